@@ -1,0 +1,1 @@
+"""Poise: physically balanced character animation for Blender."""

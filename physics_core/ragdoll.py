@@ -1,0 +1,78 @@
+"""A ragdoll as plain data. In a neutral stand every body has X right, Y forward and Z up."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+Vector = tuple[float, float, float]
+
+HUMAN_LEG_M = 0.85
+"""Thigh plus shin of the adult for whom lengths in this package are stated."""
+HUMAN_MASS_KG = 70.0
+
+
+@dataclass(frozen=True)
+class Capsule:
+    """A collision shape in its body's frame; a sphere when both ends coincide."""
+
+    start_m: Vector
+    end_m: Vector
+    radius_m: float
+
+
+@dataclass(frozen=True)
+class Body:
+    """One rigid segment, with its origin at the ball joint that holds it to its parent."""
+
+    name: str
+    parent: int
+    """Index of the parent body, or -1 for the pelvis."""
+    joint_in_parent_m: Vector
+    mass_kg: float
+    centre_m: Vector
+    """Centre of mass."""
+    inertia_kg_m2: Vector
+    """About the centre of mass, along the body's axes."""
+    shapes: tuple[Capsule, ...]
+    """The first spans the body. A foot's others are the pads of its sole."""
+    neutral_rad: Vector
+    """The middle of the joint's range: parent_from_body, as a rotation vector."""
+    lower_rad: Vector
+    """Limits about `neutral_rad`: swing about X, swing about Y, twist about Z."""
+    upper_rad: Vector
+    max_torque_nm: float
+    tone: float
+    """This joint's share of a muscle style's stiffness."""
+
+
+@dataclass(frozen=True)
+class RagdollSpec:
+    """Bodies in depth-first order, the pelvis first."""
+
+    bodies: tuple[Body, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(body.name for body in self.bodies)
+
+    @property
+    def mass_kg(self) -> float:
+        return sum(body.mass_kg for body in self.bodies)
+
+    @property
+    def leg_m(self) -> float:
+        """Thigh plus shin, averaged over both legs."""
+        lower = (body for body in self.bodies if body.name.startswith(("shin", "foot")))
+        return sum(sum(x * x for x in body.joint_in_parent_m) ** 0.5 for body in lower) / 2
+
+    @property
+    def size(self) -> float:
+        """1 for an adult; scales every length that is stated for one."""
+        return self.leg_m / HUMAN_LEG_M
+
+    def index(self, name: str) -> int:
+        return self.names.index(name)
+
+    def pair(self, part: str) -> list[int]:
+        """Indices of a limb part's left and right body."""
+        return [self.index(f"{part}.L"), self.index(f"{part}.R")]

@@ -1,0 +1,67 @@
+"""What is read from a rig: its bones, their motion and the skin around them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .rotations import Array
+
+SIDES = ("L", "R")
+LIMB_PARTS = ("thigh", "shin", "foot", "upper_arm", "forearm", "hand")
+ROLES = ("pelvis", "chest", "head", *(f"{part}.{side}" for side in SIDES for part in LIMB_PARTS))
+OPTIONAL_ROLES = ("hand.L", "hand.R")
+
+Roles = dict[str, int]
+"""Role to bone index. Holds every one of `ROLES`, except perhaps `OPTIONAL_ROLES`."""
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """A tree of bones, parents before children. A bone's frame has its origin at the head."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    """Index of each bone's parent, or -1."""
+    tail_in_bone_m: Array
+    """Shape (bones, 3). A hint only: importers often invent tails."""
+
+    def children(self, bone: int) -> list[int]:
+        return [child for child, parent in enumerate(self.parents) if parent == bone]
+
+    def ancestors(self, bone: int) -> list[int]:
+        """From the bone's parent up to its root."""
+        chain = []
+        while (bone := self.parents[bone]) >= 0:
+            chain.append(bone)
+        return chain
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Evenly sampled world poses of bones, or of a ragdoll's bodies."""
+
+    rate_hz: float
+    rotations: Array
+    """world_from_part, free of scale, shape (samples, parts, 3, 3)."""
+    positions_m: Array
+    """Each part's origin, shape (samples, parts, 3)."""
+
+    @property
+    def times_s(self) -> Array:
+        return np.arange(len(self.positions_m)) / self.rate_hz
+
+    @property
+    def duration_s(self) -> float:
+        return (len(self.positions_m) - 1) / self.rate_hz
+
+
+@dataclass(frozen=True)
+class Skin:
+    """Vertices of the skinned mesh, each given to the bone that moves it most."""
+
+    bones: Array
+    """Bone index per vertex, shape (vertices,)."""
+    points_in_bone_m: Array
+    """Each vertex in its bone's scale-free frame, shape (vertices, 3)."""
