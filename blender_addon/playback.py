@@ -1,0 +1,151 @@
+"""What an armature plays, and switching it between a source and a take.
+
+Blender leaves a channel where the last action put it. So a take remembers its source, and the
+values of the channels that it overwrites, and leaving the take puts those back.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import bpy
+
+from ..physics_core.errors import InputError
+from .curves import HAS_SLOTS, curves_of, slot_for
+
+TAKE_FORMAT = 1
+AT_REST = {
+    "location": (0.0, 0.0, 0.0),
+    "rotation_quaternion": (1.0, 0.0, 0.0, 0.0),
+    "rotation_euler": (0.0, 0.0, 0.0),
+    "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0),
+    "scale": (1.0, 1.0, 1.0),
+}
+_RECORD, _SOURCE, _POSED_BY = "poise_take", "poise_source", "poise_posed_by"
+
+
+@dataclass(frozen=True)
+class Playback:
+    """An action, or None, in its slot; on top of the NLA strips if `use_nla`."""
+
+    action: Any
+    slot: str
+    use_nla: bool
+
+
+def live_strips(armature: Any) -> list[Any]:
+    """The NLA strips that play when the NLA is on."""
+    tracks = list(armature.animation_data.nla_tracks) if armature.animation_data else []
+    playing = [track for track in tracks if track.is_solo] or [t for t in tracks if not t.mute]
+    return [strip for track in playing for strip in track.strips if not strip.mute]
+
+
+def is_layered(armature: Any) -> bool:
+    """Whether turning the NLA on changes what an action does."""
+    animation = armature.animation_data
+    return bool(live_strips(armature)) or bool(
+        animation and (animation.action_influence < 1 or animation.action_blend_type != "REPLACE")
+    )
+
+
+def alone(armature: Any, action: Any) -> Playback:
+    """This action with nothing mixed in."""
+    keeps_nla = armature.animation_data is None or armature.animation_data.use_nla
+    return Playback(action, slot_for(armature, action), keeps_nla and not is_layered(armature))
+
+
+def source_playback(armature: Any, action_name: str | None) -> Playback:
+    """The named action, or else what plays now; behind a take, that is the take's source."""
+    animation = armature.animation_data
+    action = animation.action if animation else None
+    playing = Playback(action, slot_for(armature, action), animation.use_nla if animation else True)
+    if is_take(action):
+        playing = source_of(action)
+    if action_name is None or (playing.action and playing.action.name == action_name):
+        return playing
+    if action_name not in bpy.data.actions:
+        closest = get_close_matches(action_name, list(bpy.data.actions.keys()), n=3, cutoff=0)
+        remedy = "try " + " or ".join(f'"{name}"' for name in closest) if closest else "name none"
+        raise InputError(f'There is no action "{action_name}"; {remedy}.')
+    chosen = alone(armature, bpy.data.actions[action_name])
+    bones = {bone.path_from_id() for bone in armature.pose.bones}
+    paths = (curve.data_path for curve in curves_of(chosen.action, chosen.slot))
+    if not any(path.rpartition(".")[0] in bones for path in paths):
+        raise InputError(
+            f'The action "{action_name}" moves no bone of "{armature.name}"; '
+            "choose one made for this rig."
+        )
+    return chosen
+
+
+def is_take(action: Any) -> bool:
+    return action is not None and _RECORD in action
+
+
+def mark_take(take: Any, source: Playback, held: dict[str, list[float]]) -> None:
+    """Stores on a take how to get back to its source. `held` maps data paths to values."""
+    record = {"format": TAKE_FORMAT, "slot": source.slot, "use_nla": source.use_nla, "held": held}
+    take[_RECORD] = json.dumps(record)
+    # A pointer follows renames, and as a user it keeps the source in the saved file.
+    take[_SOURCE] = source.action
+
+
+def source_of(take: Any) -> Playback:
+    record = _record(take)
+    return Playback(take.get(_SOURCE), record["slot"], record["use_nla"])
+
+
+def require_switchable(armature: Any) -> None:
+    """Raises unless another action can be assigned."""
+    if armature.library is not None:
+        raise InputError(
+            f'"{armature.name}" is linked from another file; make a library override of it first.'
+        )
+    if armature.animation_data and armature.animation_data.use_tweak_mode:
+        raise InputError(
+            f'"{armature.name}" is tweaking an NLA strip; leave tweak mode (Tab) first.'
+        )
+
+
+def play(armature: Any, playback: Playback) -> None:
+    """Assigns a playback, leaving nothing behind of the action before it."""
+    animation = armature.animation_data_create()
+    outgoing, posed_by = animation.action, armature.pop(_POSED_BY, None)
+    if outgoing and is_take(posed_by) and posed_by.get(_SOURCE) == outgoing:
+        _release(armature, posed_by)  # The user went back to the source by hand.
+    if outgoing and outgoing != playback.action:
+        _release(armature, outgoing)
+    animation.action = playback.action
+    if HAS_SLOTS and playback.action:
+        slots = playback.action.slots
+        animation.action_slot = slots.get(playback.slot) or slots.get(
+            slot_for(armature, playback.action)
+        )
+    animation.use_nla = playback.use_nla
+    if is_take(playback.action):
+        armature[_POSED_BY] = playback.action
+    armature.update_tag()
+
+
+def _record(take: Any) -> dict[str, Any]:
+    record: dict[str, Any] = json.loads(take[_RECORD])
+    if record["format"] > TAKE_FORMAT:
+        raise InputError(f'The take "{take.name}" is from a newer Poise; update the add-on.')
+    return record
+
+
+def _release(armature: Any, action: Any) -> None:
+    """Puts the channels that an action keys back to rest, or to what a take found there."""
+    owners = {bone.path_from_id(): bone for bone in armature.pose.bones}
+    for curve in curves_of(action, slot_for(armature, action)):
+        owner, _, channel = curve.data_path.rpartition(".")
+        if owner in owners and channel in AT_REST:
+            getattr(owners[owner], channel)[curve.array_index] = AT_REST[channel][curve.array_index]
+    owners[""] = armature
+    for path, values in _record(action)["held"].items() if is_take(action) else ():
+        owner, _, channel = path.rpartition(".")
+        if owner in owners:
+            setattr(owners[owner], channel, values)

@@ -1,0 +1,37 @@
+"""Silences Blender, which prints from C as well as from Python."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Discards everything written to standard output and standard error."""
+    _flush()
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    # Left open: the glTF importer's logger keeps the stream that it first saw.
+    with redirect_stdout(_NULL), redirect_stderr(_NULL):
+        try:
+            for stream in saved:
+                os.dup2(_NULL.fileno(), stream)
+            yield
+        finally:
+            _flush()
+            for stream, copy in saved.items():
+                os.dup2(copy, stream)
+                os.close(copy)
+
+
+_NULL = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
+
+
+def _flush() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    if os.name == "posix":
+        ctypes.CDLL(None).fflush(None)

@@ -1,0 +1,142 @@
+"""Turns an armature's evaluated motion into the core's data: metres, world space, Z up."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..physics_core.errors import InputError
+from ..physics_core.lead_in import lead_in_samples
+from ..physics_core.roles import find_roles
+from ..physics_core.rotations import Array, length
+from ..physics_core.scale import infer_metres_per_unit, leg_length, mistaken_up
+from ..physics_core.skeleton import Clip, Roles, Skeleton, Skin
+from .curves import curves_of
+from .playback import Playback, live_strips, require_switchable, source_playback
+from .sampling import Poses, rotation_part, sample, staged
+from .settings import Settings, whole_frames
+from .skinning import read_skin
+
+_MOST_POSES = 4_000_000
+"""Frames times bones; reading and baking need about 500 bytes for each."""
+
+
+class LyingDownError(InputError):
+    """The figure stands along another axis than +Z."""
+
+    def __init__(self, armature: str, up: Array) -> None:
+        index = int(np.abs(up).argmax())
+        self.up = up
+        self.axis = ("+" if up[index] > 0 else "-") + "XYZ"[index]
+        super().__init__(
+            f'"{armature}" stands along {self.axis}, not +Z; rotate it upright, '
+            "or set the floor's height if it is meant to lie there."
+        )
+
+
+@dataclass(frozen=True)
+class Source:
+    """A rig and its motion. Holds nothing of Blender's, so it outlives any edit."""
+
+    skeleton: Skeleton
+    clip: Clip
+    roles: Roles
+    skin: Skin | None
+    metres_per_unit: float
+    poses: Poses
+    """The same motion as Blender has it, for baking."""
+    notices: tuple[str, ...]
+
+    @property
+    def frames(self) -> tuple[int, int]:
+        return int(self.poses.frames[0]), int(self.poses.frames[-1])
+
+
+def read_rig(armature: Any, settings: Settings) -> Source:
+    """Samples the source motion on every frame of the range, leaving the scene as it was."""
+    if armature is None or armature.type != "ARMATURE":
+        raise InputError("No armature is active; select the character's armature.")
+    if not armature.data.bones:
+        raise InputError(f'"{armature.name}" has no bones; use a rigged character.')
+    require_switchable(armature)
+    scene = bpy.context.scene
+    playback = source_playback(armature, settings.action)
+    first, last = settings.frames or _natural_range(armature, playback)
+    if (last - first) * len(armature.data.bones) > _MOST_POSES:
+        raise InputError(f"Frames {first}:{last} are too many for one bake; use a shorter range.")
+    _require_finite_keys(playback)
+    rate_hz = scene.render.fps / scene.render.fps_base
+    notices = []
+
+    with staged(armature, playback) as stage:
+        poses = sample(stage, range(first, last + 1))
+        _require_finite_poses(poses)
+        lengths = np.array([stage.rig.data.bones[info.name].length for info in poses.bones])
+        skeleton, clip = _convert(poses, lengths, rate_hz, 1.0)
+        roles = find_roles(skeleton, clip, dict(settings.bones))
+        if settings.floor_z is None and (up := mistaken_up(clip, roles)) is not None:
+            raise LyingDownError(armature.name, up)
+        if settings.frames is None and (skipped := lead_in_samples(clip, roles)):
+            poses = poses.skip(skipped)
+            notices.append(
+                f"The clip starts with a T-pose, so the take starts on frame {first + skipped}."
+            )
+
+        leg_units = leg_length(clip, roles)
+        if settings.leg_m is None:
+            metres_per_unit = infer_metres_per_unit(leg_units, scene.unit_settings.scale_length)
+        else:
+            metres_per_unit = settings.leg_m / leg_units
+        skin = read_skin(armature, stage, poses, metres_per_unit)
+    skeleton, clip = _convert(poses, lengths, rate_hz, metres_per_unit)
+    return Source(skeleton, clip, roles, skin, metres_per_unit, poses, tuple(notices))
+
+
+def _natural_range(armature: Any, playback: Playback) -> tuple[int, int]:
+    """The frames that have motion; the scene's when there is only a pose."""
+    strips = live_strips(armature) if playback.use_nla else []
+    spans = [(strip.frame_start, strip.frame_end) for strip in strips]
+    if playback.action is not None:
+        spans.append(tuple(playback.action.frame_range))
+    first, last = whole_frames(np.min(spans), np.max(spans)) if spans else (0, 0)
+    if first < last:
+        return first, last
+    scene = bpy.context.scene
+    return scene.frame_start, max(scene.frame_end, scene.frame_start + 1)
+
+
+def _require_finite_keys(playback: Playback) -> None:
+    """Blender clamps some broken keys to huge numbers, so they are caught before it can."""
+    for curve in curves_of(playback.action, playback.slot) if playback.action else ():
+        keys = np.empty(2 * len(curve.keyframe_points), np.float32)
+        curve.keyframe_points.foreach_get("co", keys)
+        if (broken := ~(np.abs(keys) < 1e30)).any():
+            raise InputError(
+                f"{curve.data_path} has a key that is not a number on frame "
+                f"{keys[broken.argmax() // 2 * 2]:g}; repair or delete that key."
+            )
+
+
+def _require_finite_poses(poses: Poses) -> None:
+    finite = np.isfinite(poses.object_from_bone).all(axis=(2, 3))
+    finite &= np.isfinite(poses.world_from_object).all(axis=(1, 2))[:, None]
+    if not finite.all():
+        at, bone = np.argwhere(~finite)[0]
+        raise InputError(
+            f'The pose of "{poses.bones[bone].name}" is not a number on frame {poses.frames[at]}; '
+            "repair its keys, drivers or constraints."
+        )
+
+
+def _convert(
+    poses: Poses, bone_lengths: Array, rate_hz: float, metres_per_unit: float
+) -> tuple[Skeleton, Clip]:
+    world_from_bone = poses.world_from_bone()
+    tails = np.zeros((len(poses.bones), 3))
+    tails[:, 1] = bone_lengths * length(world_from_bone[0, :, :3, 1]) * metres_per_unit
+    names, parents = zip(*((info.name, info.parent) for info in poses.bones), strict=True)
+    positions_m = world_from_bone[..., :3, 3] * metres_per_unit
+    return Skeleton(names, parents, tails), Clip(rate_hz, rotation_part(world_from_bone), positions_m)

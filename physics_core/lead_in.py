@@ -1,0 +1,47 @@
+"""Finds the calibration pose that many capture files start with."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .rotations import Array, length, unit
+from .scale import leg_length
+from .skeleton import SIDES, Clip, Roles
+
+_ALIGNED_COSINE = 0.93
+_SETTLING_SAMPLES = 16
+"""Converters blend and filter the jump out of the pose over about this many samples."""
+_SPIKE_RATIO = 4.0
+
+
+def lead_in_samples(clip: Clip, roles: Roles) -> int:
+    """How many leading samples are a T-pose or the jump out of it. The clip's unit is free."""
+    posed = _is_t_pose(clip, roles)
+    held = int(posed.argmin())
+    joints = clip.positions_m[:, list(roles.values())] / leg_length(clip, roles)
+    jerks = length(np.diff(joints, 2, axis=0)).mean(axis=1)
+    settled = jerks[held + _SETTLING_SAMPLES :]
+    # A clip that is mostly a T-pose, or hardly longer than one, is meant that way.
+    if held == 0 or held > len(posed) / 2 or len(posed) - held < 2:
+        return 0
+    if settled.size == 0:
+        return held
+    limit = _SPIKE_RATIO * np.percentile(settled, 90) + 1e-3
+    spikes = np.flatnonzero(jerks[: held + _SETTLING_SAMPLES] > limit)
+    return max(held, int(spikes.max(initial=0)) + 1)
+
+
+def _is_t_pose(clip: Clip, roles: Roles) -> Array:
+    """Per sample, whether straight arms point sideways above straight legs."""
+
+    def way(start: str, end: str) -> Array:
+        return unit(clip.positions_m[:, roles[end]] - clip.positions_m[:, roles[start]])
+
+    left = way("upper_arm.R", "upper_arm.L")
+    pairs = []
+    for side, outward in zip(SIDES, (left, -left), strict=True):
+        pairs.append((way(f"upper_arm.{side}", f"forearm.{side}"), outward))
+        pairs.append((way(f"thigh.{side}", f"shin.{side}"), way(f"shin.{side}", f"foot.{side}")))
+        if f"hand.{side}" in roles:
+            pairs.append((way(f"forearm.{side}", f"hand.{side}"), outward))
+    return np.all([np.sum(a * b, axis=-1) > _ALIGNED_COSINE for a, b in pairs], axis=0)
