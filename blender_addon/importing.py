@@ -106,7 +106,9 @@ def _import_fbx(path: Path) -> None:
     with path.open("rb") as file:
         header = file.read(len(_FBX_MAGIC) + 4)
     if len(header) < len(_FBX_MAGIC) + 4 or not header.startswith(_FBX_MAGIC):
-        raise InputError(f'"{path.name}" is not a binary FBX; export it as binary FBX 2013 or later.')
+        raise InputError(
+            f'"{path.name}" is not a binary FBX; export it as binary FBX 2013 or later.'
+        )
     (version,) = struct.unpack("<I", header[-4:])
     if version < _OLDEST_FBX:
         raise InputError(

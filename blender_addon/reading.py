@@ -139,4 +139,6 @@ def _convert(
     tails[:, 1] = bone_lengths * length(world_from_bone[0, :, :3, 1]) * metres_per_unit
     names, parents = zip(*((info.name, info.parent) for info in poses.bones), strict=True)
     positions_m = world_from_bone[..., :3, 3] * metres_per_unit
-    return Skeleton(names, parents, tails), Clip(rate_hz, rotation_part(world_from_bone), positions_m)
+    return Skeleton(names, parents, tails), Clip(
+        rate_hz, rotation_part(world_from_bone), positions_m
+    )

@@ -113,7 +113,9 @@ def describe_bones(armature: Any) -> tuple[BoneInfo, ...]:
 def sample(stage: Stage, frames: Sequence[int]) -> Poses:
     bones = describe_bones(stage.rig)
     widths = {name: len(rest) for name, rest in AT_REST.items()} | {"matrix": 16}
-    raw = {name: np.empty((len(frames), len(bones) + 1, n), np.float32) for name, n in widths.items()}
+    raw = {
+        name: np.empty((len(frames), len(bones) + 1, n), np.float32) for name, n in widths.items()
+    }
     world, basis = np.empty((2, len(frames), 4, 4))
     for at, frame in enumerate(frames):
         rig = stage.rig.evaluated_get(stage.at(frame))

@@ -1,0 +1,134 @@
+"""The command line's grammar."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..physics_core.errors import InputError
+from ..physics_core.presets import muscle_styles
+from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, Push
+from .settings import Settings, whole_frames
+
+
+@dataclass(frozen=True)
+class Request:
+    """One `poise bake`."""
+
+    inputs: tuple[Path, ...]
+    out: Path
+    armature: str | None
+    jobs: int
+    preview: bool
+    flags: dict[str, Any]
+    """The fields of `Settings` that were given."""
+
+    def applied_to(self, saved: Settings) -> Settings:
+        bones = dict(saved.bones) | dict(self.flags.get("bones", ()))
+        return replace(saved, **self.flags | {"bones": tuple(bones.items())})
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}; see `poise bake --help`.")
+
+
+def parse(argv: Sequence[str]) -> Request:
+    given = vars(_parser().parse_args(argv))
+    flags = {f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None}
+    if "muscles" in flags:
+        flags["muscles"] = muscle_styles()[flags["muscles"]]
+    if "pushes" in flags:
+        flags["pushes"] = tuple(flags["pushes"])
+    if given["jobs"] < 1:
+        raise InputError(f"--jobs is {given['jobs']}; use 1 or more.")
+    request = Request(
+        tuple(given["inputs"]),
+        given["out"],
+        given["armature"],
+        given["jobs"],
+        given["preview"],
+        flags,
+    )
+    request.applied_to(Settings())  # Refuses bad values before any file is opened.
+    return request
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="poise", description="Physics-based character animation for Blender.")
+    bake = parser.add_subparsers(dest="command", required=True).add_parser(
+        "bake",
+        help="simulate clips and bake them to keyframes",
+        description="Writes DIR/STEM.blend and DIR/STEM.report.json for each input. "
+        "Settings saved in a .blend apply, and flags replace them.",
+        epilog="Exit status: 0 baked (a fall is a result), 2 bad input, 1 anything else.",
+        allow_abbrev=False,
+    )
+    add = bake.add_argument
+    add("inputs", nargs="*", type=Path, metavar="INPUT", help=".blend, .bvh, .fbx, .glb or .gltf")
+    add("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
+    add("--armature", metavar="NAME", help="default: every animated humanoid")
+    add("--action", metavar="NAME", help="default: whatever the armature plays")
+    add("--frames", type=_frames, metavar="A:B", help="Blender frames, inclusive")
+    add("--controller", choices=CONTROLLERS, help="default: tracker")
+    add("--muscles", choices=tuple(muscle_styles()), help="default: the first")
+    add("--assist", type=float, metavar="X", help="most outside force in body weights; default: 1")
+    add("--effort", choices=EFFORTS, help="final searches where draft, the default, fails")
+    add("--seed", type=int, metavar="N", help="picks among the takes of final effort")
+    add("--resume", choices=RESUMES, help="after a stagger, go on from here or regain the path")
+    add("--mass", dest="mass_kg", type=float, metavar="KG", help="default: from the size")
+    add("--leg-length", dest="leg_m", type=float, metavar="M", help="real size: thigh plus shin")
+    add("--floor", dest="floor_z", type=float, metavar="Z", help="its height in Blender units")
+    add(
+        "--bone",
+        dest="bones",
+        action="append",
+        type=_bone,
+        metavar="ROLE=NAME",
+        help="choose a role's bone; may be repeated",
+    )
+    add(
+        "--push",
+        dest="pushes",
+        action="append",
+        type=_push,
+        metavar="T:ROLE:X,Y,Z:DURATION",
+        help="seconds from the first baked frame, newtons along world axes; may be repeated",
+    )
+    add("--jobs", type=int, default=_cores(), metavar="N", help="processes; default: all cores")
+    add("--preview", action="store_true", help="also render a video and a contact sheet")
+    return parser
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _frames(text: str) -> tuple[int, int]:
+    try:
+        first, last = map(float, text.split(":"))
+        return whole_frames(first, last)
+    except (ValueError, OverflowError):
+        raise argparse.ArgumentTypeError(f'"{text}" is not like 1:120') from None
+
+
+def _bone(text: str) -> tuple[str, str]:
+    role, _, name = text.partition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f'"{text}" is not like chest=Spine2')
+    return role, name
+
+
+def _push(text: str) -> Push:
+    try:
+        start, role, force, duration = text.split(":")
+        x, y, z = map(float, force.split(","))
+        return Push(float(start), role, (x, y, z), float(duration))
+    except InputError as fault:
+        raise argparse.ArgumentTypeError(str(fault).rstrip(".")) from None
+    except ValueError:
+        raise argparse.ArgumentTypeError(f'"{text}" is not like 1.5:chest:200,0,0:0.3') from None

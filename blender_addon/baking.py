@@ -1,0 +1,112 @@
+"""Writes a solved take as a new action, and checks that the rig really plays it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..physics_core.errors import InputError
+from ..physics_core.rotations import inverse, length, rotate
+from .channels import rotation_channel
+from .curves import curves_of, new_action, write_curves
+from .playback import AT_REST, Playback, alone, is_layered, mark_take
+from .posing import OBJECT, Posing
+from .reading import Source
+from .sampling import rotation_part, sample, staged
+
+TOLERANCE_M = 0.005
+_TOLERANCE_RAD = 0.02
+_CHECKED_FRAMES = 32
+_STILL = 1e-6
+
+
+def bake(armature: Any, playback: Playback, source: Source, posing: Posing) -> Any:
+    """A new action that reproduces the take alone. It is not assigned, and a failure removes it."""
+    name = f"{playback.action.name if playback.action else armature.name} Poise"
+    layered = playback.use_nla and is_layered(armature)
+    # A copy keeps the sparse keys of fingers and faces, and curves that are no transforms.
+    action = new_action(name, None if layered else playback.action, playback.slot, armature.name)
+    try:
+        mark_take(action, playback, _write(action, armature, source, posing, playback, layered))
+        action.use_fake_user, action.use_frame_range, action.use_cyclic = True, True, False
+        action.frame_range = source.frames
+        _require_faithful(armature, action, source, posing)
+    except BaseException:
+        bpy.data.actions.remove(action)
+        raise
+    return action
+
+
+def require_unconstrained(armature: Any, bones: Iterable[str]) -> None:
+    """Raises, before any time is spent simulating, if a constraint would overrule the keys."""
+    for name in bones:
+        for constraint in _live_constraints(armature.pose.bones[name]):
+            if not constraint.type.startswith("LIMIT_"):
+                raise _overruled(name, constraint)
+
+
+def _write(
+    action: Any, armature: Any, source: Source, posing: Posing, playback: Playback, layered: bool
+) -> dict[str, list[float]]:
+    """Keys all that the copied curves would get wrong; returns the held values that it covers."""
+    poses = source.poses
+    copied = curves_of(playback.action, playback.slot) if playback.action and not layered else []
+    keyed = {(c.data_path, c.array_index) for c in copied if not c.mute and not c.is_empty}
+    # Root motion has to stop where the take does.
+    carriers = {OBJECT, *source.skeleton.ancestors(source.roles["pelvis"])}
+    owners = [armature.pose.bones[info.name] for info in poses.bones]
+    held = {}
+    for index, owner in (*enumerate(owners), (OBJECT, armature)):
+        for channel in ("location", rotation_channel(owner.rotation_mode), "scale"):
+            path, values = owner.path_from_id(channel), poses.channels[channel][:, index]
+            has_curves = [(path, component) in keyed for component in range(values.shape[1])]
+            moves = np.ptp(values, axis=0).max() > _STILL
+            posed = index != OBJECT and np.abs(values - AT_REST[channel]).max() > _STILL
+            if (index, channel) in posing.values:
+                keys = posing.values[index, channel]
+            elif (moves and index in carriers) or (posed and not all(has_curves)):
+                keys = values if moves else values[:1]
+            else:
+                continue
+            if not all(has_curves) and (index == OBJECT or (values[0] != AT_REST[channel]).any()):
+                held[path] = values[0].tolist()
+            group = "Object Transforms" if index == OBJECT else owner.name
+            write_curves(action, path, group, poses.frames[: len(keys)], keys)
+    return held
+
+
+def _require_faithful(armature: Any, action: Any, source: Source, posing: Posing) -> None:
+    poses = source.poses
+    picks = np.unique(np.linspace(0, len(poses.frames) - 1, _CHECKED_FRAMES).astype(int))
+    with staged(armature, alone(armature, action)) as stage:
+        played = sample(stage, poses.frames[picks].tolist()).object_from_bone
+    metres_from_object = poses.world_from_object[picks, :3, :3] * source.metres_per_unit
+    for bone, solved in sorted(posing.object_from_bone.items()):
+        wanted, got = solved[picks], played[:, bone]
+        gap_m = length(rotate(metres_from_object, (wanted - got)[:, :3, 3])).max()
+        turn = np.abs(inverse(rotation_part(wanted)) @ rotation_part(got) - np.eye(3)).max()
+        if gap_m < TOLERANCE_M and turn < _TOLERANCE_RAD:
+            continue
+        astray = armature.pose.bones[poses.bones[bone].name]
+        for suspect in (astray, *astray.parent_recursive, *astray.children_recursive):
+            for constraint in _live_constraints(suspect):
+                raise _overruled(suspect.name, constraint)
+        raise InputError(
+            f'The bone "{astray.name}" does not follow its keys; remove any driver or '
+            "constraint that moves it or its parents, and simulate again."
+        )
+
+
+def _live_constraints(bone: Any) -> list[Any]:
+    return [c for c in bone.constraints if c.enabled and c.is_valid and c.influence > 0]
+
+
+def _overruled(bone: str, constraint: Any) -> InputError:
+    return InputError(
+        f'The constraint "{constraint.name}" on the bone "{bone}" would overrule the take; '
+        "turn it off, or first use Pose > Animation > Bake Action with Visual Keying "
+        "and Clear Constraints."
+    )

@@ -1,0 +1,164 @@
+"""Bakes files for the command line: one scene in, a .blend and a report out."""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..physics_core.errors import InputError
+from ..physics_core.roles import NotHumanoidError
+from . import properties
+from .arguments import Request
+from .importing import load_file, stand_up
+from .job import Job, finish, prepare
+from .playback import live_strips, source_playback
+from .preview import write_preview
+from .quiet import quiet
+from .reading import LyingDownError
+from .report import Report, report_file
+
+
+def plan(request: Request) -> list[tuple[Path, Path]]:
+    """Each input with its outputs' path less a suffix, clear of the others and of every input."""
+    inputs = request.inputs or ((Path(bpy.data.filepath),) if bpy.data.filepath else ())
+    if not inputs:
+        raise InputError("There is no input; name a .blend, .bvh, .fbx, .glb or .gltf file.")
+    out = request.out.resolve()
+    if not next(folder for folder in (out, *out.parents) if folder.exists()).is_dir():
+        raise InputError(f'--out "{request.out}" is not a folder; name one, or a new one.')
+    # Folded, because some file systems ignore case.
+    taken = {
+        str(known).casefold() for path in inputs for known in (path.resolve(), path.absolute())
+    }
+    outputs = []
+    for path in inputs:
+        stems = (out / (path.stem if n == 1 else f"{path.stem}-{n}") for n in count(1))
+        stem = next(stem for stem in stems if f"{stem}.blend".casefold() not in taken)
+        taken.add(f"{stem}.blend".casefold())
+        outputs.append((path, stem))
+    return outputs
+
+
+def bake_file(path: Path, out_stem: Path, request: Request) -> None:
+    with quiet():  # PyBullet prints its build time.
+        from ..physics_core.simulation import simulate
+
+    properties.register()
+    armatures = _choose(load_file(path), request)
+    imported = path.suffix.lower() != ".blend"
+    notices: list[str] = []
+    try:
+        jobs = _prepare_all(armatures, request, notices)
+    except LyingDownError as fault:
+        if not imported:
+            raise
+        stand_up(fault.up)
+        notices = [f"The file's up axis is {fault.axis}, so the scene was turned upright."]
+        jobs = _prepare_all(armatures, request, notices)
+
+    reports = []
+    for job in jobs:
+        started = time.perf_counter()
+        take = simulate(job.shot, _progress(path.name), request.jobs)
+        reports.append(finish(job, take, time.perf_counter() - started))
+    first = reports[0] = replace(reports[0], notices=(*notices, *reports[0].notices))
+    if imported:
+        scene = bpy.context.scene
+        scene.frame_start, scene.frame_end = max(first.frame_start, 0), max(first.frame_end, 0)
+        scene.frame_set(first.frame_start)
+    _save(out_stem, reports)
+    for report in reports:
+        print(f"{path.name}: {report.armature}: {report.summary()}")
+        for notice in report.notices:
+            print(f"  {notice}")
+    print(f"  wrote {out_stem}.blend", flush=True)
+    if request.preview:
+        _preview(first, out_stem)
+
+
+def _choose(armatures: list[Any], request: Request) -> list[Any]:
+    """The named armature; or those that play the named action; or the animated ones; or all."""
+    if request.armature is not None:
+        named = [armature for armature in armatures if armature.name == request.armature]
+        if not named:
+            known = ", ".join(f'"{armature.name}"' for armature in armatures)
+            raise InputError(f'There is no armature "{request.armature}"; use one of {known}.')
+        return named
+    playing = [(armature, source_playback(armature, None).action) for armature in armatures]
+    if wanted := request.flags.get("action"):
+        return [a for a, action in playing if action and action.name == wanted] or armatures[:1]
+    return [a for a, action in playing if action or a.poise.action or live_strips(a)] or armatures
+
+
+def _prepare_all(armatures: list[Any], request: Request, notices: list[str]) -> list[Job]:
+    """A job for each humanoid. Any other rig, such as a prop's, only gets a notice."""
+    jobs, refusals = [], []
+    for armature in armatures:
+        try:
+            jobs.append(prepare(armature, request.applied_to(properties.settings_of(armature))))
+        except NotHumanoidError as refusal:
+            refusals.append(refusal)
+            notices.append(f'"{armature.name}" is not a humanoid, so it was left as it is.')
+    if not jobs:
+        raise refusals[0]
+    return jobs
+
+
+def _progress(name: str) -> Callable[[float], None]:
+    """Rewrites one line on a terminal. In a log it adds one only every few seconds."""
+    terminal = sys.stdout.isatty()
+    shown_at = time.monotonic()
+
+    def show(share: float) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at > (0.1 if terminal else 5.0):
+            shown_at = time.monotonic()
+            print(f"{name}: simulating {share:4.0%}", end="\r" if terminal else "\n", flush=True)
+
+    return show
+
+
+def _save(out_stem: Path, reports: list[Report]) -> None:
+    """Writes both files under other names first, so that neither is ever seen half written."""
+    folder = out_stem.parent
+    folder.mkdir(parents=True, exist_ok=True)
+    # Beside the result, so that the file's relative paths still hold after the rename.
+    with tempfile.NamedTemporaryFile(dir=folder, prefix=".poise-") as reserved:
+        blend, report = Path(f"{reserved.name}.blend"), Path(f"{reserved.name}.json")
+        try:
+            report.write_text(json.dumps(report_file(reports), indent=1) + "\n", encoding="utf-8")
+            with quiet():
+                bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
+            blend.replace(f"{out_stem}.blend")
+            report.replace(f"{out_stem}.report.json")
+        except RuntimeError as fault:
+            cause = str(fault).strip().removeprefix("Error: ")
+            raise OSError(f'Cannot write to "{folder}" ({cause}); check its free space.') from fault
+        finally:
+            for leftover in (blend, report, Path(f"{blend}@")):
+                leftover.unlink(missing_ok=True)
+
+
+def _preview(report: Report, out_stem: Path) -> None:
+    actions = bpy.data.actions
+    source = None if report.source_action is None else actions[report.source_action]
+    frames = report.frame_start, report.frame_end
+    with quiet():
+        written = write_preview(
+            bpy.data.objects[report.armature],
+            source,
+            actions[report.baked_action],
+            frames,
+            out_stem,
+        )
+    for path in written:
+        print(f"  wrote {path}", flush=True)
