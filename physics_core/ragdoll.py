@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 Vector = tuple[float, float, float]
@@ -9,6 +10,11 @@ Vector = tuple[float, float, float]
 HUMAN_LEG_M = 0.85
 """Thigh plus shin of the adult for whom lengths in this package are stated."""
 HUMAN_MASS_KG = 70.0
+
+
+def as_vector(values: Iterable[float]) -> Vector:
+    x, y, z = map(float, values)
+    return x, y, z
 
 
 @dataclass(frozen=True)

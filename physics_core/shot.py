@@ -14,6 +14,8 @@ CONTROLLERS = ("tracker", "pd", "passive")
 EFFORTS = ("draft", "final")
 RESUMES = ("here", "path")
 GRAVITY_M_S2 = 9.81
+TICK_HZ = 120
+"""The rate of the reference, of the controllers and of the record of a take."""
 ASSIST_LEVER_M = 0.3
 """The assist torque's ceiling is its force's ceiling times this."""
 

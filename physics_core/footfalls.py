@@ -1,0 +1,48 @@
+"""A reference's steps and capture point, laid out for the stepper to look up by tick."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import signals
+from .dynamics import Model
+from .momentum import divergence_rates
+from .plane import flat
+from .reference import Reference
+from .shot import TICK_HZ
+
+NEVER = 10**9
+
+
+class Footfalls:
+    """Plain lists, since they are read one number at a time. Feet are indexed first."""
+
+    def __init__(self, model: Model, reference: Reference) -> None:
+        com, loading = reference.targets.com, reference.loading
+        rates = divergence_rates(loading.fall_rate_s2, max(com[-1, 0, 2], 0.3 * model.size))
+        self.last = reference.ticks - 1
+        self.size = model.size
+        self.rate: list[float] = rates.tolist()
+        self.growth: list[float] = (np.cumsum(loading.fall_rate_s2 / rates) / TICK_HZ).tolist()
+        """The log of the factor by which a capture-point error grows from the first tick."""
+        self.com: list[complex] = flat(com[:, 0]).tolist()
+        self.capture: list[complex] = flat(com[:, 0] + com[:, 1] / rates[:, None]).tolist()
+        self.pressure: list[complex] = flat(loading.pressure_m).tolist()
+        self.on_feet: list[bool] = (~reference.resting.any(axis=1)).tolist()
+
+        soles = flat(reference.balls_m[:, model.pads].mean(axis=2))
+        self.sole: list[list[complex]] = soles.T.tolist()
+        self.share: list[list[float]] = loading.shares[:, model.pads].sum(axis=2).T.tolist()
+        self.planted: list[list[bool]] = reference.planted.T.tolist()
+        right = flat(reference.targets.rotations[:, 0, :, 0])
+        self.right: list[complex] = (right / (np.abs(right) + 1e-9)).tolist()
+
+        self.lift: list[list[int]] = []
+        """The tick on which the present or next swing starts."""
+        self.land: list[list[int]] = []
+        for planted in reference.planted.T:
+            swings = [*signals.spans(~planted), (NEVER, NEVER)]
+            starts, ends = np.array(swings).T
+            coming = np.searchsorted(ends, np.arange(reference.ticks), side="right")
+            self.lift.append(starts[coming].tolist())
+            self.land.append(ends[coming].tolist())

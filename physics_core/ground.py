@@ -1,0 +1,105 @@
+"""Reads the ground from a clip: in-place travel, the floor and its drift, and foot contacts."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import rotations as rot
+from . import signals
+from .dynamics import Model
+from .rotations import UP, Array
+from .shot import GRAVITY_M_S2, TICK_HZ
+
+_LARGEST_DRIFT_M = 0.12
+"""A support further than this from the floor is something that the shot does not have."""
+_PLANTED_BELOW_M = 0.035
+_GRAZING_BELOW_M = 0.015
+
+
+def travel_m_s(model: Model, balls_m: Array, com_m: Array) -> Array:
+    """The velocity that would keep an in-place cycle's planted feet still; zero if they are."""
+    pads = balls_m[:, model.pads.ravel()]
+    ticks, lowest = np.arange(len(pads)), pads[..., 2].argmin(axis=1)
+    heights = pads[ticks, lowest, 2]
+    low = heights < np.percentile(heights, 20) + 0.04 * model.size
+    velocities = signals.rate_of_change(pads, TICK_HZ)[ticks, lowest][low] * (1, 1, 0)
+    belt = np.median(velocities, axis=0)
+    speed = rot.length(belt)
+    own_speed = rot.length(com_m[-1, :2] - com_m[0, :2]) * TICK_HZ / len(com_m)
+    steady = np.median(rot.length(velocities - belt)) < 0.7 * speed
+    return -belt if speed > 0.15 * model.size and steady and own_speed < 0.4 * speed else 0 * belt
+
+
+def floor_heights_m(
+    model: Model, balls_m: Array, com_m: Array, floor_m: float | None
+) -> tuple[float, Array]:
+    """The floor's height, unless it is given, and where the capture has it on each tick."""
+    heights = balls_m[..., 2] - model.ball_radii_m
+    lowest = heights.min(axis=1)
+    resting = _speeds(balls_m) < _still_below_m_s(model, com_m)[:, None]
+    resting &= heights < lowest[:, None] + 0.03 * model.size
+    ticks = np.flatnonzero(resting.any(axis=1) & ~_falling(com_m))
+    support = np.where(resting, heights, np.inf).min(axis=1)[ticks]
+    if floor_m is None:
+        floor_m = float(np.percentile(support, 40) if len(ticks) else np.percentile(lowest, 10))
+    near = np.abs(support - floor_m) < _LARGEST_DRIFT_M * model.size
+    if not near.any():
+        return floor_m, np.full(len(lowest), floor_m)
+    drift = np.interp(np.arange(len(lowest)), ticks[near], support[near])
+    return floor_m, signals.smooth(drift, 0.2 * TICK_HZ, keep_slope=False)
+
+
+def planted_feet(model: Model, balls_m: Array, com_m: Array) -> Array:
+    """Which feet bear on a floor at height 0, shape (ticks, 2)."""
+    heights = (balls_m[..., 2] - model.ball_radii_m)[:, model.pads] / model.size
+    speeds = _speeds(balls_m)[:, model.pads]
+    still = _still_below_m_s(model, com_m)[:, None, None]
+    low = heights < np.minimum(heights.min(axis=2, keepdims=True) + 0.03, _PLANTED_BELOW_M)
+    planted = (low & (speeds < still)).any(axis=2)
+
+    # A body that is not falling stands on something, even if the capture lets it slide.
+    soles = heights.min(axis=2)
+    carried = ~planted.any(axis=1) & (_vertical_acceleration(com_m) > -0.3 * GRAVITY_M_S2)
+    slowest = np.where(low, speeds, np.inf).min(axis=2)
+    planted |= carried[:, None] & low.any(axis=2) & (slowest == slowest.min(axis=1)[:, None])
+
+    # A foot lands while it still moves, and pushes off after it has begun to.
+    grazing = (soles < _GRAZING_BELOW_M) & (slowest < 2.5 * still[..., 0])
+    for foot in range(2):
+        steady = signals.without_flicker(planted[:, foot], ticks_in(0.05), ticks_in(0.1))
+        for _ in range(ticks_in(0.035)):
+            steady |= signals.running_max(steady, 1) & grazing[:, foot]
+        planted[:, foot] = signals.without_flicker(steady, ticks_in(0.06), ticks_in(0.12))
+    return planted
+
+
+def resting_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
+    """Which balls other than the soles' rest on a floor at height 0, shape (ticks, balls)."""
+    resting = balls_m[..., 2] - model.ball_radii_m < 0.04 * model.size
+    resting &= _speeds(balls_m) < 1.5 * _still_below_m_s(model, com_m)[:, None]
+    resting[:, model.pads.ravel()] = False
+    steady = [signals.without_flicker(ball, ticks_in(0.08), ticks_in(0.08)) for ball in resting.T]
+    return np.array(steady).T
+
+
+def ticks_in(seconds: float) -> int:
+    return round(seconds * TICK_HZ)
+
+
+def _speeds(points_m: Array) -> Array:
+    return rot.length(signals.rate_of_change(points_m, TICK_HZ))
+
+
+def _still_below_m_s(model: Model, com_m: Array) -> Array:
+    """Captured feet slip more, the faster the body goes."""
+    pace = signals.smooth(_speeds(com_m * (1, 1, 0)), 0.1 * TICK_HZ, keep_slope=False)
+    return 0.25 * model.size**0.5 + 0.2 * pace
+
+
+def _vertical_acceleration(com_m: Array) -> Array:
+    height = signals.smooth(com_m @ UP, 0.02 * TICK_HZ)
+    return signals.rate_of_change(signals.rate_of_change(height, TICK_HZ), TICK_HZ)
+
+
+def _falling(com_m: Array) -> Array:
+    return _vertical_acceleration(com_m) < -0.6 * GRAVITY_M_S2

@@ -1,0 +1,146 @@
+"""Moves a clip's centre of mass as little as it takes for its own contacts to carry it.
+
+Vertically the body must fall freely in flight. Horizontally it is an inverted pendulum of
+varying height, whose centre of pressure must stay among the contacts:
+
+    x'' = fall_rate·(x - pressure) - (moment of the body's own turning) / (mass·height)
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import rotations as rot
+from . import signals
+from .dynamics import Model
+from .rotations import UP, Array
+from .shot import GRAVITY_M_S2, TICK_HZ
+
+_SOLE_USED = 0.65
+"""The plan uses this much of a sole, and leaves the rim to feedback."""
+
+
+class Support(NamedTuple):
+    """Where a clip may press on the floor."""
+
+    points_m: Array
+    """Shape (ticks, balls, 2)."""
+    readiness: Array
+    """From 0 for a ball in the air to 1 for one well planted, shape (ticks, balls)."""
+
+
+class Loading(NamedTuple):
+    """How a clip presses on the floor, per tick."""
+
+    fall_rate_s2: Array
+    """Vertical support force over mass and height; 0 in flight."""
+    asked_m: Array
+    """The centre of pressure that the motion calls for."""
+    pressure_m: Array
+    """The nearest one that the contacts can give."""
+    shares: Array
+    """Each ball's part of the load."""
+
+
+def find_support(model: Model, balls_m: Array, planted: Array, resting: Array) -> Support:
+    points, readiness = balls_m[..., :2].copy(), resting.astype(float)
+    for side, pads in enumerate(model.pads):
+        heights = balls_m[:, pads, 2]
+        above = (heights - heights.min(axis=1, keepdims=True)) / (0.012 * model.size)
+        down = np.clip(1.5 - above, 0, 1)
+        middle = np.einsum("tp,tpa->ta", down / down.sum(axis=1)[:, None], points[:, pads])[:, None]
+        points[:, pads] = middle + _SOLE_USED * (points[:, pads] - middle)
+        settled = signals.smooth(planted[:, side], 0.04 * TICK_HZ, keep_slope=False)
+        readiness[:, pads] = down * (planted[:, side] * np.maximum(2 * settled - 1, 0.1) ** 2)[:, None]
+    return Support(points, readiness)
+
+
+def find_loading(model: Model, rotations: Array, com_m: Array, support: Support) -> Loading:
+    acceleration = _acceleration(com_m)
+    height = np.maximum(com_m[:, 2], 0.1 * model.size)
+    grounded = support.readiness.any(axis=1)
+    fall_rate = np.maximum(GRAVITY_M_S2 + acceleration[:, 2], 0.5) / height
+    spins = signals.angular_velocity(rotations, TICK_HZ)
+    moment = signals.rate_of_change(model.angular_momentum(rotations, spins), TICK_HZ)
+    lean = acceleration + rot.cross(moment, UP) / (model.mass_kg * height[:, None])
+    asked = com_m[:, :2] - lean[:, :2] / fall_rate[:, None]
+    calm = signals.smooth(asked * (fall_rate * grounded)[:, None], 0.02 * TICK_HZ, keep_slope=False)
+    calm /= signals.smooth(fall_rate * grounded, 0.02 * TICK_HZ, keep_slope=False)[:, None] + 1e-12
+    shares = _share_load(calm, support, model.size)
+    pressure = np.einsum("tb,tba->ta", shares, support.points_m)
+    return Loading(fall_rate * grounded, asked, np.where(grounded[:, None], pressure, asked), shares)
+
+
+def vertical_shift_m(com_m: Array, grounded: Array, furthest_m: float) -> Array:
+    """Free fall in flight, and a push that is neither a pull nor a blow on the ground."""
+    acceleration = _acceleration(com_m)[:, 2]
+    wanted = np.clip(acceleration, -0.8 * GRAVITY_M_S2, 2.2 * GRAVITY_M_S2)
+    change = np.where(grounded, wanted, -GRAVITY_M_S2) - acceleration
+    firmness = np.where(grounded, np.where(change == 0, 0.03, 0.3), 3.0)
+    return _nearest_curve(change[:, None], firmness, 0.0, furthest_m)[:, 0]
+
+
+def horizontal_shift_m(com_m: Array, loading: Loading, furthest_m: float) -> Array:
+    """Constant velocity in flight, and the pendulum's own path over the contacts."""
+    fall_rate = loading.fall_rate_s2[:, None]
+    change = fall_rate * (loading.asked_m - loading.pressure_m)
+    change = np.where(fall_rate > 0, change, -_acceleration(com_m)[:, :2])
+    return _nearest_curve(change, np.full(len(com_m), 3.0), loading.fall_rate_s2, furthest_m)
+
+
+def divergence_rates(fall_rate_s2: Array, last_height_m: float) -> Array:
+    """Per tick, the rate w [1/s] for which `x + x'/w` is the capture point.
+
+    It solves w' = w² - fall_rate backwards, so it knows about flights and landings to come.
+    """
+    rate, rates = (GRAVITY_M_S2 / last_height_m) ** 0.5, []
+    for fall_rate in fall_rate_s2[::-1].tolist():
+        rate = max(rate - (rate * rate - fall_rate) / TICK_HZ, 1.0)
+        rates.append(rate)
+    return np.array(rates[::-1])
+
+
+def _acceleration(com_m: Array) -> Array:
+    inner = np.diff(com_m, 2, axis=0) * TICK_HZ**2
+    return np.concatenate([inner[:1], inner, inner[-1:]])
+
+
+def _nearest_curve(
+    change_m_s2: Array, firmness_s4: Array, fall_rate_s2: Array | float, furthest_m: float
+) -> Array:
+    """The smallest shift that changes the acceleration so; it gives up beyond `furthest_m`."""
+    staying = np.full(len(change_m_s2), 10.0)
+    for _ in range(6):
+        shift = signals.fit_curve(
+            0 * change_m_s2,
+            staying,
+            change_m_s2 / TICK_HZ**2,
+            firmness_s4 * TICK_HZ**4,
+            fall_rate_s2 / TICK_HZ**2,
+        )
+        too_far = rot.length(shift) / furthest_m
+        if too_far.max() < 1.2:
+            break
+        staying *= np.clip(too_far, 1, 3) ** 4
+    return shift
+
+
+def _share_load(pressure_m: Array, support: Support, size: float) -> Array:
+    """Non-negative shares that sum to 1, as even as giving this pressure point allows."""
+    grounded = support.readiness.any(axis=1)
+    used = support.readiness.any(axis=0)
+    offsets = (support.points_m[:, used] - pressure_m[:, None]) / size
+    readiness = support.readiness[:, used]
+    bearing = readiness
+    shares = np.zeros_like(support.readiness)
+    for _ in range(10):
+        total = bearing.sum(axis=1, keepdims=True) + 1e-12
+        middle = np.einsum("tb,tba->ta", bearing, offsets) / total
+        spread = offsets - middle[:, None]
+        moments = rot.inverse(spread * bearing[..., None]) @ spread + 1e-4 * np.eye(2)
+        level = 1 / total - (spread @ np.linalg.solve(moments, middle[..., None]))[..., 0]
+        bearing = bearing * (level > 0)
+    shares[:, used] = bearing * level
+    return shares / (shares.sum(axis=1, keepdims=True) + ~grounded[:, None])

@@ -1,0 +1,45 @@
+"""Finds when a clip puts one body through another, so that self-collision does not fight it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import rotations as rot
+from . import signals
+from .dynamics import Model
+from .rotations import Array
+
+Pairs = frozenset[tuple[int, int]]
+_EVERY_TICKS = 4
+_MARGIN_M = 0.012
+
+
+def overlapping_pairs(model: Model, rotations: Array, origins_m: Array) -> list[Pairs]:
+    """Per tick, the pairs of bodies that touch or are about to."""
+    bodies = model.spec.bodies
+    pairs = [(a, b) for b in range(model.count) for a in range(b) if bodies[b].parent != a]
+    first, second = np.array(pairs).T
+    capsules = [body.shapes[0] for body in bodies]
+    radii = np.array([capsule.radius_m for capsule in capsules])
+    radii[model.feet] *= 1.6  # the pads stand out from a foot's capsule
+    turn, origins = rotations[::_EVERY_TICKS], origins_m[::_EVERY_TICKS]
+    starts = origins + rot.rotate(turn, np.array([capsule.start_m for capsule in capsules]))
+    spans = origins + rot.rotate(turn, np.array([capsule.end_m for capsule in capsules])) - starts
+    gaps = _distance(starts[:, first] - starts[:, second], spans[:, first], spans[:, second])
+    close = signals.running_max(gaps < radii[first] + radii[second] + _MARGIN_M * model.size, 2)
+    sampled = [frozenset(pairs[i] for i in np.flatnonzero(row)) for row in close]
+    return [sampled[tick // _EVERY_TICKS] for tick in range(len(rotations))]
+
+
+def _distance(apart: Array, first: Array, second: Array) -> Array:
+    """Between the segments `apart + s·first` and `t·second`, for s and t from 0 to 1."""
+
+    def dot(a: Array, b: Array) -> Array:
+        return np.einsum("...i,...i->...", a, b)
+
+    aa, bb, ab = dot(first, first) + 1e-12, dot(second, second) + 1e-12, dot(first, second)
+    ac, bc = dot(first, apart), dot(second, apart)
+    s = np.clip((ab * bc - ac * bb) / (aa * bb - ab * ab + 1e-15), 0, 1)
+    t = np.clip((ab * s + bc) / bb, 0, 1)
+    s = np.clip((ab * t - ac) / aa, 0, 1)
+    return rot.length(apart + s[..., None] * first - t[..., None] * second)
