@@ -12,7 +12,9 @@ import numpy as np
 from ..physics_core import rotations
 from ..physics_core.errors import InputError
 from ..physics_core.rotations import IDENTITY, Array
+from .curves import new_action, write_curves
 from .figure import Mount, add_figure
+from .playback import alone, play
 
 _HIP_HEIGHT_M = 0.897
 _ANKLE_HEIGHT_M = 0.065
@@ -82,15 +84,18 @@ def animate(armature: bpy.types.Object, clip: str = "walk", cycles: int = 1) -> 
     lift_m = (_ANKLE_HEIGHT_M - 0.057 - _HIP_HEIGHT_M) * rotations.UP
     offsets_m = travel_m[sample] + cycle[:, None] * stride_m + lift_m
 
-    action = armature.animation_data_create().action = bpy.data.actions.new(clip.capitalize())
-    _key(armature, "Hips", "location", offsets_m @ _bone_from_armature(armature, "Hips").T)
+    action = new_action(clip.capitalize(), None, "", armature.name)
+    frames = np.arange(len(sample)) + 1
+    locations = offsets_m @ _bone_from_armature(armature, "Hips").T
+    write_curves(action, 'pose.bones["Hips"].location', "Hips", frames, locations)
     for bone, turn in turns.items():
         bone_from_armature = _bone_from_armature(armature, bone)
         local = bone_from_armature @ turn[sample] @ bone_from_armature.T
         wxyz = np.roll(rotations.to_quaternion(local), 1, axis=-1)
         flips = np.where(np.sum(wxyz[1:] * wxyz[:-1], axis=-1) < 0, -1, 1)
         wxyz[1:] *= np.cumprod(flips)[:, None]
-        _key(armature, bone, "rotation_quaternion", wxyz)
+        write_curves(action, f'pose.bones["{bone}"].rotation_quaternion', bone, frames, wxyz)
+    play(armature, alone(armature, action))
     scene = bpy.context.scene
     scene.render.fps, scene.render.fps_base = round(rate_hz), 1.0
     scene.frame_start, scene.frame_end = 1, len(sample)
@@ -126,10 +131,3 @@ def _read_clip(clip: str) -> tuple[float, Array, dict[str, Array]]:
 
 def _bone_from_armature(armature: bpy.types.Object, bone: str) -> Array:
     return np.array(armature.data.bones[bone].matrix_local)[:3, :3].T
-
-
-def _key(armature: bpy.types.Object, bone_name: str, channel: str, values: Array) -> None:
-    bone = armature.pose.bones[bone_name]
-    for frame, value in enumerate(values, start=1):
-        setattr(bone, channel, value)
-        bone.keyframe_insert(channel, frame=frame, group=bone_name)

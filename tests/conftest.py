@@ -22,3 +22,19 @@ def pytest_unconfigure(config):
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(config.stash[_STATUS])
+
+
+@pytest.fixture
+def walker():
+    """The mannequin with one stride of a walk, alone in a new file, with the add-on registered."""
+    import bpy
+
+    import poise
+    from poise.blender_addon.mannequin import add_mannequin, animate
+
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    poise.register()
+    armature = add_mannequin()
+    animate(armature, "walk")
+    yield armature
+    poise.unregister()

@@ -1,0 +1,41 @@
+"""A mannequin walks and takes a shove: `python -m poise.blender_addon.demo DIR`."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+import bpy
+
+from . import cli
+from .mannequin import add_mannequin, animate
+from .quiet import quiet
+
+_STRIDES = 4
+_SHOVE = "1.6:chest:250,0,0:0.2"
+"""50 N·s from the right."""
+
+
+def write_demo(folder: Path) -> int:
+    """Bakes demo.blend and its preview into the folder, and returns the command's exit status."""
+    with tempfile.TemporaryDirectory(prefix="poise-") as scratch:
+        source = str(Path(scratch, "demo.blend"))
+        with quiet():
+            bpy.ops.wm.read_factory_settings(use_empty=True)
+            animate(add_mannequin(), "walk", _STRIDES)
+            bpy.ops.wm.save_as_mainfile(filepath=source)
+        return cli.main(["bake", source, "--out", str(folder), "--push", _SHOVE, "--preview"])
+
+
+if __name__ == "__main__":
+    status = 1
+    try:
+        status = write_demo(Path(sys.argv[1]))
+    except Exception:
+        traceback.print_exc()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # The bpy module can hang as Python shuts down.

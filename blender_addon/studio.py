@@ -1,0 +1,95 @@
+"""The look of a preview: Workbench, a checkered floor, shadows and a camera."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ..physics_core import rotations
+from ..physics_core.rotations import UP, Array
+
+TILE_PIXELS = (480, 540)
+_SQUARE_M = 0.5
+_FLOOR_MARGIN_M = 24.0
+_MOST_SQUARES = 160
+_FLOOR_COLOURS = ((0.74, 0.80, 0.90, 1.0), (0.90, 0.94, 1.0, 1.0))
+_SKY_COLOUR = (0.22, 0.24, 0.27)
+_DISTANCE_M = 5.2
+_ELEVATION_RAD = 0.3
+_LENS_MM = 85.0
+
+
+def dress(studio: bpy.types.Scene, objects: Iterable[bpy.types.Object]) -> None:
+    """Sets a scratch scene up to render these objects."""
+    studio.camera = bpy.data.objects.new("Preview", bpy.data.cameras.new("Preview"))
+    for item in (studio.camera, *objects):
+        studio.collection.objects.link(item)
+    studio.world = bpy.data.worlds.new("Preview")
+    studio.world.color = _SKY_COLOUR
+    studio.view_settings.view_transform = "Standard"
+    studio.view_settings.exposure = 0.9
+    studio.display.render_aa = "FXAA"
+    studio.display.light_direction = (0.25, 0.94, 0.22)  # In this setting, Y is up.
+    studio.display.shading.color_type = "TEXTURE"
+    studio.display.shading.show_shadows = True
+    studio.display.shading.shadow_intensity = 0.45
+    render = studio.render
+    render.engine = "BLENDER_WORKBENCH"
+    render.resolution_x, render.resolution_y = TILE_PIXELS
+    render.use_simplify, render.simplify_subdivision_render = True, 0
+    render.dither_intensity = 0
+    render.image_settings.file_format, render.image_settings.quality = "JPEG", 97
+    for name in dir(render):
+        if name.startswith("use_stamp"):
+            setattr(render, name, name in ("use_stamp", "use_stamp_note"))
+    render.stamp_font_size = 20
+    render.stamp_background = (0.0, 0.0, 0.0, 0.6)
+    render.stamp_foreground = (1.0, 1.0, 1.0, 1.0)
+
+
+def add_floor(studio: bpy.types.Scene, path: Array, height: float, unit: float) -> None:
+    """A floor around the points of `path`. `unit` is Blender units per metre of an adult."""
+    low = path[:, :2].min(axis=0) - _FLOOR_MARGIN_M * unit
+    high = path[:, :2].max(axis=0) + _FLOOR_MARGIN_M * unit
+    square = max(_SQUARE_M * unit, float(np.max(high - low)) / _MOST_SQUARES)
+    xs, ys = (np.arange(start, end, square) for start, end in zip(low, high, strict=True))
+    points = [(x, y, height) for x in xs for y in ys]
+    grid = np.arange(len(points)).reshape(len(xs), len(ys))
+    quads = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=-1)
+    mesh = bpy.data.meshes.new("Floor")
+    mesh.from_pydata(points, [], quads.reshape(-1, 4).tolist())
+    for colour in _FLOOR_COLOURS:
+        mesh.materials.append(bpy.data.materials.new("Floor"))
+        mesh.materials[-1].diffuse_color, mesh.materials[-1].roughness = colour, 1.0
+    mesh.polygons.foreach_set("material_index", (np.indices(quads.shape[:2]).sum(0) % 2).ravel())
+    floor = bpy.data.objects.new("Floor", mesh)
+    floor.display.show_shadows = False
+    studio.collection.objects.link(floor)
+
+
+def aim(studio: bpy.types.Scene, target: Array, toward_camera: Array, unit: float) -> None:
+    """Looks at `target` from a little above the horizontal direction `toward_camera`."""
+    back = np.cos(_ELEVATION_RAD) * toward_camera + np.sin(_ELEVATION_RAD) * UP
+    world_from_camera = rotations.frame(back, np.cross(UP, back))
+    camera = studio.camera
+    camera.location = target + _DISTANCE_M * unit * back
+    camera.rotation_mode = "QUATERNION"
+    camera.rotation_quaternion = np.roll(rotations.to_quaternion(world_from_camera), 1)
+    camera.data.lens = _LENS_MM
+    camera.data.clip_start, camera.data.clip_end = 0.5 * unit, 60 * unit
+
+
+def photograph(studio: bpy.types.Scene, frame: int, caption: str, path: Path) -> None:
+    studio.frame_set(frame)
+    studio.render.stamp_note_text = caption
+    studio.render.filepath = str(path)
+    render_scene(studio, animation=False)
+
+
+def render_scene(scene: bpy.types.Scene, *, animation: bool) -> None:
+    # The operator's own `scene` argument still takes the frame from the context's scene.
+    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+        bpy.ops.render.render(animation=animation, write_still=not animation)
