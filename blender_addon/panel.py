@@ -1,0 +1,149 @@
+"""The Poise tab of the 3D view's sidebar: the first screen, and how the body is driven."""
+
+import math
+import textwrap
+from typing import Any, ClassVar
+
+import bpy
+
+from ..physics_core.presets import muscle_styles
+from .job import shows_take
+from .operators import POISE_OT_simulate, active_armature
+from .playback import source_playback
+
+_LETTER_PIXELS = 6.4
+_MARGIN_PIXELS = 75
+
+
+class Sidebar:
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Poise"
+
+
+class SubPanel(Sidebar):
+    bl_parent_id = "POISE_PT_main"
+    bl_options: ClassVar[set[str]] = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return active_armature(context) is not None
+
+
+class POISE_PT_main(Sidebar, bpy.types.Panel):
+    bl_label = "Poise"
+
+    def draw(self, context: Any) -> None:
+        layout, armature = self.layout, active_armature(context)
+        if armature is None:
+            paragraph(layout, context, "Select the character's armature.", "INFO")
+        else:
+            _draw_settings(form(layout), armature)
+        row = layout.row(align=True)
+        row.scale_y = 1.5
+        if run := POISE_OT_simulate.running:
+            share = run.worker.progress
+            row.progress(factor=share, text=f"{share:.0%}   Esc cancels")
+            row.operator("poise.cancel", text="", icon="X")
+        elif armature:
+            row.operator("poise.simulate", icon="PLAY")
+        if armature and armature.poise.result.take_action:
+            _draw_result(layout, context, armature)
+
+
+class POISE_PT_control(SubPanel, bpy.types.Panel):
+    bl_label = "Control"
+
+    def draw(self, context: Any) -> None:
+        layout, settings = form(self.layout), active_armature(context).poise
+        layout.prop(settings, "controller")
+        tracking = layout.column()
+        tracking.active = settings.controller == "tracker"
+        tracking.prop(settings, "resume")
+        tracking.prop(settings, "effort")
+        searching = tracking.row()
+        searching.active = settings.effort == "final"
+        searching.prop(settings, "seed")
+
+
+class POISE_PT_muscles(SubPanel, bpy.types.Panel):
+    bl_label = "Muscles"
+
+    def draw(self, context: Any) -> None:
+        layout, settings = form(self.layout), active_armature(context).poise
+        layout.prop(settings, "muscles", text="Preset")
+        if style := muscle_styles().get(settings.muscles):
+            figure(layout, "Stiffness", f"{style.stiffness:g}")
+            figure(layout, "Damping", f"{style.damping_ratio:g}")
+        else:
+            layout.prop(settings, "stiffness")
+            layout.prop(settings, "damping_ratio", text="Damping")
+
+
+def form(layout: Any) -> Any:
+    """A column with names on the left and values on the right."""
+    column = layout.column()
+    column.use_property_split, column.use_property_decorate = True, False
+    return column
+
+
+def named_row(layout: Any, name: str) -> Any:
+    """The right-hand side of a row that lines up with those of a `form`."""
+    split = layout.split(factor=0.4)
+    left, right = split.row(), split.row(align=True)
+    left.alignment = "RIGHT"
+    left.label(text=name)
+    right.use_property_split = False
+    return right
+
+
+def figure(layout: Any, name: str, value: str) -> None:
+    named_row(layout, name).label(text=value)
+
+
+def paragraph(layout: Any, context: Any, text: str, icon: str) -> None:
+    """Blender's labels do not wrap."""
+    pixels = context.region.width / context.preferences.system.ui_scale - _MARGIN_PIXELS
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for line in textwrap.wrap(text, max(12, math.floor(pixels / _LETTER_PIXELS))):
+        column.label(text=line, icon=icon)
+        icon = "BLANK1"
+
+
+def _draw_settings(layout: Any, armature: Any) -> None:
+    settings, playing = armature.poise, source_playback(armature, None).action
+    layout.prop(settings, "action", placeholder=playing.name if playing else "As it plays")
+    layout.column(heading="Range").prop(settings, "use_range", text="Limit")
+    if settings.use_range:
+        frames = layout.column(align=True)
+        frames.prop(settings, "frame_start")
+        frames.prop(settings, "frame_end")
+    layout.prop(settings, "muscles")
+    assist = layout.row()
+    assist.active = settings.controller == "tracker"
+    assist.prop(settings, "assist", slider=True)
+
+
+def _draw_result(layout: Any, context: Any, armature: Any) -> None:
+    result, box = armature.poise.result, layout.box()
+    switch = box.row(align=True)
+    for text, take in (("Source", False), ("Take", True)):
+        switch.operator("poise.show", text=text, depress=shows_take(armature) == take).take = take
+    figures = box.column(align=True)
+    figure(figures, "Error", f"{result.pose_error_mm:.0f} mm")
+    figure(figures, "Assist", f"{result.assist_mean:.0%} of weight")
+    figure(figures, "Peak", f"{result.assist_peak:.0%} of weight")
+    if result.recovery_steps:
+        figure(
+            figures, "Recovery", f"{result.recovery_steps} step{'s' * (result.recovery_steps > 1)}"
+        )
+    if result.fell:
+        figures.label(text=f"Fell on frame {result.fall_frame}", icon="ERROR")
+    else:
+        figures.label(text="No fall", icon="CHECKMARK")
+    for notice in result.notices.splitlines():
+        paragraph(box, context, notice, "INFO")
+
+
+CLASSES = (POISE_PT_main, POISE_PT_control, POISE_PT_muscles)
