@@ -29,7 +29,7 @@ class Request:
 
     def applied_to(self, saved: Settings) -> Settings:
         bones = dict(saved.bones) | dict(self.flags.get("bones", ()))
-        return replace(saved, **self.flags | {"bones": tuple(bones.items())})
+        return replace(replace(saved, **self.flags), bones=tuple(bones.items()))
 
 
 class _Parser(argparse.ArgumentParser):

@@ -7,6 +7,10 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+
+# Never closed: the glTF importer's logger keeps the stream that it first saw.
+_NULL = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
 
 
 @contextmanager
@@ -14,7 +18,6 @@ def quiet() -> Iterator[None]:
     """Discards everything written to standard output and standard error."""
     _flush()
     saved = {stream: os.dup(stream) for stream in (1, 2)}
-    # Left open: the glTF importer's logger keeps the stream that it first saw.
     with redirect_stdout(_NULL), redirect_stderr(_NULL):
         try:
             for stream in saved:
@@ -25,9 +28,6 @@ def quiet() -> Iterator[None]:
             for stream, copy in saved.items():
                 os.dup2(copy, stream)
                 os.close(copy)
-
-
-_NULL = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
 
 
 def _flush() -> None:

@@ -14,6 +14,7 @@ from ..physics_core.roles import find_roles
 from ..physics_core.rotations import Array, length
 from ..physics_core.scale import infer_metres_per_unit, leg_length, mistaken_up
 from ..physics_core.skeleton import Clip, Roles, Skeleton, Skin
+from ..physics_core.tempo import fitting_speed
 from .curves import curves_of
 from .playback import Playback, live_strips, require_switchable, source_playback
 from .sampling import Poses, rotation_part, sample, staged
@@ -92,6 +93,11 @@ def read_rig(armature: Any, settings: Settings) -> Source:
             metres_per_unit = settings.leg_m / leg_units
         skin = read_skin(armature, stage, poses, metres_per_unit)
     skeleton, clip = _convert(poses, lengths, rate_hz, metres_per_unit)
+    if speed := fitting_speed(clip, roles):
+        notices.append(
+            f"The steps are too slow for gravity at {rate_hz:g} fps; the clip would fit at about "
+            f"{speed:.0f}× its speed, or {speed * rate_hz:.0f} fps."
+        )
     return Source(skeleton, clip, roles, skin, metres_per_unit, poses, tuple(notices))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..physics_core.errors import InputError
 from ..physics_core.shot import MuscleStyle, Push
@@ -34,7 +34,7 @@ class Settings:
     frames: tuple[int, int] | None = None
     """Inclusive."""
     controller: str = "tracker"
-    muscles: MuscleStyle = MuscleStyle()
+    muscles: MuscleStyle = field(default_factory=MuscleStyle)
     assist: float = 1.0
     effort: str = "draft"
     seed: int = 0

@@ -11,24 +11,24 @@ from .skeleton import SIDES, Clip, Roles
 _ALIGNED_COSINE = 0.93
 _SETTLING_SAMPLES = 16
 """Converters blend and filter the jump out of the pose over about this many samples."""
-_SPIKE_RATIO = 4.0
+_CALM_RATIO = 2.5
+"""The jump is over when acceleration stays below this many times the clip's usual."""
 
 
 def lead_in_samples(clip: Clip, roles: Roles) -> int:
     """How many leading samples are a T-pose or the jump out of it. The clip's unit is free."""
     posed = _is_t_pose(clip, roles)
     held = int(posed.argmin())
-    joints = clip.positions_m[:, list(roles.values())] / leg_length(clip, roles)
-    jerks = length(np.diff(joints, 2, axis=0)).mean(axis=1)
-    settled = jerks[held + _SETTLING_SAMPLES :]
-    # A clip that is mostly a T-pose, or hardly longer than one, is meant that way.
+    # A clip that is mostly a T-pose is meant that way.
     if held == 0 or held > len(posed) / 2 or len(posed) - held < 2:
         return 0
-    if settled.size == 0:
+    joints = clip.positions_m[:, list(roles.values())] / leg_length(clip, roles)
+    accelerations = length(np.diff(joints[held:], 2, axis=0)).mean(axis=1)
+    if len(accelerations) < 2 * _SETTLING_SAMPLES:
         return held
-    limit = _SPIKE_RATIO * np.percentile(settled, 90) + 1e-3
-    spikes = np.flatnonzero(jerks[: held + _SETTLING_SAMPLES] > limit)
-    return max(held, int(spikes.max(initial=0)) + 1)
+    calm = accelerations < _CALM_RATIO * np.median(accelerations) + 1e-3
+    stays_calm = calm[:-2] & calm[1:-1] & calm[2:]
+    return held + int(stays_calm[:_SETTLING_SAMPLES].argmax())
 
 
 def _is_t_pose(clip: Clip, roles: Roles) -> Array:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -11,13 +12,15 @@ from .role_names import LIMBS
 from .rotations import Array, cross, length, rotate, unit
 from .skeleton import SIDES, Clip, Roles, Skeleton
 
-_MOST_LIMBS = 16
+_MOST_LIMBS = 32
 _MOST_STRETCH = 0.2
-_MOST_ASYMMETRY = 0.2
-_TAIL_TRUST = 0.85
+_MOST_ASYMMETRY = 0.25
+_TAIL_TRUST = 0.75
 """Importers invent tails, so a limb that ends on one counts for less."""
 _SPLIT_TRUST = 0.62
 """Enough to prefer a limb split by twist bones to its halves, but not a whole T-posed arm."""
+_HIP_WIDTH, _SHOULDER_WIDTH = 0.1, 0.35
+"""Limbs that start closer together, as a share of their length, start too early in the chain."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,9 @@ class _Limb:
     """Upper, lower and end bone; an arm may lack the last."""
     joints: Array
     """Shape (samples, 3, 3)."""
-
-    @property
-    def segments(self) -> Array:
-        return np.median(length(np.diff(self.joints, axis=1)), axis=0)
+    segments: Array
+    score: float
+    """Higher for two long segments."""
 
 
 _Pair = tuple[_Limb, _Limb]
@@ -38,16 +40,21 @@ _Pair = tuple[_Limb, _Limb]
 def shaped_limbs(skeleton: Skeleton, clip: Clip) -> Roles:
     """The roles of all four limbs, or nothing when the skeleton is no biped's."""
     tails = clip.positions_m + rotate(clip.rotations, skeleton.tail_in_bone_m)
-    found = (_best_limb(chain, clip.positions_m, tails) for chain in _chains(skeleton, clip))
-    limbs = {limb.bones: limb for limb in found if limb is not None}
-    longest = sorted(limbs.values(), key=lambda limb: -limb.segments.sum())[:_MOST_LIMBS]
+    limbs = {
+        limb.bones: limb
+        for chain in _chains(skeleton, clip)
+        for limb in _limbs_along(chain, clip.positions_m, tails)
+    }
+    longest = sorted(limbs.values(), key=lambda limb: -limb.score)[:_MOST_LIMBS]
     pairs = [pair for pair in combinations(longest, 2) if _are_twins(skeleton, *pair)]
-    figures = [figure for figure in permutations(pairs, 2) if _is_figure(skeleton, *figure)]
-    if not figures:
+    as_legs = [(2 * _score(pair, _HIP_WIDTH), pair) for pair in pairs]
+    as_arms = [(_score(pair, _SHOULDER_WIDTH), pair) for pair in pairs]
+    ranked = sorted(product(as_legs, as_arms), key=lambda both: -both[0][0] - both[1][0])
+    figures = ((legs, arms) for (_, legs), (_, arms) in ranked if _is_figure(skeleton, legs, arms))
+    figure = next(figures, None)
+    if figure is None or _is_quadruped(*figure):
         return {}
-    legs, arms = max(figures, key=lambda f: 2 * _pair_length(f[0]) + _pair_length(f[1]))
-    if _is_quadruped(legs, arms):
-        return {}
+    legs, arms = figure
     if _leftness(skeleton, clip, tails, legs) < 0:
         legs = legs[::-1]
     if np.sum(_across(legs) * _across(arms)) < 0:
@@ -66,52 +73,62 @@ def fork(skeleton: Skeleton, first: int, second: int) -> int:
     return next((bone for bone in (second, *skeleton.ancestors(second)) if bone in above), -1)
 
 
-def _chains(skeleton: Skeleton, clip: Clip) -> list[list[int]]:
-    """From every branch of the tree, the longest way to a tip."""
+def _chains(skeleton: Skeleton, clip: Clip) -> Iterator[list[list[int]]]:
+    """From every branch of the tree, the longest way to a tip, as the bones at each joint."""
     heads = clip.positions_m
     offsets = np.median(length(heads - heads[:, list(skeleton.parents)]), axis=0)
-    chains = [[bone] for bone in range(len(offsets))]
+    ways = [[bone] for bone in range(len(offsets))]
     reach = np.zeros(len(offsets))
     for bone, parent in reversed(list(enumerate(skeleton.parents))):
         if parent >= 0 and reach[bone] + offsets[bone] > reach[parent]:
             reach[parent] = reach[bone] + offsets[bone]
-            chains[parent] = [parent, *chains[bone]]
-    starts = (b for b, p in enumerate(skeleton.parents) if p < 0 or skeleton.parents.count(p) > 1)
-    # Of bones that share a joint, the last one is rigid with the next segment.
-    return [
-        [bone for bone, child in zip(chain, chain[1:], strict=False) if offsets[child] > 0.01 * far]
-        + chain[-1:]
-        for chain, far in ((chains[start], reach[start]) for start in starts)
-    ]
+            ways[parent] = [parent, *ways[bone]]
+    for start, parent in enumerate(skeleton.parents):
+        if parent < 0 or skeleton.parents.count(parent) > 1:
+            joints = [[start]]
+            for bone in ways[start][1:]:
+                if offsets[bone] > 0.01 * reach[start]:
+                    joints.append([])
+                joints[-1].append(bone)
+            yield joints
 
 
-def _best_limb(chain: list[int], heads: Array, tails: Array) -> _Limb | None:
-    """The chain's two long, rigid segments."""
-    points = np.concatenate([heads[:, chain], tails[:, chain[-1:]]], axis=1)
-    best, best_score = None, 0.0
+def _limbs_along(chain: list[list[int]], heads: Array, tails: Array) -> Iterator[_Limb]:
+    """Every two rigid segments in a row, each one bone or two in a straight line."""
+    points = np.concatenate([heads[:, [at[0] for at in chain]], tails[:, chain[-1][-1:]]], axis=1)
     for stride in (1, 2):
         for first in range(len(chain) + 1 - 2 * stride):
-            picked = range(first, first + 2 * stride + 1, stride)
-            spans = length(np.diff(points[:, picked], axis=1))
-            if (np.ptp(spans, axis=0) >= _MOST_STRETCH * spans.max(axis=0)).any():
+            middle, last = first + stride, first + 2 * stride
+            joints = points[:, [first, middle, last]]
+            spans = length(np.diff(joints, axis=1))
+            if not _is_rigid(spans):
                 continue
             score = np.sqrt(spans.mean(axis=0).prod())
             if stride == 2:
-                halves = length(np.diff(points[:, first : first + 5], axis=1)).reshape(-1, 2, 2)
+                halves = length(np.diff(points[:, first : last + 1], axis=1)).reshape(-1, 2, 2)
                 shares = halves / spans[..., None]
                 if shares.sum(axis=-1).max() > 1.02 or shares.min() < 0.3:
                     continue
                 score *= _SPLIT_TRUST
-            if picked[-1] == len(chain):
-                score *= _TAIL_TRUST
-            if score > best_score:
-                bones = tuple(chain[at] for at in picked if at < len(chain))
-                best, best_score = _Limb(bones, points[:, picked]), score
-    return best
+            # Of bones that share a joint, only the last is rigid with the next segment.
+            bones = chain[first][-1], chain[middle][-1]
+            if last < len(chain):
+                yield _Limb((*bones, chain[last][0]), joints, spans.mean(axis=0), score)
+            else:
+                yield _Limb(bones, joints, spans.mean(axis=0), score * _TAIL_TRUST)
 
 
-def _pair_length(pair: _Pair) -> float:
-    return float(sum(limb.segments.sum() for limb in pair))
+def _is_rigid(spans: Array) -> bool:
+    return bool((np.ptp(spans, axis=0) < _MOST_STRETCH * spans.max(axis=0)).all())
+
+
+def _widths(first: _Limb, second: _Limb) -> Array:
+    return length(first.joints[:, 0] - second.joints[:, 0])
+
+
+def _score(pair: _Pair, least_width: float) -> float:
+    width = _widths(*pair).mean() / pair[0].segments.sum()
+    return float((pair[0].score + pair[1].score) * min(width / least_width, 1))
 
 
 def _across(pair: _Pair) -> Array:
@@ -126,7 +143,10 @@ def _are_apart(skeleton: Skeleton, first: _Limb, second: _Limb) -> bool:
 
 def _are_twins(skeleton: Skeleton, first: _Limb, second: _Limb) -> bool:
     alike = np.abs(first.segments - second.segments) < _MOST_ASYMMETRY * first.segments
-    return bool(alike.all()) and _are_apart(skeleton, first, second)
+    # Controls for feet and hands can look like limbs, but they roam apart.
+    held = np.ptp(_widths(first, second)) < 0.3 * first.segments.sum()
+    depths = {len(skeleton.ancestors(limb.bones[0])) for limb in (first, second)}
+    return bool(alike.all() and held) and len(depths) == 1 and _are_apart(skeleton, first, second)
 
 
 def _is_figure(skeleton: Skeleton, legs: _Pair, arms: _Pair) -> bool:

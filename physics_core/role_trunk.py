@@ -11,6 +11,8 @@ from .skeleton import Clip, Roles, Skeleton
 
 _NECK_HEIGHT = 0.95
 """A bone that starts this far up from the hips to the shoulders is a neck."""
+_CROWN_HEIGHT = 1.55
+"""And one that starts this far up is above the skull's joint."""
 
 
 def trunk_roles(skeleton: Skeleton, clip: Clip, limbs: Roles) -> Roles:
@@ -62,14 +64,13 @@ def _head(skeleton: Skeleton, clip: Clip, chest: int, limbs: Roles, heights: Arr
     for bone in neck:
         if len(skeleton.children(bone)) > 1:  # eyes, jaw or hair
             return bone
-    return neck[-2] if len(neck) > 1 and _is_end_marker(skeleton, clip, neck) else neck[-1]
+    marker = len(neck) > 1 and _is_end_marker(clip, neck, heights[top])
+    return neck[-2] if marker else neck[-1]
 
 
-def _is_end_marker(skeleton: Skeleton, clip: Clip, neck: list[int]) -> bool:
+def _is_end_marker(clip: Clip, neck: list[int], height: float) -> bool:
     """Whether the chain's last bone only marks the top of the skull."""
-    line = [skeleton.parents[neck[-2]], *neck[-2:]]
-    rotations = clip.rotations[:, line]
+    rotations = clip.rotations[:, neck]
     local = inverse(rotations[:, :-1]) @ rotations[:, 1:]
-    parent_turns, turns = np.ptp(local, axis=0).max(axis=(1, 2)) > 1e-3
-    below, above = length(np.diff(clip.positions_m[0, line], axis=0))
-    return not turns and bool(above > below or (parent_turns and len(neck) > 2))
+    *below_turn, turns = np.ptp(local, axis=0).max(axis=(2, 1)) > 1e-3
+    return not turns and (height > _CROWN_HEIGHT or any(below_turn))
