@@ -64,6 +64,10 @@ def source_playback(armature: Any, action_name: str | None) -> Playback:
     playing = Playback(action, slot_for(armature, action), animation.use_nla if animation else True)
     if is_take(action):
         playing = source_of(action)
+    if action_name is not None and action_name not in bpy.data.actions:
+        # Before 4.4 the glTF importer adds the object's name to the animation's.
+        suffixed = f"{action_name}_{armature.name}"
+        action_name = suffixed if suffixed in bpy.data.actions else action_name
     if action_name is None or (playing.action and playing.action.name == action_name):
         return playing
     if action_name not in bpy.data.actions:

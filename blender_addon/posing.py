@@ -21,7 +21,7 @@ OBJECT = -1
 """The armature object's place among bone indices: the parent of every root bone."""
 _PLACED_BODIES = ("pelvis", "thigh", "shin", "foot")
 _NEGLIGIBLE_M = 5e-4
-_SHEAR_PASSES = 8
+_SHEAR_PASSES = 30
 
 
 @dataclass(frozen=True)

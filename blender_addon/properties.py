@@ -1,19 +1,11 @@
 # mypy: disable-error-code="valid-type"
 """`Object.poise`: an armature's settings and its last result, saved in the .blend."""
 
+from functools import partial
 from typing import Any
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    CollectionProperty,
-    EnumProperty,
-    FloatProperty,
-    FloatVectorProperty,
-    IntProperty,
-    PointerProperty,
-    StringProperty,
-)
+from bpy import props
 
 from ..physics_core.errors import InputError
 from ..physics_core.presets import muscle_styles
@@ -22,6 +14,17 @@ from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, MuscleStyle
 from ..physics_core.skeleton import ROLES
 from .report import Report
 from .settings import LEG_RANGE_M, MASS_RANGE_KG, ContactSpan, Settings
+
+# Characters are usually linked and overridden, where only properties marked so can be edited.
+_OVERRIDE = {"LIBRARY_OVERRIDABLE"}
+BoolProperty = partial(props.BoolProperty, override=_OVERRIDE)
+EnumProperty = partial(props.EnumProperty, override=_OVERRIDE)
+FloatProperty = partial(props.FloatProperty, override=_OVERRIDE)
+FloatVectorProperty = partial(props.FloatVectorProperty, override=_OVERRIDE)
+IntProperty = partial(props.IntProperty, override=_OVERRIDE)
+PointerProperty = partial(props.PointerProperty, override=_OVERRIDE)
+StringProperty = partial(props.StringProperty, override=_OVERRIDE)
+CollectionProperty = partial(props.CollectionProperty, override=_OVERRIDE | {"USE_INSERTION"})
 
 PROPERTIES_FORMAT = 1
 CUSTOM_MUSCLES = "custom"
@@ -204,8 +207,9 @@ def store_result(armature: Any, report: Report, source_action: Any, take_action:
     result.contacts.clear()
     for span in inferred.contacts:
         row = result.contacts.add()
+        row.name = f"{span.foot} {span.frame_start}"  # An override saves its rows by name.
         row.foot, row.frame_start, row.frame_end = span.foot, span.frame_start, span.frame_end
     result.bones.clear()
     for role, bone in report.bones.items():
         row = result.bones.add()
-        row.role, row.bone = role, bone
+        row.name, row.role, row.bone = role, role, bone

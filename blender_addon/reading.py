@@ -78,6 +78,7 @@ def read_rig(armature: Any, settings: Settings) -> Source:
         lengths = np.array([stage.rig.data.bones[info.name].length for info in poses.bones])
         skeleton, clip = _convert(poses, lengths, rate_hz, 1.0)
         roles = find_roles(skeleton, clip, dict(settings.bones))
+        _require_unflattened(poses, clip, roles)
         if settings.floor_z is None and (up := mistaken_up(clip, roles)) is not None:
             raise LyingDownError(armature.name, up)
         if settings.frames is None and (skipped := lead_in_samples(clip, roles)):
@@ -135,6 +136,15 @@ def _require_finite_poses(poses: Poses) -> None:
             f'The pose of "{poses.bones[bone].name}" is not a number on frame {poses.frames[at]}; '
             "repair its keys, drivers or constraints."
         )
+
+
+def _require_unflattened(poses: Poses, clip: Clip, roles: Roles) -> None:
+    for bone in roles.values():
+        if (flat := length(clip.rotations[:, bone, :, 0]) < 0.5).any():
+            raise InputError(
+                f'The bone "{poses.bones[bone].name}" is scaled to zero on frame '
+                f"{poses.frames[flat.argmax()]}; give it a size, or choose another bone."
+            )
 
 
 def _convert(

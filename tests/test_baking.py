@@ -121,6 +121,10 @@ def scaled_bones(armature):
     armature.pose.bones["Hips"].scale = (1.05,) * 3
 
 
+def stretched(armature):
+    armature.scale = (1, 1.3, 0.8)
+
+
 def nla_only(armature):
     animation = armature.animation_data
     animation.nla_tracks.new().strips.new("Strip", 1, animation.action).scale = 2
@@ -149,6 +153,7 @@ RIGS = (
     every_rotation_mode,
     odd_inheritance,
     scaled_bones,
+    stretched,
     nla_only,
     held_pose,
     second_slot,
@@ -269,6 +274,27 @@ def test_a_duplicate_is_baked_on_its_own(armature):
     finish(job, take := tumbling(job), 0)
     assert_plays(twin, job, take)
     np.testing.assert_array_equal(played(armature, NAMES, RANGE.frames), original)
+
+
+def test_a_linked_rig_is_baked_through_an_override_that_survives_saving(armature, tmp_path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
+        wanted.objects = ["sway"]
+    (linked,) = wanted.objects
+    bpy.context.scene.collection.objects.link(linked)
+    with pytest.raises(InputError, match="library override"):
+        prepare(linked, RANGE)
+    armature = linked.override_create(remap_local_usages=True)
+    armature.poise.assist = 0.25
+    for _ in range(2):
+        job = prepare(armature, RANGE)
+        finish(job, take := tumbling(job), 0)
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+        (armature,) = load_file(tmp_path / "shot.blend")
+        assert_plays(armature, job, take)
+        if bpy.app.version < (5, 0):  # Later ones keep only the settings that the library has.
+            assert (armature.poise.assist, len(armature.poise.result.bones)) == (0.25, 15)
 
 
 def test_a_job_survives_renaming_and_undo(armature):

@@ -131,6 +131,10 @@ def test_a_file_that_blender_refuses_gets_one_sentence(tmp_path, suffix):
         load_file(path)
 
 
+def hide_a_hand(armature):
+    armature.pose.bones["LeftHand"].scale = (0, 0, 0)
+
+
 def spoil_a_key(armature):
     curves(armature)[4].keyframe_points[5].co[1] = float("nan")
 
@@ -142,6 +146,7 @@ def spoil_a_key(armature):
         ({"z_up": True}, None, {}, "stands along -Y"),
         ({}, None, {"action": "swey"}, 'try "sway"'),
         ({}, None, {"frames": (1, 1_000_000)}, "shorter range"),
+        ({}, hide_a_hand, {}, '"LeftHand" is scaled to zero'),
         ({}, spoil_a_key, {}, "not a number on frame 6"),
     ],
 )
