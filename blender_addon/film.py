@@ -10,7 +10,7 @@ import numpy as np
 
 from ..physics_core.rotations import Array
 from ..physics_core.storage import replacing
-from .studio import TILE_PIXELS, render_scene
+from .studio import OVERSAMPLING, TILE_PIXELS, render_scene
 
 _SHEET_BANDS, _SHEET_COLUMNS = 2, 6
 _SHEET_TILE_PIXELS = (320, 360)
@@ -27,6 +27,7 @@ def write_video(reels: Sequence[Reel], rate_hz: float, path: Path) -> None:
     width, height = TILE_PIXELS
     for index, reel in enumerate(reels):
         strip = strips.new_image("Reel", str(reel[0]), index + 1, 1, fit_method="ORIGINAL")
+        strip.transform.scale_x = strip.transform.scale_y = 1 / OVERSAMPLING
         for picture in reel[1:]:
             strip.elements.append(picture.name)
         strip.blend_type = "ALPHA_OVER"

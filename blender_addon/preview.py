@@ -29,7 +29,16 @@ _MOST_FRAMES_PER_S = 30
 _CAMERA_LAG_S = 0.35
 _VIEW_FROM_FRONT_RAD = 0.95
 _ADULT_HEIGHT_M = 1.8
-_DATA_KINDS = ("scenes", "objects", "meshes", "materials", "cameras", "worlds", "images")
+_DATA_KINDS = (
+    "scenes",
+    "objects",
+    "meshes",
+    "materials",
+    "cameras",
+    "worlds",
+    "images",
+    "collections",
+)
 
 
 def write_preview(
@@ -69,6 +78,7 @@ def write_preview(
                 unit = unit or _framing_unit(source, stage.at(frames[0]), meshes, floor_z)
                 targets = _camera_targets(joints, rate_hz, floor_z, unit)
                 studio.add_floor(stage.scene, targets, floor_z, unit)
+                studio.add_shadows(stage.scene, meshes, floor_z, unit)
                 reels.append([Path(folder, f"{label}{at}.jpg") for at in range(len(shown))])
                 for frame, target, picture in zip(shown, targets, reels[-1], strict=True):
                     studio.aim(stage.scene, target, toward_camera, unit)

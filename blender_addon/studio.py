@@ -7,15 +7,20 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..physics_core import rotations
 from ..physics_core.rotations import UP, Array
 
 TILE_PIXELS = (480, 540)
+OVERSAMPLING = 1.5
+"""Pictures are this much larger than a tile. Without a GPU, that is cheaper than antialiasing."""
 _SQUARE_M = 0.5
 _FLOOR_MARGIN_M = 24.0
 _MOST_SQUARES = 160
 _FLOOR_COLOURS = ((0.74, 0.80, 0.90, 1.0), (0.90, 0.94, 1.0, 1.0))
+_SHADOW_COLOUR = (0.33, 0.37, 0.45, 1.0)
+_SHADOW_SLANT = 0.35
 _SKY_COLOUR = (0.22, 0.24, 0.27)
 _DISTANCE_M = 5.2
 _ELEVATION_RAD = 0.3
@@ -31,21 +36,21 @@ def dress(studio: bpy.types.Scene, objects: Iterable[bpy.types.Object]) -> None:
     studio.world.color = _SKY_COLOUR
     studio.view_settings.view_transform = "Standard"
     studio.view_settings.exposure = 0.9
-    studio.display.render_aa = "FXAA"
-    studio.display.light_direction = (0.25, 0.94, 0.22)  # In this setting, Y is up.
-    studio.display.shading.color_type = "TEXTURE"
-    studio.display.shading.show_shadows = True
-    studio.display.shading.shadow_intensity = 0.45
+    studio.display.render_aa = "OFF"
+    # Workbench paints a missing texture magenta, and FBX files often come without theirs.
+    textured = all(image.size[0] for image in bpy.data.images if image.source == "FILE")
+    studio.display.shading.color_type = "TEXTURE" if textured else "MATERIAL"
     render = studio.render
     render.engine = "BLENDER_WORKBENCH"
     render.resolution_x, render.resolution_y = TILE_PIXELS
+    render.resolution_percentage = round(100 * OVERSAMPLING)
     render.use_simplify, render.simplify_subdivision_render = True, 0
     render.dither_intensity = 0
     render.image_settings.file_format, render.image_settings.quality = "JPEG", 97
     for name in dir(render):
         if name.startswith("use_stamp"):
             setattr(render, name, name in ("use_stamp", "use_stamp_note"))
-    render.stamp_font_size = 20
+    render.stamp_font_size = 28
     render.stamp_background = (0.0, 0.0, 0.0, 0.6)
     render.stamp_foreground = (1.0, 1.0, 1.0, 1.0)
 
@@ -62,12 +67,38 @@ def add_floor(studio: bpy.types.Scene, path: Array, height: float, unit: float) 
     mesh = bpy.data.meshes.new("Floor")
     mesh.from_pydata(points, [], quads.reshape(-1, 4).tolist())
     for colour in _FLOOR_COLOURS:
-        mesh.materials.append(bpy.data.materials.new("Floor"))
-        mesh.materials[-1].diffuse_color, mesh.materials[-1].roughness = colour, 1.0
+        mesh.materials.append(_matte(colour))
     mesh.polygons.foreach_set("material_index", (np.indices(quads.shape[:2]).sum(0) % 2).ravel())
-    floor = bpy.data.objects.new("Floor", mesh)
-    floor.display.show_shadows = False
-    studio.collection.objects.link(floor)
+    studio.collection.objects.link(bpy.data.objects.new("Floor", mesh))
+
+
+def add_shadows(
+    studio: bpy.types.Scene, meshes: Iterable[bpy.types.Object], height: float, unit: float
+) -> None:
+    """Dark copies, flattened onto the floor. Workbench's own shadows double the render time."""
+    shadow, origin = (bpy.data.objects.new("Shadow", None) for _ in range(2))
+    shadow.instance_type = "COLLECTION"
+    shadow.instance_collection = bpy.data.collections.new("Shadow")
+    for mesh in meshes:
+        copy = mesh.copy()
+        copy.data = mesh.data.copy()
+        for slot in copy.material_slots:
+            slot.link = "DATA"
+        copy.data.materials.clear()
+        copy.data.materials.append(_matte(_SHADOW_COLOUR))
+        shadow.instance_collection.objects.link(copy)
+    projection = np.eye(4)
+    projection[:3, 2] = (_SHADOW_SLANT, _SHADOW_SLANT / 2, 2e-3)
+    projection[:3, 3] = (UP - projection[:3, 2]) * height + 0.001 * unit * UP
+    shadow.parent = origin  # Only the parent inverse can hold a shear.
+    shadow.matrix_parent_inverse = Matrix(projection)
+    studio.collection.objects.link(shadow)
+
+
+def _matte(colour: tuple[float, ...]) -> bpy.types.Material:
+    material = bpy.data.materials.new("Preview")
+    material.diffuse_color, material.roughness = colour, 1.0
+    return material
 
 
 def aim(studio: bpy.types.Scene, target: Array, toward_camera: Array, unit: float) -> None:
@@ -79,7 +110,7 @@ def aim(studio: bpy.types.Scene, target: Array, toward_camera: Array, unit: floa
     camera.rotation_mode = "QUATERNION"
     camera.rotation_quaternion = np.roll(rotations.to_quaternion(world_from_camera), 1)
     camera.data.lens = _LENS_MM
-    camera.data.clip_start, camera.data.clip_end = 0.5 * unit, 60 * unit
+    camera.data.clip_start, camera.data.clip_end = 1.5 * unit, 60 * unit
 
 
 def photograph(studio: bpy.types.Scene, frame: int, caption: str, path: Path) -> None:

@@ -8,7 +8,10 @@ _KINDS = ("scenes", "objects", "armatures", "meshes", "materials", "actions", "c
 def scene_state(armature):
     bpy.context.view_layer.update()
     return {
-        **{kind: sorted(getattr(bpy.data, kind).keys()) for kind in (*_KINDS, "images")},
+        **{
+            kind: sorted(getattr(bpy.data, kind).keys())
+            for kind in (*_KINDS, "images", "collections")
+        },
         "action": armature.animation_data.action.name,
         "pose": [[tuple(row) for row in bone.matrix] for bone in armature.pose.bones],
         "frame": bpy.context.scene.frame_current,
