@@ -6,12 +6,12 @@ core import this package too, and have no `bpy`.
 
 
 def register() -> None:
-    from .blender_addon import registration
+    from .blender_addon.registration import register
 
-    registration.register()
+    register()
 
 
 def unregister() -> None:
-    from .blender_addon import registration
+    from .blender_addon.registration import unregister
 
-    registration.unregister()
+    unregister()

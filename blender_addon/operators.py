@@ -13,7 +13,7 @@ from . import job
 from .properties import settings_of
 from .worker import Worker, WorkerError
 
-_POLL_S = 0.1
+_POLL_S = 0.2
 
 
 class Run(NamedTuple):

@@ -34,19 +34,19 @@ class POISE_PT_main(Sidebar, bpy.types.Panel):
     bl_label = "Poise"
 
     def draw(self, context: Any) -> None:
-        layout, armature = self.layout, active_armature(context)
+        layout, armature, run = self.layout, active_armature(context), POISE_OT_simulate.running
         if armature is None:
             paragraph(layout, context, "Select the character's armature.", "INFO")
         else:
             _draw_settings(form(layout), armature)
-        row = layout.row(align=True)
-        row.scale_y = 1.5
-        if run := POISE_OT_simulate.running:
-            share = run.worker.progress
+            button = layout.row()
+            button.scale_y = 1.5
+            button.operator("poise.simulate", icon="PLAY")
+        if run:
+            # Not in the button's place: Blender misdraws a bar that vanishes under the pointer.
+            row, share = layout.row(align=True), run.worker.progress
             row.progress(factor=share, text=f"{share:.0%}   Esc cancels")
             row.operator("poise.cancel", text="", icon="X")
-        elif armature:
-            row.operator("poise.simulate", icon="PLAY")
         if armature and armature.poise.result.take_action:
             _draw_result(layout, context, armature)
 
@@ -132,16 +132,16 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
         switch.operator("poise.show", text=text, depress=shows_take(armature) == take).take = take
     figures = box.column(align=True)
     figure(figures, "Error", f"{result.pose_error_mm:.0f} mm")
-    figure(figures, "Assist", f"{result.assist_mean:.0%} of weight")
+    figure(figures, "Assist", f"{result.assist_mean:.1%} of weight")
     figure(figures, "Peak", f"{result.assist_peak:.0%} of weight")
     if result.recovery_steps:
         figure(
             figures, "Recovery", f"{result.recovery_steps} step{'s' * (result.recovery_steps > 1)}"
         )
     if result.fell:
-        figures.label(text=f"Fell on frame {result.fall_frame}", icon="ERROR")
+        named_row(figures, "Fall").label(text=f"Frame {result.fall_frame}", icon="ERROR")
     else:
-        figures.label(text="No fall", icon="CHECKMARK")
+        figure(figures, "Fall", "None")
     for notice in result.notices.splitlines():
         paragraph(box, context, notice, "INFO")
 

@@ -1,0 +1,70 @@
+import os
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+from poise.blender_addon import job
+from poise.blender_addon.mannequin import animate
+from poise.blender_addon.settings import Settings
+from poise.blender_addon.worker import Worker, WorkerError
+from poise.physics_core.simulation import simulate
+from scene_state import scene_state
+
+
+def wait_until(condition, limit_s=30):
+    deadline = time.monotonic() + limit_s
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def long_shot(walker):
+    animate(walker, "walk", cycles=20)
+    return job.prepare(walker, Settings()).shot
+
+
+def test_the_worker_gives_the_same_take_as_this_process(walker):
+    shot = job.prepare(walker, Settings()).shot
+    worker = Worker(shot)
+    take = worker.take()
+    assert worker.progress == pytest.approx(1, abs=0.05)
+    worker.close()
+    np.testing.assert_array_equal(take.clip.positions_m, simulate(shot).clip.positions_m)
+    assert not worker.folder.exists()
+
+
+def test_cancelling_leaves_the_scene_as_it_was_and_no_file(walker, long_shot):
+    before = scene_state(walker)
+    worker = Worker(long_shot)
+    wait_until(lambda: worker.progress > 0)
+    assert worker.running
+    worker.close()
+    assert not worker.running
+    assert not worker.folder.exists()
+    assert scene_state(walker) == before
+
+
+def test_a_crash_is_one_sentence(long_shot):
+    worker = Worker(long_shot)
+    os.kill(worker.pid, signal.SIGTERM)
+    with pytest.raises(WorkerError, match="stopped unexpectedly"):
+        worker.take()
+    worker.close()
+    assert not worker.folder.exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses a process group")
+@pytest.mark.parametrize("crashes", [False, True])
+def test_closing_ends_every_process_in_the_workers_group(long_shot, crashes):
+    worker = Worker(long_shot)
+    # The worker's own children inherit this group.
+    member = subprocess.Popen(["sleep", "30"], process_group=worker.pid)
+    if crashes:
+        os.kill(worker.pid, signal.SIGKILL)
+        wait_until(lambda: not worker.running)
+    worker.close()
+    assert member.wait(timeout=5) == -signal.SIGKILL
