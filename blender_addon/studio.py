@@ -84,6 +84,7 @@ def add_shadows(
         copy.data = mesh.data.copy()
         for slot in copy.material_slots:
             slot.link = "DATA"
+        copy.data.shade_flat()
         copy.data.materials.clear()
         copy.data.materials.append(_matte(_SHADOW_COLOUR))
         shadow.instance_collection.objects.link(copy)
