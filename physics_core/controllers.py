@@ -10,7 +10,7 @@ import numpy as np
 
 from . import rotations as rot
 from .dynamics import Dynamics, Model, State
-from .muscles import Actuator, Gains, Muscles
+from .muscles import Actuator, Errors, Gains, Muscles
 from .reference import Reference
 from .rotations import UP, Array
 from .shot import GRAVITY_M_S2, TICK_HZ, MuscleStyle
@@ -30,6 +30,8 @@ class Command(NamedTuple):
     """How many physics steps to hold it: one, or a whole tick's."""
     assist: Array | None = None
     """Force [N] and torque [N·m] on the pelvis's centre, shape (2, 3)."""
+    toes_nm: tuple[float, ...] = (0.0, 0.0)
+    """How hard each foot's toes resist being bent."""
 
 
 class Controller(Protocol):
@@ -58,8 +60,8 @@ class _Muscular:
         return twin
 
     def _drive(self, state: State, target: State, gains: Gains, feed_forward_nm: Array) -> Command:
-        pull = self._muscles.pull(state, target, gains, 1 / PHYSICS_HZ)
-        pull = self._muscles.with_ligaments(pull, state, 1 / PHYSICS_HZ)
+        errors = Errors.between(self._model, state, target)
+        pull = self._muscles.pull(state, errors, gains, 1 / PHYSICS_HZ)
         dynamics = Dynamics(self._model, state)
         return Command(self._actuator.torques_nm(dynamics, pull, feed_forward_nm))
 
@@ -91,7 +93,7 @@ class PoseFollower(_Muscular):
     def __init__(self, model: Model, reference: Reference, style: MuscleStyle) -> None:
         super().__init__(model)
         self._reference, self._style = reference, style
-        self._free_kg_m2 = model.moved_inertias_kg_m2(reference.targets.rotations[0])
+        self._free_kg_m2 = model.moved_inertias_kg_m2(reference.rotations[0])
         self._carries_foot = model.subtree[1:, model.feet]
 
     def act(self, time_s: float, state: State) -> Command:
@@ -106,11 +108,13 @@ class PoseFollower(_Muscular):
 
         support_n = model.mass_kg * (target.com[2] + GRAVITY_M_S2 * UP)
         feed_forward = Dynamics(model, target.state).joint_torques_nm(
-            target.motion[4].ravel(),
+            np.concatenate([target.com[2], target.turning.ravel()]),
             model.ball_bodies,
             np.pad(reference.support_m[tick], ((0, 0), (0, 1))),
             reference.loading.shares[tick][:, None] * support_n,
         )
         carried = state.rotations[1:] @ rot.inverse(target.rotations[1:])
         gains = Gains.of(self._style, inertias)
-        return self._drive(state, target.state, gains, rot.rotate(carried, feed_forward))
+        command = self._drive(state, target.state, gains, rot.rotate(carried, feed_forward))
+        on_forefoot = reference.loading.shares[tick, model.pads[:, 2:]].sum(axis=1)
+        return command._replace(toes_nm=tuple(0.5 * model.toes_m * on_forefoot * support_n[2]))

@@ -13,6 +13,9 @@ import numpy as np
 from . import rotations as rot
 from .ragdoll import RagdollSpec
 from .rotations import Array
+from .shot import GRAVITY_M_S2
+
+_QUARTER_TURN = rot.skew(-rot.UP)
 
 
 class State(NamedTuple):
@@ -53,6 +56,8 @@ class Model:
             levers[body.parent, i] = body.joint_in_parent_m
         to_centres = levers + np.eye(count)[..., None] * self.centres_m
         to_com = (self.masses_kg @ to_centres / self.mass_kg)[:, None]
+        self.carried_kg_m = self.masses_kg @ to_centres
+        """In each body: its lever times the mass beyond that lever."""
         self.levers_m = np.concatenate([levers - to_com, to_centres - to_com], axis=1)
         """[k, i], in body k: its part of the way from the centre of mass to origin i.
         The bodies' centres follow the origins."""
@@ -69,10 +74,18 @@ class Model:
         """The spheres that can touch the floor: capsule ends, and the pads of the soles."""
         self.pads = np.array([np.flatnonzero(self.ball_bodies == foot) for foot in self.feet])
         """Per foot, its balls: the heel's two, then the forefoot's two."""
+        self.toes_m = np.array([bodies[foot].toes_m for foot in self.feet])
+        to_balls = np.eye(count)[:, self.ball_bodies, None] * self.balls_m
+        self.ball_levers_m = self.levers_m[:, self.ball_bodies] + to_balls
+        self.weighted_levers = self.levers_m[:, count:] * np.sqrt(self.masses_kg)[:, None]
+        every = (self.levers_m[:, :count], self.weighted_levers, self.ball_levers_m)
+        self.point_levers = np.concatenate(every, axis=1).swapaxes(0, 1).reshape(-1, 3 * count)
+        self.rows = np.eye(3 + 3 * count).reshape(-1, 3, 3 + 3 * count)[1:]
+        """Per body, the rows that pick its angular acceleration out of all accelerations."""
 
     def offsets(self, rotations: Array) -> tuple[Array, Array]:
         """Body origins and body centres, from the centre of mass [m]."""
-        both = np.einsum("...kab,kib->...ia", rotations, self.levers_m, optimize=True)
+        both = np.tensordot(rotations, self.levers_m, ((-3, -1), (0, 2))).swapaxes(-1, -2)
         return both[..., : self.count, :], both[..., self.count :, :]
 
     def origins_m(self, rotations: Array, com_m: Array) -> Array:
@@ -81,6 +94,11 @@ class Model:
     def ball_centres_m(self, rotations: Array, origins_m: Array) -> Array:
         turned = rot.rotate(rotations[..., self.ball_bodies, :, :], self.balls_m)
         return origins_m[..., self.ball_bodies, :] + turned
+
+    def toe_reach_m(self, rotations: Array) -> Array:
+        """Per foot, from the ball to the tips of toes that lie on the floor."""
+        right = rotations[..., 0][..., self.feet, :]
+        return right @ _QUARTER_TURN * self.toes_m[:, None]
 
     def world_inertias(self, rotations: Array) -> Array:
         return (rotations * self.inertias_kg_m2[:, None]) @ rot.inverse(rotations)
@@ -103,46 +121,60 @@ class Model:
 class Dynamics:
     """The equations at one instant: `mass @ turning + bias = torques on the bodies`.
 
-    `turning` is the bodies' angular accelerations, flattened. Origins are in the world; their
-    accelerations are `com + origin_jacobians @ turning + origin_bias`.
+    `turning` is the bodies' angular accelerations, flattened. "All accelerations" are the
+    centre of mass's three, followed by those.
     """
 
     def __init__(self, model: Model, state: State) -> None:
         self.model, self.state = model, state
-        count = model.count
-        levers = model.levers_m @ rot.inverse(state.rotations)
-        self.spin_matrices = spin = rot.skew(state.spins_rad_s)
-        sweeps = levers @ rot.inverse(spin)
-        whirls = (sweeps @ rot.inverse(spin)).sum(axis=0)
-        jacobians = rot.skew(levers).transpose(1, 3, 0, 2).reshape(2 * count, 3, 3 * count)
+        count, turn = model.count, state.rotations
+        self._body_from_world = back = np.ascontiguousarray(rot.inverse(turn))
+        spin = rot.skew(-state.spins_rad_s)
+        sweep = back @ spin
+        points = model.point_levers @ np.concatenate([back, sweep, sweep @ spin], 2).reshape(-1, 9)
+        points[:, :6] += np.concatenate([state.com_m, state.com_m_s])
+        self.origins = points[:count].reshape(-1, 3, 3)
+        """Per body: position, velocity, and the acceleration that the spins alone cause."""
+        self.balls = points[2 * count :].reshape(-1, 3, 3)
+        """The same for the balls' centres."""
 
-        self.origins_m = levers[:, :count].sum(axis=0) + state.com_m
-        self.origins_m_s = sweeps[:, :count].sum(axis=0) + state.com_m_s
-        self.origin_jacobians = jacobians[:count]
-        self.origin_bias = whirls[:count]
-
-        centres = jacobians[count:]
-        weighted = (centres * model.masses_kg[:, None, None]).reshape(3 * count, -1).T
-        inertias = model.world_inertias(state.rotations)
-        self.mass = weighted @ centres.reshape(3 * count, -1)
+        centres = rot.skew(model.weighted_levers @ back).swapaxes(1, 2).reshape(3 * count, -1)
+        inertias = (turn * model.inertias_kg_m2[:, None]) @ back
+        self.mass = centres @ centres.T
         np.einsum("iaib->iab", self.mass.reshape(count, 3, count, 3))[...] += inertias
         gyroscopic = spin @ (inertias @ state.spins_rad_s[..., None])
-        self.bias = weighted @ whirls[count:].ravel() + gyroscopic.ravel()
+        self.bias = centres @ points[count : 2 * count, 6:].ravel() - gyroscopic.ravel()
+
+    def ball_rows(self, blends: Array) -> Array:
+        """Maps all accelerations to those of blends of balls, less `balls[:, 2]`.
+
+        `blends` has shape (points, balls); the result has three rows for each point.
+        """
+        levers = blends @ self.model.ball_levers_m @ self._body_from_world
+        rows = np.empty((len(blends), 3, self.model.count + 1, 3))
+        rows[:, :, 0], rows[:, :, 1:] = rot.IDENTITY, rot.skew(levers).transpose(1, 3, 0, 2)
+        return rows.reshape(3 * len(blends), -1)
 
     def joint_torques_nm(
-        self, turning: Array, bodies: Array, points_m: Array, forces_n: Array
+        self, accelerations: Array, bodies: Array, points_m: Array, forces_n: Array
     ) -> Array:
         """Inverse dynamics, given the outside forces on these bodies at these world points.
 
         The result acts on each joint's child, in world axes, shape (joints, 3).
         """
-        needed = self.mass @ turning + self.bias
-        needed -= forces_n.ravel() @ self.origin_jacobians[bodies].reshape(-1, len(needed))
-        moments = rot.cross(points_m - self.origins_m[bodies], forces_n)
         subtree = self.model.subtree[1:]
-        return subtree @ needed.reshape(-1, 3) - subtree[:, bodies] @ moments
+        needed = subtree @ (self.mass @ accelerations[3:] + self.bias).reshape(-1, 3)
+        needed += rot.cross(self.carried_kg_m(), accelerations[:3] + GRAVITY_M_S2 * rot.UP)
+        forces = subtree[:, bodies] @ np.concatenate([forces_n, rot.cross(points_m, forces_n)], 1)
+        return needed - forces[:, 3:] + rot.cross(self.origins[1:, 0], forces[:, :3])
+
+    def carried_kg_m(self) -> Array:
+        """Per joint, the first moment about it of the mass that hangs from it."""
+        model = self.model
+        return model.subtree[1:] @ (model.carried_kg_m[:, None] @ self._body_from_world)[:, 0]
 
 
-def per_axis(matrix: Array) -> Array:
-    """A matrix over bodies, applied to each of their three axes alike."""
-    return (matrix[:, None, :, None] * rot.IDENTITY[:, None]).reshape(3 * len(matrix), -1)
+def add_per_axis(matrix: Array, per_body: Array) -> None:
+    """Adds a matrix over bodies to each of the three axes of one over their coordinates."""
+    count = len(per_body)
+    np.einsum("iaja->aij", matrix.reshape(count, 3, count, 3))[...] += per_body

@@ -92,7 +92,7 @@ class _Figure:
         zero = (0.0, 0.0, 0.0)
         body = Body(
             name, -1, zero, mass_kg, as_vector(centre), as_vector(inertia), capsules,
-            zero, zero, zero, max_torque_nm=0.0, tone=0.0,
+            zero, zero, zero, max_torque_nm=0.0,
         )  # fmt: skip
         if name == "pelvis":
             return body
@@ -106,7 +106,7 @@ class _Figure:
             lower_rad=as_vector(lower),
             upper_rad=as_vector(upper),
             max_torque_nm=segment["max_torque_nm"] * heaviness * min(self.stature, 1.0),
-            tone=segment["tone"],
+            toes_m=shapes.toe_length_m(capsules) if part == "foot" else 0.0,
         )
 
     def mass_share(self, name: str) -> float:

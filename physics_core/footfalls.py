@@ -18,11 +18,12 @@ class Footfalls:
     """Plain lists, since they are read one number at a time. Feet are indexed first."""
 
     def __init__(self, model: Model, reference: Reference) -> None:
-        com, loading = reference.targets.com, reference.loading
+        com, loading = reference.com, reference.loading
         rates = divergence_rates(loading.fall_rate_s2, max(com[-1, 0, 2], 0.3 * model.size))
         self.last = reference.ticks - 1
         self.size = model.size
         self.rate: list[float] = rates.tolist()
+        self.fall_rate: list[float] = loading.fall_rate_s2.tolist()
         self.growth: list[float] = (np.cumsum(loading.fall_rate_s2 / rates) / TICK_HZ).tolist()
         """The log of the factor by which a capture-point error grows from the first tick."""
         self.com: list[complex] = flat(com[:, 0]).tolist()
@@ -34,7 +35,7 @@ class Footfalls:
         self.sole: list[list[complex]] = soles.T.tolist()
         self.share: list[list[float]] = loading.shares[:, model.pads].sum(axis=2).T.tolist()
         self.planted: list[list[bool]] = reference.planted.T.tolist()
-        right = flat(reference.targets.rotations[:, 0, :, 0])
+        right = flat(reference.rotations[:, 0, :, 0])
         self.right: list[complex] = (right / (np.abs(right) + 1e-9)).tolist()
 
         self.lift: list[list[int]] = []

@@ -52,43 +52,47 @@ def plant_foot(
     for _ in range(3):
         lacking = np.maximum(clearance - sole - shift[:, 2], 0) * ~planted
         shift[:, 2] += signals.smooth(lacking, 0.025 * TICK_HZ, keep_slope=False) * ~planted
-    return rotations, signals.smooth(ankles_m + shift, 0.01 * TICK_HZ)
+    return rotations, ankles_m + shift
 
 
-def reach_feet(
-    model: Model, rotations: Array, pelvis_m: Array, ankles_m: Array
-) -> tuple[Array, Array]:
-    """Rotations and pelvis positions that put the ankles, shape (ticks, 2, 3), where asked.
+class Legs:
+    """Both legs of a clip, ready to be bent to other pelvis and ankle positions."""
 
-    The pelvis sinks where a leg is too short, rather than let its knee lock.
-    """
-    thighs, shins = rotations[:, model.thighs], rotations[:, model.shins]
-    joints = model.joints_in_parent_m
-    upper, lower = rot.rotate(thighs, joints[model.shins]), rot.rotate(shins, joints[model.feet])
-    hips = pelvis_m[:, None] + joints[model.thighs] @ rot.inverse(rotations[:, 0])
+    def __init__(self, model: Model, rotations: Array) -> None:
+        self._model, self._rotations = model, rotations
+        thighs, joints = rotations[:, model.thighs], model.joints_in_parent_m
+        self._upper = upper = rot.rotate(thighs, joints[model.shins])
+        self._lower = lower = rot.rotate(rotations[:, model.shins], joints[model.feet])
+        self._hips = joints[model.thighs] @ rot.inverse(rotations[:, 0])
+        # A leg's squared length is `fixed + swing·cos(bend)`.
+        self._hinge = hinge = thighs[..., 0]
+        along = rot.dot(upper, hinge) * rot.dot(lower, hinge)
+        cosine, sine = rot.dot(upper, lower) - along, rot.dot(upper, rot.cross(hinge, lower))
+        self._bend, self._swing = np.arctan2(sine, cosine), 2 * np.hypot(sine, cosine)
+        self._fixed = rot.dot(upper, upper) + rot.dot(lower, lower) + 2 * along
 
-    # Turning the shin by an angle about the hinge changes upper·lower as a cosine.
-    hinge = thighs[..., 0]
-    along = _dot(upper, hinge) * _dot(lower, hinge)
-    cosine, sine = _dot(upper, lower) - along, _dot(upper, rot.cross(hinge, lower))
-    bend, swing = np.arctan2(sine, cosine), 2 * np.hypot(sine, cosine)
-    fixed = _dot(upper, upper) + _dot(lower, lower) + 2 * along
+    def headroom_m(self, pelvis_m: Array, ankles_m: Array) -> Array:
+        """Per tick and leg, how far the pelvis can rise before the knee is much straighter."""
+        legs = ankles_m - pelvis_m[:, None] - self._hips
+        straightest = np.maximum(0.75 * self._bend, _LEAST_KNEE_BEND_RAD)
+        longest_squared = self._fixed + self._swing * np.cos(straightest)
+        highest = np.sqrt(np.maximum(longest_squared - rot.dot(legs[..., :2], legs[..., :2]), 0))
+        hanging = legs[..., 2] < -0.7 * rot.length(legs)
+        return np.where(hanging, highest + legs[..., 2], self._model.size)
 
-    legs = ankles_m - hips
-    longest_squared = fixed + swing * np.cos(np.clip(0.6 * bend, _LEAST_KNEE_BEND_RAD, 0.5))
-    highest = np.sqrt(np.maximum(longest_squared - _dot(legs[..., :2], legs[..., :2]), 0))
-    excess = np.maximum(-legs[..., 2] - highest, 0) * (legs[..., 2] < -0.6 * rot.length(legs))
-    excess = signals.running_max(excess.max(axis=1), round(0.05 * TICK_HZ))
-    sink = signals.smooth(excess, 0.06 * TICK_HZ, keep_slope=False)[:, None] * UP
-    legs += sink[:, None]
-
-    wanted = np.arccos(np.clip((_dot(legs, legs) - fixed) / swing, -1, 1))
-    unbend = bend - np.maximum(wanted, _LEAST_KNEE_BEND_RAD)
-    knee = rot.from_vector(hinge * signals.smooth(unbend, 0.008 * TICK_HZ)[..., None])
-    hip = rot.between(upper + rot.rotate(knee, lower), legs)
-    rotations = rotations.copy()
-    rotations[:, model.thighs], rotations[:, model.shins] = hip @ thighs, hip @ knee @ shins
-    return rotations, pelvis_m - sink
+    def reaching(self, pelvis_m: Array, ankles_m: Array) -> Array:
+        """The rotations that put the ankles, shape (ticks, 2, 3), there or as near as they go."""
+        legs = ankles_m - pelvis_m[:, None] - self._hips
+        # Near full stretch a millimetre is degrees of knee, so the last of it is eased in.
+        slack = 1 - (rot.dot(legs, legs) - self._fixed) / self._swing
+        slack = (slack + np.hypot(slack, _LEAST_KNEE_BEND_RAD**2)) / 2
+        unbend = self._bend - np.arccos(np.maximum(1 - slack, -1))
+        knee = rot.from_vector(self._hinge * signals.smooth(unbend, 0.008 * TICK_HZ)[..., None])
+        hip = rot.between(self._upper + rot.rotate(knee, self._lower), legs)
+        rotations, model = self._rotations.copy(), self._model
+        rotations[:, model.thighs] = hip @ rotations[:, model.thighs]
+        rotations[:, model.shins] = hip @ knee @ rotations[:, model.shins]
+        return rotations
 
 
 def _carry_through_swing(correction: Array, planted: Array) -> Array:
@@ -97,7 +101,3 @@ def _carry_through_swing(correction: Array, planted: Array) -> Array:
     return signals.fit_curve(
         correction * planted[:, None], value_weight, 0 * correction, np.ones(len(planted))
     )
-
-
-def _dot(a: Array, b: Array) -> Array:
-    return np.sum(a * b, axis=-1)

@@ -54,6 +54,10 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array) -> Array:
     heights = (balls_m[..., 2] - model.ball_radii_m)[:, model.pads] / model.size
     speeds = _speeds(balls_m)[:, model.pads]
     still = _still_below_m_s(model, com_m)[:, None, None]
+    for foot in range(2):  # captures often have one foot lower than the other
+        sole = heights[:, foot].min(axis=1)
+        resting = (speeds[:, foot] < still[:, 0]).any(axis=1) & (sole < 1.5 * _PLANTED_BELOW_M)
+        heights[:, foot] -= np.median(sole[resting]) if resting.any() else 0
     low = heights < np.minimum(heights.min(axis=2, keepdims=True) + 0.03, _PLANTED_BELOW_M)
     planted = (low & (speeds < still)).any(axis=2)
 
@@ -61,7 +65,8 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array) -> Array:
     soles = heights.min(axis=2)
     carried = ~planted.any(axis=1) & (_vertical_acceleration(com_m) > -0.3 * GRAVITY_M_S2)
     slowest = np.where(low, speeds, np.inf).min(axis=2)
-    planted |= carried[:, None] & low.any(axis=2) & (slowest == slowest.min(axis=1)[:, None])
+    unlikely = speeds.min(axis=2) / still[..., 0] + soles / _PLANTED_BELOW_M
+    planted |= carried[:, None] & (unlikely == unlikely.min(axis=1)[:, None]) & (unlikely < 5)
 
     # A foot lands while it still moves, and pushes off after it has begun to.
     grazing = (soles < _GRAZING_BELOW_M) & (slowest < 2.5 * still[..., 0])

@@ -18,6 +18,8 @@ from .dynamics import Model
 from .rotations import UP, Array
 from .shot import GRAVITY_M_S2, TICK_HZ
 
+_HARDEST_PUSH = 3.2
+"""In body weights."""
 _SOLE_USED = 0.65
 """The plan uses this much of a sole, and leaves the rim to feedback."""
 
@@ -44,12 +46,25 @@ class Loading(NamedTuple):
     """Each ball's part of the load."""
 
 
-def find_support(model: Model, balls_m: Array, planted: Array, resting: Array) -> Support:
+def pads_down(model: Model, balls_m: Array) -> Array:
+    """From 0 to 1: which pads a foot would stand on, shape (ticks, 2, 4).
+
+    A pad that is rising must carry nothing, or the torque meant to lift it would hold it down.
+    """
+    heights = (balls_m[:, model.pads, 2] / model.size).reshape(-1, 2, 2, 2)
+    ends = heights.min(axis=3, keepdims=True)
+    end_down = np.clip(1.5 - (ends - ends.min(axis=2, keepdims=True)) / 0.004, 1e-3, 1)
+    return (end_down * np.clip(1.5 - (heights - ends) / 0.012, 1e-3, 1)).reshape(-1, 2, 4)
+
+
+def find_support(
+    model: Model, rotations: Array, balls_m: Array, planted: Array, resting: Array
+) -> Support:
     points, readiness = balls_m[..., :2].copy(), resting.astype(float)
+    points[:, model.pads[:, 2:]] += 0.37 * model.toe_reach_m(rotations)[:, :, None, :2]
     for side, pads in enumerate(model.pads):
-        heights = balls_m[:, pads, 2]
-        above = (heights - heights.min(axis=1, keepdims=True)) / (0.012 * model.size)
-        down = np.clip(1.5 - above, 0, 1)
+        down = pads_down(model, balls_m)[:, side]
+        down = signals.smooth(down, 0.015 * TICK_HZ, keep_slope=False) ** 2
         middle = np.einsum("tp,tpa->ta", down / down.sum(axis=1)[:, None], points[:, pads])[:, None]
         points[:, pads] = middle + _SOLE_USED * (points[:, pads] - middle)
         settled = signals.smooth(planted[:, side], 0.04 * TICK_HZ, keep_slope=False)
@@ -73,21 +88,24 @@ def find_loading(model: Model, rotations: Array, com_m: Array, support: Support)
     return Loading(fall_rate * grounded, asked, np.where(grounded[:, None], pressure, asked), shares)
 
 
-def vertical_shift_m(com_m: Array, grounded: Array, furthest_m: float) -> Array:
+def vertical_shift_m(com_m: Array, grounded: Array, so_far_m: Array, furthest_m: float, headroom_m: Array) -> Array:
     """Free fall in flight, and a push that is neither a pull nor a blow on the ground."""
     acceleration = _acceleration(com_m)[:, 2]
-    wanted = np.clip(acceleration, -0.8 * GRAVITY_M_S2, 2.2 * GRAVITY_M_S2)
+    # A leg's force builds after landing and fades before take-off.
+    settled = 2 * signals.smooth(grounded, 0.04 * TICK_HZ, keep_slope=False) - 1
+    hardest = np.maximum(_HARDEST_PUSH * settled, 0.2)
+    wanted = GRAVITY_M_S2 * (np.clip(acceleration / GRAVITY_M_S2 + 1, 0.2, hardest) - 1)
     change = np.where(grounded, wanted, -GRAVITY_M_S2) - acceleration
     firmness = np.where(grounded, np.where(change == 0, 0.03, 0.3), 3.0)
-    return _nearest_curve(change[:, None], firmness, 0.0, furthest_m)[:, 0]
+    return _nearest_curve(change[:, None], firmness, 0.0, so_far_m[:, 2:], furthest_m, headroom_m[:, None])
 
 
-def horizontal_shift_m(com_m: Array, loading: Loading, furthest_m: float) -> Array:
+def horizontal_shift_m(com_m: Array, loading: Loading, so_far_m: Array, furthest_m: float) -> Array:
     """Constant velocity in flight, and the pendulum's own path over the contacts."""
     fall_rate = loading.fall_rate_s2[:, None]
     change = fall_rate * (loading.asked_m - loading.pressure_m)
     change = np.where(fall_rate > 0, change, -_acceleration(com_m)[:, :2])
-    return _nearest_curve(change, np.full(len(com_m), 3.0), loading.fall_rate_s2, furthest_m)
+    return _nearest_curve(change, np.full(len(com_m), 3.0), loading.fall_rate_s2, so_far_m[:, :2], furthest_m)
 
 
 def divergence_rates(fall_rate_s2: Array, last_height_m: float) -> Array:
@@ -108,22 +126,25 @@ def _acceleration(com_m: Array) -> Array:
 
 
 def _nearest_curve(
-    change_m_s2: Array, firmness_s4: Array, fall_rate_s2: Array | float, furthest_m: float
+    change_m_s2: Array, firmness_s4: Array, fall_rate_s2: Array | float, so_far_m: Array, furthest_m: float, highest_m: Array | float = np.inf
 ) -> Array:
     """The smallest shift that changes the acceleration so; it gives up beyond `furthest_m`."""
-    staying = np.full(len(change_m_s2), 10.0)
-    for _ in range(6):
+    staying, pressing = np.full(len(change_m_s2), 10.0), np.zeros(len(change_m_s2))
+    held_at = np.minimum(highest_m, furthest_m)
+    for _ in range(8):
         shift = signals.fit_curve(
-            0 * change_m_s2,
-            staying,
+            (pressing[:, None] * held_at - staying[:, None] * so_far_m) / (staying + pressing)[:, None],
+            staying + pressing,
             change_m_s2 / TICK_HZ**2,
             firmness_s4 * TICK_HZ**4,
             fall_rate_s2 / TICK_HZ**2,
         )
-        too_far = rot.length(shift) / furthest_m
-        if too_far.max() < 1.2:
+        too_far = rot.length(so_far_m + shift) / furthest_m
+        too_high = (shift - highest_m).max(axis=1) / (0.015 * furthest_m)
+        if too_far.max() < 1.2 and too_high.max() < 1:
             break
-        staying *= np.clip(too_far, 1, 3) ** 4
+        staying *= np.clip(too_far, 1, 2) ** 6
+        pressing = np.where(too_high > 0, 6 * pressing + 100, 0.5 * pressing)
     return shift
 
 

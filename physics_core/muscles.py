@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import rotations as rot
-from .dynamics import Dynamics, Model, State, per_axis
+from .dynamics import Dynamics, Model, State, add_per_axis
 from .joint_limits import swing_twist
 from .rotations import Array
 from .shot import MuscleStyle
@@ -41,9 +41,27 @@ class Pull(NamedTuple):
     yielding_kg_m2: Array
     """Shape (joints,)."""
 
-    def added_mass(self, model: Model) -> Array:
-        """`yielding_kg_m2` as an addition to the mass matrix."""
-        return per_axis((model.across_joints.T * self.yielding_kg_m2) @ model.across_joints)
+    def stiffened(self, dynamics: Dynamics) -> Array:
+        """The mass matrix with `yielding_kg_m2` added."""
+        across, mass = dynamics.model.across_joints, dynamics.mass.copy()
+        add_per_axis(mass, (across.T * self.yielding_kg_m2) @ across)
+        return mass
+
+
+class Errors(NamedTuple):
+    """Target less actual, in world axes."""
+
+    bodies_rad: Array
+    bodies_rad_s: Array
+    joints_rad: Array
+    joints_rad_s: Array
+
+    @classmethod
+    def between(cls, model: Model, state: State, target: State) -> Errors:
+        drift = target.rotations @ rot.inverse(state.rotations)
+        chords = rot.to_chord(np.concatenate([drift, rot.inverse(drift[model.parents]) @ drift[1:]]))
+        lag = target.spins_rad_s - state.spins_rad_s
+        return cls(chords[: model.count], lag, chords[model.count :], model.across_joints @ lag)
 
 
 class Muscles:
@@ -59,33 +77,24 @@ class Muscles:
         self.stiffest_nm_rad = 0.7 * PHYSICS_HZ**2 * lightest[1:]
         """Beyond this, a spring under load would ring faster than the physics steps."""
 
-    def pull(self, state: State, target: State, gains: Gains, step_s: float) -> Pull:
-        model = self._model
-        parents = state.rotations[model.parents]
-        # Carry the target's joints over to where their parents really are.
-        carried = parents @ rot.inverse(target.rotations[model.parents])
-        errors = rot.to_vector(carried @ target.rotations[1:] @ rot.inverse(state.rotations[1:]))
-        lag = rot.rotate(carried, model.across_joints @ target.spins_rad_s)
-        lag -= model.across_joints @ state.spins_rad_s
-        damping = gains.damping_nms_rad + step_s * gains.stiffness_nm_rad
-        torques = gains.stiffness_nm_rad[:, None] * errors + damping[:, None] * lag
-        return Pull(torques, step_s * damping)
+    def pull(self, state: State, errors: Errors, gains: Gains, step_s: float) -> Pull:
+        model, stiffness = self._model, gains.stiffness_nm_rad
+        damping = gains.damping_nms_rad + step_s * stiffness
+        torques = stiffness[:, None] * errors.joints_rad + damping[:, None] * errors.joints_rad_s
 
-    def with_ligaments(self, pull: Pull, state: State, step_s: float) -> Pull:
-        """Adds a stiff spring to each joint that is past a limit."""
-        model = self._model
         neutral = state.rotations[model.parents] @ self._neutral
         angles = swing_twist(rot.inverse(neutral) @ state.rotations[1:])
-        back = np.clip(angles, self._lower, self._upper) - angles
-        if not back.any():
-            return pull
-        turning = rot.rotate(neutral, back * (1, 1, 0)) + state.rotations[1:, :, 2] * back[:, 2:]
-        way = rot.unit(turning)
-        returning = np.sum(way * (model.across_joints @ state.spins_rad_s), axis=1, keepdims=True)
-        stiffness = self.stiffest_nm_rad / (step_s * PHYSICS_HZ) ** 2 * back.any(axis=1)
-        damping = stiffness * (_LIGAMENT_DAMPING_S + step_s)
-        torques = stiffness[:, None] * turning - damping[:, None] * returning * way
-        return Pull(pull.torques_nm + torques, pull.yielding_kg_m2 + step_s * damping)
+        back = np.minimum(np.maximum(angles, self._lower), self._upper) - angles
+        if back.any():
+            neutral[..., 2] = state.rotations[1:, :, 2]  # swings are about these, twist about this
+            turning = rot.rotate(neutral, back)
+            excess = rot.length(turning) + 1e-12
+            returning = rot.dot(turning, model.across_joints @ state.spins_rad_s) / excess
+            ligament = self.stiffest_nm_rad / (step_s * PHYSICS_HZ) ** 2 * (excess > 1e-9)
+            tension = ligament * (excess - (_LIGAMENT_DAMPING_S + step_s) * returning)
+            torques += turning * (np.maximum(tension, 0) / excess)[:, None]
+            damping = damping + ligament * (_LIGAMENT_DAMPING_S + step_s)
+        return Pull(torques, step_s * damping)
 
 
 class Actuator:
@@ -111,13 +120,8 @@ class Actuator:
             load = dynamics.mass @ (spins - spins_before).ravel() * PHYSICS_HZ
             load -= (model.across_joints.T @ torques_before).ravel()
         load += (model.across_joints.T @ torques).ravel()
-        turning = np.linalg.solve(dynamics.mass + pull.added_mass(model), load).reshape(-1, 3)
+        turning = np.linalg.solve(pull.stiffened(dynamics), load).reshape(-1, 3)
         torques -= pull.yielding_kg_m2[:, None] * (model.across_joints @ turning)
-        torques = capped(torques, model.max_torques_nm)
+        torques = rot.capped(torques, model.max_torques_nm)
         self._before = spins, torques
         return torques
-
-
-def capped(vectors: Array, longest: Array | float) -> Array:
-    """The vectors, each shortened to its limit if it exceeds it."""
-    return vectors * np.minimum(1, longest / (rot.length(vectors) + 1e-12))[..., None]

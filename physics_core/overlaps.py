@@ -7,11 +7,11 @@ import numpy as np
 from . import rotations as rot
 from . import signals
 from .dynamics import Model
-from .rotations import Array
+from .rotations import Array, dot
 
 Pairs = frozenset[tuple[int, int]]
-_EVERY_TICKS = 4
-_MARGIN_M = 0.012
+_EVERY_TICKS = 3
+_MARGIN_M = 0.025
 
 
 def overlapping_pairs(model: Model, rotations: Array, origins_m: Array) -> list[Pairs]:
@@ -26,6 +26,8 @@ def overlapping_pairs(model: Model, rotations: Array, origins_m: Array) -> list[
     starts = origins + rot.rotate(turn, np.array([capsule.start_m for capsule in capsules]))
     spans = origins + rot.rotate(turn, np.array([capsule.end_m for capsule in capsules])) - starts
     gaps = _distance(starts[:, first] - starts[:, second], spans[:, first], spans[:, second])
+    # A limb that flies past may be nearer between two samples, and is tracked less exactly.
+    gaps -= np.abs(np.gradient(gaps, axis=0))
     close = signals.running_max(gaps < radii[first] + radii[second] + _MARGIN_M * model.size, 2)
     sampled = [frozenset(pairs[i] for i in np.flatnonzero(row)) for row in close]
     return [sampled[tick // _EVERY_TICKS] for tick in range(len(rotations))]
@@ -33,10 +35,6 @@ def overlapping_pairs(model: Model, rotations: Array, origins_m: Array) -> list[
 
 def _distance(apart: Array, first: Array, second: Array) -> Array:
     """Between the segments `apart + s·first` and `t·second`, for s and t from 0 to 1."""
-
-    def dot(a: Array, b: Array) -> Array:
-        return np.einsum("...i,...i->...", a, b)
-
     aa, bb, ab = dot(first, first) + 1e-12, dot(second, second) + 1e-12, dot(first, second)
     ac, bc = dot(first, apart), dot(second, apart)
     s = np.clip((ab * bc - ac * bb) / (aa * bb - ab * ab + 1e-15), 0, 1)

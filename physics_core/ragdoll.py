@@ -47,8 +47,8 @@ class Body:
     """Limits about `neutral_rad`: swing about X, swing about Y, twist about Z."""
     upper_rad: Vector
     max_torque_nm: float
-    tone: float
-    """This joint's share of a muscle style's stiffness."""
+    toes_m: float = 0.0
+    """For a foot: how far its toes reach past the pads of the ball, where they hinge."""
 
 
 @dataclass(frozen=True)

@@ -22,24 +22,34 @@ _FURTHEST_ASSISTED_SHIFT_M = 0.06
 
 
 class Target(NamedTuple):
-    """The reference at one instant, or at every tick. `motion` is indexed [quantity, body]."""
+    """The reference at one instant."""
 
     rotations: Array
-    motion: Array
-    """Origin, its velocity, its acceleration, spin and its rate; shape (5, bodies, 3)."""
+    spins_rad_s: Array
+    turning: Array
+    """Angular accelerations [rad/s²]."""
     com: Array
     """Position, velocity, acceleration and angular momentum; shape (4, 3)."""
+    pads: Array
+    """Per foot and pad: position, velocity and acceleration; shape (2, 4, 3, 3)."""
+    legs_m: Array
+    """From each hip to its ankle."""
 
     @property
     def state(self) -> State:
-        return State(self.rotations, self.motion[3], self.com[0], self.com[1])
+        return State(self.rotations, self.spins_rad_s, self.com[0], self.com[1])
 
 
 @dataclass(frozen=True)
 class Reference:
     """The clip over a level floor at height 0, with its travel."""
 
-    targets: Target
+    packed: Array
+    """Per tick, a `Target` as rows of three, so that one blend interpolates all of it."""
+    time_orders: Array
+    """Per row, how many times it was differentiated."""
+    rotations: Array
+    com: Array
     planted: Array
     """Per tick and foot."""
     resting: Array
@@ -61,11 +71,20 @@ class Reference:
         """The target at a fractional tick, when the clip plays at `pace` times its speed."""
         tick = min(int(clock), self.ticks - 2)
         share = min(clock - tick, 1.0)
-        if share == 0 and pace == 1:
-            return Target(*(track[tick] for track in self.targets))
-        turn, motion, com = (t[tick] + share * (t[tick + 1] - t[tick]) for t in self.targets)
-        motion *= (pace ** np.array([0, 1, 2, 1, 2]))[:, None, None]
-        return Target(turn, motion, com)
+        rows, count = self.packed[tick], self.rotations.shape[1]
+        if share > 0:
+            rows = rows + share * (self.packed[tick + 1] - rows)
+        if pace != 1:
+            rows = rows * pace**self.time_orders
+        rest = rows[5 * count :]
+        return Target(
+            rows[: 3 * count].reshape(-1, 3, 3),
+            rows[3 * count : 4 * count],
+            rows[4 * count : 5 * count],
+            rest[:4],
+            rest[4:28].reshape(2, 4, 3, 3),
+            rest[28:],
+        )
 
 
 def prepare_reference(shot: Shot, model: Model) -> Reference:
@@ -90,14 +109,21 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
 
     assisted = shot.controller != "tracker" or shot.assist > 0
     furthest_m = model.size * (_FURTHEST_ASSISTED_SHIFT_M if assisted else _FURTHEST_SHIFT_M)
-    rotations, com, support = _make_physical(model, rotations, com, planted, resting, furthest_m)
+    rotations, origins, com, support = _make_physical(model, rotations, com, planted, resting, furthest_m)
 
-    origins = model.origins_m(rotations, com)
+    balls = model.ball_centres_m(rotations, origins)
+    targets = _targets(model, rotations, origins, com, balls)
+    # The centre of mass obeys gravity whatever the pace, so its rows are left as they are.
+    orders = [0] * 3 * model.count + [1] * model.count + [2] * model.count
+    orders += [0, 0, 0, 1] + [0, 1, 2] * 8 + [0, 0]
     return Reference(
-        targets=_targets(model, rotations, origins, com),
+        packed=np.concatenate([part.reshape(ticks, -1, 3) for part in targets], axis=1),
+        time_orders=np.array(orders)[:, None],
+        rotations=rotations,
+        com=targets.com,
         planted=planted,
         resting=resting,
-        balls_m=model.ball_centres_m(rotations, origins),
+        balls_m=balls,
         support_m=support.points_m,
         loading=momentum.find_loading(model, rotations, com, support),
         overlaps=overlapping_pairs(model, rotations, origins),
@@ -108,7 +134,7 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
 
 def _make_physical(
     model: Model, rotations: Array, com_m: Array, planted: Array, resting: Array, furthest_m: float
-) -> tuple[Array, Array, momentum.Support]:
+) -> tuple[Array, Array, Array, momentum.Support]:
     """Plants the feet, then moves the body over them until its contacts can carry it."""
     origins = model.origins_m(rotations, com_m)
     pose, ankles = rotations.copy(), origins[:, model.feet]
@@ -117,35 +143,54 @@ def _make_physical(
             model, side, pose[:, foot], ankles[:, side], planted[:, side]
         )
     # In flight the feet go with the body; on the ground they stay where they are.
-    airborne = signals.smooth(~planted, 0.04 * TICK_HZ, keep_slope=False)
-    airborne = (np.clip(2 * airborne - 1, 0, 1) ** 2).prod(axis=1)[:, None, None]
+    airborne = signals.smooth(~planted.any(axis=1), 0.08 * TICK_HZ, keep_slope=False)
+    airborne = (np.clip(2 * airborne - 1, 0, 1) ** 2)[:, None, None] * ~planted[..., None]
+
+    legs = footing.Legs(model, pose)
+    nearly_planted = signals.running_max(planted, ground.ticks_in(0.04))
 
     def posed(shift_m: Array) -> tuple[Array, Array]:
         carried = airborne * np.maximum(shift_m * UP, 0)[:, None]
-        turn, pelvis = footing.reach_feet(model, pose, origins[:, 0] + shift_m, ankles + carried)
-        return turn, pelvis - model.offsets(turn)[0][:, 0]
+        turn = legs.reaching(origins[:, 0] + shift_m, ankles + carried)
+        return turn, origins[:, 0] + shift_m - model.offsets(turn)[0][:, 0]
 
-    shift = np.zeros_like(com_m)
+    def headroom_m(shift_m: Array) -> Array:
+        room = legs.headroom_m(origins[:, 0] + shift_m, ankles)
+        return np.where(nearly_planted, room, model.size).min(axis=1)
+
+    start, shift = com_m, np.zeros_like(com_m)
+    lacking = signals.running_max(np.maximum(-headroom_m(shift), 0), ground.ticks_in(0.05))
+    shift[:, 2] = -signals.smooth(lacking, 0.06 * TICK_HZ, keep_slope=False)
     rotations, com_m = posed(shift)
     balls = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
-    support = momentum.find_support(model, balls, planted, resting)
+    support = momentum.find_support(model, rotations, balls, planted, resting)
     # Someone lying or kneeling cannot shift their weight by bending their knees.
     free = 1 - signals.smooth(resting.any(axis=1), 0.15 * TICK_HZ, keep_slope=False)[:, None]
-    for allowed_m in (furthest_m, furthest_m / 3, furthest_m / 6):
-        more = UP * momentum.vertical_shift_m(com_m, support.readiness.any(axis=1), allowed_m)[:, None]
+    grounded = support.readiness.any(axis=1)
+    for rounds_left in (2, 1, 0):
+        more = UP * momentum.vertical_shift_m(com_m, grounded, com_m - start, furthest_m, 0.85 * headroom_m(shift))
         loading = momentum.find_loading(model, rotations, com_m + more, support)
-        more[:, :2] = momentum.horizontal_shift_m(com_m, loading, allowed_m)
-        shift += 1.15 * more * free  # the legs lag, so the pelvis goes further than the whole
-        rotations, com_m = posed(shift)
-    return rotations, com_m, support
+        more[:, :2] = momentum.horizontal_shift_m(com_m, loading, com_m - start, furthest_m)
+        more *= free
+        if rounds_left:
+            shift += 1.15 * more  # the legs lag, so the pelvis goes further than the whole
+            rotations, com_m = posed(shift)
+    return rotations, model.origins_m(rotations, com_m), com_m + more, support
 
 
-def _targets(model: Model, rotations: Array, origins_m: Array, com_m: Array) -> Target:
-    def rate(signal: Array) -> Array:
-        return signals.rate_of_change(signal, TICK_HZ)
+def _targets(model: Model, rotations: Array, origins_m: Array, com_m: Array, balls_m: Array) -> Target:
+    """A `Target` with a leading time axis."""
+
+    def with_rates(signal: Array) -> list[Array]:
+        velocity = signals.rate_of_change(signal, TICK_HZ)
+        return [signal, velocity, signals.rate_of_change(velocity, TICK_HZ)]
 
     spins = signals.angular_velocity(rotations, TICK_HZ)
-    velocities, com_m_s = rate(origins_m), rate(com_m)
-    motion = origins_m, velocities, rate(velocities), spins, rate(spins)
-    com = com_m, com_m_s, rate(com_m_s), model.angular_momentum(rotations, spins)
-    return Target(rotations, np.stack(motion, axis=1), np.stack(com, axis=1))
+    return Target(
+        rotations,
+        spins,
+        signals.rate_of_change(spins, TICK_HZ),
+        np.stack([*with_rates(com_m), model.angular_momentum(rotations, spins)], axis=1),
+        np.stack(with_rates(balls_m[:, model.pads]), axis=-2),
+        origins_m[:, model.feet] - origins_m[:, model.thighs],
+    )

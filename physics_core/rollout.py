@@ -65,7 +65,7 @@ def roll_out(
                 if command.assist is not None:
                     world.push(0, command.assist[0], _centre_m(model, state, 0), command.assist[1])
                 torques = rot.rotate(rot.inverse(state.rotations[1:]), command.torques_nm)
-                world.step(torques, command.steps)
+                world.step(torques, command.toes_nm, command.steps)
                 state, step = world.state(), step + command.steps
             if not fallen and _has_fallen(stage, state, _clip_tick(stage, controller)):
                 fallen = True
@@ -100,8 +100,8 @@ def _apply_pushes(
 
 
 def _has_fallen(stage: Stage, state: State, tick: int) -> bool:
-    targets = stage.reference.targets
-    if targets.com[tick, 0, 2] - state.com_m[2] > _FALLEN_BELOW_M * stage.model.size:
+    reference = stage.reference
+    if reference.com[tick, 0, 2] - state.com_m[2] > _FALLEN_BELOW_M * stage.model.size:
         return True
     # Up as the pelvis sees it, so that facing another way is no fall.
-    return bool(targets.rotations[tick, 0, 2] @ state.rotations[0, 2] < np.cos(_FALLEN_TILT_RAD))
+    return bool(reference.rotations[tick, 0, 2] @ state.rotations[0, 2] < np.cos(_FALLEN_TILT_RAD))

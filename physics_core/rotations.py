@@ -10,6 +10,7 @@ Array = np.ndarray[Any, np.dtype[Any]]
 
 UP = np.array([0.0, 0.0, 1.0])
 IDENTITY = np.eye(3)
+_ONES = np.ones(4)
 _SKEW_BASIS = np.array([np.cross(axis, IDENTITY).T.ravel() for axis in IDENTITY])
 _CROSS_BASIS = np.cross(IDENTITY[:, None], IDENTITY[None]).reshape(9, 3)
 
@@ -32,9 +33,14 @@ _OUTER_BASIS = (
 ).reshape(16, 9).T / 2
 
 
+def dot(a: Array, b: Array) -> Array:
+    """Along the last axis. A product with ones is NumPy's quickest sum of a few numbers."""
+    return (a * b) @ _ONES[: a.shape[-1]]
+
+
 def length(vectors: Array) -> Array:
     """Euclidean length along the last axis."""
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    return np.sqrt(dot(vectors, vectors))
 
 
 def unit(vectors: Array) -> Array:
@@ -89,10 +95,21 @@ def to_vector(rotations: Array) -> Array:
     return quaternions[..., :3] * (2 * np.arctan2(sine, quaternions[..., 3]) / sine)[..., None]
 
 
+def to_chord(rotations: Array) -> Array:
+    """Axis times 2·sin(angle/2), shape (n, 3): a cheap `to_vector`, within 1% up to 28°."""
+    parts = rotations.reshape(-1, 9) @ _OUTER_BASIS[:, 12:]
+    return parts[:, :3] / np.sqrt(np.maximum(parts[:, 3:] + 1, 1e-9))
+
+
+def capped(vectors: Array, longest: Array | float) -> Array:
+    """The vectors, each shortened to its limit if it exceeds it."""
+    return vectors * np.minimum(1, longest / (length(vectors) + 1e-12))[..., None]
+
+
 def between(start: Array, end: Array) -> Array:
     """The shortest rotations that turn the directions `start` into `end`."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
-    axis, cosine = cross(start, end), np.sum(start * end, axis=-1)
+    axis, cosine = cross(start, end), dot(start, end)
     any_normal = cross(start, IDENTITY[np.abs(start).argmin(axis=-1)])
     angle = np.arctan2(length(axis), cosine)
     axis = np.where((length(axis) < 1e-9)[..., None], any_normal, axis)

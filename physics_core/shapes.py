@@ -36,10 +36,9 @@ def foot_shapes(toe_m: Array, size: float, skin_m: Array) -> tuple[Capsule, ...]
     """A capsule, then pads under the heel (left, right) and the ball (left, right).
 
     Spheres give PyBullet all four contacts on the first touch, where a box gains one a step.
-    The sole ends just past the ball: the toes are not simulated, and would bend there.
     """
     has_toe = toe_m[1] > 0.05 * size
-    ball = float(np.clip(toe_m[1] + 0.02 * size, 0.15 * size, 0.18 * size))
+    ball = float(np.clip(toe_m[1], 0.125 * size, 0.15 * size))
     drop = float(np.clip(0.02 * size - toe_m[2], 0.05 * size, 0.12 * size))
     drop = drop if has_toe else 0.08 * size
     heel, middle, half_width = -0.055 * size, 0.0, 0.045 * size
@@ -47,7 +46,7 @@ def foot_shapes(toe_m: Array, size: float, skin_m: Array) -> tuple[Capsule, ...]
         low, high = skin_m.min(axis=0), skin_m.max(axis=0)
         foot_length = high[1] - low[1]
         drop = max(-low[2], 0.03 * size)
-        heel, ball = low[1] + 0.06 * foot_length, low[1] + 0.82 * foot_length
+        heel, ball = low[1] + 0.06 * foot_length, low[1] + 0.75 * foot_length
         middle, half_width = (low[0] + high[0]) / 2, 0.42 * (high[0] - low[0])
 
     pad_radius = _PAD_RADIUS_M * size
@@ -57,6 +56,10 @@ def foot_shapes(toe_m: Array, size: float, skin_m: Array) -> tuple[Capsule, ...]
     height = radius - drop + 0.01 * size
     ends = (as_vector([middle, y, height]) for y in (heel + radius, ball - radius))
     return (Capsule(next(ends), next(ends), radius), *(Capsule(p, p, pad_radius) for p in pads))
+
+
+def toe_length_m(foot: tuple[Capsule, ...]) -> float:
+    return 0.3 * (foot[-1].start_m[1] - foot[1].start_m[1])
 
 
 def inertia_kg_m2(mass_kg: float, capsule: Capsule) -> Array:

@@ -16,6 +16,7 @@ RESUMES = ("here", "path")
 GRAVITY_M_S2 = 9.81
 TICK_HZ = 120
 """The rate of the reference, of the controllers and of the record of a take."""
+TICK_S = 1 / TICK_HZ
 ASSIST_LEVER_M = 0.3
 """The assist torque's ceiling is its force's ceiling times this."""
 

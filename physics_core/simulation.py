@@ -35,7 +35,7 @@ def simulate(shot: Shot, progress: Callable[[float], None] | None = None, jobs: 
     first = first_moment(stage)
     first.controller.pushes = shot.pushes
     if shot.pushes and shot.controller == "tracker":
-        first.controller.assist_ceilings[round(shot.pushes[0].start_s * TICK_HZ):] = 0
+        first.controller.ceilings[round(shot.pushes[0].start_s * TICK_HZ):] = 0
     moments = [first, *roll_out(stage, first, last, shot.pushes, report)]
     return _take(stage, moments, time.process_time() - began_s)
 
@@ -43,8 +43,10 @@ def simulate(shot: Shot, progress: Callable[[float], None] | None = None, jobs: 
 def first_moment(stage: Stage) -> Moment:
     shot, model, reference = stage.shot, stage.model, stage.reference
     state = reference.at(0).state
-    sunk_m = max(float((model.ball_radii_m - reference.balls_m[0, :, 2]).max()), 0.0)
-    state = state._replace(com_m=state.com_m + sunk_m * UP)
+    balls_m = reference.balls_m[0]
+    sunk_m = max(float((model.ball_radii_m - balls_m[:, 2]).max()), 0.0)
+    about_com = model.ball_centres_m(state.rotations, model.offsets(state.rotations)[0])
+    state = state._replace(com_m=balls_m[0] - about_com[0] + sunk_m * UP)
     controller: Controller
     if shot.controller == "tracker":
         controller = Tracker(shot, model, reference)

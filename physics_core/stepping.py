@@ -14,9 +14,8 @@ from . import plane
 from .footfalls import Footfalls
 from .footholds import StanceLeg
 from .plane import clamp
-from .shot import TICK_HZ
+from .shot import TICK_HZ, TICK_S
 
-TICK_S = 1 / TICK_HZ
 T = dict(k=2.5, ankle=0.03, transfer=0.04, reach=0.48, home=0.03, fast=0.27, freeze=0.05, lift=0.07, hurry=0.25, pacecost=0.25, margin=0.04, cross=0.1, over=1.0)
 
 
@@ -231,7 +230,7 @@ class Stepper:
         needed = falls.pressure[tick] + feeling.capture_error_m
         outside = abs(needed - plane.nearest_in_hull(needed, feeling.support_m or [needed]))
         if outside > 0.01 * falls.size and abs(feeling.capture_error_m - base) > 0.07 * falls.size:
-            if self._stood_s > 0.02:
+            if self._stood_s > (0.02 if self.shaken or self.landings_s else 0.2):
                 steps = (NewStep(side, s) for side in range(2) for s in (T["fast"], T["fast"] + 0.08))
                 self._step = min(steps, key=lambda step: self._price(step, feeling))
             return None

@@ -2,7 +2,8 @@
 
 With no tasks the muscles alone would decide the accelerations. Each task adds a weighted
 least-squares term. Eliminating the accelerations leaves a problem in the six numbers of the
-outside wrench, which must be a sum of forces inside the contacts' friction cones.
+outside wrench, which must be a sum of forces inside the contacts' friction cones. A joint at
+its torque cap adds one number more.
 """
 
 from __future__ import annotations
@@ -12,24 +13,25 @@ from typing import NamedTuple
 import numpy as np
 
 from . import rotations as rot
+from .assist import Allowance
 from .dynamics import Dynamics
-from .muscles import Pull, capped
-from .rotations import IDENTITY, Array
-from .shot import ASSIST_LEVER_M, GRAVITY_M_S2
+from .muscles import Pull
+from .rotations import IDENTITY, UP, Array
+from .shot import GRAVITY_M_S2
 
 _FRICTION = 0.85
 _AROUND = np.arange(6) * np.pi / 3
 _CONE_EDGES = np.stack([_FRICTION * np.cos(_AROUND), _FRICTION * np.sin(_AROUND), np.ones(6)], 1)
 _CONTACT_EASE = 15.0
 """Per kg of the body. Higher meets the tasks more exactly; lower shares the load more evenly."""
-TUNE = dict(strain=6.0, aease=3.0)
+_CAP_ROUNDS = 3
+FIRST_GUESS = np.array([0, 0, 1e-2, 0, 0, 0])
 
 
 class Tasks(NamedTuple):
-    """Wishes of the form `rows @ accelerations = wanted`.
+    """Wishes of the form `rows @ accelerations = wanted`, over all accelerations.
 
-    The accelerations are the centre of mass's, then each body's angular one. A weight is the
-    mass [kg] or inertia [kg·m²] with which its wish counts against the body's own.
+    A weight is the mass [kg] or inertia [kg·m²] with which a wish counts against the body's own.
     """
 
     rows: Array
@@ -38,7 +40,7 @@ class Tasks(NamedTuple):
 
     @classmethod
     def join(cls, *parts: Tasks) -> Tasks:
-        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Contacts(NamedTuple):
@@ -51,90 +53,138 @@ class Contacts(NamedTuple):
 class Solution(NamedTuple):
     torques_nm: Array
     accelerations: Array
+    forces_n: Array
+    """At each contact."""
     assist: Array | None
     strain: Array
     """The wrench problem's dual variable: the next tick's first guess."""
 
 
-def solve(
-    dynamics: Dynamics,
-    pull: Pull,
-    clip_turning: Array,
-    tasks: Tasks,
-    contacts: Contacts,
-    assist_ceiling_n: tuple[float, float],
-    guess: Array,
-) -> Solution:
-    """`clip_turning` is the feed-forward: each body's angular acceleration in the clip."""
-    model, com = dynamics.model, dynamics.state.com_m
-    stiffened = dynamics.mass + pull.added_mass(model)
-    weighted = tasks.rows.T * tasks.weights
-    cost = weighted @ tasks.rows
-    cost[3:, 3:] += stiffened
-    wishes = np.zeros((len(cost), 7))
-    wishes[:, 6] = weighted @ tasks.wanted
-    wishes[3:, 6] += stiffened @ clip_turning.ravel()
-    wishes[3:, 6] += (model.across_joints.T @ pull.torques_nm).ravel()
-    # The first six columns map accelerations to the outside wrench about the centre of mass.
-    wishes[:3, :3] = model.mass_kg * IDENTITY
-    wishes[3:, 3:6] = dynamics.mass.reshape(len(stiffened), -1, 3).sum(axis=1)
-    responses = np.linalg.solve(cost, wishes)
-    seen = wishes[:, :6].T @ responses
-    give, wrench = seen[:, :6], seen[:, 6]
-    wrench[2] += model.mass_kg * GRAVITY_M_S2
-    wrench[3:] += dynamics.bias.reshape(-1, 3).sum(axis=0)
+class WholeBody:
+    """One tick's problem. `clip_turning` is the feed-forward: the clip's angular accelerations."""
 
-    edges = np.empty((len(contacts.bodies), len(_CONE_EDGES), 6))
-    edges[..., :3] = _CONE_EDGES
-    edges[..., 3:] = _CONE_EDGES @ rot.skew(com - contacts.points_m)
-    edges = edges.reshape(-1, 6)
-    ease = np.repeat(_CONTACT_EASE * model.mass_kg * contacts.readiness, len(_CONE_EDGES))
-    strain = _least_strain(give, wrench, edges, ease, guess)
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        pull: Pull,
+        clip_turning: Array,
+        contacts: Contacts,
+        allowance: Allowance | None,
+    ) -> None:
+        model, com = dynamics.model, dynamics.state.com_m
+        self._dynamics, self._contacts, self._allowance = dynamics, contacts, allowance
+        stiffened = pull.stiffened(dynamics)
+        self._cost = np.zeros((len(stiffened) + 3,) * 2)
+        self._cost[3:, 3:] = stiffened
+        self._wish = np.zeros(len(self._cost))
+        self._wish[3:] = stiffened @ clip_turning.ravel()
+        self._wish[3:] += (model.across_joints.T @ pull.torques_nm).ravel()
 
-    bodies, points, assist = contacts.bodies, contacts.points_m, None
-    if assist_ceiling_n[0] > 0:
-        shortfall = float(strain @ give @ strain) / model.mass_kg
-        share = (shortfall / TUNE["strain"]) ** 0.5 - 0.25
-        if share > 0:
-            pelvis = dynamics.origins_m[0] + dynamics.state.rotations[0] @ model.centres_m[0]
-            about_com = np.eye(6)
-            about_com[3:, :3] = rot.skew(pelvis - com)
-            willing = np.repeat([1, ASSIST_LEVER_M**2], 3) * TUNE["aease"] * min(share, 3) * model.mass_kg
-            assisted = give + (about_com * willing) @ about_com.T
-            strain = _least_strain(assisted, wrench, edges, ease, strain)
-            unbounded = (willing * (strain @ about_com)).reshape(2, 3)
-            assist = capped(unbounded, np.array(assist_ceiling_n))
-            if not np.array_equal(assist, unbounded):
-                strain = _least_strain(give, wrench - about_com @ assist.ravel(), edges, ease, strain)
+        # The balances: `rows @ accelerations + constants = edges.T @ sizes of the edge forces`.
+        self._rows = np.zeros((6, len(self._cost)))
+        self._rows[:3, :3] = model.mass_kg * IDENTITY
+        self._rows[3:, 3:] = dynamics.mass.reshape(model.count, 3, -1).sum(axis=0)
+        self._constants = np.concatenate(
+            [model.mass_kg * GRAVITY_M_S2 * UP, dynamics.bias.reshape(-1, 3).sum(axis=0)]
+        )
+        edges = np.empty((len(contacts.bodies), len(_CONE_EDGES), 6))
+        edges[..., :3] = _CONE_EDGES
+        edges[..., 3:] = _CONE_EDGES @ rot.skew(com - contacts.points_m)
+        self._edges = edges.reshape(-1, 6)
+        self._ease = (_CONTACT_EASE * model.mass_kg * contacts.readiness).repeat(len(_CONE_EDGES))
 
-    forces = (ease * np.maximum(edges @ strain, 0)).reshape(-1, len(_CONE_EDGES)) @ _CONE_EDGES
-    if assist is not None:
-        bodies, points = np.append(bodies, 0), np.vstack([points, pelvis])
-        forces = np.vstack([forces, assist[0]])
-    accelerations = responses[:, 6] - responses[:, :6] @ strain
-    torques = dynamics.joint_torques_nm(accelerations[3:], bodies, points, forces)
-    return Solution(torques, accelerations, assist, strain)
+    def add(self, tasks: Tasks) -> None:
+        weighted = tasks.rows.T * tasks.weights
+        self._cost += weighted @ tasks.rows
+        self._wish += weighted @ tasks.wanted
 
-
-def _least_strain(give: Array, wrench: Array, edges: Array, ease: Array, guess: Array) -> Array:
-    """Solves `give @ y + edges.T @ (ease · max(edges @ y, 0)) = wrench` by Newton's method.
-
-    The left side is the gradient of a convex function, so a step that lowers it is progress.
-    """
-
-    def height(y: Array) -> float:
-        return float(y @ (0.5 * give @ y - wrench) + 0.5 * ease @ np.maximum(edges @ y, 0) ** 2)
-
-    strain, weighted = guess, edges.T * ease
-    for _ in range(25):
-        pressing = edges @ strain > 0
-        better = np.linalg.solve(give + (weighted * pressing) @ edges, wrench)
-        if np.array_equal(edges @ better > 0, pressing):
-            return better
-        before = height(strain)
-        for _ in range(12):
-            if height(better) < before:
+    def solve(self, guess: Array) -> Solution:
+        """With the caps met, if a few rounds of holding joints at theirs can do it."""
+        caps = self._dynamics.model.max_torques_nm
+        for _ in range(_CAP_ROUNDS):
+            solution = self._solve_once(guess)
+            sizes = rot.length(solution.torques_nm)
+            over = np.flatnonzero(sizes > 1.03 * caps)
+            if not len(over) or len(self._rows) > 14:
                 break
-            better = strain + 0.3 * (better - strain)
-        strain = better
-    return strain
+            self._hold(over, solution.torques_nm[over] / sizes[over, None], caps[over])
+            guess = solution.strain
+        return solution._replace(torques_nm=rot.capped(solution.torques_nm, caps))
+
+    def _hold(self, joints: Array, axes: Array, torques_nm: Array) -> None:
+        """Fixes these joints' torques about these axes: one more balance each."""
+        dynamics, contacts = self._dynamics, self._contacts
+        subtree = dynamics.model.subtree[1:][joints]
+        picks = (subtree[..., None] * axes[:, None]).reshape(len(joints), -1)
+        carried = rot.cross(axes, dynamics.carried_kg_m()[joints])
+        self._rows = np.vstack([self._rows, np.hstack([carried, picks @ dynamics.mass])])
+        constants = picks @ dynamics.bias + GRAVITY_M_S2 * carried[:, 2] - torques_nm
+        self._constants = np.append(self._constants, constants)
+        arms = contacts.points_m - dynamics.origins[1:][joints, :1]
+        moments = rot.cross(axes[:, None], arms) * subtree[:, contacts.bodies, None] @ _CONE_EDGES.T
+        self._edges = np.hstack([self._edges, moments.reshape(len(joints), -1).T])
+
+    def _solve_once(self, guess: Array) -> Solution:
+        dynamics, contacts, count = self._dynamics, self._contacts, len(self._rows)
+        responses = np.linalg.solve(self._cost, np.vstack([self._rows, self._wish]).T)
+        seen = self._rows @ responses
+        give, wanted = seen[:, :count], seen[:, count] + self._constants
+        if count > 6:
+            give[6:, 6:] += 1e-3 * np.eye(count - 6)  # the same joint may be held twice
+            guess = np.append(guess, np.zeros(count - 6))
+        strain = self._least_strain(give, wanted, guess)
+
+        assist = None
+        if self._allowance is not None:
+            willing = self._allowance.willingness(strain @ give @ strain, dynamics.model.mass_kg)
+            if willing is not None:
+                assist, strain = self._with_assist(self._allowance, willing, give, wanted, strain)
+        sizes = self._ease * np.maximum(self._edges @ strain, 0)
+        forces = sizes.reshape(-1, len(_CONE_EDGES)) @ _CONE_EDGES
+        accelerations = responses[:, count] - responses[:, :count] @ strain
+        # The assist acts on the pelvis, which hangs from no joint, so it does not appear here.
+        torques = dynamics.joint_torques_nm(
+            accelerations, contacts.bodies, contacts.points_m, forces
+        )
+        return Solution(torques, accelerations, forces, assist, strain[:6])
+
+    def _with_assist(
+        self, allowance: Allowance, willing: Array, give: Array, wanted: Array, guess: Array
+    ) -> tuple[Array, Array]:
+        """Lets a force and torque on the pelvis's centre make up what the contacts lack."""
+        dynamics = self._dynamics
+        pelvis = dynamics.origins[0, 0] + dynamics.state.rotations[0] @ dynamics.model.centres_m[0]
+        effect = np.eye(len(give), 6)
+        effect[3:6, :3] = rot.skew(pelvis - dynamics.state.com_m)
+        strain = self._least_strain(give + effect @ willing @ effect.T, wanted, guess)
+        unbounded = (willing @ (strain @ effect)).reshape(2, 3)
+        assist = rot.capped(unbounded, np.array([allowance.force_n, allowance.torque_nm]))
+        if (assist != unbounded).any():
+            strain = self._least_strain(give, wanted - effect @ assist.ravel(), strain)
+        return assist, strain
+
+    def _least_strain(self, give: Array, wanted: Array, guess: Array) -> Array:
+        """Solves `give @ y + edges.T @ (ease · max(edges @ y, 0)) = wanted` by Newton's method.
+
+        The left side is the gradient of a convex function; a step must lower that function.
+        """
+        edges, ease = self._edges, self._ease
+
+        def height(y: Array) -> float:
+            return float(y @ (give @ y - 2 * wanted) + ease @ np.maximum(edges @ y, 0) ** 2)
+
+        strain, weighted = guess, edges.T * ease
+        pressing = edges @ strain > 0
+        for attempt in range(30):
+            better = np.linalg.solve(give + (weighted * pressing) @ edges, wanted)
+            if (((now_pressing := edges @ better > 0)) == pressing).all():
+                return better
+            if attempt > 3:  # full steps nearly always settle sooner, but they can cycle
+                before = height(strain)
+                for _ in range(12):
+                    if height(better) < before:
+                        break
+                    better = strain + 0.4 * (better - strain)
+                now_pressing = edges @ better > 0
+            strain, pressing = better, now_pressing
+        return strain

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from types import TracebackType
 
 import numpy as np
 
 from . import rotations as rot
 from .dynamics import Model, State
-from .ragdoll import Body
+from .ragdoll import Body, Capsule, as_vector
 from .rotations import UP, Array
 from .shot import GRAVITY_M_S2
 
@@ -35,8 +36,40 @@ with _without_stderr():
 PHYSICS_HZ = 240
 FLOOR_FRICTION = 1.0
 _BODY_FRICTION = 0.6
+_TOES_SHARE = 0.05
+_SLACK_TOE_M = 0.004
+_MOVING, _STATIC = 1, 2
+"""Bullet's default collision groups."""
 _NO_TURN = (0.0, 0.0, 0.0, 1.0)
 _ZERO = (0.0, 0.0, 0.0)
+
+
+def _with_toes(bodies: tuple[Body, ...]) -> list[Body]:
+    """Adds a hinged link after each foot, too light to matter to the equations of motion.
+
+    Without toes, a body on the balls of its feet would have to balance on a line.
+    """
+    links: list[Body] = []
+    for body in bodies:
+        names = [link.name for link in links]
+        parent = names.index(bodies[body.parent].name) if body.parent >= 0 else -1
+        links.append(replace(body, parent=parent))
+        if body.toes_m > 0:
+            pads = body.shapes[-2:]
+            hinge = np.mean([pad.start_m for pad in pads], axis=0)
+            tips = [as_vector(pad.start_m - hinge + (0, body.toes_m, 0)) for pad in pads]
+            toes = replace(
+                body,
+                name=f"toes of {body.name}",
+                parent=len(links) - 1,
+                joint_in_parent_m=as_vector(hinge),
+                mass_kg=_TOES_SHARE * body.mass_kg,
+                centre_m=_ZERO,
+                inertia_kg_m2=as_vector(_TOES_SHARE * np.array(body.inertia_kg_m2)),
+                shapes=tuple(Capsule(tip, tip, pads[0].radius_m) for tip in tips),
+            )
+            links[-1:] = replace(links[-1], mass_kg=body.mass_kg - toes.mass_kg), toes
+    return links
 
 
 class World:
@@ -49,6 +82,7 @@ class World:
         self._ignored: frozenset[tuple[int, int]] = frozenset()
         pb.setGravity(0, 0, -gravity_m_s2, physicsClientId=client)
         pb.setPhysicsEngineParameter(
+            collisionFilterMode=0,  # both bodies' masks must agree
             deterministicOverlappingPairs=1,
             numSolverIterations=50,
             solverResidualThreshold=1e-8,
@@ -57,7 +91,12 @@ class World:
         plane = pb.createCollisionShape(pb.GEOM_PLANE, physicsClientId=client)
         floor = pb.createMultiBody(0, plane, physicsClientId=client)
         pb.changeDynamics(floor, -1, lateralFriction=FLOOR_FRICTION, physicsClientId=client)
-        self._joints = list(range(model.count - 1))
+        self._bodies = _with_toes(model.spec.bodies)
+        names = [body.name for body in self._bodies]
+        self._links = [names.index(name) - 1 for name in model.spec.names]
+        self._joints = self._links[1:]
+        self._toes = [self._links[foot] + 1 for foot in model.feet]
+        self._slack_toe_nm = _SLACK_TOE_M * model.mass_kg * model.size
         self._ragdoll = self._build()
         self._place(state)
 
@@ -82,12 +121,12 @@ class World:
 
     def push(self, body: int, force_n: Array, at_m: Array, torque_nm: Array | None = None) -> None:
         """An outside force at a world point, for the next `step`."""
-        target = self._ragdoll, body - 1
+        target = self._ragdoll, self._links[body]
         pb.applyExternalForce(*target, force_n, at_m, pb.WORLD_FRAME, self._client)
         if torque_nm is not None:
             pb.applyExternalTorque(*target, torque_nm, pb.WORLD_FRAME, self._client)
 
-    def step(self, torques_in_child_nm: Array, steps: int) -> None:
+    def step(self, torques_in_child_nm: Array, toes_nm: tuple[float, ...], steps: int) -> None:
         """Holds the joint torques, shape (joints, 3), for this many physics steps."""
         client = self._client
         if steps != self._steps:
@@ -102,6 +141,16 @@ class World:
             forces=torques_in_child_nm.tolist(),
             physicsClientId=client,
         )
+        # A motor that would straighten the toes gives exactly its force limit while they are bent.
+        # PyBullet grants each substep the impulse of the whole step, hence the division.
+        pb.setJointMotorControlArray(
+            self._ragdoll,
+            self._toes,
+            pb.POSITION_CONTROL,
+            [0.0] * len(self._toes),
+            forces=[max(torque, self._slack_toe_nm) / steps for torque in toes_nm],
+            physicsClientId=client,
+        )
         pb.stepSimulation(physicsClientId=client)
 
     def ignore_collisions(self, pairs: frozenset[tuple[int, int]]) -> None:
@@ -111,14 +160,14 @@ class World:
         ragdoll = self._ragdoll
         for a, b in sorted(pairs ^ self._ignored):
             collide = int((a, b) not in pairs)
-            pb.setCollisionFilterPair(ragdoll, ragdoll, a - 1, b - 1, collide, self._client)
+            pb.setCollisionFilterPair(ragdoll, ragdoll, self._links[a], self._links[b], collide, self._client)
         self._ignored = pairs
 
     def _build(self) -> int:
         client = self._client
-        pelvis, *links = bodies = self._model.spec.bodies
+        pelvis, *links = bodies = self._bodies
         count = len(links)
-        # PyBullet numbers links depth first, as the spec does, so link i is body i + 1.
+        # PyBullet numbers links depth first, as these already are.
         ragdoll: int = pb.createMultiBody(
             baseMass=pelvis.mass_kg,
             baseCollisionShapeIndex=self._shape(pelvis),
@@ -131,8 +180,10 @@ class World:
             linkInertialFramePositions=[link.centre_m for link in links],
             linkInertialFrameOrientations=[_NO_TURN] * count,
             linkParentIndices=[link.parent for link in links],
-            linkJointTypes=[pb.JOINT_SPHERICAL] * count,
-            linkJointAxis=[(0, 0, 1)] * count,
+            linkJointTypes=[
+                pb.JOINT_REVOLUTE if i in self._toes else pb.JOINT_SPHERICAL for i in range(count)
+            ],
+            linkJointAxis=[(1, 0, 0)] * count,
             flags=pb.URDF_USE_SELF_COLLISION,
             physicsClientId=client,
         )
@@ -141,7 +192,7 @@ class World:
                 ragdoll,
                 i - 1,
                 localInertiaDiagonal=body.inertia_kg_m2,
-                lateralFriction=1.0 if i in self._model.feet else _BODY_FRICTION,
+                lateralFriction=1.0 if body.name.startswith(("foot", "toes")) else _BODY_FRICTION,
                 physicsClientId=client,
             )
         # A call that names damping applies wholly to the base, so it stands alone.
@@ -150,6 +201,8 @@ class World:
             pb.setJointMotorControlMultiDof(
                 ragdoll, joint, pb.POSITION_CONTROL, _NO_TURN, force=_ZERO, physicsClientId=client
             )
+        for toes in self._toes:
+            pb.setCollisionFilterGroupMask(ragdoll, toes, _MOVING, _STATIC, client)
         return ragdoll
 
     def _shape(self, body: Body) -> int:

@@ -1,0 +1,50 @@
+"""The outside help on the pelvis: it pays for a clip's being unphysical, and for nothing else."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import rotations as rot
+from . import signals
+from .rotations import UP, Array
+from .shot import ASSIST_LEVER_M, GRAVITY_M_S2, TICK_HZ
+
+TUNE = dict(strain=6.0, aease=3.0, adead=0.25)
+_SCALES = np.diag(np.repeat([1, ASSIST_LEVER_M**2], 3))
+_NEED_SPREAD_S = 0.1
+
+
+class Allowance(NamedTuple):
+    """The most that one tick may use."""
+
+    force_n: float
+    torque_nm: float
+    hit: Array | None = None
+    """The direction of a hit. No help is given along it, or against the tipping it causes."""
+
+    def willingness(self, shortfall: float, mass_kg: float) -> Array | None:
+        """Assist per unit of strain, shape (6, 6); None while the contacts can manage.
+
+        `shortfall` is the weighted square of the accelerations that they cannot give.
+        """
+        need = (max(shortfall, 0) / mass_kg / TUNE["strain"]) ** 0.5 - TUNE["adead"]
+        if need <= 0:
+            return None
+        willing = _SCALES * (TUNE["aease"] * min(need, 3) * mass_kg)
+        if self.hit is not None:
+            for block, way in ((slice(3), self.hit), (slice(3, 6), rot.cross(UP, self.hit))):
+                willing[block, block] @= rot.IDENTITY - np.outer(rot.unit(way), rot.unit(way))
+        return willing
+
+
+def full_ceilings(assist: float, mass_kg: float, ticks: int) -> Array:
+    """Force [N] and torque [N·m] per tick, shape (ticks, 2), as the user set them."""
+    force_n = assist * mass_kg * GRAVITY_M_S2
+    return np.tile([force_n, force_n * ASSIST_LEVER_M], (ticks, 1))
+
+
+def needed_ceilings(used: Array) -> Array:
+    """Ceilings for after a hit, from what the undisturbed clip used, shape (ticks, 2, 3)."""
+    return signals.running_max(rot.length(used), round(_NEED_SPREAD_S * TICK_HZ))

@@ -1,0 +1,56 @@
+"""Keeps the feet within reach when steps leave the clip's: heels rise, and the body sinks."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from .dynamics import Dynamics
+from .plane import dot
+from .reference import Target
+from .shot import TICK_S
+from .stepping import Foot
+
+T = dict(legmax=0.985, look=0.06)
+_HEEL_LEVER_M = 0.15
+_HIGHEST_HEEL_RAD = 0.8
+_DEEPEST_M = 0.25
+
+
+class LegReach(NamedTuple):
+    heels_rad: tuple[float, ...] = (0.0, 0.0)
+    """Each foot's added pitch about its ball."""
+    heels_rad_s: tuple[float, ...] = (0.0, 0.0)
+    rise: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The centre of mass's added height [m], never above 0, with its velocity and acceleration."""
+
+    def next(self, dynamics: Dynamics, target: Target, feet: list[Foot], leg_m: float) -> LegReach:
+        state, size = dynamics.state, dynamics.model.size
+        ahead = state.com_m - target.com[0] + T["look"] * (state.com_m_s - target.com[1])
+        lever_m = _HEEL_LEVER_M * size
+        forwards = target.rotations[dynamics.model.feet, :, 1].tolist()
+        lacking_m, heels_rad_s = 0.0, []
+        for foot, (x, y, z), forward, heel in zip(
+            feet, target.legs_m.tolist(), forwards, self.heels_rad, strict=True
+        ):
+            longest = max(math.hypot(x, y, z), T["legmax"] * leg_m)
+            spread = complex(x - ahead[0], y - ahead[1]) + foot.offset_m + T["look"] * foot.offset_m_s
+            highest = math.sqrt(max(longest**2 - abs(spread) ** 2, longest**2 / 4))
+            short_m = -z - foot.lift[0] - highest if z < -0.6 * longest else 0.0
+            trailing = _clip(-dot(spread, complex(*forward[:2])) / lever_m - 0.7, 1)
+            room_rad = trailing * _clip(_HIGHEST_HEEL_RAD + forward[2], _HIGHEST_HEEL_RAD)
+            wanted_rad = 0 if foot.swinging else _clip((short_m + self.rise[0]) / lever_m, room_rad)
+            heels_rad_s.append(18 * (wanted_rad - heel))
+            lacking_m = max(lacking_m, short_m - 0.6 * room_rad * lever_m)
+
+        height, velocity, _ = self.rise
+        wanted_m = -min(lacking_m, _DEEPEST_M * size)
+        rate = 20 if wanted_m < height else 8  # down in time for the step, up at leisure
+        acceleration = rate * (rate * (wanted_m - height) - 2 * velocity)
+        velocity += acceleration * TICK_S
+        heels = tuple(a + b * TICK_S for a, b in zip(self.heels_rad, heels_rad_s, strict=True))
+        return LegReach(heels, tuple(heels_rad_s), (height + velocity * TICK_S, velocity, acceleration))
+
+
+def _clip(value: float, highest: float) -> float:
+    return min(max(value, 0.0), highest)

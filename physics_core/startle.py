@@ -1,0 +1,56 @@
+"""How a hit reaches the character: late to the balance, and at once to the muscles' tone."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .dynamics import Dynamics
+from .rotations import Array
+from .shot import Push
+
+REACTION_S = 0.1
+_WAKING_S = 0.04
+_CAUGHT_OFF_GUARD = 0.25
+"""The share of their stiffness that muscles have under a full hit."""
+_FULL_HIT_M_S = 0.5
+_BRACING_S = 0.5
+_UNASSISTED_S = 0.6
+
+
+class Startle(NamedTuple):
+    hit: bool = False
+    """Whether there has been one yet."""
+    alertness: float = 1.0
+    """0 during the reaction time, when balance goes on as if nothing had happened."""
+    tone: float = 1.0
+    to_come_m: complex = 0j
+    """How far the rest of the pushes now felt will move the capture point."""
+    direction: Array | None = None
+    """Of the latest hit, while it lasts and a little longer."""
+
+
+def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: float) -> Startle:
+    """`rate` is the capture point's rate of divergence [1/s]."""
+    model, felt = dynamics.model, Startle()
+    for push in pushes:
+        since_s, force_n = time_s - push.start_s, np.array(push.force_n)
+        if since_s < 0 or not force_n.any():
+            continue
+        left_s = push.duration_s - since_s
+        kick_m_s = float(np.linalg.norm(force_n)) * push.duration_s / model.mass_kg
+        flinch = (1 - _CAUGHT_OFF_GUARD) * min(kick_m_s / _FULL_HIT_M_S, 1)
+        flinch *= math.exp(-((min(left_s, 0) / _BRACING_S) ** 2))
+        # A push that lands higher up tips the body more.
+        leverage = dynamics.origins[model.spec.index(push.body), 0, 2] / dynamics.state.com_m[2]
+        steady_m = leverage * complex(*force_n[:2]) / (model.mass_kg * rate**2)
+        felt = Startle(
+            hit=True,
+            alertness=min(felt.alertness, max((since_s - REACTION_S) / _WAKING_S + 1, 0)),
+            tone=min(felt.tone, 1 - flinch),
+            to_come_m=felt.to_come_m + steady_m * (1 - math.exp(-rate * max(left_s, 0))),
+            direction=force_n if left_s > -_UNASSISTED_S else felt.direction,
+        )
+    return felt
