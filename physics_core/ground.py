@@ -13,6 +13,7 @@ from .shot import GRAVITY_M_S2, TICK_HZ
 _LARGEST_DRIFT_M = 0.12
 """A support further than this from the floor is something that the shot does not have."""
 _PLANTED_BELOW_M = 0.035
+_TIPTOE_M = 0.06
 _GRAZING_BELOW_M = 0.015
 
 
@@ -49,24 +50,27 @@ def floor_heights_m(
     return floor_m, signals.smooth(drift, 0.2 * TICK_HZ, keep_slope=False)
 
 
-def planted_feet(model: Model, balls_m: Array, com_m: Array) -> Array:
+def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> Array:
     """Which feet bear on a floor at height 0, shape (ticks, 2)."""
     heights = (balls_m[..., 2] - model.ball_radii_m)[:, model.pads] / model.size
     speeds = _speeds(balls_m)[:, model.pads]
     still = _still_below_m_s(model, com_m)[:, None, None]
     for foot in range(2):  # captures often have one foot lower than the other
         sole = heights[:, foot].min(axis=1)
-        resting = (speeds[:, foot] < still[:, 0]).any(axis=1) & (sole < 1.5 * _PLANTED_BELOW_M)
-        heights[:, foot] -= np.median(sole[resting]) if resting.any() else 0
+        standing = (speeds[:, foot] < still[:, 0]).any(axis=1) & (sole < 1.5 * _PLANTED_BELOW_M)
+        heights[:, foot] -= np.median(sole[standing]) if standing.any() else 0
+    # On all fours a foot may stand on the tips of its toes, with the ball well off the floor.
+    heights -= _TIPTOE_M * signals.running_max(resting.any(axis=1), ticks_in(0.2))[:, None, None]
     low = heights < np.minimum(heights.min(axis=2, keepdims=True) + 0.03, _PLANTED_BELOW_M)
     planted = (low & (speeds < still)).any(axis=2)
 
     # A body that is not falling stands on something, even if the capture lets it slide.
     soles = heights.min(axis=2)
-    carried = ~planted.any(axis=1) & (_vertical_acceleration(com_m) > -0.3 * GRAVITY_M_S2)
+    carried = ~planted.any(axis=1) & ~resting.any(axis=1)
+    carried &= (_vertical_acceleration(com_m) > -0.3 * GRAVITY_M_S2)
     slowest = np.where(low, speeds, np.inf).min(axis=2)
     unlikely = speeds.min(axis=2) / still[..., 0] + soles / _PLANTED_BELOW_M
-    planted |= carried[:, None] & (unlikely == unlikely.min(axis=1)[:, None]) & (unlikely < 5)
+    planted |= carried[:, None] & (unlikely == unlikely.min(axis=1)[:, None]) & (unlikely < 5) & (soles < 1.3 * _PLANTED_BELOW_M)
 
     # A foot lands while it still moves, and pushes off after it has begun to.
     grazing = (soles < _GRAZING_BELOW_M) & (slowest < 2.5 * still[..., 0])
@@ -80,9 +84,13 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array) -> Array:
 
 def resting_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
     """Which balls other than the soles' rest on a floor at height 0, shape (ticks, balls)."""
-    resting = balls_m[..., 2] - model.ball_radii_m < 0.04 * model.size
+    heights = (balls_m[..., 2] - model.ball_radii_m) / model.size
+    # The lower the body, the more surely that which is near the floor lies on it.
+    lying = np.clip(2 - com_m[:, 2:] / (0.25 * model.size), 0, 1)
+    resting = heights < 0.04 + 0.05 * lying
     resting &= _speeds(balls_m) < 1.5 * _still_below_m_s(model, com_m)[:, None]
-    resting[:, model.pads.ravel()] = False
+    resting[:, np.isin(model.ball_bodies, model.feet)] = False
+    resting[:, [np.flatnonzero(model.ball_bodies == shin)[-1] for shin in model.shins]] = False
     steady = [signals.without_flicker(ball, ticks_in(0.08), ticks_in(0.08)) for ball in resting.T]
     return np.array(steady).T
 

@@ -11,7 +11,7 @@ from .reference import Target
 from .shot import TICK_S
 from .stepping import Foot
 
-T = dict(legmax=0.985, look=0.06)
+T = dict(legmax=0.985, look=0.06, crouch=0.15, drop=4.0, down=15.0, up=7.0)
 _HEEL_LEVER_M = 0.15
 _HIGHEST_HEEL_RAD = 0.8
 _DEEPEST_M = 0.25
@@ -24,12 +24,12 @@ class LegReach(NamedTuple):
     rise: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The centre of mass's added height [m], never above 0, with its velocity and acceleration."""
 
-    def next(self, dynamics: Dynamics, target: Target, feet: list[Foot], leg_m: float) -> LegReach:
+    def next(self, dynamics: Dynamics, target: Target, feet: list[Foot], leg_m: float, unsteadiness_m: float) -> LegReach:
         state, size = dynamics.state, dynamics.model.size
         ahead = state.com_m - target.com[0] + T["look"] * (state.com_m_s - target.com[1])
         lever_m = _HEEL_LEVER_M * size
         forwards = target.rotations[dynamics.model.feet, :, 1].tolist()
-        lacking_m, heels_rad_s = 0.0, []
+        lacking_m, heels_rad_s = T["crouch"] * min(unsteadiness_m, 0.3 * size), []
         for foot, (x, y, z), forward, heel in zip(
             feet, target.legs_m.tolist(), forwards, self.heels_rad, strict=True
         ):
@@ -45,8 +45,8 @@ class LegReach(NamedTuple):
 
         height, velocity, _ = self.rise
         wanted_m = -min(lacking_m, _DEEPEST_M * size)
-        rate = 20 if wanted_m < height else 8  # down in time for the step, up at leisure
-        acceleration = rate * (rate * (wanted_m - height) - 2 * velocity)
+        rate = T["down"] if wanted_m < height else T["up"]  # down in time for the step, up at leisure
+        acceleration = max(rate * (rate * (wanted_m - height) - 2 * velocity), -T["drop"])
         velocity += acceleration * TICK_S
         heels = tuple(a + b * TICK_S for a, b in zip(self.heels_rad, heels_rad_s, strict=True))
         return LegReach(heels, tuple(heels_rad_s), (height + velocity * TICK_S, velocity, acceleration))

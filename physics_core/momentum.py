@@ -143,8 +143,9 @@ def _nearest_curve(
         too_high = (shift - highest_m).max(axis=1) / (0.015 * furthest_m)
         if too_far.max() < 1.2 and too_high.max() < 1:
             break
-        staying *= np.clip(too_far, 1, 2) ** 6
-        pressing = np.where(too_high > 0, 6 * pressing + 100, 0.5 * pressing)
+        change_m_s2 = change_m_s2 / signals.smooth(np.clip(too_far, 1, 2) ** 2, 0.1 * TICK_HZ, keep_slope=False)[:, None]
+        staying = np.minimum(staying * np.clip(too_far, 1, 2) ** 2, 300)
+        pressing = np.where(too_high > 0, np.minimum(6 * pressing + 100, 4000), 0.5 * pressing)
     return shift
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from . import footing, ground, momentum, signals
 from . import rotations as rot
 from .dynamics import Model, State
+from .floor_work import lay_on_floor
 from .overlaps import Pairs, overlapping_pairs
 from .rotations import UP, Array
 from .shot import TICK_HZ, Shot
@@ -38,6 +39,15 @@ class Target(NamedTuple):
     @property
     def state(self) -> State:
         return State(self.rotations, self.spins_rad_s, self.com[0], self.com[1])
+
+    def bent(self, shares: Array, turn: Array) -> Target:
+        """With each body turned by its share of `turn`: a rotation vector and its two rates."""
+        angles, spins, turning = shares[:, None] * turn[:, None]
+        return self._replace(
+            rotations=rot.from_vector(angles) @ self.rotations,
+            spins_rad_s=self.spins_rad_s + spins,
+            turning=self.turning + turning,
+        )
 
 
 @dataclass(frozen=True)
@@ -101,11 +111,13 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
     floor_m, drifting_m = ground.floor_heights_m(model, balls + shift[:, None], com + shift, shot.floor_m)
     shift -= drifting_m[:, None] * UP
     com, balls = com + shift, balls + shift[:, None]
-    planted = ground.planted_feet(model, balls, com)
+    resting = ground.resting_balls(model, balls, com)
+    rotations, com = lay_on_floor(model, rotations, com, resting)
+    balls = model.ball_centres_m(rotations, model.origins_m(rotations, com))
+    planted = ground.planted_feet(model, balls, com, resting)
     for contact in shot.contacts:
         span = slice(max(ground.ticks_in(contact.start_s), 0), ground.ticks_in(contact.end_s) + 1)
         planted[span, int(contact.foot == "foot.R")] = contact.planted
-    resting = ground.resting_balls(model, balls, com)
 
     assisted = shot.controller != "tracker" or shot.assist > 0
     furthest_m = model.size * (_FURTHEST_ASSISTED_SHIFT_M if assisted else _FURTHEST_SHIFT_M)
@@ -171,9 +183,8 @@ def _make_physical(
         more = UP * momentum.vertical_shift_m(com_m, grounded, com_m - start, furthest_m, 0.85 * headroom_m(shift))
         loading = momentum.find_loading(model, rotations, com_m + more, support)
         more[:, :2] = momentum.horizontal_shift_m(com_m, loading, com_m - start, furthest_m)
-        more *= free
         if rounds_left:
-            shift += 1.15 * more  # the legs lag, so the pelvis goes further than the whole
+            shift += 1.15 * more * free  # the legs lag, so the pelvis goes further than the whole
             rotations, com_m = posed(shift)
     return rotations, model.origins_m(rotations, com_m), com_m + more, support
 

@@ -64,8 +64,7 @@ def roll_out(
                 _apply_pushes(world, model, state, pushes, step, command.steps)
                 if command.assist is not None:
                     world.push(0, command.assist[0], _centre_m(model, state, 0), command.assist[1])
-                torques = rot.rotate(rot.inverse(state.rotations[1:]), command.torques_nm)
-                world.step(torques, command.toes_nm, command.steps)
+                world.step(state, command.torques_nm, command.toes_nm, command.steps)
                 state, step = world.state(), step + command.steps
             if not fallen and _has_fallen(stage, state, _clip_tick(stage, controller)):
                 fallen = True

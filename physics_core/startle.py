@@ -7,17 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import rotations as rot
 from .dynamics import Dynamics
-from .rotations import Array
+from .rotations import UP, Array
 from .shot import Push
 
+T = dict(feel=1.0)
 REACTION_S = 0.1
 _WAKING_S = 0.04
-_CAUGHT_OFF_GUARD = 0.25
+_CAUGHT_OFF_GUARD = 0.12
 """The share of their stiffness that muscles have under a full hit."""
 _FULL_HIT_M_S = 0.5
 _BRACING_S = 0.5
 _UNASSISTED_S = 0.6
+_HIGH_ON_THE_TRUNK = ("chest", "head")
+_GIVE_RAD_S_M = 0.3
+"""The chest's lean per m/s that a hit gives the whole body."""
+_MOST_GIVE_RAD = 0.4
+_GIVING_S, _RIGHTING_S = 0.07, 0.16
 
 
 class Startle(NamedTuple):
@@ -30,6 +37,8 @@ class Startle(NamedTuple):
     """How far the rest of the pushes now felt will move the capture point."""
     direction: Array | None = None
     """Of the latest hit, while it lasts and a little longer."""
+    give: Array | None = None
+    """How the trunk yields to hits on it, as `Target.bent` takes it."""
 
 
 def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: float) -> Startle:
@@ -44,13 +53,27 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
         flinch = (1 - _CAUGHT_OFF_GUARD) * min(kick_m_s / _FULL_HIT_M_S, 1)
         flinch *= math.exp(-((min(left_s, 0) / _BRACING_S) ** 2))
         # A push that lands higher up tips the body more.
-        leverage = dynamics.origins[model.spec.index(push.body), 0, 2] / dynamics.state.com_m[2]
+        leverage = T["feel"] * dynamics.origins[model.spec.index(push.body), 0, 2] / dynamics.state.com_m[2]
         steady_m = leverage * complex(*force_n[:2]) / (model.mass_kg * rate**2)
+        give = felt.give
+        if push.body in _HIGH_ON_THE_TRUNK and left_s > -_BRACING_S * 4:
+            lean = rot.capped(rot.cross(UP, force_n) * push.duration_s / model.mass_kg * _GIVE_RAD_S_M, _MOST_GIVE_RAD)
+            shape = _response(since_s, _GIVING_S) - _response(since_s - max(push.duration_s, 0.15), _RIGHTING_S)
+            give = np.outer(shape, lean) + (0 if give is None else give)
         felt = Startle(
             hit=True,
             alertness=min(felt.alertness, max((since_s - REACTION_S) / _WAKING_S + 1, 0)),
             tone=min(felt.tone, 1 - flinch),
             to_come_m=felt.to_come_m + steady_m * (1 - math.exp(-rate * max(left_s, 0))),
             direction=force_n if left_s > -_UNASSISTED_S else felt.direction,
+            give=give,
         )
     return felt
+
+
+def _response(time_s: float, lag_s: float) -> Array:
+    """A critically damped step from 0 to 1, with its velocity and acceleration."""
+    if time_s < 0:
+        return np.zeros(3)
+    x = time_s / lag_s
+    return np.array([1, 0, 0]) + math.exp(-x) * np.array([-1 - x, x / lag_s, (1 - x) / lag_s**2])

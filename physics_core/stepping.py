@@ -16,7 +16,7 @@ from .footholds import StanceLeg
 from .plane import clamp
 from .shot import TICK_HZ, TICK_S
 
-T = dict(k=2.5, ankle=0.03, transfer=0.04, reach=0.48, home=0.03, fast=0.27, freeze=0.05, lift=0.07, hurry=0.25, pacecost=0.25, margin=0.04, cross=0.1, over=1.0)
+T = dict(k=2.5, ankle=0.03, transfer=0.04, reach=0.44, home=0.03, fast=0.27, freeze=0.05, lift=0.07, hurry=0.25, pacecost=0.25, margin=0.04, cross=0.1, over=1.0, twist=1.2, hipw=0.06, speed=3.5, dodge=6.0, push=90.0, pacerate=0.2, slift=0.15, lag=0.04, far=5.0)
 
 
 class Feeling(NamedTuple):
@@ -27,6 +27,8 @@ class Feeling(NamedTuple):
     com_error_m_s: complex
     sole_errors_m: list[complex]
     touching: list[bool]
+    helped: float
+    """The assist at hand, in body weights."""
     support_m: list[complex]
     """Convex outline of what bears on the floor."""
 
@@ -60,6 +62,8 @@ class Stepper:
         self.landings_s: tuple[float, ...] = ()
         self.shaken = False
         """Set once a hit has been felt."""
+        self.twist = (0.0, 0.0, 0.0)
+        """The pelvis's added heading [rad] and its rates: hips turn into a crossover."""
         self.aim_m = 0j
         """An addition to every landing, for the search to steer by."""
         self._falls = falls
@@ -67,6 +71,7 @@ class Stepper:
         self._step: NewStep | None = None
         self._last_side = -1
         self._stood_s = 0.0
+        self._behind_s = 0.0
         self._wanted_pace = 1.0
 
     def fork(self) -> Self:
@@ -81,8 +86,8 @@ class Stepper:
     def plan(self, time_s: float, feeling: Feeling) -> complex:
         """Updates the feet. Returns the centre of pressure to aim for, less the reference's."""
         falls, tick = self._falls, self.tick
-        behind_s = time_s - self.clock * TICK_S
-        self._wanted_pace = 1 + min(max(0.5 * behind_s, -0.1), 0.1)
+        self._behind_s = time_s - self.clock * TICK_S
+        self._wanted_pace = 1 + min(max(0.5 * self._behind_s, -0.1), 0.1)
         self._settle_feet(time_s, feeling)
         if self._step is None and not any(foot.swinging for foot in self.feet):
             self._stood_s += TICK_S
@@ -94,18 +99,36 @@ class Stepper:
             goal = self._take_new_step(self._step, feeling)
         elif goal is None:
             goal = self._follow_clip_steps(feeling)
+        if self.shaken or self.landings_s:
+            self._turn_hips()
         base, aim = goal
         return base + T["k"] * (feeling.capture_error_m - aim)
+
+    def unsteadiness_m(self, feeling: Feeling) -> float:
+        return abs(feeling.capture_error_m - self._base_m()) if self.shaken else 0.0
 
     def advance(self, time_s: float) -> None:
         falls, tick = self._falls, self.tick
         left_s = max(falls.last * TICK_S - time_s, TICK_S)
         wanted = min(self._wanted_pace, 1.6 * (falls.last - self.clock) * TICK_S / left_s + 1e-9)
         if abs(wanted - 1) + abs(self.pace - 1) > 1e-6:
-            self.pace += 0.2 * (wanted - self.pace)
+            self.pace += T["pacerate"] * (wanted - self.pace)
         self.clock += self.pace
         if self._step is not None:  # the clip waits with its own next step
             self.clock = min(self.clock, min(falls.lift[0][tick], falls.lift[1][tick]) - 0.01)
+
+    def _turn_hips(self) -> None:
+        falls, tick = self._falls, self.tick
+        ticks = [min(falls.land[side][tick], falls.last) if foot.swinging and self._step is None else tick for side, foot in enumerate(self.feet)]
+        left, right = (falls.sole[side][max(ticks)] for side in range(2))
+        in_clip = (right - left) / falls.right[tick] / falls.size
+        apart = in_clip + (self.feet[1].landing_m - self.feet[0].landing_m) / falls.right[tick] / falls.size
+        crossed = max(min(in_clip.real, 0.1) - apart.real, 0)
+        wanted = min(T["twist"] * crossed, 0.7) * math.tanh(apart.imag / 0.15)
+        angle, velocity, _ = self.twist
+        acceleration = 12 * (12 * (wanted - angle) - 2 * velocity)
+        velocity += acceleration * TICK_S
+        self.twist = angle + velocity * TICK_S, velocity, acceleration
 
     def _settle_feet(self, time_s: float, feeling: Feeling) -> None:
         step = self._step
@@ -158,7 +181,7 @@ class Stepper:
         base = aim = self._base_m()
         first, second = sorted(range(2), key=lambda side: falls.land[side][tick])
         lands = [falls.land[side][tick] for side in (first, second)]
-        if lands[0] - tick < TICK_HZ:
+        if lands[0] - tick < TICK_HZ and falls.on_feet[tick]:
             landing, towards = self._place_clip_step(first, base, feeling)
             aim += towards
             together = lands[1] - lands[0] < 0.1 * TICK_HZ
@@ -169,13 +192,15 @@ class Stepper:
                 later = landing if falls.lift[first][tick] < lands[1] else base
                 self.feet[second] = self.feet[second]._replace(landing_m=later)
         for side, foot in enumerate(self.feet):
+            if foot.swinging and not (falls.on_feet[tick] and lands[0] - tick < TICK_HZ):
+                self.feet[side] = foot = foot._replace(landing_m=feeling.com_error_m)
             if foot.swinging:
                 lift, land = falls.lift[side][tick], falls.land[side][tick]
                 if land > falls.last:  # the clip ends in mid-swing
                     land = max(land, lift + round(0.4 * TICK_HZ))
                 pace = max(self._wanted_pace, self.pace)
                 swing_s, left_s = (land - lift) * TICK_S / pace, (land - self.clock) * TICK_S / pace
-                height = min(0.15 * abs(foot.landing_m - self.feet[1 - side].offset_m), 0.04)
+                height = min(T["slift"] * abs(foot.landing_m - self.feet[1 - side].offset_m), 0.04)
                 self._swing(side, swing_s - left_s, swing_s, height, pace)
         return base, aim
 
@@ -185,9 +210,10 @@ class Stepper:
         land = min(falls.land[side][tick], falls.last)
         loaded = min(land + round(T["transfer"] * TICK_HZ), falls.last)
         growth = math.exp(falls.growth[loaded] - falls.growth[tick])
+        trust = min(T["far"] / growth, 1.0) ** 2
         homeward = self._homeward_m(base, 0.12 if self.shaken else T["home"])
         error = feeling.capture_error_m - base
-        ankle = clamp((error * growth - homeward) / max(growth - 1, 1e-3), T["ankle"] * falls.size)
+        ankle = clamp((error * growth - homeward) / max(growth - 1, 1e-3), (T["ankle"] + 0.1 * feeling.helped) * falls.size)
 
         stance = self._stance_leg(side, land)
         in_clip = falls.sole[side][land]
@@ -198,7 +224,8 @@ class Stepper:
         here = falls.sole[side][tick] + foot.offset_m
         left_s = (land - self.clock) * TICK_S
         paces = [self._wanted_pace]
-        if walking and abs(error) > 0.06 * falls.size and left_s > 0.03:
+        may_hurry = self.shaken or abs(self._behind_s) < T["lag"]
+        if walking and may_hurry and abs(error) > 0.06 * falls.size and left_s > 0.03:
             paces += [0.8, 1.2, 1.4, 1.6, 1.8]
         pivot = (growth * falls.capture[tick] - falls.capture[loaded]) / max(growth - 1, 1e-3)
 
@@ -210,16 +237,18 @@ class Stepper:
             wanted = base + T["over"] * (wanted - base) + self.aim_m
             com = falls.com[land] + feeling.com_error_m + feeling.com_error_m_s * left_s / pace
             com += (feeling.com_error_m_s / falls.rate[tick] - ankle) * (grown - 1) ** 2 / (2 * grown)
+            com += T["hipw"] * falls.size * stance.outward
             landing = com + clamp(in_clip + wanted - com, reach)
             if walking:
-                clear = stance.foothold_m(landing, com, reach, here - stance.sole_m) - landing
+                clear = stance.foothold_m(landing, com, reach, in_clip + foot.landing_m - stance.sole_m) - landing
                 landing += clear - clamp(clear, allowance)
             speed = abs(landing - here) * pace / (left_s + 0.04)
             cost = 3 * abs(in_clip + wanted - landing) + abs(wanted - base)
-            cost += falls.size * T["pacecost"] * abs(pace - paces[0]) + 0.5 * max(speed - 3.5, 0)
+            cost += falls.size * T["pacecost"] * abs(pace - paces[0]) + 0.5 * max(speed - T["speed"], 0)
             options.append((cost, pace, landing - in_clip))
         _, self._wanted_pace, offset = min(options, key=lambda option: option[0])
-        return offset, homeward / growth
+        nearby = feeling.com_error_m + clamp(offset - feeling.com_error_m, 0.6 * falls.size)
+        return base + trust * (nearby - base), homeward / growth
 
     # New steps
 
@@ -248,7 +277,9 @@ class Stepper:
             soles = [falls.sole[side][tick] + offsets[side] for side in range(2)]
             side = int(abs(soles[1] - capture) > abs(soles[0] - capture))
         step = NewStep(side, 0.42)
-        if self._place_new_step(step, feeling)[2] == 0 and self._stood_s > 0.1:
+        landing, _, urgency, _ = self._place_new_step(step, feeling)
+        closer = abs(landing - falls.sole[side][tick] - offsets[1 - side]) < 0.4 * abs(offsets[0] - offsets[1])
+        if (urgency == 0 or closer) and self._stood_s > 0.1:
             self._step = step
             return None
         over = self._stance_leg(side, tick).sole_m - falls.capture[tick]
@@ -283,8 +314,8 @@ class Stepper:
         com = falls.com[tick] + feeling.com_error_m
         com += (capture - com) * math.sinh(rate * left_s)
         com += (falls.com[tick] + feeling.com_error_m - pressure) * (math.cosh(rate * left_s) - 1)
-        here = falls.sole[side][tick] + self.feet[side].offset_m
-        lean = here - stance.sole_m + 0.05j * falls.right[tick]
+        lean = falls.sole[side][tick] + self.feet[side].landing_m - stance.sole_m + 0.02j * falls.right[tick]
+        com += T["hipw"] * size * stance.outward
         landing = stance.foothold_m(wanted, com, T["reach"] * size, lean) if urgency else wanted
         return landing, abs(wanted - landing), urgency, calm + (1 - 1 / growth) * (stance.sole_m - calm)
 
@@ -318,8 +349,8 @@ class Stepper:
                 clear = stance.clearing_m(in_clip + offset)
                 own = stance._replace(sole_m=falls.sole[1 - side][then]).clearing_m(in_clip)
                 dodge = max(dodge, (clear - clamp(clear, abs(own))) / (s * (1 - s)), key=abs)
-            push += 6 * dodge / max(left_s, 0.12) ** 2
-        push = clamp(push, 90 * min(elapsed_s / 0.05, 1.0))
+            push += T["dodge"] * dodge / max(left_s, 0.12) ** 2
+        push = clamp(push, T["push"] * min(elapsed_s / 0.05, 1.0))
         velocity += push * TICK_S
         rate = math.pi / duration_s
         angle = min(elapsed_s * rate, math.pi)

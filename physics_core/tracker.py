@@ -25,7 +25,10 @@ from .whole_body import FIRST_GUESS, Contacts, Tasks, WholeBody
 from .world import PHYSICS_HZ
 
 T = dict(com=3.0, z=3.0, kz=9.0, pelvis=0.5, chest=0.1, kpel=14.0, swing=2.0, stance=8.0, kfoot=24.0, frot=0.03, kfrot=26.0,
-  legs=0.15, touch=0.018, hip=0.02, spin=0.7, knee=0.05, kflight=6.0, press=0.004, rest=1.0, toe=0.75, slap=0.08, air=0.2, kk=25, brake=500, seek=6.0, lock=0.3)
+  legs=0.15, touch=0.018, hip=0.02, spin=0.7, knee=0.05, kflight=6.0, press=0.004, rest=0.5, toe=0.75, slap=0.08, air=0.2, kk=25, brake=500, seek=6.0, lock=0.3)
+
+_GIVE_SHARES = {"pelvis": 0.35, "spine": 0.7, "chest": 1.0, "head": 0.8}
+_TWIST_SHARES = {"pelvis": 1.0, "spine": 0.7, "thigh": 0.5, "shin": 0.5, "foot": 0.0}
 
 
 class Tracker:
@@ -39,6 +42,9 @@ class Tracker:
         inertias = model.moved_inertias_kg_m2(reference.rotations[0])
         legs = model.subtree[model.thighs].any(axis=0)[1:]
         self._gains = Gains.of(shot.muscles, inertias * np.where(legs, T["legs"], 1))
+        parts = [name.partition(".")[0] for name in model.spec.names]
+        self._give_shares = np.array([_GIVE_SHARES.get(part, 0.0) for part in parts])
+        self._twist_shares = np.array([_TWIST_SHARES.get(part, 0.35) for part in parts])
         self._leg_m = model.spec.leg_m
         self._turned = np.array([0, model.spec.index("chest"), *model.feet])
         self._turn_rows = model.rows[self._turned].reshape(12, -1)
@@ -87,19 +93,24 @@ class Tracker:
         swinging = [foot.swinging for foot in stepper.feet]
         contacts, outline = self._contacts(dynamics, heights, down)
         sole_errors = [-complex(x, y) for x, y, _ in behind[:, 0].tolist()]
-        feeling = Feeling(*self._balance(dynamics, target, felt), sole_errors, touching, outline)
+        allowance = self._allowance(tick, felt)
+        helped = min(allowance.force_n / (model.mass_kg * GRAVITY_M_S2), 1.0) if allowance else 0.0
+        feeling = Feeling(*self._balance(dynamics, target, felt), sole_errors, touching, helped, outline)
         pressure_m = stepper.plan(time_s, feeling)
         if swinging != [foot.swinging for foot in stepper.feet]:
             contacts, outline = self._contacts(dynamics, heights, down)
         if self._falls.on_feet[tick]:
-            self._reach = self._reach.next(dynamics, target, stepper.feet, self._leg_m)
+            self._reach = self._reach.next(dynamics, target, stepper.feet, self._leg_m, stepper.unsteadiness_m(feeling))
 
-        allowance = self._allowance(tick, felt)
+        if felt.give is not None:
+            target = target.bent(self._give_shares, felt.give)
+        if abs(stepper.twist[0]) > 1e-4:
+            target = target.bent(self._twist_shares, np.outer(stepper.twist, UP))
         errors = Errors.between(model, state, target.state)
-        gains = Gains(self._gains[0] * felt.tone, self._gains[1] * felt.tone**0.5)
+        gains = Gains(self._gains[0] * felt.tone, self._gains[1] * felt.tone**0.65)
         pull = self._muscles.pull(state, errors, gains, TICK_S)
         knees, knee_stops = self._knee_tasks(state, target, errors)
-        com_task = self._com_task(state, target, feeling, pressure_m, outline, allowance)
+        com_task = self._com_task(state, target, feeling, pressure_m, outline)
         tasks = [
             com_task,
             self._sole_tasks(dynamics.ball_rows(anchors), behind, lowest_m),
@@ -160,10 +171,10 @@ class Tracker:
         return Contacts(self._contact_bodies[used], points[used], ready[used]), outline
 
     def _com_task(
-        self, state: State, target: Target, feeling: Feeling, pressure_m: complex, outline: list[complex], allowance: Allowance | None
+        self, state: State, target: Target, feeling: Feeling, pressure_m: complex, outline: list[complex]
     ) -> Tasks:
         model, stepper, tick = self._model, self.stepper, self.stepper.tick
-        helped = min(allowance.force_n / (model.mass_kg * GRAVITY_M_S2), 1.0) if allowance else 0.0
+        helped = feeling.helped
         (x, y, z), (_, _, z_s), (x_ss, y_ss, z_ss), _ = target.com.tolist()
         rise, rise_s, rise_ss = self._reach.rise
         rate = T["kz"] * (1 if outline else helped**0.5)

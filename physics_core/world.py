@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,6 +38,8 @@ PHYSICS_HZ = 240
 FLOOR_FRICTION = 1.0
 _BODY_FRICTION = 0.6
 _TOES_SHARE = 0.05
+_TOE_DROOP_RAD, _TOE_LIFT_RAD = 0.4, 1.4
+"""Toes lift as the foot points down, so that they meet the floor with their pads."""
 _SLACK_TOE_M = 0.004
 _MOVING, _STATIC = 1, 2
 """Bullet's default collision groups."""
@@ -126,8 +129,8 @@ class World:
         if torque_nm is not None:
             pb.applyExternalTorque(*target, torque_nm, pb.WORLD_FRAME, self._client)
 
-    def step(self, torques_in_child_nm: Array, toes_nm: tuple[float, ...], steps: int) -> None:
-        """Holds the joint torques, shape (joints, 3), for this many physics steps."""
+    def step(self, state: State, torques_nm: Array, toes_nm: tuple[float, ...], steps: int) -> None:
+        """Holds the joint torques (world axes) for this many physics steps from the present state."""
         client = self._client
         if steps != self._steps:
             self._steps = steps
@@ -138,16 +141,17 @@ class World:
             self._ragdoll,
             self._joints,
             pb.TORQUE_CONTROL,
-            forces=torques_in_child_nm.tolist(),
+            forces=(torques_nm[:, None] @ state.rotations[1:])[:, 0].tolist(),
             physicsClientId=client,
         )
-        # A motor that would straighten the toes gives exactly its force limit while they are bent.
+        ups = state.rotations[self._model.feet, 2].tolist()
+        # A motor that would lower the toes gives exactly its force limit while the floor stops it.
         # PyBullet grants each substep the impulse of the whole step, hence the division.
         pb.setJointMotorControlArray(
             self._ragdoll,
             self._toes,
             pb.POSITION_CONTROL,
-            [0.0] * len(self._toes),
+            [min(max(-math.atan2(y, z) - _TOE_DROOP_RAD, 0), _TOE_LIFT_RAD) for _, y, z in ups],
             forces=[max(torque, self._slack_toe_nm) / steps for torque in toes_nm],
             physicsClientId=client,
         )
