@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -16,6 +17,8 @@ import bpy
 
 from ..physics_core.errors import InputError
 from ..physics_core.roles import NotHumanoidError
+from ..physics_core.shot import Shot, Take
+from ..physics_core.simulation import simulate
 from . import properties
 from .arguments import Request
 from .importing import load_file, stand_up
@@ -25,6 +28,7 @@ from .preview import write_preview
 from .quiet import quiet
 from .reading import LyingDownError
 from .report import Report, report_file
+from .worker import Worker
 
 
 def plan(request: Request) -> list[tuple[Path, Path]]:
@@ -49,9 +53,6 @@ def plan(request: Request) -> list[tuple[Path, Path]]:
 
 
 def bake_file(path: Path, out_stem: Path, request: Request) -> None:
-    with quiet():  # PyBullet prints its build time.
-        from ..physics_core.simulation import simulate
-
     properties.register()
     armatures = _choose(load_file(path), request)
     imported = path.suffix.lower() != ".blend"
@@ -68,7 +69,7 @@ def bake_file(path: Path, out_stem: Path, request: Request) -> None:
     reports = []
     for job in jobs:
         started = time.perf_counter()
-        take = simulate(job.shot, _progress(path.name), request.jobs)
+        take = _simulate(job.shot, _progress(path.name), request.jobs)
         reports.append(finish(job, take, time.perf_counter() - started))
     first = reports[0] = replace(reports[0], notices=(*notices, *reports[0].notices))
     if imported:
@@ -83,6 +84,17 @@ def bake_file(path: Path, out_stem: Path, request: Request) -> None:
     print(f"  wrote {out_stem}.blend", flush=True)
     if request.preview:
         _preview(first, out_stem)
+
+
+def _simulate(shot: Shot, progress: Callable[[float], None], jobs: int) -> Take:
+    """Final effort goes to a worker, since Blender's own process cannot spawn its helpers."""
+    if shot.effort != "final":
+        return simulate(shot, progress)
+    with closing(Worker(shot, jobs)) as worker:
+        while worker.running:
+            progress(worker.progress)
+            time.sleep(0.1)
+        return worker.take()
 
 
 def _choose(armatures: list[Any], request: Request) -> list[Any]:

@@ -11,7 +11,9 @@ from . import signals
 from .rotations import UP, Array
 from .shot import ASSIST_LEVER_M, GRAVITY_M_S2, TICK_HZ
 
-TUNE = dict(strain=6.0, aease=3.0, adead=0.25)
+_TOLERATED_M_S2, _ENOUGH_M_S2 = 0.6, 8.0
+"""The shortfall at which help begins, and at which it is given most freely."""
+_FREEST = 9.0
 _SCALES = np.diag(np.repeat([1, ASSIST_LEVER_M**2], 3))
 _NEED_SPREAD_S = 0.1
 
@@ -29,13 +31,14 @@ class Allowance(NamedTuple):
 
         `shortfall` is the weighted square of the accelerations that they cannot give.
         """
-        need = (max(shortfall, 0) / mass_kg / TUNE["strain"]) ** 0.5 - TUNE["adead"]
-        if need <= 0:
+        lacking = min((max(shortfall, 0) / mass_kg) ** 0.5, _ENOUGH_M_S2) - _TOLERATED_M_S2
+        if lacking <= 0:
             return None
-        willing = _SCALES * (TUNE["aease"] * min(need, 3) * mass_kg)
+        willing = _SCALES * (mass_kg * _FREEST * lacking / (_ENOUGH_M_S2 - _TOLERATED_M_S2))
         if self.hit is not None:
             for block, way in ((slice(3), self.hit), (slice(3, 6), rot.cross(UP, self.hit))):
-                willing[block, block] @= rot.IDENTITY - np.outer(rot.unit(way), rot.unit(way))
+                across = rot.IDENTITY - np.outer(rot.unit(way), rot.unit(way))
+                willing[block, block] = willing[block, block] @ across
         return willing
 
 

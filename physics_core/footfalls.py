@@ -1,4 +1,4 @@
-"""A reference's steps and capture point, laid out for the stepper to look up by tick."""
+"""A reference's steps and capture point, laid out for stepping to look up by tick."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from .dynamics import Model
 from .momentum import divergence_rates
 from .plane import flat
 from .reference import Reference
-from .shot import TICK_HZ
+from .shot import TICK_HZ, TICK_S
 
 NEVER = 10**9
 
@@ -36,7 +36,7 @@ class Footfalls:
         self.share: list[list[float]] = loading.shares[:, model.pads].sum(axis=2).T.tolist()
         self.planted: list[list[bool]] = reference.planted.T.tolist()
         right = flat(reference.rotations[:, 0, :, 0])
-        self.right: list[complex] = (right / (np.abs(right) + 1e-9)).tolist()
+        self.right: list[complex] = np.exp(1j * np.angle(right)).tolist()
 
         self.lift: list[list[int]] = []
         """The tick on which the present or next swing starts."""
@@ -47,3 +47,10 @@ class Footfalls:
             coming = np.searchsorted(ends, np.arange(reference.ticks), side="right")
             self.lift.append(starts[coming].tolist())
             self.land.append(ends[coming].tolist())
+
+    def next_to_land(self, tick: int) -> int:
+        return int(self.land[1][tick] < self.land[0][tick])
+
+    def both_down_s(self, tick: int) -> float:
+        """Until the clip next lifts a foot."""
+        return (min(self.lift[0][tick], self.lift[1][tick]) - tick) * TICK_S

@@ -8,38 +8,44 @@ from .plane import clamp
 
 _BESIDE_M = 0.14
 _AHEAD_M = 0.25
-T = dict(acrossm=0.42)
+_FURTHEST_ACROSS_M = 0.42
 
 
 class StanceLeg(NamedTuple):
-    """The leg that stays. It bars a lane from its foot away from the swinging leg's side."""
+    """The leg that stays. It bars a lane that runs from its foot, away from the swinging side."""
 
     sole_m: complex
     outward: complex
     """Unit vector toward the swinging leg's own side."""
     size: float
 
-    def clearing_m(self, point_m: complex, lean: complex = 0j) -> complex:
-        """The shortest move that takes a sole out of the lane. `lean` breaks a tie."""
-        local = (point_m - self.sole_m) / self.outward / self.size
+    def clearing_m(self, point_m: complex, lean: float = 0.0) -> complex:
+        """The shortest move that takes a sole out of the lane. `lean` favours one way round."""
+        local = self._local(point_m)
         inside = complex(max(local.real, 0) / _BESIDE_M, local.imag / _AHEAD_M)
-        depth = abs(inside)
-        if depth >= 1:
+        if abs(inside) >= 1:
             return 0j
-        way = inside + 3j * (lean / self.outward).imag / self.size + 1e-6j
+        way = inside + 1j * (lean + 1e-6)
         way = way / abs(way) - inside
         return complex(way.real * _BESIDE_M, way.imag * _AHEAD_M) * self.outward * self.size
 
-    def foothold_m(self, wanted_m: complex, com_m: complex, reach_m: float, lean: complex) -> complex:
-        """The place nearest to `wanted_m` that the other foot can reach."""
-        foothold = com_m + clamp(wanted_m - com_m, reach_m)
-        foothold += max(self.across_m(foothold) - T["acrossm"] * self.size, 0) * self.outward
+    def foothold_m(
+        self, wanted_m: complex, hip_m: complex, reach_m: float, meant_m: complex
+    ) -> complex:
+        """The nearest place that the other foot can reach. It was making for `meant_m`."""
+        foothold = hip_m + clamp(wanted_m - hip_m, reach_m)
+        local, meant = self._local(foothold), self._local(meant_m).imag
+        along = local.imag
         # A foot that has set out to cross in front does not change its mind to behind.
-        ahead, meant = (((point) / self.outward).imag for point in (foothold - self.sole_m, lean))
-        if ahead * meant < 0 and self.across_m(foothold) > 0 and abs(ahead) < 1.5 * _AHEAD_M * self.size:
-            foothold -= 1j * ahead * self.outward
-        return foothold + self.clearing_m(foothold, lean)
+        if along * meant < 0 and local.real < 0 and abs(along) < 1.5 * _AHEAD_M:
+            along = 0.0
+        local = complex(max(local.real, -_FURTHEST_ACROSS_M), along)
+        foothold = self.sole_m + local * self.outward * self.size
+        return foothold + self.clearing_m(foothold, 3 * meant)
 
-    def across_m(self, point_m: complex) -> float:
-        """How far a point is over on the wrong side."""
-        return -((point_m - self.sole_m) / self.outward).real
+    def is_crossed_by(self, point_m: complex) -> bool:
+        return self._local(point_m).real < 0
+
+    def _local(self, point_m: complex) -> complex:
+        """Outward and along, on an adult's scale."""
+        return (point_m - self.sole_m) / self.outward / self.size

@@ -6,12 +6,20 @@ import math
 from typing import NamedTuple
 
 from .dynamics import Dynamics
+from .gait import Foot
 from .plane import dot
+from .ragdoll import HUMAN_LEG_M
 from .reference import Target
 from .shot import TICK_S
-from .stepping import Foot
 
-T = dict(legmax=0.985, look=0.06, crouch=0.15, drop=4.0, down=15.0, up=7.0)
+_STRAIGHTEST = 0.985
+_LOOK_AHEAD_S = 0.06
+_CROUCH = 0.15
+"""Depth per metre of capture-point error: bent knees leave room to step."""
+_HARDEST_DROP_M_S2 = 4.0
+"""Any more would take the weight, and with it the grip, off the feet."""
+_SINKING_RATE = 15.0
+_RISING_RATE = 7.0
 _HEEL_LEVER_M = 0.15
 _HIGHEST_HEEL_RAD = 0.8
 _DEEPEST_M = 0.25
@@ -24,17 +32,17 @@ class LegReach(NamedTuple):
     rise: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The centre of mass's added height [m], never above 0, with its velocity and acceleration."""
 
-    def next(self, dynamics: Dynamics, target: Target, feet: list[Foot], leg_m: float, unsteadiness_m: float) -> LegReach:
+    def next(self, dynamics: Dynamics, target: Target, feet: list[Foot], unsteadiness_m: float) -> LegReach:
         state, size = dynamics.state, dynamics.model.size
-        ahead = state.com_m - target.com[0] + T["look"] * (state.com_m_s - target.com[1])
+        ahead = state.com_m - target.com[0] + _LOOK_AHEAD_S * (state.com_m_s - target.com[1])
         lever_m = _HEEL_LEVER_M * size
         forwards = target.rotations[dynamics.model.feet, :, 1].tolist()
-        lacking_m, heels_rad_s = T["crouch"] * min(unsteadiness_m, 0.3 * size), []
+        lacking_m, heels_rad_s = _CROUCH * min(unsteadiness_m, 0.3 * size), []
         for foot, (x, y, z), forward, heel in zip(
             feet, target.legs_m.tolist(), forwards, self.heels_rad, strict=True
         ):
-            longest = max(math.hypot(x, y, z), T["legmax"] * leg_m)
-            spread = complex(x - ahead[0], y - ahead[1]) + foot.offset_m + T["look"] * foot.offset_m_s
+            longest = max(math.hypot(x, y, z), _STRAIGHTEST * HUMAN_LEG_M * size)
+            spread = complex(x - ahead[0], y - ahead[1]) + foot.offset_m + _LOOK_AHEAD_S * foot.offset_m_s
             highest = math.sqrt(max(longest**2 - abs(spread) ** 2, longest**2 / 4))
             short_m = -z - foot.lift[0] - highest if z < -0.6 * longest else 0.0
             trailing = _clip(-dot(spread, complex(*forward[:2])) / lever_m - 0.7, 1)
@@ -45,8 +53,8 @@ class LegReach(NamedTuple):
 
         height, velocity, _ = self.rise
         wanted_m = -min(lacking_m, _DEEPEST_M * size)
-        rate = T["down"] if wanted_m < height else T["up"]  # down in time for the step, up at leisure
-        acceleration = max(rate * (rate * (wanted_m - height) - 2 * velocity), -T["drop"])
+        rate = _SINKING_RATE if wanted_m < height else _RISING_RATE
+        acceleration = max(rate * (rate * (wanted_m - height) - 2 * velocity), -_HARDEST_DROP_M_S2)
         velocity += acceleration * TICK_S
         heels = tuple(a + b * TICK_S for a, b in zip(self.heels_rad, heels_rad_s, strict=True))
         return LegReach(heels, tuple(heels_rad_s), (height + velocity * TICK_S, velocity, acceleration))

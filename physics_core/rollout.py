@@ -11,7 +11,7 @@ import numpy as np
 from . import rotations as rot
 from .controllers import Controller, Passive
 from .dynamics import Model, State
-from .reference import Reference
+from .reference import Reference, prepare_reference
 from .rotations import Array
 from .shot import TICK_HZ, Push, Shot
 from .world import PHYSICS_HZ, World
@@ -30,6 +30,11 @@ class Stage:
     shot: Shot
     model: Model
     reference: Reference
+
+    @classmethod
+    def of(cls, shot: Shot) -> Stage:
+        model = Model(shot.ragdoll)
+        return cls(shot, model, prepare_reference(shot, model))
 
 
 class Moment(NamedTuple):
@@ -75,6 +80,11 @@ def roll_out(
             if not keep_going(moments[-1]):
                 break
     return moments
+
+
+def stacked(moments: list[Moment]) -> State:
+    """Their states as one, with a leading time axis."""
+    return State(*map(np.array, zip(*(moment.state for moment in moments), strict=True)))
 
 
 def _clip_tick(stage: Stage, controller: Controller) -> int:

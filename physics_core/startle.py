@@ -12,9 +12,9 @@ from .dynamics import Dynamics
 from .rotations import UP, Array
 from .shot import Push
 
-T = dict(feel=1.0)
 REACTION_S = 0.1
 _WAKING_S = 0.04
+_ANTICIPATION = 1.0
 _CAUGHT_OFF_GUARD = 0.12
 """The share of their stiffness that muscles have under a full hit."""
 _FULL_HIT_M_S = 0.5
@@ -25,6 +25,7 @@ _GIVE_RAD_S_M = 0.3
 """The chest's lean per m/s that a hit gives the whole body."""
 _MOST_GIVE_RAD = 0.4
 _GIVING_S, _RIGHTING_S = 0.07, 0.16
+_NO_GIVE = np.zeros((3, 3))
 
 
 class Startle(NamedTuple):
@@ -37,7 +38,7 @@ class Startle(NamedTuple):
     """How far the rest of the pushes now felt will move the capture point."""
     direction: Array | None = None
     """Of the latest hit, while it lasts and a little longer."""
-    give: Array | None = None
+    give: Array = _NO_GIVE
     """How the trunk yields to hits on it, as `Target.bent` takes it."""
 
 
@@ -53,13 +54,13 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
         flinch = (1 - _CAUGHT_OFF_GUARD) * min(kick_m_s / _FULL_HIT_M_S, 1)
         flinch *= math.exp(-((min(left_s, 0) / _BRACING_S) ** 2))
         # A push that lands higher up tips the body more.
-        leverage = T["feel"] * dynamics.origins[model.spec.index(push.body), 0, 2] / dynamics.state.com_m[2]
+        leverage = _ANTICIPATION * dynamics.origins[model.spec.index(push.body), 0, 2] / dynamics.state.com_m[2]
         steady_m = leverage * complex(*force_n[:2]) / (model.mass_kg * rate**2)
         give = felt.give
         if push.body in _HIGH_ON_THE_TRUNK and left_s > -_BRACING_S * 4:
             lean = rot.capped(rot.cross(UP, force_n) * push.duration_s / model.mass_kg * _GIVE_RAD_S_M, _MOST_GIVE_RAD)
             shape = _response(since_s, _GIVING_S) - _response(since_s - max(push.duration_s, 0.15), _RIGHTING_S)
-            give = np.outer(shape, lean) + (0 if give is None else give)
+            give = np.outer(shape, lean) + give
         felt = Startle(
             hit=True,
             alertness=min(felt.alertness, max((since_s - REACTION_S) / _WAKING_S + 1, 0)),

@@ -1,0 +1,95 @@
+"""Moves the clip's own steps, in place and in time, to where the capture point will be."""
+
+from __future__ import annotations
+
+import math
+
+from .footfalls import Footfalls
+from .gait import ANKLE_M, COMMITTED_S, HIP_M, REACH_M, TRANSFER_S, Feeling, Gait, Stance
+from .plane import clamp
+from .shot import TICK_HZ, TICK_S
+from .swing import swing
+
+_PACES = (0.8, 1.2, 1.4, 1.6, 1.8)
+_PACE_COST_M = 0.25
+_FASTEST_FOOT_M_S = 3.5
+_FURTHEST_AHEAD_S = 0.04
+"""How far an undisturbed clip may be hurried out of step with its source."""
+_OVERSTEP = 1.0
+_TRUSTED_GROWTH = 5.0
+"""A landing so far off that errors grow more than this is not yet worth aiming for."""
+_LIFT_PER_M = 0.15
+_HIGHEST_LIFT_M = 0.04
+_DRIFT_HOME_M, _WALK_HOME_M = 0.03, 0.12
+
+
+def follow_clip_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) -> Stance:
+    tick, base = gait.tick, gait.base_m(falls)
+    first = falls.next_to_land(tick)
+    land, other_land = falls.land[first][tick], falls.land[1 - first][tick]
+    landings, homeward = [feeling.com_error_m] * 2, 0j
+    if land - tick < TICK_HZ and falls.on_feet[tick]:
+        landing, homeward = _place(gait, falls, feeling, first, time_s)
+        landings = [landing] * 2
+    for side, foot in enumerate(gait.feet):
+        if not foot.swinging:
+            continue
+        with_first = side == first or other_land - land < 0.1 * TICK_HZ
+        if not with_first or land - tick > COMMITTED_S * TICK_HZ:
+            gait.aim(side, landings[side])
+        lift, end = falls.lift[side][tick], falls.land[side][tick]
+        if end > falls.last:  # the clip ends in mid-swing
+            end = max(end, lift + round(0.4 * TICK_HZ))
+        tick_s = TICK_S / max(gait.wanted_pace, gait.pace)
+        moved_m = abs(gait.feet[side].landing_m - gait.feet[1 - side].offset_m)
+        height_m = min(_LIFT_PER_M * moved_m, _HIGHEST_LIFT_M * falls.size)
+        swing(gait, falls, side, (gait.clock - lift) * tick_s, (end - lift) * tick_s, height_m)
+    return Stance(base, base + homeward)
+
+
+def _place(
+    gait: Gait, falls: Footfalls, feeling: Feeling, side: int, time_s: float
+) -> tuple[complex, complex]:
+    """Sets the pace. Returns the offset to land with, and the lean that makes for the path."""
+    tick, size, base = gait.tick, falls.size, gait.base_m(falls)
+    land = min(falls.land[side][tick], falls.last)
+    loaded = min(land + round(TRANSFER_S * TICK_HZ), falls.last)
+    growth = math.exp(falls.growth[loaded] - falls.growth[tick])
+    gained = max(growth - 1, 1e-3)
+    homeward = gait.homeward_m(base, size * (_WALK_HOME_M if gait.shaken else _DRIFT_HOME_M))
+    error = feeling.capture_error_m - base
+    ankle = clamp((error * growth - homeward) / gained, (ANKLE_M + 0.1 * feeling.helped) * size)
+    # The clip's capture point runs away from its mean centre of pressure; a pace changes how far.
+    leaving = (falls.capture[loaded] - falls.capture[tick]) / gained
+
+    stance, in_clip = gait.stance_leg(falls, side, land), falls.sole[side][land]
+    usual_m = abs(stance._replace(sole_m=falls.sole[1 - side][land]).clearing_m(in_clip))
+    reach_m = max(REACH_M * size, abs(in_clip - falls.com[land]) + 0.08 * size)
+    walking = falls.planted[1 - side][tick] and falls.lift[1 - side][tick] >= land
+    left_s = (land - gait.clock) * TICK_S
+
+    def option(pace: float) -> tuple[float, float, complex]:
+        grown = growth ** (1 / pace) if walking else growth
+        needed = ankle + (error - ankle) * grown + leaving * (grown - growth)
+        wanted = in_clip + base + _OVERSTEP * needed + feeling.aim_m
+        hip = falls.com[land] + feeling.com_error_m + feeling.com_error_m_s * left_s / pace
+        hip += (feeling.com_error_m_s / falls.rate[tick] - ankle) * (grown - 1) ** 2 / (2 * grown)
+        hip += HIP_M * size * stance.outward
+        landing = hip + clamp(wanted - hip, reach_m)
+        if walking:
+            meant = in_clip + gait.feet[side].landing_m
+            clearing = stance.foothold_m(landing, hip, reach_m, meant) - landing
+            landing += clearing - clamp(clearing, usual_m)
+        speed = abs(landing - gait.sole_m(falls, side)) * pace / (left_s + 0.04)
+        cost = 3 * abs(wanted - landing) + abs(wanted - in_clip - base)
+        cost += _PACE_COST_M * size * abs(pace - gait.wanted_pace)
+        return cost + 0.5 * max(speed - _FASTEST_FOOT_M_S, 0), pace, landing - in_clip
+
+    paces = [gait.wanted_pace]
+    in_step = gait.shaken or abs(gait.clock * TICK_S - time_s) < _FURTHEST_AHEAD_S
+    if walking and in_step and abs(error) > 0.06 * size and left_s > 0.03:
+        paces += _PACES
+    _, gait.wanted_pace, offset = min(map(option, paces), key=lambda priced: priced[0])
+    offset = feeling.com_error_m + clamp(offset - feeling.com_error_m, 0.6 * size)
+    trust = min(_TRUSTED_GROWTH / growth, 1.0) ** 2
+    return base + trust * (offset - base), homeward / growth

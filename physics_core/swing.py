@@ -1,0 +1,52 @@
+"""Carries a swinging foot to its landing, around the other leg."""
+
+from __future__ import annotations
+
+import math
+
+from .footfalls import Footfalls
+from .gait import Foot, Gait
+from .plane import clamp
+from .shot import TICK_HZ, TICK_S
+
+_DODGE = 6.0
+_HARDEST_M_S2 = 90.0
+_UNSTICKING_S = 0.05
+"""A foot gathers speed over this long, so that it is off the floor first."""
+
+
+def swing(
+    gait: Gait, falls: Footfalls, side: int, elapsed_s: float, duration_s: float, height_m: float
+) -> None:
+    """Moves the foot's offset one tick along the cubic that ends at rest on its landing."""
+    foot, left_s = gait.feet[side], max(duration_s - elapsed_s, 0.04)
+    push = (6 * (foot.landing_m - foot.offset_m) / left_s - 4 * foot.offset_m_s) / left_s
+    push += _DODGE * _detour_m(gait, falls, side, left_s) / max(left_s, 0.12) ** 2
+    push = clamp(push, _HARDEST_M_S2 * min(elapsed_s / _UNSTICKING_S, 1.0))
+    velocity = foot.offset_m_s + push * TICK_S
+
+    rate = math.pi / duration_s
+    angle = min(elapsed_s * rate, math.pi)
+    rise_m = height_m * math.sin(angle)
+    lift = rise_m, height_m * rate * math.cos(angle), -rise_m * rate * rate
+    offset = foot.offset_m + velocity * TICK_S
+    gait.feet[side] = Foot(True, offset, velocity, push, foot.landing_m, lift)
+
+
+def _detour_m(gait: Gait, falls: Footfalls, side: int, left_s: float) -> complex:
+    """The bulge that the rest of the path needs, to pass the other leg as the clip does."""
+    foot, other = gait.feet[side], gait.feet[1 - side]
+    apart_m = abs(foot.landing_m - other.offset_m) + abs(foot.offset_m - other.offset_m)
+    if other.swinging or apart_m < 0.04 * falls.size:
+        return 0j
+    detour = 0j
+    for s in (0.25, 0.5, 0.75):
+        ahead_s = s * left_s * gait.pace if gait.step is None else 0
+        then = min(gait.tick + round(ahead_s * TICK_HZ), falls.last)
+        in_clip, stance = falls.sole[side][then], gait.stance_leg(falls, side, then)
+        offset = foot.offset_m + (foot.landing_m - foot.offset_m) * s * s * (3 - 2 * s)
+        offset += foot.offset_m_s * left_s * s * (1 - s) ** 2
+        clearing = stance.clearing_m(in_clip + offset)
+        usual = stance._replace(sole_m=falls.sole[1 - side][then]).clearing_m(in_clip)
+        detour = max(detour, (clearing - clamp(clearing, abs(usual))) / (s * (1 - s)), key=abs)
+    return detour

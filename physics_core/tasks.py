@@ -1,0 +1,162 @@
+"""What the tracker asks of the body, beyond its muscles' pull toward the clip.
+
+Weights are shares of the body's mass, or of its mass times a square metre. Rates [1/s] are
+those of critically damped springs.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import plane
+from . import rotations as rot
+from .dynamics import Dynamics, Model, State
+from .footfalls import Footfalls
+from .gait import Feeling, Gait
+from .leg_reach import LegReach
+from .muscles import Errors
+from .reference import Target
+from .rotations import UP, Array
+from .shot import GRAVITY_M_S2
+from .soles import Footing
+from .whole_body import Tasks
+
+_SIDEWAYS_WEIGHT = 3.0
+_UPWARD_WEIGHT = 3.0
+_UPWARD_RATE = 9.0
+_HIPS_AND_ARMS_M = 0.02
+"""How far beyond the feet the centre of pressure may be asked for. Turning pays for that."""
+_ASSISTED_FLIGHT_RATE = 6.0
+
+_BEARING_WEIGHT = 8.0
+_LANDING_WEIGHT = 6.0
+_SWINGING_WEIGHT = 2.0
+_SOLE_RATE = 24.0
+_SEEKING_M = 0.004
+_HARDEST_CORRECTION_M_S2 = 80.0
+
+_PELVIS_WEIGHT = 0.5
+_CHEST_WEIGHT = 0.1
+_TRUNK_RATE = 14.0
+_TRUNK_IN_FLIGHT = 0.2
+"""In the air the trunk can only be turned against the legs, which have a landing to make."""
+_FOOT_WEIGHT = 0.03
+_FOOT_RATE = 26.0
+
+_HINGE_WEIGHT = 0.05
+_HINGE_RATE = 25.0
+_STOP_WEIGHT = 0.3
+_STOP_RATE = 25.0
+_STRAIGHTEST_RAD = 0.06
+_KNEE_BRAKING_RAD_S2 = 500.0
+
+_RESTING_WEIGHT, _REACHING_WEIGHT = 0.5, 0.02
+
+
+class TaskMaker:
+    def __init__(self, model: Model, falls: Footfalls) -> None:
+        self._model, self._falls = model, falls
+        self._inertia_kg_m2 = model.mass_kg * model.size**2
+        self._turned = np.array([0, model.spec.index("chest"), *model.feet])
+        self._turn_rows = model.rows[self._turned].reshape(12, -1)
+        self._knees = np.array(model.shins) - 1
+        self._knee_rows = model.rows[model.shins] - model.rows[model.thighs]
+        self._com_rows = np.eye(3, 3 + 3 * model.count)
+
+    def centre_of_mass(
+        self,
+        state: State,
+        target: Target,
+        gait: Gait,
+        feeling: Feeling,
+        pressure_m: complex,
+        added_rise: Array,
+    ) -> Tasks:
+        """Follows the clip's height, and falls sideways as it would from this pressure point."""
+        model, falls, helped, outline = self._model, self._falls, feeling.helped, feeling.support_m
+        (x, y, z), (_, _, z_s), (x_ss, y_ss, z_ss), _ = target.com.tolist()
+        rise, rise_s, rise_ss = added_rise.tolist()
+        rate = _UPWARD_RATE * (1 if outline else helped**0.5)
+        low_m, slow_m_s = z + rise - state.com_m[2], z_s * gait.pace + rise_s - state.com_m_s[2]
+        upward = z_ss * gait.pace**2 + rise_ss
+        upward += min(max(rate * (rate * low_m + 2 * slow_m_s), -6), 10)
+
+        in_clip, fall_rate = falls.pressure[gait.tick], falls.fall_rate[gait.tick]
+        if outline and fall_rate > 0:
+            inside = plane.nearest_in_hull(in_clip + pressure_m, outline)
+            beyond_m = (_HIPS_AND_ARMS_M + helped) * model.size
+            pressure = inside + plane.clamp(in_clip + pressure_m - inside, beyond_m)
+            falling = max(GRAVITY_M_S2 + upward, 0.5) / max(state.com_m[2], 0.1 * model.size)
+            sideways = complex(x_ss, y_ss) - fall_rate * (complex(x, y) - in_clip)
+            sideways += falling * (complex(*state.com_m[:2]) - pressure)
+        else:
+            astray = feeling.com_error_m_s + 2 * (feeling.com_error_m - gait.base_m(falls))
+            sideways = helped * (complex(x_ss, y_ss) - _ASSISTED_FLIGHT_RATE * astray)
+        weights = np.array([_SIDEWAYS_WEIGHT, _SIDEWAYS_WEIGHT, _UPWARD_WEIGHT])
+        weights *= model.mass_kg * (1 if outline else 0.01 + helped)
+        return Tasks(self._com_rows, np.array([sideways.real, sideways.imag, upward]), weights)
+
+    def soles(self, dynamics: Dynamics, footing: Footing, gait: Gait) -> Tasks:
+        offsets, weights = [], []
+        for foot, lowest_m, touching in zip(
+            gait.feet, footing.lowest_m, footing.touching, strict=True
+        ):
+            seeking_m = _SEEKING_M * (not foot.swinging and lowest_m > 0.002)
+            offsets += [foot.offset_m.real, foot.offset_m.imag, foot.lift[0] - seeking_m]
+            offsets += [foot.offset_m_s.real, foot.offset_m_s.imag, foot.lift[1]]
+            offsets += [foot.offset_m_s2.real, foot.offset_m_s2.imag, foot.lift[2]]
+            planted = _BEARING_WEIGHT if touching else _LANDING_WEIGHT
+            weights += [self._model.mass_kg * (_SWINGING_WEIGHT if foot.swinging else planted)] * 3
+        behind = footing.behind + np.array(offsets).reshape(2, 3, 3)
+        correction = _SOLE_RATE * (_SOLE_RATE * behind[:, 0] + 2 * behind[:, 1])
+        wanted = behind[:, 2] + rot.capped(correction, _HARDEST_CORRECTION_M_S2)
+        return Tasks(dynamics.ball_rows(footing.anchors), wanted.ravel(), np.array(weights))
+
+    def orientations(
+        self, target: Target, errors: Errors, reach: LegReach, tone: float, grounded: bool
+    ) -> Tasks:
+        """Pelvis, chest and feet keep the clip's orientation in the world."""
+        off, lag = errors.bodies_rad[self._turned], errors.bodies_rad_s[self._turned]
+        if max(reach.heels_rad) > 1e-4:
+            hinges = target.rotations[self._model.feet, :, 0]
+            off[2:] -= hinges * np.array(reach.heels_rad)[:, None]
+            lag[2:] -= hinges * np.array(reach.heels_rad_s)[:, None]
+        trunk_rate = _TRUNK_RATE * tone**0.5
+        rates = np.array([[trunk_rate], [trunk_rate], [_FOOT_RATE], [_FOOT_RATE]])
+        wanted = target.turning[self._turned] + rates * (rates * rot.capped(off, 0.6) + 2 * lag)
+        trunk = 1 if grounded else _TRUNK_IN_FLIGHT
+        shares = trunk * _PELVIS_WEIGHT, trunk * _CHEST_WEIGHT * tone**2, _FOOT_WEIGHT, _FOOT_WEIGHT
+        weights = (np.array(shares) * self._inertia_kg_m2).repeat(3)
+        return Tasks(self._turn_rows, wanted.ravel(), weights)
+
+    def knees(self, state: State, target: Target, errors: Errors) -> tuple[Tasks, Tasks]:
+        """That they bend only as hinges; and the most that each may straighten without locking."""
+        model, knees = self._model, self._knees
+        thigh_from_world = rot.inverse(state.rotations[model.thighs])
+        across = model.across_joints[knees]
+        spring = _HINGE_RATE * errors.joints_rad[knees] + 2 * errors.joints_rad_s[knees]
+        in_world = (
+            across @ target.turning + _HINGE_RATE * spring,
+            state.rotations[model.shins, :, 2],
+            across @ state.spins_rad_s,
+        )
+        wanted, shin, spin = (thigh_from_world @ np.stack(in_world, axis=2)).transpose(2, 0, 1)
+        room = np.arctan2(shin[:, 1], shin[:, 2]) - _STRAIGHTEST_RAD
+        fastest = np.minimum(_STOP_RATE * room, np.sqrt(2 * _KNEE_BRAKING_RAD_S2 * np.abs(room)))
+        rows, inertia = thigh_from_world @ self._knee_rows, self._inertia_kg_m2
+        return (
+            Tasks(
+                rows[:, 1:].reshape(4, -1),
+                wanted[:, 1:].ravel(),
+                np.full(4, _HINGE_WEIGHT * inertia),
+            ),
+            Tasks(rows[:, 0], 50 * (fastest - spin[:, 0]), np.full(2, _STOP_WEIGHT * inertia)),
+        )
+
+    def resting(self, dynamics: Dynamics, footing: Footing, balls: Array, within_m: float) -> Tasks:
+        """Hands, knees and back go to the floor when the clip has them there, and stay put."""
+        moving, heights = dynamics.balls[balls], footing.heights_m[balls]
+        wanted = -30 * moving[:, 1] - moving[:, 2] - 300 * np.minimum(heights[:, None], 0.05) * UP
+        shares = np.where(heights < within_m, _RESTING_WEIGHT, _REACHING_WEIGHT)
+        rows = dynamics.ball_rows(np.eye(len(balls))[balls])
+        return Tasks(rows, wanted.ravel(), (self._model.mass_kg * shares).repeat(3))
