@@ -48,6 +48,7 @@ def full_ceilings(assist: float, mass_kg: float, ticks: int) -> Array:
     return np.tile([force_n, force_n * ASSIST_LEVER_M], (ticks, 1))
 
 
-def needed_ceilings(used: Array) -> Array:
-    """Ceilings for after a hit, from what the undisturbed clip used, shape (ticks, 2, 3)."""
-    return signals.running_max(rot.length(used), round(_NEED_SPREAD_S * TICK_HZ))
+def needed_ceilings(used: list[Array], ticks: int) -> Array:
+    """Ceilings for after a hit, from what the undisturbed clip used on each of its ticks."""
+    sizes = np.pad(rot.length(np.array(used)), ((0, ticks - len(used)), (0, 0)))
+    return signals.running_max(sizes, round(_NEED_SPREAD_S * TICK_HZ))

@@ -11,14 +11,14 @@ from .shot import TICK_HZ, TICK_S
 from .swing import swing
 
 _PACES = (0.8, 1.2, 1.4, 1.6, 1.8)
-_PACE_COST_M = 0.25
-_FASTEST_FOOT_M_S = 3.5
+_PACE_COST_M = 0.3
+_FASTEST_FOOT_M_S = 3.2
 _FURTHEST_AHEAD_S = 0.04
 """How far an undisturbed clip may be hurried out of step with its source."""
 _OVERSTEP = 1.0
-_TRUSTED_GROWTH = 5.0
+_TRUSTED_GROWTH = 4.5
 """A landing so far off that errors grow more than this is not yet worth aiming for."""
-_LIFT_PER_M = 0.15
+_LIFT_PER_M = 0.2
 _HIGHEST_LIFT_M = 0.04
 _DRIFT_HOME_M, _WALK_HOME_M = 0.03, 0.12
 
@@ -90,6 +90,7 @@ def _place(
     if walking and in_step and abs(error) > 0.06 * size and left_s > 0.03:
         paces += _PACES
     _, gait.wanted_pace, offset = min(map(option, paces), key=lambda priced: priced[0])
-    offset = feeling.com_error_m + clamp(offset - feeling.com_error_m, 0.6 * size)
+    body = feeling.com_error_m + feeling.com_error_m_s * min(left_s, 0.3)
+    offset = body + clamp(offset - body, 0.75 * size)
     trust = min(_TRUSTED_GROWTH / growth, 1.0) ** 2
-    return base + trust * (offset - base), homeward / growth
+    return body + trust * (offset - body), homeward / growth

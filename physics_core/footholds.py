@@ -8,7 +8,7 @@ from .plane import clamp
 
 _BESIDE_M = 0.14
 _AHEAD_M = 0.25
-_FURTHEST_ACROSS_M = 0.42
+_FURTHEST_ACROSS_M = 0.47
 
 
 class StanceLeg(NamedTuple):
@@ -42,6 +42,15 @@ class StanceLeg(NamedTuple):
         local = complex(max(local.real, -_FURTHEST_ACROSS_M), along)
         foothold = self.sole_m + local * self.outward * self.size
         return foothold + self.clearing_m(foothold, 3 * meant)
+
+    def passing_m(self, point_m: complex, start_m: complex, end_m: complex) -> complex:
+        """Like `clearing_m`, for a point on a path: it crosses only where the path's ends do."""
+        local = self._local(point_m)
+        ends = (self._local(start_m), self._local(end_m))
+        if any(end.real < 0 and end.imag * local.imag > 0 for end in ends):
+            return self.clearing_m(point_m)
+        wide_m = _BESIDE_M * max(1 - (local.imag / (2 * _AHEAD_M)) ** 2, 0)
+        return max(wide_m - local.real, 0) * self.outward * self.size
 
     def is_crossed_by(self, point_m: complex) -> bool:
         return self._local(point_m).real < 0

@@ -15,14 +15,14 @@ from .footholds import StanceLeg
 from .plane import clamp
 from .shot import TICK_S
 
-ANKLE_M = 0.03
+ANKLE_M = 0.035
 """How far a stance foot is counted on to move its centre of pressure."""
-TRANSFER_S = 0.04
+TRANSFER_S = 0.03
 """From a foot's landing to its taking the weight."""
-REACH_M = 0.44
+REACH_M = 0.48
 """The furthest a foot lands from under its hip."""
-HIP_M = 0.06
-COMMITTED_S = 0.05
+HIP_M = 0.07
+COMMITTED_S = 0.042
 """This near its landing, a foot no longer changes its aim."""
 
 
@@ -60,6 +60,8 @@ class Foot(NamedTuple):
     """The offset it is to land with, or has."""
     lift: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """Added height [m], with its velocity and acceleration."""
+    left_m: complex = 0j
+    """Where it left the floor, in the world."""
 
 
 class NewStep(NamedTuple):

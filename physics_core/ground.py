@@ -14,6 +14,7 @@ _LARGEST_DRIFT_M = 0.12
 """A support further than this from the floor is something that the shot does not have."""
 _PLANTED_BELOW_M = 0.035
 _TIPTOE_M = 0.06
+_SHORTEST_STEP_M = 0.08
 _GRAZING_BELOW_M = 0.015
 
 
@@ -78,7 +79,12 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> 
         steady = signals.without_flicker(planted[:, foot], ticks_in(0.05), ticks_in(0.1))
         for _ in range(ticks_in(0.035)):
             steady |= signals.running_max(steady, 1) & grazing[:, foot]
-        planted[:, foot] = signals.without_flicker(steady, ticks_in(0.06), ticks_in(0.12))
+        steady = signals.without_flicker(steady, ticks_in(0.06), ticks_in(0.12))
+        path = balls_m[:, model.pads[foot], :2].mean(axis=1) / model.size
+        for start, end in signals.spans(~steady):  # a step that goes neither up nor along is noise
+            low = soles[start:end, foot].max() < _PLANTED_BELOW_M
+            steady[start:end] = low and rot.length(path[end - 1] - path[start]) < _SHORTEST_STEP_M
+        planted[:, foot] = steady
     return planted
 
 

@@ -13,13 +13,13 @@ from .reference import Target
 from .shot import TICK_S
 
 _STRAIGHTEST = 0.985
-_LOOK_AHEAD_S = 0.06
+_LOOK_AHEAD_S = 0.07
 _CROUCH = 0.15
 """Depth per metre of capture-point error: bent knees leave room to step."""
 _HARDEST_DROP_M_S2 = 4.0
 """Any more would take the weight, and with it the grip, off the feet."""
-_SINKING_RATE = 15.0
-_RISING_RATE = 7.0
+_SINKING_RATE = 14.0
+_RISING_RATE = 8.0
 _HEEL_LEVER_M = 0.15
 _HIGHEST_HEEL_RAD = 0.8
 _DEEPEST_M = 0.25
@@ -29,6 +29,8 @@ class LegReach(NamedTuple):
     heels_rad: tuple[float, ...] = (0.0, 0.0)
     """Each foot's added pitch about its ball."""
     heels_rad_s: tuple[float, ...] = (0.0, 0.0)
+    flats: tuple[float, ...] = (0.0, 0.0)
+    """The share of the clip's heel lift that each foot leaves out, the body not being past it."""
     rise: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The centre of mass's added height [m], never above 0, with its velocity and acceleration."""
 
@@ -36,19 +38,22 @@ class LegReach(NamedTuple):
         state, size = dynamics.state, dynamics.model.size
         ahead = state.com_m - target.com[0] + _LOOK_AHEAD_S * (state.com_m_s - target.com[1])
         lever_m = _HEEL_LEVER_M * size
-        forwards = target.rotations[dynamics.model.feet, :, 1].tolist()
-        lacking_m, heels_rad_s = _CROUCH * min(unsteadiness_m, 0.3 * size), []
-        for foot, (x, y, z), forward, heel in zip(
-            feet, target.legs_m.tolist(), forwards, self.heels_rad, strict=True
+        axes = target.rotations[dynamics.model.feet].swapaxes(1, 2).tolist()
+        lacking_m, heels_rad_s, flats = _CROUCH * min(unsteadiness_m, 0.3 * size), [], []
+        for foot, (x, y, z), (right, forward, _), heel, flat in zip(
+            feet, target.legs_m.tolist(), axes, self.heels_rad, self.flats, strict=True
         ):
             longest = max(math.hypot(x, y, z), _STRAIGHTEST * HUMAN_LEG_M * size)
             spread = complex(x - ahead[0], y - ahead[1]) + foot.offset_m + _LOOK_AHEAD_S * foot.offset_m_s
             highest = math.sqrt(max(longest**2 - abs(spread) ** 2, longest**2 / 4))
             short_m = -z - foot.lift[0] - highest if z < -0.6 * longest else 0.0
-            trailing = _clip(-dot(spread, complex(*forward[:2])) / lever_m - 0.7, 1)
+            heading = 1j * complex(*right[:2])
+            trailing = _clip(-dot(spread, heading) / lever_m - 0.7, 1)
             room_rad = trailing * _clip(_HIGHEST_HEEL_RAD + forward[2], _HIGHEST_HEEL_RAD)
             wanted_rad = 0 if foot.swinging else _clip((short_m + self.rise[0]) / lever_m, room_rad)
             heels_rad_s.append(18 * (wanted_rad - heel))
+            early = dot(spread - complex(x, y), heading) / lever_m - 0.7
+            flats.append(flat + 0.12 * (_clip(early, 1) * (not foot.swinging) - flat))
             lacking_m = max(lacking_m, short_m - 0.6 * room_rad * lever_m)
 
         height, velocity, _ = self.rise
@@ -57,7 +62,7 @@ class LegReach(NamedTuple):
         acceleration = max(rate * (rate * (wanted_m - height) - 2 * velocity), -_HARDEST_DROP_M_S2)
         velocity += acceleration * TICK_S
         heels = tuple(a + b * TICK_S for a, b in zip(self.heels_rad, heels_rad_s, strict=True))
-        return LegReach(heels, tuple(heels_rad_s), (height + velocity * TICK_S, velocity, acceleration))
+        return LegReach(heels, tuple(heels_rad_s), tuple(flats), (height + velocity * TICK_S, velocity, acceleration))
 
 
 def _clip(value: float, highest: float) -> float:

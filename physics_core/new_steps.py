@@ -49,6 +49,8 @@ def stand(gait: Gait, falls: Footfalls, feeling: Feeling) -> Stance | None:
 
 def take_step(gait: Gait, falls: Footfalls, feeling: Feeling, step: NewStep) -> Stance:
     tick, side, left_s = gait.tick, step.side, step.duration_s - step.elapsed_s
+    if step.elapsed_s == 0:
+        gait.feet[side] = gait.feet[side]._replace(left_m=gait.sole_m(falls, side))
     placement = _place(gait, falls, feeling, step)
     if left_s > COMMITTED_S:
         gait.aim(side, placement.landing_m - falls.sole[side][tick])

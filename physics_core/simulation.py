@@ -75,7 +75,7 @@ def _track(stage: Stage, first: Moment, trials: Trials, tell: Progress) -> list[
         earliest = 0
         if felt:
             if ceilings is None:
-                ceilings = needed_ceilings(np.array([moment.assist for moment in moments]))
+                ceilings = needed_ceilings([moment.assist for moment in moments], stage.reference.ticks)
             hit_s = felt[-1 if final else 0].start_s
             moments = moments[: math.floor(hit_s * TICK_HZ) + 1]
             earliest = math.ceil((hit_s + REACTION_S / 2) * TICK_HZ)
@@ -85,7 +85,9 @@ def _track(stage: Stage, first: Moment, trials: Trials, tell: Progress) -> list[
                 moments[-1] = moments[-1]._replace(controller=tracker)
 
         drafting = 0.05 if final else 1.0
-        moments = _run(stage, moments, felt, _part(tell, done, drafting, len(rounds)))
+        # An unassisted draft learns nothing from the undisturbed clip past its first hit.
+        until_s = pushes[0].start_s if pushes and not (felt or final or shot.assist) else math.inf
+        moments = _run(stage, moments, felt, _part(tell, done, drafting, len(rounds)), until_s)
         if final and earliest < len(moments) and not moments[earliest].fallen:
             part = _part(tell, done + drafting, 1 - drafting, len(rounds))
             # The undisturbed bake must not depend on whether hits follow, so it spares nothing.
@@ -98,13 +100,13 @@ def _part(tell: Progress, start: float, length: float, whole: float) -> Progress
 
 
 def _run(
-    stage: Stage, so_far: list[Moment], pushes: tuple[Push, ...], tell: Progress
+    stage: Stage, so_far: list[Moment], pushes: tuple[Push, ...], tell: Progress, until_s: float = math.inf
 ) -> list[Moment]:
     last = stage.reference.ticks - 1
 
     def report(moment: Moment) -> bool:
         tell(moment.tick / last)
-        return True
+        return moment.tick < until_s * TICK_HZ
 
     return so_far + roll_out(stage, so_far[-1], last, pushes, report)
 

@@ -9,13 +9,14 @@ import numpy as np
 from . import plane
 from .dynamics import Dynamics, Model
 from .gait import Gait
+from .leg_reach import LegReach
 from .momentum import pads_down
 from .reference import Reference, Target
 from .rotations import Array
 from .whole_body import Contacts
 
-_TOUCHING_M = 0.018
-_PRESSING_M = 0.08
+_TOUCHING_M = 0.02
+_PRESSING_M = 0.07
 """Pressing on a pad that is still this far up is what brings a landed foot down flat."""
 _TOES_USED = 0.75
 """Leaves some load on the ball of the foot, which would otherwise lift off."""
@@ -57,14 +58,15 @@ class Soles:
         self._toe_levers_m = np.hstack([np.zeros((2, balls)), levers])
 
     def feel(
-        self, dynamics: Dynamics, target: Target, tick: int, heels_rad: tuple[float, ...]
+        self, dynamics: Dynamics, target: Target, tick: int, reach: LegReach
     ) -> Footing:
         model, down = self._model, self._pads_down[tick].copy()
-        for side, heel_rad in enumerate(heels_rad):
+        for side, heel_rad in enumerate(reach.heels_rad):
             if heel_rad > 1e-3:
                 down[side, :2] *= max(1 - heel_rad / 0.05, 1e-5)
         blend = (down / down.sum(axis=1, keepdims=True))[:, None]
         anchors = (blend @ self._pad_picks)[:, 0]
+        down[[flat > 0.85 for flat in reach.flats]] = 1
         behind = (blend @ target.pads.reshape(2, 4, 9))[:, 0]
         behind -= anchors @ dynamics.balls.reshape(-1, 9)
         heights = dynamics.balls[:, 0, 2] - model.ball_radii_m

@@ -15,8 +15,9 @@ _CAPTURE_GAIN = 2.5
 _WAIT_FOR_CLIP_S = 0.25
 """When the clip is to step sooner than this, its step is used rather than a new one."""
 _CATCHING_UP = 0.12
-_PACE_FOLLOWING = 0.2
-_TWIST_RAD_M = 1.2
+_WAITING_PACE = 0.4
+_PACE_FOLLOWING = 0.16
+_TWIST_RAD_M = 1.3
 
 
 def plan_steps(
@@ -40,6 +41,8 @@ def plan_steps(
         stance = take_step(gait, falls, feeling, gait.step)
     elif stance is None:
         stance = follow_clip_steps(gait, falls, feeling, time_s)
+    if gait.shaken and sum(feeling.touching) == 1 and gait.stood_s > 0:
+        gait.wanted_pace = min(gait.wanted_pace, _WAITING_PACE)  # for a late foot to land
     if gait.shaken or gait.landings_s:
         _turn_hips(gait, falls)
     return stance.pressure_m + _CAPTURE_GAIN * (feeling.capture_error_m - stance.capture_m)
@@ -66,13 +69,16 @@ def _lift_and_land(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float
         gait.step, gait.last_side = None, step.side
     for side, foot in enumerate(gait.feet):
         if not falls.planted[side][gait.tick] or (gait.step and gait.step.side == side):
-            gait.feet[side] = foot._replace(swinging=True)
+            if not foot.swinging:
+                gait.feet[side] = foot._replace(swinging=True, left_m=gait.sole_m(falls, side))
             continue
         moved = abs(foot.offset_m - gait.feet[1 - side].offset_m) > 0.1 * falls.size
         if foot.swinging and moved and gait.shaken and time_s not in gait.landings_s:
             gait.landings_s += (time_s,)
         # A planted foot is where it is: pulling it to where it should be would only skid it.
-        offset = feeling.sole_errors_m[side] if feeling.touching[side] else foot.offset_m
+        offset = feeling.sole_errors_m[side]
+        if not feeling.touching[side]:  # it may be out of reach, so it gives way where it lags
+            offset = foot.offset_m + 0.3 * (offset - foot.offset_m)
         gait.feet[side] = Foot(offset_m=offset, landing_m=offset)
 
 

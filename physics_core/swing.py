@@ -9,8 +9,8 @@ from .gait import Foot, Gait
 from .plane import clamp
 from .shot import TICK_HZ, TICK_S
 
-_DODGE = 6.0
-_HARDEST_M_S2 = 90.0
+_DODGE = 11.0
+_HARDEST_M_S2 = 120.0
 _UNSTICKING_S = 0.05
 """A foot gathers speed over this long, so that it is off the floor first."""
 
@@ -30,23 +30,24 @@ def swing(
     rise_m = height_m * math.sin(angle)
     lift = rise_m, height_m * rate * math.cos(angle), -rise_m * rate * rate
     offset = foot.offset_m + velocity * TICK_S
-    gait.feet[side] = Foot(True, offset, velocity, push, foot.landing_m, lift)
+    gait.feet[side] = Foot(True, offset, velocity, push, foot.landing_m, lift, foot.left_m)
 
 
 def _detour_m(gait: Gait, falls: Footfalls, side: int, left_s: float) -> complex:
     """The bulge that the rest of the path needs, to pass the other leg as the clip does."""
     foot, other = gait.feet[side], gait.feet[1 - side]
     apart_m = abs(foot.landing_m - other.offset_m) + abs(foot.offset_m - other.offset_m)
-    if other.swinging or apart_m < 0.04 * falls.size:
+    if other.swinging or apart_m < 0.1 * falls.size:
         return 0j
-    detour = 0j
-    for s in (0.25, 0.5, 0.75):
+    land = min(falls.land[side][gait.tick], falls.last) if gait.step is None else gait.tick
+    ends, detour = (foot.left_m, falls.sole[side][land] + foot.landing_m), 0j
+    for s in (0.15, 0.3, 0.5, 0.7):
         ahead_s = s * left_s * gait.pace if gait.step is None else 0
         then = min(gait.tick + round(ahead_s * TICK_HZ), falls.last)
         in_clip, stance = falls.sole[side][then], gait.stance_leg(falls, side, then)
         offset = foot.offset_m + (foot.landing_m - foot.offset_m) * s * s * (3 - 2 * s)
         offset += foot.offset_m_s * left_s * s * (1 - s) ** 2
-        clearing = stance.clearing_m(in_clip + offset)
+        clearing = stance.passing_m(in_clip + offset, *ends)
         usual = stance._replace(sole_m=falls.sole[1 - side][then]).clearing_m(in_clip)
         detour = max(detour, (clearing - clamp(clearing, abs(usual))) / (s * (1 - s)), key=abs)
     return detour

@@ -6,6 +6,8 @@ those of critically damped springs.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from . import plane
@@ -21,32 +23,32 @@ from .shot import GRAVITY_M_S2
 from .soles import Footing
 from .whole_body import Tasks
 
-_SIDEWAYS_WEIGHT = 3.0
+_SIDEWAYS_WEIGHT = 2.0
 _UPWARD_WEIGHT = 3.0
-_UPWARD_RATE = 9.0
+_UPWARD_RATE = 10.0
 _HIPS_AND_ARMS_M = 0.02
 """How far beyond the feet the centre of pressure may be asked for. Turning pays for that."""
 _ASSISTED_FLIGHT_RATE = 6.0
 
-_BEARING_WEIGHT = 8.0
-_LANDING_WEIGHT = 6.0
-_SWINGING_WEIGHT = 2.0
+_BEARING_WEIGHT = 6.0
+_LANDING_WEIGHT = 4.5
+_SWINGING_WEIGHT = 1.3
 _SOLE_RATE = 24.0
 _SEEKING_M = 0.004
 _HARDEST_CORRECTION_M_S2 = 80.0
 
-_PELVIS_WEIGHT = 0.5
-_CHEST_WEIGHT = 0.1
-_TRUNK_RATE = 14.0
+_PELVIS_WEIGHT = 0.4
+_CHEST_WEIGHT = 0.09
+_TRUNK_RATE = 17.0
 _TRUNK_IN_FLIGHT = 0.2
 """In the air the trunk can only be turned against the legs, which have a landing to make."""
 _FOOT_WEIGHT = 0.03
-_FOOT_RATE = 26.0
+_FOOT_RATE = 24.0
 
 _HINGE_WEIGHT = 0.05
 _HINGE_RATE = 25.0
 _STOP_WEIGHT = 0.3
-_STOP_RATE = 25.0
+_STOP_RATE = 17.0
 _STRAIGHTEST_RAD = 0.06
 _KNEE_BRAKING_RAD_S2 = 500.0
 
@@ -117,13 +119,18 @@ class TaskMaker:
     ) -> Tasks:
         """Pelvis, chest and feet keep the clip's orientation in the world."""
         off, lag = errors.bodies_rad[self._turned], errors.bodies_rad_s[self._turned]
-        if max(reach.heels_rad) > 1e-4:
-            hinges = target.rotations[self._model.feet, :, 0]
-            off[2:] -= hinges * np.array(reach.heels_rad)[:, None]
-            lag[2:] -= hinges * np.array(reach.heels_rad_s)[:, None]
-        trunk_rate = _TRUNK_RATE * tone**0.5
+        turning = target.turning[self._turned]
+        for side, foot in enumerate(self._model.feet):
+            heel_rad, flat, row = reach.heels_rad[side], reach.flats[side], 2 + side
+            if heel_rad + flat > 1e-4:
+                hinge, (_, sine, cosine) = target.rotations[foot, :, 0], target.rotations[foot, 2]
+                flat *= sine < 0
+                off[row] -= hinge * (heel_rad + flat * math.atan2(sine, cosine))
+                lag[row] -= hinge * (reach.heels_rad_s[side] + flat * hinge @ target.spins_rad_s[foot])
+                turning[row] *= 1 - flat
+        trunk_rate = _TRUNK_RATE * tone**0.3
         rates = np.array([[trunk_rate], [trunk_rate], [_FOOT_RATE], [_FOOT_RATE]])
-        wanted = target.turning[self._turned] + rates * (rates * rot.capped(off, 0.6) + 2 * lag)
+        wanted = turning + rates * (rates * rot.capped(off, 0.6) + 2 * lag)
         trunk = 1 if grounded else _TRUNK_IN_FLIGHT
         shares = trunk * _PELVIS_WEIGHT, trunk * _CHEST_WEIGHT * tone**2, _FOOT_WEIGHT, _FOOT_WEIGHT
         weights = (np.array(shares) * self._inertia_kg_m2).repeat(3)

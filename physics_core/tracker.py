@@ -27,7 +27,7 @@ from .world import PHYSICS_HZ
 
 _LEG_TONE = 0.15
 """The legs answer mostly to balance, which a full pull toward the clip would fight."""
-_SPIN_AS_SPEED = 0.7
+_SPIN_AS_SPEED = 0.9
 """How much of any turning that the clip does not have will end up as speed."""
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
@@ -93,7 +93,7 @@ class Tracker:
         capture_error_m = self._capture_error_m(dynamics, target, felt)
         unsteadiness_m = abs(capture_error_m - gait.base_m(falls)) if gait.shaken else 0.0
         allowance = self._allowance(felt, unsteadiness_m)
-        footing = self._soles.feel(dynamics, target, gait.tick, reach.heels_rad)
+        footing = self._soles.feel(dynamics, target, gait.tick, reach)
         bearing = self._soles.bearing(dynamics, footing, gait)
         feeling = self._feeling(state, target, capture_error_m, footing, allowance, nudge[0])
         feeling = feeling._replace(support_m=bearing.outline_m)
