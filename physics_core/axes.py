@@ -82,7 +82,7 @@ class _Pose:
         shoulder_line = rot.unit(self.at["upper_arm.R"] - self.at["upper_arm.L"])
         up = rot.unit(shoulders - hips)
         upright = np.exp(8 * (up[:, 2] - 1))
-        axes = {}
+        axes: dict[str, Array] = {}
         for name in ("pelvis", "spine", "chest", "head"):
             if name in self.bones:
                 right = self.hip_line if name in ("pelvis", "spine") else shoulder_line

@@ -31,6 +31,10 @@ def follow_clip_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: fl
     if land - tick < TICK_HZ and falls.on_feet[tick]:
         landing, homeward = _place(gait, falls, feeling, first, time_s)
         landings = [landing] * 2
+    elif land - tick < 0.4 * TICK_HZ:  # coming off the hands
+        landings[first] = feeling.com_error_m + clamp(
+            feeling.capture_error_m - feeling.com_error_m, 0.25 * falls.size
+        )
     for side, foot in enumerate(gait.feet):
         if not foot.swinging:
             continue

@@ -102,7 +102,9 @@ class PoseFollower(_Muscular):
         tick, target = int(self.clock), reference.at(self.clock)
         # The joints of a planted leg move the body, not the foot.
         standing_kg_m2 = model.mass_kg * (0.25 * model.size) ** 2
-        inertias = self._free_kg_m2 + standing_kg_m2 * (self._carries_foot @ reference.planted[tick])
+        inertias = self._free_kg_m2 + standing_kg_m2 * (
+            self._carries_foot @ reference.planted[tick]
+        )
         if self._style.stiffness > 0:
             inertias = np.minimum(inertias, self._muscles.stiffest_nm_rad / self._style.stiffness)
 

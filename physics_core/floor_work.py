@@ -39,7 +39,9 @@ def lay_on_floor(model: Model, rotations: Array, com_m: Array, down: Array) -> t
         rows = np.concatenate([np.ones_like(turning[..., :1]), turning], axis=2) * held[..., None]
         responses = give @ rot.inverse(rows)
         coupling = rows @ responses + _SOFTNESS * np.eye(heights.shape[1])
-        change[lying] -= (responses @ np.linalg.solve(coupling, (heights * held)[..., None]))[..., 0]
+        change[lying] -= (responses @ np.linalg.solve(coupling, (heights * held)[..., None]))[
+            ..., 0
+        ]
 
     change = np.repeat(change, _EVERY_TICKS, axis=0)[: len(com_m)]
     change = signals.smooth(change, 0.06 * TICK_HZ, keep_slope=False)

@@ -7,11 +7,12 @@ import numpy as np
 from . import rotations as rot
 from . import signals
 from .dynamics import Model
-from .rotations import UP, Array
+from .rotations import Array
 from .shot import TICK_HZ
 
-_FLAT_WITHIN_RAD = np.array([0.07, 0.3])
-"""A planted foot is flattened by up to this much pitch and roll."""
+_FLAT_PITCH_RAD, _FLAT_ROLL_RAD = 0.07, 0.4
+"""A planted foot is flattened by up to this much."""
+_LINGERING_ON_HEEL_RAD = 0.2
 _CLEARANCE_M = 0.025
 _LARGEST_SLIP_M = 0.1
 _LEAST_KNEE_BEND_RAD = 0.12
@@ -23,13 +24,7 @@ def plant_foot(
     """One foot's path with no slip, hover or tilt in stance, and clear of the floor in swing."""
     pads_m, radius_m = model.balls_m[model.pads[side]], model.ball_radii_m[model.pads[side, 0]]
 
-    tilt = rot.rotate(rot.inverse(rotations), rot.to_vector(rot.between(rotations[..., 2], UP)))
-    size = np.abs(tilt[:, :2]) / _FLAT_WITHIN_RAD
-    flatten = np.zeros_like(tilt)
-    flatten[:, :2] = tilt[:, :2] * np.clip(2 - size, 0, 1) / np.maximum(size, 1)
-    flatten[:, 1] *= np.clip(2 - np.abs(tilt[:, 0]) / 0.7, 0, 1)
-    flatten = signals.smooth(flatten, 0.02 * TICK_HZ, keep_slope=False)
-    rotations = rotations @ rot.from_vector(_carry_through_swing(flatten, planted))
+    rotations = rotations @ rot.from_vector(_carry_through_swing(_flattening(rotations), planted))
 
     pads = ankles_m[:, None] + pads_m @ rot.inverse(rotations)
     heights = pads[..., 2] - radius_m
@@ -67,7 +62,8 @@ class Legs:
         # A leg's squared length is `fixed + swing·cos(bend)`.
         self._hinge = hinge = thighs[..., 0]
         along = rot.dot(upper, hinge) * rot.dot(lower, hinge)
-        cosine, sine = rot.dot(upper, lower) - along, rot.dot(upper, rot.cross(hinge, lower))
+        cosine: Array = rot.dot(upper, lower) - along
+        sine = rot.dot(upper, rot.cross(hinge, lower))
         self._bend, self._swing = np.arctan2(sine, cosine), 2 * np.hypot(sine, cosine)
         self._fixed = rot.dot(upper, upper) + rot.dot(lower, lower) + 2 * along
 
@@ -93,6 +89,24 @@ class Legs:
         rotations[:, model.thighs] = hip @ rotations[:, model.thighs]
         rotations[:, model.shins] = hip @ knee @ rotations[:, model.shins]
         return rotations
+
+
+def _flattening(rotations: Array) -> Array:
+    """Turns in the foot's own axes that put it flat, or squarely on its heel or its ball."""
+
+    def taken(angle: Array, within: float) -> Array:
+        size = np.abs(angle) / within
+        return angle * np.clip(2 - size, 0, 1) / np.maximum(size, 1)
+
+    roll, up_the_foot, out_of_the_sole = rotations[:, 2].T
+    pitch = np.arctan2(up_the_foot, out_of_the_sole)
+    # Heels strike for an instant. A foot that stays on its heel was captured wrong.
+    lingering = -signals.running_max(-pitch, round(0.12 * TICK_HZ))
+    lowered = taken(np.maximum(lingering, 0), _LINGERING_ON_HEEL_RAD)
+    lowered += taken(pitch - lowered, _FLAT_PITCH_RAD)
+    rolled = taken(np.arcsin(np.clip(roll, -1, 1)), _FLAT_ROLL_RAD)
+    turns = np.stack([-lowered, rolled * np.cos(pitch), -rolled * np.sin(pitch)], axis=1)
+    return signals.smooth(turns, 0.02 * TICK_HZ, keep_slope=False)
 
 
 def _carry_through_swing(correction: Array, planted: Array) -> Array:

@@ -15,6 +15,7 @@ _LARGEST_DRIFT_M = 0.12
 _PLANTED_BELOW_M = 0.035
 _TIPTOE_M = 0.06
 _SHORTEST_STEP_M = 0.08
+_FINGERTIPS_M = 0.13
 _GRAZING_BELOW_M = 0.015
 
 
@@ -68,10 +69,15 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> 
     # A body that is not falling stands on something, even if the capture lets it slide.
     soles = heights.min(axis=2)
     carried = ~planted.any(axis=1) & ~resting.any(axis=1)
-    carried &= (_vertical_acceleration(com_m) > -0.3 * GRAVITY_M_S2)
+    carried &= _vertical_acceleration(com_m) > -0.3 * GRAVITY_M_S2
     slowest = np.where(low, speeds, np.inf).min(axis=2)
     unlikely = speeds.min(axis=2) / still[..., 0] + soles / _PLANTED_BELOW_M
-    planted |= carried[:, None] & (unlikely == unlikely.min(axis=1)[:, None]) & (unlikely < 5) & (soles < 1.3 * _PLANTED_BELOW_M)
+    planted |= (
+        carried[:, None]
+        & (unlikely == unlikely.min(axis=1)[:, None])
+        & (unlikely < 5)
+        & (soles < 1.3 * _PLANTED_BELOW_M)
+    )
 
     # A foot lands while it still moves, and pushes off after it has begun to.
     grazing = (soles < _GRAZING_BELOW_M) & (slowest < 2.5 * still[..., 0])
@@ -93,10 +99,15 @@ def resting_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
     heights = (balls_m[..., 2] - model.ball_radii_m) / model.size
     # The lower the body, the more surely that which is near the floor lies on it.
     lying = np.clip(2 - com_m[:, 2:] / (0.25 * model.size), 0, 1)
-    resting = heights < 0.04 + 0.05 * lying
-    resting &= _speeds(balls_m) < 1.5 * _still_below_m_s(model, com_m)[:, None]
-    resting[:, np.isin(model.ball_bodies, model.feet)] = False
-    resting[:, [np.flatnonzero(model.ball_bodies == shin)[-1] for shin in model.shins]] = False
+    still = _speeds(balls_m) < 1.5 * _still_below_m_s(model, com_m)[:, None]
+    still[:, np.isin(model.ball_bodies, model.feet)] = False
+    still[:, [np.flatnonzero(model.ball_bodies == shin)[-1] for shin in model.shins]] = False
+    resting = still & (heights < 0.04 + 0.05 * lying)
+    # An arm's last ball that stays in its place is still propping, on its fingertips.
+    for end in np.flatnonzero(model.subtree.sum(axis=1) == 1):
+        tip = np.flatnonzero(model.ball_bodies == end)[0]
+        for start, stop in signals.spans(still[:, tip] & (heights[:, tip] < _FINGERTIPS_M)):
+            resting[start:stop, tip] = resting[start:stop, model.ball_bodies == end].any()
     steady = [signals.without_flicker(ball, ticks_in(0.08), ticks_in(0.08)) for ball in resting.T]
     return np.array(steady).T
 

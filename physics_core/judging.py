@@ -2,38 +2,54 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from . import rotations as rot
 from .rollout import Moment, Stage, stacked
 from .rotations import Array
 from .shot import ASSIST_LEVER_M, GRAVITY_M_S2, TICK_HZ
+from .tracker import Tracker
 
 FALLEN = 25.0
 """The fault of a tick spent fallen."""
-_POSE_M, _STAGGER_POSE_M = 0.06, 0.16
+TROUBLE = 2.0
+"""A fault worth searching over."""
+_UNDISTURBED_M, _AFTER_A_HIT_M = (0.085, 0.1, 0.25), (0.22, 0.35, np.inf)
+"""Of pose, of balance and from the path."""
 _HEIGHT_M = 0.12
-_PATH_M = 0.25
 _ASSIST = 0.15
 _SHAKE_M_S2 = 30.0
 
 
-def faults(stage: Stage, moments: list[Moment], hit: bool) -> Array:
-    """Per moment, a sum of squares that reaches 1 where an animator would begin to object.
+class Judgement(NamedTuple):
+    """Per moment of a run."""
 
-    It counts pose, height, straying, assist and shake. After a hit the character is free to
-    stray and to run ahead of the clip, so it is compared with the part that it is playing.
-    """
+    misses: Array
+    """Signed errors, each scaled so that 1 is where an animator would begin to object."""
+    faults: Array
+    """The sum of their squares, and of assist and shake. It only reaches `FALLEN` in a fall."""
+
+
+def judge(stage: Stage, moments: list[Moment], hit: bool) -> Judgement:
+    """After a hit the character may stray and hurry: it is held to the part it is playing."""
     model, reference, size = stage.model, stage.reference, stage.model.size
     states = stacked(moments)
     ticks = [int(moment.controller.clock) if hit else moment.tick for moment in moments]
     joints = model.origins_m(states.rotations, states.com_m) / size
     apart = joints - model.origins_m(reference.rotations[ticks], reference.com[ticks, 0]) / size
-    pose_m = rot.length(apart - apart[:, :1]).mean(axis=1)
-    total = (pose_m / (_STAGGER_POSE_M if hit else _POSE_M)) ** 2
-    total += (apart[:, 0, 2] / _HEIGHT_M) ** 2
-    if not hit:
-        total += (rot.length(apart[:, 0, :2]) / _PATH_M) ** 2
+    trackers = (moment.controller for moment in moments)
+    off_m = np.array([t.memory.off_balance_m if isinstance(t, Tracker) else 0j for t in trackers])
+    pose_m, balance_m, path_m = _AFTER_A_HIT_M if hit else _UNDISTURBED_M
+    misses = np.column_stack(
+        [
+            (apart - apart[:, :1]).reshape(len(apart), -1) / (pose_m * model.count**0.5),
+            apart[:, 0] / (path_m, path_m, _HEIGHT_M),
+            np.column_stack([off_m.real, off_m.imag]) / (balance_m * size),
+        ]
+    )
+    total = (misses**2).sum(axis=1)
     assist = rot.length(np.array([moment.assist for moment in moments])) / (1, ASSIST_LEVER_M)
     total += rot.length(assist / (model.mass_kg * GRAVITY_M_S2 * _ASSIST)) ** 2 / 2
     if len(moments) > 4:
@@ -41,4 +57,4 @@ def faults(stage: Stage, moments: list[Moment], hit: bool) -> Array:
         shake = (shaking[4:] - 2 * shaking[2:-2] + shaking[:-4]) * (TICK_HZ / 2) ** 2
         total[2:-2] += np.log1p(rot.dot(shake, shake).mean(axis=1) / _SHAKE_M_S2**2) / 2
     fallen = np.array([moment.fallen for moment in moments])
-    return np.where(fallen, FALLEN, np.minimum(total, 0.8 * FALLEN))
+    return Judgement(misses, np.where(fallen, FALLEN, total / (1 + total / (0.8 * FALLEN))))

@@ -34,7 +34,9 @@ class LegReach(NamedTuple):
     rise: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The centre of mass's added height [m], never above 0, with its velocity and acceleration."""
 
-    def next(self, dynamics: Dynamics, target: Target, feet: list[Foot], unsteadiness_m: float) -> LegReach:
+    def next(
+        self, dynamics: Dynamics, target: Target, feet: list[Foot], unsteadiness_m: float
+    ) -> LegReach:
         state, size = dynamics.state, dynamics.model.size
         ahead = state.com_m - target.com[0] + _LOOK_AHEAD_S * (state.com_m_s - target.com[1])
         lever_m = _HEEL_LEVER_M * size
@@ -44,7 +46,11 @@ class LegReach(NamedTuple):
             feet, target.legs_m.tolist(), axes, self.heels_rad, self.flats, strict=True
         ):
             longest = max(math.hypot(x, y, z), _STRAIGHTEST * HUMAN_LEG_M * size)
-            spread = complex(x - ahead[0], y - ahead[1]) + foot.offset_m + _LOOK_AHEAD_S * foot.offset_m_s
+            spread = (
+                complex(x - ahead[0], y - ahead[1])
+                + foot.offset_m
+                + _LOOK_AHEAD_S * foot.offset_m_s
+            )
             highest = math.sqrt(max(longest**2 - abs(spread) ** 2, longest**2 / 4))
             short_m = -z - foot.lift[0] - highest if z < -0.6 * longest else 0.0
             heading = 1j * complex(*right[:2])
@@ -62,7 +68,12 @@ class LegReach(NamedTuple):
         acceleration = max(rate * (rate * (wanted_m - height) - 2 * velocity), -_HARDEST_DROP_M_S2)
         velocity += acceleration * TICK_S
         heels = tuple(a + b * TICK_S for a, b in zip(self.heels_rad, heels_rad_s, strict=True))
-        return LegReach(heels, tuple(heels_rad_s), tuple(flats), (height + velocity * TICK_S, velocity, acceleration))
+        return LegReach(
+            heels,
+            tuple(heels_rad_s),
+            tuple(flats),
+            (height + velocity * TICK_S, velocity, acceleration),
+        )
 
 
 def _clip(value: float, highest: float) -> float:

@@ -58,17 +58,30 @@ def pads_down(model: Model, balls_m: Array) -> Array:
 
 
 def find_support(
-    model: Model, rotations: Array, balls_m: Array, planted: Array, resting: Array
+    model: Model, rotations: Array, balls_m: Array, com_m: Array, planted: Array, resting: Array
 ) -> Support:
     points, readiness = balls_m[..., :2].copy(), resting.astype(float)
-    points[:, model.pads[:, 2:]] += 0.37 * model.toe_reach_m(rotations)[:, :, None, :2]
+    # The harder a foot is pressed, the less far out on its toes the ankle can bear it.
+    load_n = (
+        model.mass_kg
+        * (GRAVITY_M_S2 + _acceleration(com_m)[:, 2])
+        / np.maximum(planted.sum(axis=1), 1)
+    )
+    load_n = signals.smooth(
+        signals.running_max(load_n, round(0.04 * TICK_HZ)), 0.04 * TICK_HZ, keep_slope=False
+    )
+    lever_m = 0.8 * model.max_torques_nm[np.array(model.feet) - 1] / np.maximum(load_n, 1)[:, None]
+    out = np.clip((lever_m - model.balls_m[model.pads[:, 2], 1]) / model.toes_m, 0.1, 0.37)
+    points[:, model.pads[:, 2:]] += (out[..., None] * model.toe_reach_m(rotations))[:, :, None, :2]
     for side, pads in enumerate(model.pads):
         down = pads_down(model, balls_m)[:, side]
         down = signals.smooth(down, 0.015 * TICK_HZ, keep_slope=False) ** 2
         middle = np.einsum("tp,tpa->ta", down / down.sum(axis=1)[:, None], points[:, pads])[:, None]
         points[:, pads] = middle + _SOLE_USED * (points[:, pads] - middle)
         settled = signals.smooth(planted[:, side], 0.04 * TICK_HZ, keep_slope=False)
-        readiness[:, pads] = down * (planted[:, side] * np.maximum(2 * settled - 1, 0.1) ** 2)[:, None]
+        readiness[:, pads] = (
+            down * (planted[:, side] * np.maximum(2 * settled - 1, 0.1) ** 2)[:, None]
+        )
     return Support(points, readiness)
 
 
@@ -85,10 +98,14 @@ def find_loading(model: Model, rotations: Array, com_m: Array, support: Support)
     calm /= signals.smooth(fall_rate * grounded, 0.02 * TICK_HZ, keep_slope=False)[:, None] + 1e-12
     shares = _share_load(calm, support, model.size)
     pressure = np.einsum("tb,tba->ta", shares, support.points_m)
-    return Loading(fall_rate * grounded, asked, np.where(grounded[:, None], pressure, asked), shares)
+    return Loading(
+        fall_rate * grounded, asked, np.where(grounded[:, None], pressure, asked), shares
+    )
 
 
-def vertical_shift_m(com_m: Array, grounded: Array, so_far_m: Array, furthest_m: float, headroom_m: Array) -> Array:
+def vertical_shift_m(
+    com_m: Array, grounded: Array, so_far_m: Array, furthest_m: float, headroom_m: Array
+) -> Array:
     """Free fall in flight, and a push that is neither a pull nor a blow on the ground."""
     acceleration = _acceleration(com_m)[:, 2]
     # A leg's force builds after landing and fades before take-off.
@@ -97,7 +114,9 @@ def vertical_shift_m(com_m: Array, grounded: Array, so_far_m: Array, furthest_m:
     wanted = GRAVITY_M_S2 * (np.clip(acceleration / GRAVITY_M_S2 + 1, 0.2, hardest) - 1)
     change = np.where(grounded, wanted, -GRAVITY_M_S2) - acceleration
     firmness = np.where(grounded, np.where(change == 0, 0.03, 0.3), 3.0)
-    return _nearest_curve(change[:, None], firmness, 0.0, so_far_m[:, 2:], furthest_m, headroom_m[:, None])
+    return _nearest_curve(
+        change[:, None], firmness, 0.0, so_far_m[:, 2:], furthest_m, headroom_m[:, None]
+    )
 
 
 def horizontal_shift_m(com_m: Array, loading: Loading, so_far_m: Array, furthest_m: float) -> Array:
@@ -105,7 +124,9 @@ def horizontal_shift_m(com_m: Array, loading: Loading, so_far_m: Array, furthest
     fall_rate = loading.fall_rate_s2[:, None]
     change = fall_rate * (loading.asked_m - loading.pressure_m)
     change = np.where(fall_rate > 0, change, -_acceleration(com_m)[:, :2])
-    return _nearest_curve(change, np.full(len(com_m), 3.0), loading.fall_rate_s2, so_far_m[:, :2], furthest_m)
+    return _nearest_curve(
+        change, np.full(len(com_m), 3.0), loading.fall_rate_s2, so_far_m[:, :2], furthest_m
+    )
 
 
 def divergence_rates(fall_rate_s2: Array, last_height_m: float) -> Array:
@@ -126,14 +147,20 @@ def _acceleration(com_m: Array) -> Array:
 
 
 def _nearest_curve(
-    change_m_s2: Array, firmness_s4: Array, fall_rate_s2: Array | float, so_far_m: Array, furthest_m: float, highest_m: Array | float = np.inf
+    change_m_s2: Array,
+    firmness_s4: Array,
+    fall_rate_s2: Array | float,
+    so_far_m: Array,
+    furthest_m: float,
+    highest_m: Array | float = np.inf,
 ) -> Array:
     """The smallest shift that changes the acceleration so; it gives up beyond `furthest_m`."""
     staying, pressing = np.full(len(change_m_s2), 10.0), np.zeros(len(change_m_s2))
     held_at = np.minimum(highest_m, furthest_m)
     for _ in range(8):
         shift = signals.fit_curve(
-            (pressing[:, None] * held_at - staying[:, None] * so_far_m) / (staying + pressing)[:, None],
+            (pressing[:, None] * held_at - staying[:, None] * so_far_m)
+            / (staying + pressing)[:, None],
             staying + pressing,
             change_m_s2 / TICK_HZ**2,
             firmness_s4 * TICK_HZ**4,
@@ -143,7 +170,10 @@ def _nearest_curve(
         too_high = (shift - highest_m).max(axis=1) / (0.015 * furthest_m)
         if too_far.max() < 1.2 and too_high.max() < 1:
             break
-        change_m_s2 = change_m_s2 / signals.smooth(np.clip(too_far, 1, 2) ** 2, 0.1 * TICK_HZ, keep_slope=False)[:, None]
+        change_m_s2 = (
+            change_m_s2
+            / signals.smooth(np.clip(too_far, 1, 2) ** 2, 0.1 * TICK_HZ, keep_slope=False)[:, None]
+        )
         staying = np.minimum(staying * np.clip(too_far, 1, 2) ** 2, 300)
         pressing = np.where(too_high > 0, np.minimum(6 * pressing + 100, 4000), 0.5 * pressing)
     return shift

@@ -59,7 +59,9 @@ class Errors(NamedTuple):
     @classmethod
     def between(cls, model: Model, state: State, target: State) -> Errors:
         drift = target.rotations @ rot.inverse(state.rotations)
-        chords = rot.to_chord(np.concatenate([drift, rot.inverse(drift[model.parents]) @ drift[1:]]))
+        chords = rot.to_chord(
+            np.concatenate([drift, rot.inverse(drift[model.parents]) @ drift[1:]])
+        )
         lag = target.spins_rad_s - state.spins_rad_s
         return cls(chords[: model.count], lag, chords[model.count :], model.across_joints @ lag)
 
@@ -112,7 +114,7 @@ class Actuator:
     def torques_nm(self, dynamics: Dynamics, pull: Pull, feed_forward_nm: Array) -> Array:
         """For one physics step: on each joint's child, in world axes, within the caps."""
         model, spins = self._model, dynamics.state.spins_rad_s
-        torques = pull.torques_nm + feed_forward_nm
+        torques: Array = pull.torques_nm + feed_forward_nm
         if self._before is None:
             load = -(model.across_joints.T @ feed_forward_nm).ravel()
         else:

@@ -108,7 +108,9 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
 
     travel = ground.travel_m_s(model, balls, com)
     shift = clip.times_s[:, None] * travel
-    floor_m, drifting_m = ground.floor_heights_m(model, balls + shift[:, None], com + shift, shot.floor_m)
+    floor_m, drifting_m = ground.floor_heights_m(
+        model, balls + shift[:, None], com + shift, shot.floor_m
+    )
     shift -= drifting_m[:, None] * UP
     com, balls = com + shift, balls + shift[:, None]
     resting = ground.resting_balls(model, balls, com)
@@ -121,7 +123,9 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
 
     assisted = shot.controller != "tracker" or shot.assist > 0
     furthest_m = model.size * (_FURTHEST_ASSISTED_SHIFT_M if assisted else _FURTHEST_SHIFT_M)
-    rotations, origins, com, support = _make_physical(model, rotations, com, planted, resting, furthest_m)
+    rotations, origins, com, support = _make_physical(
+        model, rotations, com, planted, resting, furthest_m
+    )
 
     balls = model.ball_centres_m(rotations, origins)
     targets = _targets(model, rotations, origins, com, balls)
@@ -175,12 +179,14 @@ def _make_physical(
     shift[:, 2] = -signals.smooth(lacking, 0.06 * TICK_HZ, keep_slope=False)
     rotations, com_m = posed(shift)
     balls = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
-    support = momentum.find_support(model, rotations, balls, planted, resting)
+    support = momentum.find_support(model, rotations, balls, com_m, planted, resting)
     # Someone lying or kneeling cannot shift their weight by bending their knees.
     free = 1 - signals.smooth(resting.any(axis=1), 0.15 * TICK_HZ, keep_slope=False)[:, None]
     grounded = support.readiness.any(axis=1)
     for rounds_left in (2, 1, 0):
-        more = UP * momentum.vertical_shift_m(com_m, grounded, com_m - start, furthest_m, 0.85 * headroom_m(shift))
+        more = UP * momentum.vertical_shift_m(
+            com_m, grounded, com_m - start, furthest_m, 0.85 * headroom_m(shift)
+        )
         loading = momentum.find_loading(model, rotations, com_m + more, support)
         more[:, :2] = momentum.horizontal_shift_m(com_m, loading, com_m - start, furthest_m)
         if rounds_left:
@@ -189,7 +195,9 @@ def _make_physical(
     return rotations, model.origins_m(rotations, com_m), com_m + more, support
 
 
-def _targets(model: Model, rotations: Array, origins_m: Array, com_m: Array, balls_m: Array) -> Target:
+def _targets(
+    model: Model, rotations: Array, origins_m: Array, com_m: Array, balls_m: Array
+) -> Target:
     """A `Target` with a leading time axis."""
 
     def with_rates(signal: Array) -> list[Array]:

@@ -38,7 +38,7 @@ def foot_shapes(toe_m: Array, size: float, skin_m: Array) -> tuple[Capsule, ...]
     Spheres give PyBullet all four contacts on the first touch, where a box gains one a step.
     """
     has_toe = toe_m[1] > 0.05 * size
-    ball = float(np.clip(toe_m[1], 0.125 * size, 0.15 * size))
+    ball = float(np.clip(toe_m[1], 0.115 * size, 0.13 * size))
     drop = float(np.clip(0.02 * size - toe_m[2], 0.05 * size, 0.12 * size))
     drop = drop if has_toe else 0.08 * size
     heel, middle, half_width = -0.055 * size, 0.0, 0.045 * size
@@ -46,7 +46,7 @@ def foot_shapes(toe_m: Array, size: float, skin_m: Array) -> tuple[Capsule, ...]
         low, high = skin_m.min(axis=0), skin_m.max(axis=0)
         foot_length = high[1] - low[1]
         drop = max(-low[2], 0.03 * size)
-        heel, ball = low[1] + 0.06 * foot_length, low[1] + 0.75 * foot_length
+        heel, ball = low[1] + 0.06 * foot_length, low[1] + 0.72 * foot_length
         middle, half_width = (low[0] + high[0]) / 2, 0.42 * (high[0] - low[0])
 
     pad_radius = _PAD_RADIUS_M * size
@@ -59,7 +59,7 @@ def foot_shapes(toe_m: Array, size: float, skin_m: Array) -> tuple[Capsule, ...]
 
 
 def toe_length_m(foot: tuple[Capsule, ...]) -> float:
-    return 0.3 * (foot[-1].start_m[1] - foot[1].start_m[1])
+    return 0.36 * (foot[-1].start_m[1] - foot[1].start_m[1])
 
 
 def inertia_kg_m2(mass_kg: float, capsule: Capsule) -> Array:

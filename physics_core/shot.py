@@ -100,7 +100,9 @@ class Shot:
             *(("foot", contact.foot, ("foot.L", "foot.R")) for contact in self.contacts),
         )
         for what, value, known in choices:
-            _require(value in known, f'There is no {what} "{value}"; use one of {", ".join(known)}.')
+            _require(
+                value in known, f'There is no {what} "{value}"; use one of {", ".join(known)}.'
+            )
         _require(0 <= self.assist < math.inf, f"Assist is {self.assist}; use a number from 0 up.")
         _require(self.seed >= 0, f"The seed is {self.seed}; use a whole number from 0 up.")
         _require(self.clip.duration_s > 0, "The range is too short; use at least two frames.")

@@ -75,7 +75,9 @@ def _track(stage: Stage, first: Moment, trials: Trials, tell: Progress) -> list[
         earliest = 0
         if felt:
             if ceilings is None:
-                ceilings = needed_ceilings([moment.assist for moment in moments], stage.reference.ticks)
+                ceilings = needed_ceilings(
+                    [moment.assist for moment in moments], stage.reference.ticks
+                )
             hit_s = felt[-1 if final else 0].start_s
             moments = moments[: math.floor(hit_s * TICK_HZ) + 1]
             earliest = math.ceil((hit_s + REACTION_S / 2) * TICK_HZ)
@@ -91,7 +93,9 @@ def _track(stage: Stage, first: Moment, trials: Trials, tell: Progress) -> list[
         if final and earliest < len(moments) and not moments[earliest].fallen:
             part = _part(tell, done + drafting, 1 - drafting, len(rounds))
             # The undisturbed bake must not depend on whether hits follow, so it spares nothing.
-            moments = search.improve(moments, earliest, 1 / (len(rounds) - done) if felt else 1, part)
+            moments = search.improve(
+                moments, earliest, 1 / (len(rounds) - done) if felt else 1, part
+            )
     return moments
 
 
@@ -100,7 +104,11 @@ def _part(tell: Progress, start: float, length: float, whole: float) -> Progress
 
 
 def _run(
-    stage: Stage, so_far: list[Moment], pushes: tuple[Push, ...], tell: Progress, until_s: float = math.inf
+    stage: Stage,
+    so_far: list[Moment],
+    pushes: tuple[Push, ...],
+    tell: Progress,
+    until_s: float = math.inf,
 ) -> list[Moment]:
     last = stage.reference.ticks - 1
 

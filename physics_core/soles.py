@@ -57,9 +57,7 @@ class Soles:
         levers = np.diag(_TOES_USED * model.toes_m).repeat(2, axis=1)
         self._toe_levers_m = np.hstack([np.zeros((2, balls)), levers])
 
-    def feel(
-        self, dynamics: Dynamics, target: Target, tick: int, reach: LegReach
-    ) -> Footing:
+    def feel(self, dynamics: Dynamics, target: Target, tick: int, reach: LegReach) -> Footing:
         model, down = self._model, self._pads_down[tick].copy()
         for side, heel_rad in enumerate(reach.heels_rad):
             if heel_rad > 1e-3:

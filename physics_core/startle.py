@@ -54,12 +54,21 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
         flinch = (1 - _CAUGHT_OFF_GUARD) * min(kick_m_s / _FULL_HIT_M_S, 1)
         flinch *= math.exp(-((min(left_s, 0) / _BRACING_S) ** 2))
         # A push that lands higher up tips the body more.
-        leverage = _ANTICIPATION * dynamics.origins[model.spec.index(push.body), 0, 2] / dynamics.state.com_m[2]
+        leverage = (
+            _ANTICIPATION
+            * dynamics.origins[model.spec.index(push.body), 0, 2]
+            / dynamics.state.com_m[2]
+        )
         steady_m = leverage * complex(*force_n[:2]) / (model.mass_kg * rate**2)
         give = felt.give
         if push.body in _HIGH_ON_THE_TRUNK and left_s > -_BRACING_S * 4:
-            lean = rot.capped(rot.cross(UP, force_n) * push.duration_s / model.mass_kg * _GIVE_RAD_S_M, _MOST_GIVE_RAD)
-            shape = _response(since_s, _GIVING_S) - _response(since_s - max(push.duration_s, 0.15), _RIGHTING_S)
+            lean = rot.capped(
+                rot.cross(UP, force_n) * push.duration_s / model.mass_kg * _GIVE_RAD_S_M,
+                _MOST_GIVE_RAD,
+            )
+            shape = _response(since_s, _GIVING_S) - _response(
+                since_s - max(push.duration_s, 0.15), _RIGHTING_S
+            )
             give = np.outer(shape, lean) + give
         felt = Startle(
             hit=True,

@@ -126,7 +126,9 @@ class TaskMaker:
                 hinge, (_, sine, cosine) = target.rotations[foot, :, 0], target.rotations[foot, 2]
                 flat *= sine < 0
                 off[row] -= hinge * (heel_rad + flat * math.atan2(sine, cosine))
-                lag[row] -= hinge * (reach.heels_rad_s[side] + flat * hinge @ target.spins_rad_s[foot])
+                lag[row] -= hinge * (
+                    reach.heels_rad_s[side] + flat * hinge @ target.spins_rad_s[foot]
+                )
                 turning[row] *= 1 - flat
         trunk_rate = _TRUNK_RATE * tone**0.3
         rates = np.array([[trunk_rate], [trunk_rate], [_FOOT_RATE], [_FOOT_RATE]])

@@ -51,6 +51,8 @@ class Memory(NamedTuple):
     reach: LegReach = LegReach()
     capture_error_m: complex = 0j
     strain: Array = FIRST_GUESS
+    off_balance_m: complex = 0j
+    """The capture point, from where the feet would have it."""
 
 
 class Tracker:
@@ -91,7 +93,8 @@ class Tracker:
         gait.shaken |= felt.hit
 
         capture_error_m = self._capture_error_m(dynamics, target, felt)
-        unsteadiness_m = abs(capture_error_m - gait.base_m(falls)) if gait.shaken else 0.0
+        off_balance_m = capture_error_m - gait.base_m(falls)
+        unsteadiness_m = abs(off_balance_m) if gait.shaken else 0.0
         allowance = self._allowance(felt, unsteadiness_m)
         footing = self._soles.feel(dynamics, target, gait.tick, reach)
         bearing = self._soles.bearing(dynamics, footing, gait)
@@ -127,7 +130,7 @@ class Tracker:
         solution = self._solve(problem, Tasks.join(*wishes), knee_stops)
 
         advance_clock(gait, falls, time_s)
-        self.memory = Memory(gait, reach, capture_error_m, solution.strain)
+        self.memory = Memory(gait, reach, capture_error_m, solution.strain, off_balance_m)
         toes_nm = tuple((bearing.toe_levers_m @ solution.forces_n[:, 2]).tolist())
         return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, toes_nm)
 

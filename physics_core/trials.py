@@ -10,12 +10,15 @@ from functools import partial
 from typing import NamedTuple
 
 from .dynamics import State
-from .judging import FALLEN, faults
+from .judging import FALLEN, judge
 from .nudges import with_knots
 from .rollout import Moment, Stage, roll_out
 from .rotations import Array
 from .shot import Shot
 from .tracker import Direction, Memory, Tracker
+
+MISS_TICKS = 5
+"""An outcome keeps the misses of one tick in this many."""
 
 
 class Stretch(NamedTuple):
@@ -34,6 +37,7 @@ class Outcome(NamedTuple):
     """The largest fault of any tick."""
     ticks: int
     """How many were simulated."""
+    misses: Array
 
 
 class Trials:
@@ -65,11 +69,11 @@ class Trials:
     def run_one(self, stretch: Stretch, knots: Array) -> Outcome:
         pushes, start = stretch.direction.pushes, self.start(stretch, knots)
         moments = roll_out(self._stage, start, stretch.last_tick, pushes, lambda m: not m.fallen)
-        fault = faults(self._stage, moments, bool(pushes))
+        misses, fault = judge(self._stage, moments, bool(pushes))
         unplayed = stretch.last_tick - moments[-1].tick
         # The end counts extra: it is what the rest of the take has to live with.
         cost = fault.sum() + FALLEN * unplayed + 40 * fault[-10:].mean()
-        return Outcome(float(cost), float(fault.max()), len(moments))
+        return Outcome(float(cost), float(fault.max()), len(moments), misses[::MISS_TICKS])
 
     def run(self, stretch: Stretch, candidates: list[Array]) -> list[Outcome]:
         if self._pool is None:

@@ -177,7 +177,7 @@ class WholeBody:
         pressing = edges @ strain > 0
         for attempt in range(30):
             better = np.linalg.solve(give + (weighted * pressing) @ edges, wanted)
-            if (((now_pressing := edges @ better > 0)) == pressing).all():
+            if ((now_pressing := edges @ better > 0) == pressing).all():
                 return better
             if attempt > 3:  # full steps nearly always settle sooner, but they can cycle
                 before = height(strain)

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from types import TracebackType
 
 import numpy as np
@@ -23,7 +24,7 @@ def _without_stderr() -> Iterator[None]:
     """Hides the build date that PyBullet prints from C when it is imported."""
     saved = os.dup(2)
     try:
-        with open(os.devnull, "w") as null:
+        with Path(os.devnull).open("w") as null:
             os.dup2(null.fileno(), 2)
         yield
     finally:
@@ -130,7 +131,7 @@ class World:
             pb.applyExternalTorque(*target, torque_nm, pb.WORLD_FRAME, self._client)
 
     def step(self, state: State, torques_nm: Array, toes_nm: tuple[float, ...], steps: int) -> None:
-        """Holds the joint torques (world axes) for this many physics steps from the present state."""
+        """Holds the joint torques (world axes) for this many physics steps. `state` is current."""
         client = self._client
         if steps != self._steps:
             self._steps = steps
@@ -164,7 +165,9 @@ class World:
         ragdoll = self._ragdoll
         for a, b in sorted(pairs ^ self._ignored):
             collide = int((a, b) not in pairs)
-            pb.setCollisionFilterPair(ragdoll, ragdoll, self._links[a], self._links[b], collide, self._client)
+            pb.setCollisionFilterPair(
+                ragdoll, ragdoll, self._links[a], self._links[b], collide, self._client
+            )
         self._ignored = pairs
 
     def _build(self) -> int:

@@ -1,0 +1,54 @@
+"""Shots for the physics tests: a generated standing figure, and PyBullet's captured clips."""
+
+from dataclasses import replace
+from functools import cache
+
+import bpy
+import numpy as np
+
+from poise.blender_addon.job import prepare
+from poise.blender_addon.mannequin import add_mannequin, animate
+from poise.blender_addon.settings import Settings
+from poise.physics_core import rotations as rot
+from poise.physics_core.fitting import fit_ragdoll
+from poise.physics_core.shot import Push, Shot
+from rigs import BONES, posed, swaying
+
+
+def shot_of(skeleton, clip, **options):
+    roles = {role: skeleton.names.index(bone) for role, bone in BONES.items()}
+    ragdoll, bone_map = fit_ragdoll(skeleton, clip, roles, mass_kg=70)
+    return Shot(ragdoll, bone_map.to_bodies(clip), **{"assist": 0.0, **options})
+
+
+def standing(seconds=3.0, angles=swaying, rate_hz=30.0, **options):
+    """70 kg, facing -Y, unassisted unless told otherwise."""
+    samples = round(seconds * rate_hz) + 1
+    return shot_of(*posed(samples=samples, angles=angles, rate_hz=rate_hz), **options)
+
+
+@cache
+def _captured(clip, cycles):
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    armature = add_mannequin()
+    animate(armature, clip, cycles)
+    return prepare(armature, Settings(mass_kg=70, assist=0)).shot
+
+
+def captured(clip="walk", cycles=3, **options):
+    """The same, on the skinned mannequin."""
+    return replace(_captured(clip, cycles), **options)
+
+
+def shove(impulse_ns, degrees, start_s=0.5):
+    """On the chest for 0.4 s, as a shot's pushes."""
+    angle, force_n = np.radians(degrees), impulse_ns / 0.4
+    return (Push(start_s, "chest", (force_n * np.cos(angle), force_n * np.sin(angle), 0.0), 0.4),)
+
+
+def track(shot, take, body):
+    return take.clip.positions_m[:, shot.ragdoll.index(body)]
+
+
+def speeds_m_s(take):
+    return rot.length(np.diff(take.clip.positions_m, axis=0)) * take.clip.rate_hz

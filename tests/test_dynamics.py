@@ -1,0 +1,58 @@
+"""The equations of motion against PyBullet's, and against conservation laws."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from poise.physics_core import rotations as rot
+from poise.physics_core import signals
+from poise.physics_core.dynamics import Dynamics, Model, State
+from poise.physics_core.shot import GRAVITY_M_S2
+from poise.physics_core.simulation import simulate
+from poise.physics_core.world import PHYSICS_HZ, World
+from shots import standing
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_inverse_dynamics_gives_the_torques_that_pybullet_was_given(seed):
+    random, model = np.random.default_rng(seed), Model(standing(0.1).ragdoll)
+    turns, spins = random.normal(size=(2, model.count, 3))
+    state = State(rot.from_vector(turns), spins, 5 * rot.UP, random.normal(size=3))
+    torques, force = random.normal(size=(model.count - 1, 3)) * 5, random.normal(size=3) * 50
+    dynamics, hand = Dynamics(model, state), model.spec.index("hand.L")
+    point = dynamics.origins[hand, 0] + 0.05
+    with World(model, state) as world:
+        world.ignore_collisions(frozenset((a, b) for b in range(model.count) for a in range(b)))
+        before = world.state()
+        world.push(hand, force, point)
+        world.step(state, torques, (0, 0), 1)
+        after = world.state()
+    assert before.rotations == pytest.approx(state.rotations, abs=1e-6)
+    assert before.com_m == pytest.approx(state.com_m, abs=1e-3)
+    com_m_s2 = force / model.mass_kg - GRAVITY_M_S2 * rot.UP
+    assert (after.com_m_s - before.com_m_s) * PHYSICS_HZ == pytest.approx(com_m_s2, abs=0.3)
+    accelerations = np.append(com_m_s2, (after.spins_rad_s - spins) * PHYSICS_HZ)
+    found = dynamics.joint_torques_nm(accelerations, [hand], point[None], force[None])
+    assert found == pytest.approx(torques, abs=1.5)
+
+
+@pytest.mark.parametrize("controller", ["tracker", "pd", "passive"])
+def test_an_unassisted_body_in_flight_conserves_momentum(controller):
+    """The clip hovers, veers and speeds up its spin, none of which muscles can do."""
+    shot = standing(0.5, rate_hz=120, controller=controller, floor_m=-50)
+    times_s = shot.clip.times_s[:, None, None]
+    spin = rot.from_vector((times_s + times_s**2) * rot.UP)
+    positions = rot.rotate(spin, shot.clip.positions_m) + times_s * (2, 0, 2) + times_s**2
+    clip = replace(shot.clip, rotations=spin @ shot.clip.rotations, positions_m=positions)
+    take, model = simulate(replace(shot, clip=clip)), Model(shot.ragdoll)
+
+    centres = take.clip.positions_m + rot.rotate(take.clip.rotations, model.centres_m)
+    velocity = np.diff(model.masses_kg @ centres / model.mass_kg, axis=0) * 120
+    velocity += GRAVITY_M_S2 * times_s[1:, 0] * rot.UP
+    assert np.ptp(velocity, axis=0) == pytest.approx(0, abs=0.02)
+    spins = signals.angular_velocity(take.clip.rotations, 120)
+    momentum = model.angular_momentum(take.clip.rotations, spins)[2:-2]
+    assert rot.length(momentum[0]) > 1
+    assert rot.length(momentum - momentum[0]).max() < 0.06 * rot.length(momentum[0])
+    assert take.assist.peak == take.assist.peak_torque_nm == 0
