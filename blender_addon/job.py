@@ -185,5 +185,5 @@ def _report(
         controller=shot.controller,
         effort=shot.effort,
         seed=shot.seed,
-        notices=(*source.notices, *take.notices, *misses),
+        notices=(*source.notices, *misses),
     )

@@ -15,7 +15,6 @@ _PACE_COST_M = 0.3
 _FASTEST_FOOT_M_S = 3.2
 _FURTHEST_AHEAD_S = 0.04
 """How far an undisturbed clip may be hurried out of step with its source."""
-_OVERSTEP = 1.0
 _TRUSTED_GROWTH = 4.5
 """A landing so far off that errors grow more than this is not yet worth aiming for."""
 _LIFT_PER_M = 0.2
@@ -75,17 +74,17 @@ def _place(
     def option(pace: float) -> tuple[float, float, complex]:
         grown = growth ** (1 / pace) if walking else growth
         needed = ankle + (error - ankle) * grown + leaving * (grown - growth)
-        wanted = in_clip + base + _OVERSTEP * needed + feeling.aim_m
+        wanted = in_clip + base + needed
         hip = falls.com[land] + feeling.com_error_m + feeling.com_error_m_s * left_s / pace
         hip += (feeling.com_error_m_s / falls.rate[tick] - ankle) * (grown - 1) ** 2 / (2 * grown)
         hip += HIP_M * size * stance.outward
-        landing = hip + clamp(wanted - hip, reach_m)
+        landing = hip + clamp(clamp(wanted - hip, reach_m) + feeling.aim_m, 1.2 * reach_m)
         if walking:
             meant = in_clip + gait.feet[side].landing_m
-            clearing = stance.foothold_m(landing, hip, reach_m, meant) - landing
+            clearing = stance.foothold_m(landing, hip, 1.2 * reach_m, meant) - landing
             landing += clearing - clamp(clearing, usual_m)
         speed = abs(landing - gait.sole_m(falls, side)) * pace / (left_s + 0.04)
-        cost = 3 * abs(wanted - landing) + abs(wanted - in_clip - base)
+        cost = 3 * abs(wanted + feeling.aim_m - landing) + abs(wanted - in_clip - base)
         cost += _PACE_COST_M * size * abs(pace - gait.wanted_pace)
         return cost + 0.5 * max(speed - _FASTEST_FOOT_M_S, 0), pace, landing - in_clip
 

@@ -10,7 +10,7 @@ from .dynamics import Model
 from .rotations import UP, Array
 from .shot import TICK_HZ
 
-_EVERY_TICKS = 4
+_EVERY_TICKS = 3
 _SOFTNESS = 0.02
 
 

@@ -111,7 +111,7 @@ def _flattening(rotations: Array) -> Array:
 
 def _carry_through_swing(correction: Array, planted: Array) -> Array:
     """The correction where the foot is planted, joined smoothly and fading where it is not."""
-    value_weight = np.where(planted, 1.0, 1e-4)
+    value_weight = (np.where(planted, 120.0, 12.0) / TICK_HZ) ** 4  # from rates in 1/s
     return signals.fit_curve(
         correction * planted[:, None], value_weight, 0 * correction, np.ones(len(planted))
     )

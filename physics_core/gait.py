@@ -7,7 +7,7 @@ clock may also run fast or slow, to land a step earlier or later.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .footfalls import Footfalls
@@ -40,6 +40,8 @@ class Feeling(NamedTuple):
     """The assist at hand, in body weights, up to 1."""
     aim_m: complex
     """An addition to every landing, from final effort's search."""
+    haste: float
+    """The search's addition to the pace."""
 
 
 class Stance(NamedTuple):
@@ -87,14 +89,14 @@ class Gait:
     stood_s: float = 0.0
     """How long both feet have been down."""
     shaken: bool = False
-    """Set by a hit, or by the need for a new step."""
+    """Set by the first hit."""
     twist: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The pelvis's added heading [rad], with its rates."""
     landings_s: tuple[float, ...] = ()
     """When each recovery step landed."""
 
     def copy(self) -> Gait:
-        return replace(self, feet=list(self.feet))
+        return Gait(**{**vars(self), "feet": list(self.feet)})
 
     @property
     def tick(self) -> int:

@@ -39,6 +39,7 @@ class LegReach(NamedTuple):
     ) -> LegReach:
         state, size = dynamics.state, dynamics.model.size
         ahead = state.com_m - target.com[0] + _LOOK_AHEAD_S * (state.com_m_s - target.com[1])
+        ahead = complex(*ahead[:2].tolist())
         lever_m = _HEEL_LEVER_M * size
         axes = target.rotations[dynamics.model.feet].swapaxes(1, 2).tolist()
         lacking_m, heels_rad_s, flats = _CROUCH * min(unsteadiness_m, 0.3 * size), [], []
@@ -46,11 +47,7 @@ class LegReach(NamedTuple):
             feet, target.legs_m.tolist(), axes, self.heels_rad, self.flats, strict=True
         ):
             longest = max(math.hypot(x, y, z), _STRAIGHTEST * HUMAN_LEG_M * size)
-            spread = (
-                complex(x - ahead[0], y - ahead[1])
-                + foot.offset_m
-                + _LOOK_AHEAD_S * foot.offset_m_s
-            )
+            spread = complex(x, y) - ahead + foot.offset_m + _LOOK_AHEAD_S * foot.offset_m_s
             highest = math.sqrt(max(longest**2 - abs(spread) ** 2, longest**2 / 4))
             short_m = -z - foot.lift[0] - highest if z < -0.6 * longest else 0.0
             heading = 1j * complex(*right[:2])
@@ -59,7 +56,7 @@ class LegReach(NamedTuple):
             wanted_rad = 0 if foot.swinging else _clip((short_m + self.rise[0]) / lever_m, room_rad)
             heels_rad_s.append(18 * (wanted_rad - heel))
             early = dot(spread - complex(x, y), heading) / lever_m - 0.7
-            flats.append(flat + 0.12 * (_clip(early, 1) * (not foot.swinging) - flat))
+            flats.append(flat + 14 * TICK_S * (_clip(early, 1) * (not foot.swinging) - flat))
             lacking_m = max(lacking_m, short_m - 0.6 * room_rad * lever_m)
 
         height, velocity, _ = self.rise

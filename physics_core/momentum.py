@@ -157,7 +157,7 @@ def _nearest_curve(
     """The smallest shift that changes the acceleration so; it gives up beyond `furthest_m`."""
     staying, pressing = np.full(len(change_m_s2), 10.0), np.zeros(len(change_m_s2))
     held_at = np.minimum(highest_m, furthest_m)
-    for _ in range(8):
+    for _ in range(6):
         shift = signals.fit_curve(
             (pressing[:, None] * held_at - staying[:, None] * so_far_m)
             / (staying + pressing)[:, None],
@@ -175,7 +175,7 @@ def _nearest_curve(
             / signals.smooth(np.clip(too_far, 1, 2) ** 2, 0.1 * TICK_HZ, keep_slope=False)[:, None]
         )
         staying = np.minimum(staying * np.clip(too_far, 1, 2) ** 2, 300)
-        pressing = np.where(too_high > 0, np.minimum(6 * pressing + 100, 4000), 0.5 * pressing)
+        pressing = np.where(too_high > 0, np.minimum(8 * pressing + 200, 4000), 0.5 * pressing)
     return shift
 
 
@@ -193,6 +193,9 @@ def _share_load(pressure_m: Array, support: Support, size: float) -> Array:
         spread = offsets - middle[:, None]
         moments = rot.inverse(spread * bearing[..., None]) @ spread + 1e-4 * np.eye(2)
         level = 1 / total - (spread @ np.linalg.solve(moments, middle[..., None]))[..., 0]
-        bearing = bearing * (level > 0)
+        pulling = (level <= 0) & (bearing > 0)
+        if not pulling.any():
+            break
+        bearing = bearing * ~pulling
     shares[:, used] = bearing * level
     return shares / (shares.sum(axis=1, keepdims=True) + ~grounded[:, None])

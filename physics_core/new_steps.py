@@ -107,7 +107,7 @@ def _place(gait: Gait, falls: Footfalls, feeling: Feeling, step: NewStep) -> _Pl
     arrives = pressure + (capture - pressure) * growth
     beyond_m = abs(arrives - plane.nearest_on_segment(arrives, stance.sole_m, natural))
     urgency = min(max(beyond_m / (0.08 * size) - 0.3, 0.0), 1.0)
-    catching = arrives + _BEYOND_CAPTURE_M * size * stance.outward + feeling.aim_m
+    catching = arrives + _BEYOND_CAPTURE_M * size * stance.outward
     landing = wanted = natural + urgency * (catching - natural)
     if urgency:
         com = falls.com[tick] + feeling.com_error_m
@@ -117,6 +117,11 @@ def _place(gait: Gait, falls: Footfalls, feeling: Feeling, step: NewStep) -> _Pl
         # Given no reason to go behind the other leg, it goes in front.
         meant = falls.sole[side][tick] + gait.feet[side].landing_m + 0.02j * falls.right[tick]
         hip = com + HIP_M * size * stance.outward
-        landing = stance.foothold_m(wanted, hip, REACH_M * size, meant)
+        landing = stance.foothold_m(
+            hip + plane.clamp(wanted - hip, REACH_M * size) + feeling.aim_m,
+            hip,
+            1.2 * REACH_M * size,
+            meant,
+        )
     calm = stance.sole_m + (between - stance.sole_m) / growth
     return _Placement(landing, abs(wanted - landing), urgency, calm)

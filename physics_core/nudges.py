@@ -7,10 +7,13 @@ import numpy as np
 from .rotations import Array
 from .shot import TICK_HZ
 
-CAPTURE_M, AIM_M, LEAN_RAD, RISE_M, HASTE = slice(0, 2), slice(2, 4), slice(4, 7), 7, 8
-"""Channels: the capture point as felt, the landings, the trunk, the height and the pace."""
-_SPREADS = np.array([0.025, 0.025, 0.05, 0.05, 0.09, 0.09, 0.09, 0.025, 0.08])
-_IS_LENGTH = np.array([1, 1, 1, 1, 0, 0, 0, 1, 0])
+CAPTURE_M, AIM_M, LEAN_RAD = slice(0, 2), slice(2, 4), slice(4, 7)
+"""Channels: the capture point as felt, the landings and the trunk."""
+RISE_M, HASTE, BRACE = 7, 8, 9
+"""The height, and the logarithms of the pace and of the muscles' tone."""
+_SPREADS = np.array([0.025, 0.025, 0.05, 0.05, 0.09, 0.09, 0.09, 0.025, 0.08, 0.2])
+_STAGGER_SPREADS = np.array([0.05, 0.05, 0.16, 0.16, 0.12, 0.12, 0.25, 0.035, 0.22, 0.9])
+_IS_LENGTH = np.array([1, 1, 1, 1, 0, 0, 0, 1, 0, 0])
 CHANNELS = len(_SPREADS)
 KNOT_TICKS = round(0.18 * TICK_HZ)
 
@@ -20,7 +23,7 @@ def no_nudges(ticks: int) -> Array:
     return np.zeros((ticks, 3, CHANNELS))
 
 
-def with_knots(nudges: Array, first_tick: int, knots: Array, size: float) -> Array:
+def with_knots(nudges: Array, first_tick: int, knots: Array, size: float, hit: bool) -> Array:
     """Adds a spline that starts from rest. `knots` are in spreads, shape (knots, channels)."""
     ticks = np.arange(len(nudges) - first_tick)[:, None]
     # Raised cosines that overlap by half sum to one.
@@ -28,6 +31,6 @@ def with_knots(nudges: Array, first_tick: int, knots: Array, size: float) -> Arr
     inside, rate = (np.abs(phase) < np.pi) / 2, np.pi * TICK_HZ / KNOT_TICKS
     cosine = np.cos(phase)
     basis = np.stack([1 + cosine, -rate * np.sin(phase), -rate * rate * cosine], axis=1)
-    added = nudges.copy()
-    added[first_tick:] += basis * inside[:, None] @ (knots * _SPREADS * size**_IS_LENGTH)
+    added, spreads = nudges.copy(), _STAGGER_SPREADS if hit else _SPREADS
+    added[first_tick:] += basis * inside[:, None] @ (knots * spreads * size**_IS_LENGTH)
     return added

@@ -10,7 +10,7 @@ from .dynamics import Model
 from .rotations import Array, dot
 
 Pairs = frozenset[tuple[int, int]]
-_EVERY_TICKS = 3
+_EVERY_TICKS = 2
 _MARGIN_M = 0.025
 
 

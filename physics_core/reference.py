@@ -200,15 +200,20 @@ def _targets(
 ) -> Target:
     """A `Target` with a leading time axis."""
 
+    def over_the_tick(velocity: Array) -> Array:
+        """A torque is held for a tick, so it must give the mean acceleration over that tick."""
+        change = np.diff(velocity, axis=0) * TICK_HZ
+        return np.concatenate([change, change[-1:]])
+
     def with_rates(signal: Array) -> list[Array]:
         velocity = signals.rate_of_change(signal, TICK_HZ)
-        return [signal, velocity, signals.rate_of_change(velocity, TICK_HZ)]
+        return [signal, velocity, over_the_tick(velocity)]
 
     spins = signals.angular_velocity(rotations, TICK_HZ)
     return Target(
         rotations,
         spins,
-        signals.rate_of_change(spins, TICK_HZ),
+        over_the_tick(spins),
         np.stack([*with_rates(com_m), model.angular_momentum(rotations, spins)], axis=1),
         np.stack(with_rates(balls_m[:, model.pads]), axis=-2),
         origins_m[:, model.feet] - origins_m[:, model.thighs],

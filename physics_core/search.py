@@ -24,7 +24,7 @@ EFFORT = 70
 """Ticks simulated per tick of the clip, at most. A count, so that speed cannot change the take."""
 _LEAST_EFFORT = 15
 """What a hit still gets, when the clip itself took everything."""
-_WINDOWS_S = ((0.6, 0.5), (0.9, 0.7), (0.3, 0.9), (1.3, 0.8), (0.7, 1.2), (1.7, 0.9))
+_WINDOWS_S = ((0.7, 0.8), (1.1, 1.0), (0.3, 1.0), (1.5, 0.9), (0.7, 1.4), (1.9, 1.0))
 """How far before and after the trouble to look, on each attempt at it."""
 
 

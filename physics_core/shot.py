@@ -14,7 +14,7 @@ CONTROLLERS = ("tracker", "pd", "passive")
 EFFORTS = ("draft", "final")
 RESUMES = ("here", "path")
 GRAVITY_M_S2 = 9.81
-TICK_HZ = 120
+TICK_HZ = 80
 """The rate of the reference, of the controllers and of the record of a take."""
 TICK_S = 1 / TICK_HZ
 ASSIST_LEVER_M = 0.3
@@ -144,4 +144,3 @@ class Take:
     """The speed at which an in-place cycle was simulated; zero for any other clip."""
     cpu_s: float
     """Processor time, summed over the workers."""
-    notices: tuple[str, ...] = ()

@@ -4,26 +4,21 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
 from contextlib import closing
 
 import numpy as np
 
 from . import rotations as rot
 from . import signals
-from .assist import needed_ceilings
+from .branching import Branch, Progress, run_on, track
 from .controllers import Controller, Passive, PoseFollower
 from .ragdoll import as_vector
-from .rollout import Moment, Stage, roll_out, stacked
+from .rollout import Moment, Stage, stacked
 from .rotations import UP
-from .search import Search
-from .shot import GRAVITY_M_S2, TICK_HZ, AssistUse, Push, Shot, Take
+from .shot import GRAVITY_M_S2, TICK_HZ, AssistUse, Shot, Take
 from .skeleton import Clip
-from .startle import REACTION_S
 from .tracker import Tracker
 from .trials import Trials
-
-Progress = Callable[[float], None]
 
 
 def simulate(shot: Shot, progress: Progress | None = None, jobs: int = 1) -> Take:
@@ -35,12 +30,14 @@ def simulate(shot: Shot, progress: Progress | None = None, jobs: int = 1) -> Tak
     stage, tell = Stage.of(shot), progress or (lambda share: None)
     first = _first_moment(stage)
     if shot.controller != "tracker":
-        moments, helpers_s = _run(stage, [first], shot.pushes, tell), 0.0
+        moments = run_on(stage, [first], stage.reference.ticks - 1, shot.pushes, tell)
+        branches, helpers_s = [Branch(-math.inf, moments)], 0.0
     else:
         with closing(Trials(stage, jobs if shot.effort == "final" else 1)) as trials:
-            moments = _track(stage, first, trials, tell)
+            branches = track(stage, first, trials, tell)
         helpers_s = trials.helpers_cpu_s
-    return _take(stage, moments, time.process_time() - began_s + helpers_s)
+    tell(1.0)
+    return _take(stage, branches, time.process_time() - began_s + helpers_s)
 
 
 def _first_moment(stage: Stage) -> Moment:
@@ -60,73 +57,24 @@ def _first_moment(stage: Stage) -> Moment:
     return Moment(0, state, controller)
 
 
-def _track(stage: Stage, first: Moment, trials: Trials, tell: Progress) -> list[Moment]:
-    """Bakes the undisturbed clip, then branches off it at each hit in turn.
-
-    So nothing before a hit can know of it, and the assist that the clip itself needs is known.
-    """
-    shot, search = stage.shot, Search(stage, trials)
-    pushes = tuple(sorted(shot.pushes, key=lambda push: push.start_s))
-    final = shot.effort == "final"
-    # A draft is causal, so its hits can share one branch.
-    rounds = [(), *(pushes[:n] for n in range(1, len(pushes) + 1) if final or n == len(pushes))]
-    moments, ceilings = [first], None
-    for done, felt in enumerate(rounds):
-        earliest = 0
-        if felt:
-            if ceilings is None:
-                ceilings = needed_ceilings(
-                    [moment.assist for moment in moments], stage.reference.ticks
-                )
-            hit_s = felt[-1 if final else 0].start_s
-            moments = moments[: math.floor(hit_s * TICK_HZ) + 1]
-            earliest = math.ceil((hit_s + REACTION_S / 2) * TICK_HZ)
-            if isinstance(tracker := moments[-1].controller, Tracker):
-                direction = tracker.direction._replace(pushes=felt, ceilings=ceilings)
-                tracker = tracker.resumed(tracker.memory, direction)
-                moments[-1] = moments[-1]._replace(controller=tracker)
-
-        drafting = 0.05 if final else 1.0
-        # An unassisted draft learns nothing from the undisturbed clip past its first hit.
-        until_s = pushes[0].start_s if pushes and not (felt or final or shot.assist) else math.inf
-        moments = _run(stage, moments, felt, _part(tell, done, drafting, len(rounds)), until_s)
-        if final and earliest < len(moments) and not moments[earliest].fallen:
-            part = _part(tell, done + drafting, 1 - drafting, len(rounds))
-            # The undisturbed bake must not depend on whether hits follow, so it spares nothing.
-            moments = search.improve(
-                moments, earliest, 1 / (len(rounds) - done) if felt else 1, part
-            )
-    return moments
+def _sampled(stage: Stage, branches: list[Branch]) -> Clip:
+    """The take on the source's samples and in the source's place."""
+    source, reference = stage.shot.clip, stage.reference
+    rotations, positions_m = np.empty_like(source.rotations), np.empty_like(source.positions_m)
+    for start_s, moments in branches:
+        states = stacked(moments)
+        times_s = np.arange(len(moments))[:, None] / TICK_HZ
+        com_m = states.com_m + reference.floor_m * UP - times_s * reference.travel_m_s
+        ticked = Clip(TICK_HZ, states.rotations, stage.model.origins_m(states.rotations, com_m))
+        clip = signals.resample(ticked, source.rate_hz, len(positions_m))
+        after = source.times_s > start_s + 1e-9
+        rotations[after], positions_m[after] = clip.rotations[after], clip.positions_m[after]
+    return Clip(source.rate_hz, rotations, positions_m)
 
 
-def _part(tell: Progress, start: float, length: float, whole: float) -> Progress:
-    return lambda share: tell((start + share * length) / whole)
-
-
-def _run(
-    stage: Stage,
-    so_far: list[Moment],
-    pushes: tuple[Push, ...],
-    tell: Progress,
-    until_s: float = math.inf,
-) -> list[Moment]:
-    last = stage.reference.ticks - 1
-
-    def report(moment: Moment) -> bool:
-        tell(moment.tick / last)
-        return moment.tick < until_s * TICK_HZ
-
-    return so_far + roll_out(stage, so_far[-1], last, pushes, report)
-
-
-def _take(stage: Stage, moments: list[Moment], cpu_s: float) -> Take:
+def _take(stage: Stage, branches: list[Branch], cpu_s: float) -> Take:
     shot, model, reference = stage.shot, stage.model, stage.reference
-    states = stacked(moments)
-    times_s = np.arange(len(moments))[:, None] / TICK_HZ
-    com_m = states.com_m + reference.floor_m * UP - times_s * reference.travel_m_s
-    ticked = Clip(TICK_HZ, states.rotations, model.origins_m(states.rotations, com_m))
-    clip = signals.resample(ticked, shot.clip.rate_hz, len(shot.clip.positions_m))
-
+    clip, moments = _sampled(stage, branches), branches[-1].moments
     apart = clip.positions_m - shot.clip.positions_m
     force, torque = rot.length(np.array([moment.assist for moment in moments[1:]])).T
     force = force / (model.mass_kg * GRAVITY_M_S2)

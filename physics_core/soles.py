@@ -18,6 +18,8 @@ from .whole_body import Contacts
 _TOUCHING_M = 0.02
 _PRESSING_M = 0.07
 """Pressing on a pad that is still this far up is what brings a landed foot down flat."""
+_FLAT = 0.85
+"""With this much of the clip's heel lift left out, the heel can bear."""
 _TOES_USED = 0.75
 """Leaves some load on the ball of the foot, which would otherwise lift off."""
 
@@ -46,16 +48,13 @@ class Bearing(NamedTuple):
 
 class Soles:
     def __init__(self, model: Model, reference: Reference) -> None:
-        self._model, self._reference = model, reference
+        self._model = model
         self.touching_m = _TOUCHING_M * model.size
         self._pads_down = pads_down(model, reference.balls_m)
-        self._foot_shares = reference.loading.shares[:, model.pads].sum(axis=2)
-        balls = len(model.ball_bodies)
-        self._pad_picks = np.eye(balls)[model.pads]
-        # The tips of the toes follow the balls, as four more points of the feet.
-        self._bodies = np.append(model.ball_bodies, np.repeat(model.feet, 2))
-        levers = np.diag(_TOES_USED * model.toes_m).repeat(2, axis=1)
-        self._toe_levers_m = np.hstack([np.zeros((2, balls)), levers])
+        self._foot_shares = reference.loading.shares[:, model.pads].sum(axis=2).tolist()
+        self._resting = [np.flatnonzero(balls).tolist() for balls in reference.resting]
+        self._pads = model.pads.tolist()
+        self._pad_picks = np.eye(len(model.ball_bodies))[model.pads]
 
     def feel(self, dynamics: Dynamics, target: Target, tick: int, reach: LegReach) -> Footing:
         model, down = self._model, self._pads_down[tick].copy()
@@ -64,7 +63,8 @@ class Soles:
                 down[side, :2] *= max(1 - heel_rad / 0.05, 1e-5)
         blend = (down / down.sum(axis=1, keepdims=True))[:, None]
         anchors = (blend @ self._pad_picks)[:, 0]
-        down[[flat > 0.85 for flat in reach.flats]] = 1
+        if max(reach.flats) > _FLAT:
+            down[np.array(reach.flats) > _FLAT] = 1
         behind = (blend @ target.pads.reshape(2, 4, 9))[:, 0]
         behind -= anchors @ dynamics.balls.reshape(-1, 9)
         heights = dynamics.balls[:, 0, 2] - model.ball_radii_m
@@ -74,20 +74,30 @@ class Soles:
 
     def bearing(self, dynamics: Dynamics, footing: Footing, gait: Gait) -> Bearing:
         """What both touches the floor and is meant to."""
-        model, tick, heights = self._model, gait.tick, footing.heights_m
-        ready = self._reference.resting[tick] * (heights < self.touching_m) * 1.0
-        for side, foot in enumerate(gait.feet):
-            if footing.touching[side] and not foot.swinging:
-                pads = model.pads[side]
-                near = np.maximum(1 - heights[pads] / (_PRESSING_M * model.size), 0.05)
-                willing = 0.15 + self._foot_shares[tick, side]
-                ready[pads] = willing * (footing.down[side] * near) ** 2
-        points = dynamics.balls[:, 0].copy()
-        points[:, 2] = heights
-        fore = model.pads[:, 2:]
-        tips = points[fore] + _TOES_USED * model.toe_reach_m(dynamics.state.rotations)[:, None]
-        points, ready = np.concatenate([points, tips.reshape(4, 3)]), np.append(ready, ready[fore])
-        used = (ready > 1e-4).nonzero()[0]
-        contacts = Contacts(self._bodies[used], points[used], ready[used])
-        outline = plane.hull([complex(x, y) for x, y, _ in contacts.points_m.tolist()])
-        return Bearing(contacts, outline, self._toe_levers_m[:, used])
+        model, tick, heights = self._model, gait.tick, footing.heights_m.tolist()
+        centres = dynamics.balls[:, 0, :2].tolist()
+        # A row per contact: body, point, readiness, and its lever on each foot's toes.
+        rows = [
+            (model.ball_bodies[ball], *centres[ball], heights[ball], 1.0, 0.0, 0.0)
+            for ball in self._resting[tick]
+            if heights[ball] < self.touching_m
+        ]
+        for side, foot in enumerate(model.feet):
+            if gait.feet[side].swinging or not footing.touching[side]:
+                continue
+            lever = _TOES_USED * model.spec.bodies[foot].toes_m
+            right_x, right_y, _ = dynamics.state.rotations[foot, :, 0].tolist()
+            pads = zip(self._pads[side], footing.down[side].tolist(), strict=True)
+            for place, (pad, down) in enumerate(pads):
+                near = max(1 - heights[pad] / (_PRESSING_M * model.size), 0.05)
+                ready = (0.15 + self._foot_shares[tick][side]) * (down * near) ** 2
+                if ready > 1e-4:
+                    x, y = centres[pad]
+                    rows.append((foot, x, y, heights[pad], ready, 0.0, 0.0))
+                    if place >= 2:  # the toes lie on the floor ahead of the ball
+                        tip = x - lever * right_y, y + lever * right_x, heights[pad]
+                        rows.append((foot, *tip, ready, lever * (1 - side), lever * side))
+        table = np.array(rows).reshape(-1, 7)
+        contacts = Contacts(table[:, 0].astype(int), table[:, 1:4], table[:, 4])
+        outline = plane.hull([complex(row[1], row[2]) for row in rows])
+        return Bearing(contacts, outline, table[:, 5:].T)

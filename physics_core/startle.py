@@ -14,7 +14,6 @@ from .shot import Push
 
 REACTION_S = 0.1
 _WAKING_S = 0.04
-_ANTICIPATION = 1.0
 _CAUGHT_OFF_GUARD = 0.12
 """The share of their stiffness that muscles have under a full hit."""
 _FULL_HIT_M_S = 0.5
@@ -54,11 +53,8 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
         flinch = (1 - _CAUGHT_OFF_GUARD) * min(kick_m_s / _FULL_HIT_M_S, 1)
         flinch *= math.exp(-((min(left_s, 0) / _BRACING_S) ** 2))
         # A push that lands higher up tips the body more.
-        leverage = (
-            _ANTICIPATION
-            * dynamics.origins[model.spec.index(push.body), 0, 2]
-            / dynamics.state.com_m[2]
-        )
+        height_m = dynamics.origins[model.spec.index(push.body), 0, 2]
+        leverage = height_m / max(dynamics.state.com_m[2], 0.3 * model.size)
         steady_m = leverage * complex(*force_n[:2]) / (model.mass_kg * rate**2)
         give = felt.give
         if push.body in _HIGH_ON_THE_TRUNK and left_s > -_BRACING_S * 4:

@@ -16,19 +16,14 @@ _WAIT_FOR_CLIP_S = 0.25
 """When the clip is to step sooner than this, its step is used rather than a new one."""
 _CATCHING_UP = 0.12
 _WAITING_PACE = 0.4
-_PACE_FOLLOWING = 0.16
+_PACE_FOLLOWING = 0.23
 _TWIST_RAD_M = 1.3
 
 
-def plan_steps(
-    gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float, haste: float
-) -> complex:
-    """Updates the feet. Returns the centre of pressure to aim for, less the reference's.
-
-    `haste` is added to the pace at which the clip would be played.
-    """
+def plan_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) -> complex:
+    """Updates the feet. Returns the centre of pressure to aim for, less the reference's."""
     behind_s = time_s - gait.clock * TICK_S
-    gait.wanted_pace = 1 + haste + min(max(behind_s, -_CATCHING_UP), _CATCHING_UP)
+    gait.wanted_pace = 1 + min(max(behind_s, -_CATCHING_UP), _CATCHING_UP)
     _lift_and_land(gait, falls, feeling, time_s)
     stance = None
     if any(foot.swinging for foot in gait.feet):
@@ -41,6 +36,7 @@ def plan_steps(
         stance = take_step(gait, falls, feeling, gait.step)
     elif stance is None:
         stance = follow_clip_steps(gait, falls, feeling, time_s)
+    gait.wanted_pace *= math.exp(feeling.haste)
     if gait.shaken and sum(feeling.touching) == 1 and gait.stood_s > 0:
         gait.wanted_pace = min(gait.wanted_pace, _WAITING_PACE)  # for a late foot to land
     if gait.shaken or gait.landings_s:
@@ -78,7 +74,7 @@ def _lift_and_land(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float
         # A planted foot is where it is: pulling it to where it should be would only skid it.
         offset = feeling.sole_errors_m[side]
         if not feeling.touching[side]:  # it may be out of reach, so it gives way where it lags
-            offset = foot.offset_m + 0.3 * (offset - foot.offset_m)
+            offset = foot.offset_m + 0.4 * (offset - foot.offset_m)
         gait.feet[side] = Foot(offset_m=offset, landing_m=offset)
 
 

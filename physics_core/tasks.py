@@ -61,7 +61,8 @@ class TaskMaker:
         self._inertia_kg_m2 = model.mass_kg * model.size**2
         self._turned = np.array([0, model.spec.index("chest"), *model.feet])
         self._turn_rows = model.rows[self._turned].reshape(12, -1)
-        self._knees = np.array(model.shins) - 1
+        self._hinge_weights = np.full(4, _HINGE_WEIGHT * self._inertia_kg_m2)
+        self._stop_weights = np.full(2, _STOP_WEIGHT * self._inertia_kg_m2)
         self._knee_rows = model.rows[model.shins] - model.rows[model.thighs]
         self._com_rows = np.eye(3, 3 + 3 * model.count)
 
@@ -140,26 +141,22 @@ class TaskMaker:
 
     def knees(self, state: State, target: Target, errors: Errors) -> tuple[Tasks, Tasks]:
         """That they bend only as hinges; and the most that each may straighten without locking."""
-        model, knees = self._model, self._knees
-        thigh_from_world = rot.inverse(state.rotations[model.thighs])
-        across = model.across_joints[knees]
-        spring = _HINGE_RATE * errors.joints_rad[knees] + 2 * errors.joints_rad_s[knees]
-        in_world = (
-            across @ target.turning + _HINGE_RATE * spring,
-            state.rotations[model.shins, :, 2],
-            across @ state.spins_rad_s,
-        )
-        wanted, shin, spin = (thigh_from_world @ np.stack(in_world, axis=2)).transpose(2, 0, 1)
-        room = np.arctan2(shin[:, 1], shin[:, 2]) - _STRAIGHTEST_RAD
-        fastest = np.minimum(_STOP_RATE * room, np.sqrt(2 * _KNEE_BRAKING_RAD_S2 * np.abs(room)))
-        rows, inertia = thigh_from_world @ self._knee_rows, self._inertia_kg_m2
+        rows, wanted, stop_rows, stops = [], [], [], []
+        for shin, picks in zip(self._model.shins, self._knee_rows, strict=True):
+            thigh = joint = shin - 1
+            axes, turning, spins = state.rotations[thigh], target.turning, state.spins_rad_s
+            spring = _HINGE_RATE * errors.joints_rad[joint] + 2 * errors.joints_rad_s[joint]
+            wanted += ((turning[shin] - turning[thigh] + _HINGE_RATE * spring) @ axes).tolist()[1:]
+            _, sine, cosine = (state.rotations[shin, :, 2] @ axes).tolist()
+            room = math.atan2(sine, cosine) - _STRAIGHTEST_RAD
+            fastest = min(_STOP_RATE * room, math.sqrt(2 * _KNEE_BRAKING_RAD_S2 * abs(room)))
+            stops.append(50 * (fastest - (spins[shin] - spins[thigh]) @ axes[:, 0]))
+            bending, *others = axes.T @ picks
+            rows += others
+            stop_rows.append(bending)
         return (
-            Tasks(
-                rows[:, 1:].reshape(4, -1),
-                wanted[:, 1:].ravel(),
-                np.full(4, _HINGE_WEIGHT * inertia),
-            ),
-            Tasks(rows[:, 0], 50 * (fastest - spin[:, 0]), np.full(2, _STOP_WEIGHT * inertia)),
+            Tasks(np.array(rows), np.array(wanted), self._hinge_weights),
+            Tasks(np.array(stop_rows), np.array(stops), self._stop_weights),
         )
 
     def resting(self, dynamics: Dynamics, footing: Footing, balls: Array, within_m: float) -> Tasks:

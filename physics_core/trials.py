@@ -14,10 +14,10 @@ from .judging import FALLEN, judge
 from .nudges import with_knots
 from .rollout import Moment, Stage, roll_out
 from .rotations import Array
-from .shot import Shot
+from .shot import TICK_HZ, Shot
 from .tracker import Direction, Memory, Tracker
 
-MISS_TICKS = 5
+MISS_TICKS = 4
 """An outcome keeps the misses of one tick in this many."""
 
 
@@ -62,7 +62,9 @@ class Trials:
 
     def start(self, stretch: Stretch, knots: Array) -> Moment:
         direction, size = stretch.direction, self._stage.model.size
-        nudges = with_knots(direction.nudges, stretch.first_tick, knots, size)
+        nudges = with_knots(
+            direction.nudges, stretch.first_tick, knots, size, bool(direction.pushes)
+        )
         tracker = self._tracker.resumed(stretch.memory, direction._replace(nudges=nudges))
         return Moment(stretch.first_tick, stretch.state, tracker)
 
@@ -72,7 +74,7 @@ class Trials:
         misses, fault = judge(self._stage, moments, bool(pushes))
         unplayed = stretch.last_tick - moments[-1].tick
         # The end counts extra: it is what the rest of the take has to live with.
-        cost = fault.sum() + FALLEN * unplayed + 40 * fault[-10:].mean()
+        cost = fault.sum() + FALLEN * unplayed + 0.3 * TICK_HZ * fault[-7:].mean()
         return Outcome(float(cost), float(fault.max()), len(moments), misses[::MISS_TICKS])
 
     def run(self, stretch: Stretch, candidates: list[Array]) -> list[Outcome]:

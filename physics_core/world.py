@@ -88,8 +88,8 @@ class World:
         pb.setPhysicsEngineParameter(
             collisionFilterMode=0,  # both bodies' masks must agree
             deterministicOverlappingPairs=1,
-            numSolverIterations=50,
-            solverResidualThreshold=1e-8,
+            numSolverIterations=40,
+            solverResidualThreshold=1e-7,
             physicsClientId=client,
         )
         plane = pb.createCollisionShape(pb.GEOM_PLANE, physicsClientId=client)

@@ -90,8 +90,8 @@ def test_the_nearest_point_of_a_hull_has_every_point_behind_it(random):
 
 
 def test_nudges_start_from_rest_and_carry_their_own_velocity(random):
-    nudges = with_knots(no_nudges(200), 30, random.normal(size=(4, CHANNELS)), 1.0)
+    nudges = with_knots(no_nudges(200), 30, random.normal(size=(4, CHANNELS)), 1.0, hit=False)
     assert not nudges[:30].any()
     assert nudges[30, :2] == pytest.approx(0)
     assert np.abs(nudges[:, 1]).max() > 0.5
-    assert nudges[:, 1].cumsum(axis=0) / TICK_HZ == pytest.approx(nudges[:, 0], abs=0.015)
+    assert nudges[:, 1].cumsum(axis=0) / TICK_HZ == pytest.approx(nudges[:, 0], abs=0.03)
