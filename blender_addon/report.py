@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-
 from ..physics_core.rotations import Array
+from ..physics_core.signals import spans
 from .settings import ContactSpan
 
 REPORT_FORMAT = 1
@@ -85,8 +84,8 @@ def report_file(reports: Sequence[Report]) -> dict[str, Any]:
 
 def planted_spans(planted: Array, first_frame: int) -> tuple[ContactSpan, ...]:
     """The runs of frames on which each foot is planted, from flags of shape (frames, 2)."""
-    spans = []
-    for foot, flags in zip(("foot.L", "foot.R"), planted.T, strict=True):
-        edges = np.flatnonzero(np.diff(flags.astype(int), prepend=0, append=0)) + first_frame
-        spans += [ContactSpan(foot, int(a), int(b) - 1, True) for a, b in edges.reshape(-1, 2)]
-    return tuple(spans)
+    return tuple(
+        ContactSpan(foot, first_frame + start, first_frame + end - 1, True)
+        for foot, flags in zip(("foot.L", "foot.R"), planted.T, strict=True)
+        for start, end in spans(flags)
+    )

@@ -15,7 +15,7 @@ _TOLERATED_M_S2, _ENOUGH_M_S2 = 0.6, 8.0
 """The shortfall at which help begins, and at which it is given most freely."""
 _FREEST = 9.0
 _SCALES = np.diag(np.repeat([1, ASSIST_LEVER_M**2], 3))
-_NEED_SPREAD_S = 0.1
+_NEED_SPREAD_S = 0.04
 
 
 class Allowance(NamedTuple):
@@ -23,8 +23,8 @@ class Allowance(NamedTuple):
 
     force_n: float
     torque_nm: float
-    hit: Array | None = None
-    """The direction of a hit. No help is given along it, or against the tipping it causes."""
+    hits: tuple[Array, ...] = ()
+    """Directions of hits. No help is given along them, or against the tipping they cause."""
 
     def willingness(self, shortfall: float, mass_kg: float) -> Array | None:
         """Assist per unit of strain, shape (6, 6); None while the contacts can manage.
@@ -35,9 +35,10 @@ class Allowance(NamedTuple):
         if lacking <= 0:
             return None
         willing = _SCALES * (mass_kg * _FREEST * lacking / (_ENOUGH_M_S2 - _TOLERATED_M_S2))
-        if self.hit is not None:
-            for block, way in ((slice(3), self.hit), (slice(3, 6), rot.cross(UP, self.hit))):
-                across = rot.IDENTITY - np.outer(rot.unit(way), rot.unit(way))
+        if self.hits:
+            ways = rot.unit(np.array(self.hits))
+            for block, barred in ((slice(3), ways), (slice(3, 6), rot.cross(UP, ways))):
+                across = rot.IDENTITY - np.linalg.pinv(barred, 1e-6) @ barred
                 willing[block, block] = willing[block, block] @ across
         return willing
 
@@ -51,4 +52,4 @@ def full_ceilings(assist: float, mass_kg: float, ticks: int) -> Array:
 def needed_ceilings(used: list[Array], ticks: int) -> Array:
     """Ceilings for after a hit, from what the undisturbed clip used on each of its ticks."""
     sizes = np.pad(rot.length(np.array(used)), ((0, ticks - len(used)), (0, 0)))
-    return signals.running_max(sizes, round(_NEED_SPREAD_S * TICK_HZ))
+    return signals.smooth(sizes, _NEED_SPREAD_S * TICK_HZ, keep_slope=False)

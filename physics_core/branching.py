@@ -1,4 +1,4 @@
-"""Runs the tracker on the undisturbed clip, then branches off that run at each hit in turn.
+"""Runs the undisturbed clip, then branches off that run at each hit in turn.
 
 So nothing before a hit can know of it, and the assist that the clip itself needs is known.
 """
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from .assist import needed_ceilings
 from .rollout import Moment, Stage, roll_out
-from .search import Search
+from .search import Search, latest_tracker
 from .shot import TICK_HZ, Push
 from .startle import REACTION_S
 from .tracker import Tracker
@@ -29,21 +29,28 @@ class Branch(NamedTuple):
     moments: list[Moment]
 
 
-def track(stage: Stage, first: Moment, trials: Trials, tell: Progress) -> list[Branch]:
-    shot, search, last = stage.shot, Search(stage, trials), stage.reference.ticks - 1
-    pushes = tuple(sorted(shot.pushes, key=lambda push: push.start_s))
-    final = shot.effort == "final"
-    drafting = 0.05 if final else 1.0
+def run_branches(
+    stage: Stage, first: Moment, trials: Trials | None, tell: Progress
+) -> list[Branch]:
+    """With `trials`, at final effort."""
+    shot, last = stage.shot, stage.reference.last_tick
+    search = None if trials is None else Search(stage, trials)
+    pushes = tuple(
+        sorted((p for p in shot.pushes if any(p.force_n)), key=lambda push: push.start_s)
+    )
+    drafting = 0.05 if search else 1.0
     branches: list[Branch] = []
     for hits in range(len(pushes) + 1):
         felt, until = pushes[:hits], last
         start_s = felt[-1].start_s if felt else -math.inf
         so_far = _up_to_hit(stage, branches, felt) if felt else [first]
         # Only the search, and the assist's ceilings, need a run past its next hit.
-        if hits < len(pushes) and not final and (felt or shot.assist == 0):
+        if hits < len(pushes) and not search and (felt or shot.assist == 0):
             until = min(math.floor(pushes[hits].start_s * TICK_HZ) + _OVERRUN_TICKS, last)
-        moments = run_on(stage, so_far, until, felt, _part(tell, hits, drafting, len(pushes) + 1))
-        if final:
+        moments = _run_on(stage, so_far, until, felt, _part(tell, hits, drafting, len(pushes) + 1))
+        if search:
+            if hits == 1:
+                search.top_up()
             earliest = math.ceil((start_s + REACTION_S / 2) * TICK_HZ) if felt else 0
             # The undisturbed run must not depend on whether hits follow, so it spares no effort.
             share = 1 / (len(pushes) + 1 - hits) if felt else 1.0
@@ -53,7 +60,7 @@ def track(stage: Stage, first: Moment, trials: Trials, tell: Progress) -> list[B
     return branches
 
 
-def run_on(
+def _run_on(
     stage: Stage, so_far: list[Moment], until: int, pushes: tuple[Push, ...], tell: Progress
 ) -> list[Moment]:
     def report(moment: Moment) -> bool:
@@ -69,7 +76,8 @@ def _up_to_hit(stage: Stage, branches: list[Branch], felt: tuple[Push, ...]) -> 
     if isinstance(tracker := at_hit.controller, Tracker):
         used = [moment.assist for moment in branches[0].moments]
         ceilings = needed_ceilings(used, stage.reference.ticks)
-        direction = tracker.direction._replace(pushes=felt, ceilings=ceilings)
+        nudges = latest_tracker(branches[-1].moments).direction.nudges
+        direction = tracker.direction._replace(pushes=felt, ceilings=ceilings, nudges=nudges)
         at_hit = at_hit._replace(controller=tracker.resumed(tracker.memory, direction))
     return [*before, at_hit]
 

@@ -7,17 +7,17 @@ import math
 from .footfalls import Footfalls
 from .gait import ANKLE_M, COMMITTED_S, HIP_M, REACH_M, TRANSFER_S, Feeling, Gait, Stance
 from .plane import clamp
-from .shot import TICK_HZ, TICK_S
+from .shot import TICK_HZ, TICK_S, ticks_in
 from .swing import swing
 
 _PACES = (0.8, 1.2, 1.4, 1.6, 1.8)
-_PACE_COST_M = 0.3
-_FASTEST_FOOT_M_S = 3.2
+_PACE_COST_M = 0.27
+_FASTEST_FOOT_M_S = 3.1
 _FURTHEST_AHEAD_S = 0.04
 """How far an undisturbed clip may be hurried out of step with its source."""
-_TRUSTED_GROWTH = 4.5
+_TRUSTED_GROWTH = 3.8
 """A landing so far off that errors grow more than this is not yet worth aiming for."""
-_LIFT_PER_M = 0.2
+_LIFT_PER_M = 0.18
 _HIGHEST_LIFT_M = 0.04
 _DRIFT_HOME_M, _WALK_HOME_M = 0.03, 0.12
 
@@ -42,7 +42,7 @@ def follow_clip_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: fl
             gait.aim(side, landings[side])
         lift, end = falls.lift[side][tick], falls.land[side][tick]
         if end > falls.last:  # the clip ends in mid-swing
-            end = max(end, lift + round(0.4 * TICK_HZ))
+            end = max(end, lift + ticks_in(0.4))
         tick_s = TICK_S / max(gait.wanted_pace, gait.pace)
         moved_m = abs(gait.feet[side].landing_m - gait.feet[1 - side].offset_m)
         height_m = min(_LIFT_PER_M * moved_m, _HIGHEST_LIFT_M * falls.size)
@@ -56,7 +56,7 @@ def _place(
     """Sets the pace. Returns the offset to land with, and the lean that makes for the path."""
     tick, size, base = gait.tick, falls.size, gait.base_m(falls)
     land = min(falls.land[side][tick], falls.last)
-    loaded = min(land + round(TRANSFER_S * TICK_HZ), falls.last)
+    loaded = min(land + ticks_in(TRANSFER_S), falls.last)
     growth = math.exp(falls.growth[loaded] - falls.growth[tick])
     gained = max(growth - 1, 1e-3)
     homeward = gait.homeward_m(base, size * (_WALK_HOME_M if gait.shaken else _DRIFT_HOME_M))

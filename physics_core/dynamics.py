@@ -16,6 +16,7 @@ from .rotations import Array
 from .shot import GRAVITY_M_S2
 
 _QUARTER_TURN = rot.skew(-rot.UP)
+_STRAIGHT_TOES = np.zeros((2, 2))
 
 
 class State(NamedTuple):
@@ -27,6 +28,8 @@ class State(NamedTuple):
     """Angular velocities in world axes, shape (bodies, 3)."""
     com_m: Array
     com_m_s: Array
+    toes: Array = _STRAIGHT_TOES
+    """Per foot: the toes' angle [rad] and its rate. Only the engine uses them."""
 
 
 class Model:
@@ -90,6 +93,11 @@ class Model:
 
     def origins_m(self, rotations: Array, com_m: Array) -> Array:
         return com_m[..., None, :] + self.offsets(rotations)[0]
+
+    def centre_m(self, state: State, body: int) -> Array:
+        """One body's centre of mass, in the world."""
+        levers = self.levers_m[:, self.count + body]
+        return state.com_m + rot.rotate(state.rotations, levers).sum(axis=0)
 
     def ball_centres_m(self, rotations: Array, origins_m: Array) -> Array:
         turned = rot.rotate(rotations[..., self.ball_bodies, :, :], self.balls_m)

@@ -21,6 +21,8 @@ class Footfalls:
         com, loading = reference.com, reference.loading
         rates = divergence_rates(loading.fall_rate_s2, max(com[-1, 0, 2], 0.3 * model.size))
         self.last = reference.ticks - 1
+        self.end = reference.last_tick
+        """The tick on which the take ends."""
         self.size = model.size
         self.rate: list[float] = rates.tolist()
         self.fall_rate: list[float] = loading.fall_rate_s2.tolist()

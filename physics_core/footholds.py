@@ -8,7 +8,7 @@ from .plane import clamp
 
 _BESIDE_M = 0.14
 _AHEAD_M = 0.25
-_FURTHEST_ACROSS_M = 0.47
+_FURTHEST_ACROSS_M = 0.46
 
 
 class StanceLeg(NamedTuple):
@@ -43,17 +43,16 @@ class StanceLeg(NamedTuple):
         foothold = self.sole_m + local * self.outward * self.size
         return foothold + self.clearing_m(foothold, 3 * meant)
 
-    def passing_m(self, point_m: complex, start_m: complex, end_m: complex) -> complex:
-        """Like `clearing_m`, for a point on a path: it crosses only where the path's ends do."""
+    def passing_m(self, point_m: complex, crossed_at: list[complex]) -> complex:
+        """Like `clearing_m`, for a path that may cross only on the side of these points."""
         local = self._local(point_m)
-        ends = (self._local(start_m), self._local(end_m))
-        if any(end.real < 0 and end.imag * local.imag > 0 for end in ends):
+        if any(self._local(end).imag * local.imag > 0 for end in crossed_at):
             return self.clearing_m(point_m)
         wide_m = _BESIDE_M * max(1 - (local.imag / (2 * _AHEAD_M)) ** 2, 0)
         return max(wide_m - local.real, 0) * self.outward * self.size
 
-    def is_crossed_by(self, point_m: complex) -> bool:
-        return self._local(point_m).real < 0
+    def is_crossed_by(self, point_m: complex, by_m: float = 0.0) -> bool:
+        return self._local(point_m).real < -by_m
 
     def _local(self, point_m: complex) -> complex:
         """Outward and along, on an adult's scale."""

@@ -8,7 +8,7 @@ from . import rotations as rot
 from . import signals
 from .dynamics import Model
 from .rotations import Array
-from .shot import TICK_HZ
+from .shot import TICK_HZ, ticks_in
 
 _FLAT_PITCH_RAD, _FLAT_ROLL_RAD = 0.07, 0.4
 """A planted foot is flattened by up to this much."""
@@ -101,7 +101,7 @@ def _flattening(rotations: Array) -> Array:
     roll, up_the_foot, out_of_the_sole = rotations[:, 2].T
     pitch = np.arctan2(up_the_foot, out_of_the_sole)
     # Heels strike for an instant. A foot that stays on its heel was captured wrong.
-    lingering = -signals.running_max(-pitch, round(0.12 * TICK_HZ))
+    lingering = -signals.running_max(-pitch, ticks_in(0.12))
     lowered = taken(np.maximum(lingering, 0), _LINGERING_ON_HEEL_RAD)
     lowered += taken(pitch - lowered, _FLAT_PITCH_RAD)
     rolled = taken(np.arcsin(np.clip(roll, -1, 1)), _FLAT_ROLL_RAD)

@@ -15,14 +15,14 @@ from .footholds import StanceLeg
 from .plane import clamp
 from .shot import TICK_S
 
-ANKLE_M = 0.035
+ANKLE_M = 0.033
 """How far a stance foot is counted on to move its centre of pressure."""
-TRANSFER_S = 0.03
+TRANSFER_S = 0.027
 """From a foot's landing to its taking the weight."""
 REACH_M = 0.48
 """The furthest a foot lands from under its hip."""
-HIP_M = 0.07
-COMMITTED_S = 0.042
+HIP_M = 0.074
+COMMITTED_S = 0.041
 """This near its landing, a foot no longer changes its aim."""
 
 

@@ -8,7 +8,7 @@ from . import rotations as rot
 from . import signals
 from .dynamics import Model
 from .rotations import UP, Array
-from .shot import GRAVITY_M_S2, TICK_HZ
+from .shot import GRAVITY_M_S2, TICK_HZ, ticks_in
 
 _LARGEST_DRIFT_M = 0.12
 """A support further than this from the floor is something that the shot does not have."""
@@ -110,10 +110,6 @@ def resting_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
             resting[start:stop, tip] = resting[start:stop, model.ball_bodies == end].any()
     steady = [signals.without_flicker(ball, ticks_in(0.08), ticks_in(0.08)) for ball in resting.T]
     return np.array(steady).T
-
-
-def ticks_in(seconds: float) -> int:
-    return round(seconds * TICK_HZ)
 
 
 def _speeds(points_m: Array) -> Array:

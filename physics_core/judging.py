@@ -29,7 +29,7 @@ class Judgement(NamedTuple):
     misses: Array
     """Signed errors, each scaled so that 1 is where an animator would begin to object."""
     faults: Array
-    """The sum of their squares, and of assist and shake. It only reaches `FALLEN` in a fall."""
+    """Their squares, plus assist and shake, eased so that only a fall reaches `FALLEN`."""
 
 
 def judge(stage: Stage, moments: list[Moment], hit: bool) -> Judgement:

@@ -13,13 +13,13 @@ from .reference import Target
 from .shot import TICK_S
 
 _STRAIGHTEST = 0.985
-_LOOK_AHEAD_S = 0.07
-_CROUCH = 0.15
+_LOOK_AHEAD_S = 0.063
+_CROUCH = 0.13
 """Depth per metre of capture-point error: bent knees leave room to step."""
-_HARDEST_DROP_M_S2 = 4.0
+_HARDEST_DROP_M_S2 = 3.6
 """Any more would take the weight, and with it the grip, off the feet."""
-_SINKING_RATE = 14.0
-_RISING_RATE = 8.0
+_SINKING_RATE = 13.0
+_RISING_RATE = 7.6
 _HEEL_LEVER_M = 0.15
 _HIGHEST_HEEL_RAD = 0.8
 _DEEPEST_M = 0.25

@@ -16,7 +16,7 @@ from . import rotations as rot
 from . import signals
 from .dynamics import Model
 from .rotations import UP, Array
-from .shot import GRAVITY_M_S2, TICK_HZ
+from .shot import GRAVITY_M_S2, TICK_HZ, ticks_in
 
 _HARDEST_PUSH = 3.2
 """In body weights."""
@@ -68,14 +68,14 @@ def find_support(
         / np.maximum(planted.sum(axis=1), 1)
     )
     load_n = signals.smooth(
-        signals.running_max(load_n, round(0.04 * TICK_HZ)), 0.04 * TICK_HZ, keep_slope=False
+        signals.running_max(load_n, ticks_in(0.04)), 0.04 * TICK_HZ, keep_slope=False
     )
     lever_m = 0.8 * model.max_torques_nm[np.array(model.feet) - 1] / np.maximum(load_n, 1)[:, None]
     out = np.clip((lever_m - model.balls_m[model.pads[:, 2], 1]) / model.toes_m, 0.1, 0.37)
     points[:, model.pads[:, 2:]] += (out[..., None] * model.toe_reach_m(rotations))[:, :, None, :2]
+    every_down = signals.smooth(pads_down(model, balls_m), 0.015 * TICK_HZ, keep_slope=False) ** 2
     for side, pads in enumerate(model.pads):
-        down = pads_down(model, balls_m)[:, side]
-        down = signals.smooth(down, 0.015 * TICK_HZ, keep_slope=False) ** 2
+        down = every_down[:, side]
         middle = np.einsum("tp,tpa->ta", down / down.sum(axis=1)[:, None], points[:, pads])[:, None]
         points[:, pads] = middle + _SOLE_USED * (points[:, pads] - middle)
         settled = signals.smooth(planted[:, side], 0.04 * TICK_HZ, keep_slope=False)

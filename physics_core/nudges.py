@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .rotations import Array
-from .shot import TICK_HZ
+from .shot import TICK_HZ, ticks_in
 
 CAPTURE_M, AIM_M, LEAN_RAD = slice(0, 2), slice(2, 4), slice(4, 7)
 """Channels: the capture point as felt, the landings and the trunk."""
@@ -15,7 +15,7 @@ _SPREADS = np.array([0.025, 0.025, 0.05, 0.05, 0.09, 0.09, 0.09, 0.025, 0.08, 0.
 _STAGGER_SPREADS = np.array([0.05, 0.05, 0.16, 0.16, 0.12, 0.12, 0.25, 0.035, 0.22, 0.9])
 _IS_LENGTH = np.array([1, 1, 1, 1, 0, 0, 0, 1, 0, 0])
 CHANNELS = len(_SPREADS)
-KNOT_TICKS = round(0.18 * TICK_HZ)
+KNOT_TICKS = ticks_in(0.18)
 
 
 def no_nudges(ticks: int) -> Array:

@@ -10,11 +10,12 @@ import numpy as np
 
 from . import footing, ground, momentum, signals
 from . import rotations as rot
+from .continuation import continued
 from .dynamics import Model, State
 from .floor_work import lay_on_floor
 from .overlaps import Pairs, overlapping_pairs
 from .rotations import UP, Array
-from .shot import TICK_HZ, Shot
+from .shot import TICK_HZ, Shot, ticks_in
 
 SMOOTHING_S = 0.02
 _FURTHEST_SHIFT_M = 0.15
@@ -72,6 +73,8 @@ class Reference:
     floor_m: float
     """The floor's height in the clip's own world."""
     travel_m_s: Array
+    last_tick: int
+    """Of the clip itself. The reference may go on further."""
 
     @property
     def ticks(self) -> int:
@@ -99,7 +102,7 @@ class Reference:
 
 def prepare_reference(shot: Shot, model: Model) -> Reference:
     ticks = max(math.ceil(shot.clip.duration_s * TICK_HZ - 1e-6) + 1, 4)
-    clip = signals.resample(shot.clip, TICK_HZ, ticks)
+    clip = continued(signals.resample(shot.clip, TICK_HZ, ticks), model.size)
     rotations = signals.smooth_rotations(clip.rotations, SMOOTHING_S * TICK_HZ)
     # Anchored at the hips, so that a leg is right even where the rig's hip joints wander.
     hips = signals.smooth(clip.positions_m[:, model.thighs].mean(axis=1), SMOOTHING_S * TICK_HZ)
@@ -118,7 +121,7 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
     balls = model.ball_centres_m(rotations, model.origins_m(rotations, com))
     planted = ground.planted_feet(model, balls, com, resting)
     for contact in shot.contacts:
-        span = slice(max(ground.ticks_in(contact.start_s), 0), ground.ticks_in(contact.end_s) + 1)
+        span = slice(max(ticks_in(contact.start_s), 0), ticks_in(contact.end_s) + 1)
         planted[span, int(contact.foot == "foot.R")] = contact.planted
 
     assisted = shot.controller != "tracker" or shot.assist > 0
@@ -133,7 +136,7 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
     orders = [0] * 3 * model.count + [1] * model.count + [2] * model.count
     orders += [0, 0, 0, 1] + [0, 1, 2] * 8 + [0, 0]
     return Reference(
-        packed=np.concatenate([part.reshape(ticks, -1, 3) for part in targets], axis=1),
+        packed=np.concatenate([part.reshape(len(com), -1, 3) for part in targets], axis=1),
         time_orders=np.array(orders)[:, None],
         rotations=rotations,
         com=targets.com,
@@ -145,6 +148,7 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
         overlaps=overlapping_pairs(model, rotations, origins),
         floor_m=floor_m,
         travel_m_s=travel,
+        last_tick=ticks - 1,
     )
 
 
@@ -163,7 +167,7 @@ def _make_physical(
     airborne = (np.clip(2 * airborne - 1, 0, 1) ** 2)[:, None, None] * ~planted[..., None]
 
     legs = footing.Legs(model, pose)
-    nearly_planted = signals.running_max(planted, ground.ticks_in(0.04))
+    nearly_planted = signals.running_max(planted, ticks_in(0.04))
 
     def posed(shift_m: Array) -> tuple[Array, Array]:
         carried = airborne * np.maximum(shift_m * UP, 0)[:, None]
@@ -175,7 +179,7 @@ def _make_physical(
         return np.where(nearly_planted, room, model.size).min(axis=1)
 
     start, shift = com_m, np.zeros_like(com_m)
-    lacking = signals.running_max(np.maximum(-headroom_m(shift), 0), ground.ticks_in(0.05))
+    lacking = signals.running_max(np.maximum(-headroom_m(shift), 0), ticks_in(0.05))
     shift[:, 2] = -signals.smooth(lacking, 0.06 * TICK_HZ, keep_slope=False)
     rotations, com_m = posed(shift)
     balls = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import rotations as rot
 from .controllers import Controller, Passive
 from .dynamics import Model, State
 from .reference import Reference, prepare_reference
@@ -68,7 +67,7 @@ def roll_out(
                 command = controller.act(step / PHYSICS_HZ, state)
                 _apply_pushes(world, model, state, pushes, step, command.steps)
                 if command.assist is not None:
-                    world.push(0, command.assist[0], _centre_m(model, state, 0), command.assist[1])
+                    world.push(0, command.assist[0], model.centre_m(state, 0), command.assist[1])
                 world.step(state, command.torques_nm, command.toes_nm, command.steps)
                 state, step = world.state(), step + command.steps
             if not fallen and _has_fallen(stage, state, _clip_tick(stage, controller)):
@@ -91,10 +90,6 @@ def _clip_tick(stage: Stage, controller: Controller) -> int:
     return min(int(controller.clock), stage.reference.ticks - 1)
 
 
-def _centre_m(model: Model, state: State, body: int) -> Array:
-    return state.com_m + rot.rotate(state.rotations, model.levers_m[:, model.count + body]).sum(0)
-
-
 def _apply_pushes(
     world: World, model: Model, state: State, pushes: tuple[Push, ...], step: int, steps: int
 ) -> None:
@@ -105,7 +100,7 @@ def _apply_pushes(
         if within_s > 1e-9:
             body = model.spec.index(push.body)
             force_n = np.array(push.force_n) * within_s / (ends_s - begins_s)
-            world.push(body, force_n, _centre_m(model, state, body))
+            world.push(body, force_n, model.centre_m(state, body))
 
 
 def _has_fallen(stage: Stage, state: State, tick: int) -> bool:

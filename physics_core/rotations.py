@@ -128,8 +128,3 @@ def nearest(matrices: Array) -> Array:
     left, _, right = np.linalg.svd(matrices)
     left[..., 2] *= np.linalg.det(left @ right)[..., None]
     return left @ right
-
-
-def slerp(start: Array, end: Array, share: Array | float) -> Array:
-    """Rotations `share` of the way from `start` to `end`."""
-    return from_vector(to_vector(end @ inverse(start)) * np.asarray(share)[..., None]) @ start

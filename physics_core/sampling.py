@@ -7,9 +7,8 @@ import numpy as np
 from . import signals
 from .judging import FALLEN, TROUBLE
 from .rotations import Array
-from .trials import Outcome
+from .trials import POPULATION, Outcome
 
-_POPULATION = 12
 _MOST_GENERATIONS, _PATIENCE = 8, 2
 _CAUTIONS = (0.03, 0.3, 3.0)
 """One guess is made with each: the higher, the shorter its step."""
@@ -40,7 +39,7 @@ class Sampler:
     def ask(self) -> list[Array]:
         guesses = self._guesses() if self._generations else []
         centres = [self.best, (self.best + guesses[1]) / 2 if guesses else self.best]
-        count = _POPULATION - len(guesses)
+        count = POPULATION - len(guesses)
         return guesses + [centres[i % 2] + self._variation() for i in range(count)]
 
     def tell(self, candidates: list[Array], outcomes: list[Outcome]) -> None:

@@ -16,14 +16,13 @@ from .nudges import CHANNELS, KNOT_TICKS
 from .rollout import Moment, Stage, roll_out
 from .rotations import Array
 from .sampling import Sampler
-from .shot import TICK_HZ
+from .shot import TICK_HZ, ticks_in
 from .tracker import Tracker
 from .trials import Stretch, Trials
 
 EFFORT = 70
-"""Ticks simulated per tick of the clip, at most. A count, so that speed cannot change the take."""
+"""Ticks simulated per tick of the clip. A count, so that speed cannot change the take."""
 _LEAST_EFFORT = 15
-"""What a hit still gets, when the clip itself took everything."""
 _WINDOWS_S = ((0.7, 0.8), (1.1, 1.0), (0.3, 1.0), (1.5, 0.9), (0.7, 1.4), (1.9, 1.0))
 """How far before and after the trouble to look, on each attempt at it."""
 
@@ -33,8 +32,12 @@ class Search:
 
     def __init__(self, stage: Stage, trials: Trials) -> None:
         self._stage, self._trials = stage, trials
-        self._last = stage.reference.ticks - 1
+        self._last = stage.reference.last_tick
         self._left = EFFORT * self._last
+
+    def top_up(self) -> None:
+        """Leaves the hits some effort, even if the undisturbed clip took it all."""
+        self._left = max(self._left, _LEAST_EFFORT * self._last)
 
     def improve(
         self, draft: list[Moment], earliest: int, share: float, progress: Callable[[float], None]
@@ -44,7 +47,7 @@ class Search:
         It may spend this `share` of the effort that is left.
         """
         random = np.random.default_rng([self._stage.shot.seed, earliest])
-        self._left = budget = max(self._left, _LEAST_EFFORT * self._last)
+        budget = self._left
         reserve = (1 - share) * budget
         best, fault = draft, self._faults(draft)
         settled, attempt, searched = earliest, 0, False
@@ -65,21 +68,21 @@ class Search:
             if best[tick].fallen:
                 break
             searched, (before_s, after_s) = True, _WINDOWS_S[attempt]
-            first = max(tick - round(before_s * TICK_HZ), earliest)
+            first = max(tick - ticks_in(before_s), earliest)
             rerun = self._retry(best, first, tick, after_s, random, told)
             new_fault = self._faults(rerun)
             if _rank(new_fault) < _rank(fault):
                 best, fault = rerun, new_fault
             # Trouble that passes by itself is tried once; trouble that ends badly, again and again.
-            soon = fault[tick : tick + round(1.5 * TICK_HZ)]
+            soon = fault[tick : tick + ticks_in(1.5)]
             if soon.max() > 3 * TROUBLE and attempt + 1 < len(_WINDOWS_S):
                 attempt += 1
             else:
-                settled, attempt = min(tick + round(0.5 * TICK_HZ), self._last + 1), 0
+                settled, attempt = min(tick + ticks_in(0.5), self._last + 1), 0
         return best
 
     def _faults(self, moments: list[Moment]) -> Array:
-        return judge(self._stage, moments, bool(_tracker_at(moments).direction.pushes)).faults
+        return judge(self._stage, moments, bool(latest_tracker(moments).direction.pushes)).faults
 
     def _retry(
         self,
@@ -91,9 +94,9 @@ class Search:
         told: Callable[[], bool],
     ) -> list[Moment]:
         """The run with the best nudges that sampling finds around the trouble."""
-        tracker, latest = moments[first].controller, _tracker_at(moments)
+        tracker, latest = moments[first].controller, latest_tracker(moments)
         assert isinstance(tracker, Tracker)
-        last = min(trouble + round(after_s * TICK_HZ), self._last)
+        last = min(trouble + ticks_in(after_s), self._last)
         stretch = Stretch(first, last, moments[first].state, tracker.memory, latest.direction)
         zero = np.zeros((max((last - first) // KNOT_TICKS - 1, 1), CHANNELS))
         sampler = Sampler(zero, self._trials.run_one(stretch, zero), random)
@@ -109,7 +112,7 @@ class Search:
         )
 
 
-def _tracker_at(moments: list[Moment]) -> Tracker:
+def latest_tracker(moments: list[Moment]) -> Tracker:
     """The tracker as it last was. Its direction holds every nudge so far."""
     return next(m.controller for m in reversed(moments) if isinstance(m.controller, Tracker))
 

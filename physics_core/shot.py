@@ -21,6 +21,10 @@ ASSIST_LEVER_M = 0.3
 """The assist torque's ceiling is its force's ceiling times this."""
 
 
+def ticks_in(seconds: float) -> int:
+    return round(seconds * TICK_HZ)
+
+
 def _require(condition: bool, sentence: str) -> None:
     if not condition:
         raise InputError(sentence)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from contextlib import closing
 
@@ -10,11 +9,12 @@ import numpy as np
 
 from . import rotations as rot
 from . import signals
-from .branching import Branch, Progress, run_on, track
+from .branching import Branch, Progress, run_branches
 from .controllers import Controller, Passive, PoseFollower
 from .ragdoll import as_vector
 from .rollout import Moment, Stage, stacked
 from .rotations import UP
+from .search import latest_tracker
 from .shot import GRAVITY_M_S2, TICK_HZ, AssistUse, Shot, Take
 from .skeleton import Clip
 from .tracker import Tracker
@@ -29,13 +29,12 @@ def simulate(shot: Shot, progress: Progress | None = None, jobs: int = 1) -> Tak
     began_s = time.process_time()
     stage, tell = Stage.of(shot), progress or (lambda share: None)
     first = _first_moment(stage)
-    if shot.controller != "tracker":
-        moments = run_on(stage, [first], stage.reference.ticks - 1, shot.pushes, tell)
-        branches, helpers_s = [Branch(-math.inf, moments)], 0.0
-    else:
-        with closing(Trials(stage, jobs if shot.effort == "final" else 1)) as trials:
-            branches = track(stage, first, trials, tell)
+    if shot.effort == "final" and shot.controller == "tracker":
+        with closing(Trials(stage, jobs)) as trials:
+            branches = run_branches(stage, first, trials, tell)
         helpers_s = trials.helpers_cpu_s
+    else:
+        branches, helpers_s = run_branches(stage, first, None, tell), 0.0
     tell(1.0)
     return _take(stage, branches, time.process_time() - began_s + helpers_s)
 
@@ -79,13 +78,13 @@ def _take(stage: Stage, branches: list[Branch], cpu_s: float) -> Take:
     force, torque = rot.length(np.array([moment.assist for moment in moments[1:]])).T
     force = force / (model.mass_kg * GRAVITY_M_S2)
     ticks = np.minimum(np.round(shot.clip.times_s * TICK_HZ).astype(int), reference.ticks - 1)
-    upright = [moment.controller for moment in moments if not moment.fallen][-1]
+    tracked = shot.controller == "tracker"
     return Take(
         clip=clip,
         assist=AssistUse(*map(float, (force.mean(), force.max(), torque.mean(), torque.max()))),
         pose_error_m=float(rot.length(apart - apart[:, :1]).mean()),
         fell_at_s=next((moment.tick / TICK_HZ for moment in moments if moment.fallen), None),
-        recovery_steps_s=upright.memory.gait.landings_s if isinstance(upright, Tracker) else (),
+        recovery_steps_s=latest_tracker(moments).memory.gait.landings_s if tracked else (),
         floor_m=reference.floor_m,
         planted=reference.planted[ticks],
         travel_m_s=as_vector(reference.travel_m_s),

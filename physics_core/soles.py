@@ -15,8 +15,8 @@ from .reference import Reference, Target
 from .rotations import Array
 from .whole_body import Contacts
 
-_TOUCHING_M = 0.02
-_PRESSING_M = 0.07
+_TOUCHING_M = 0.022
+_PRESSING_M = 0.072
 """Pressing on a pad that is still this far up is what brings a landed foot down flat."""
 _FLAT = 0.85
 """With this much of the clip's heel lift left out, the heel can bear."""

@@ -17,6 +17,7 @@ _WAKING_S = 0.04
 _CAUGHT_OFF_GUARD = 0.12
 """The share of their stiffness that muscles have under a full hit."""
 _FULL_HIT_M_S = 0.5
+_LONGEST_SURPRISE_S = 0.4
 _BRACING_S = 0.5
 _UNASSISTED_S = 0.6
 _HIGH_ON_THE_TRUNK = ("chest", "head")
@@ -35,8 +36,8 @@ class Startle(NamedTuple):
     tone: float = 1.0
     to_come_m: complex = 0j
     """How far the rest of the pushes now felt will move the capture point."""
-    direction: Array | None = None
-    """Of the latest hit, while it lasts and a little longer."""
+    directions: tuple[Array, ...] = ()
+    """Of the hits, while they last and a little longer."""
     give: Array = _NO_GIVE
     """How the trunk yields to hits on it, as `Target.bent` takes it."""
 
@@ -46,32 +47,29 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
     model, felt = dynamics.model, Startle()
     for push in pushes:
         since_s, force_n = time_s - push.start_s, np.array(push.force_n)
-        if since_s < 0 or not force_n.any():
+        if since_s < 0:
             continue
         left_s = push.duration_s - since_s
-        kick_m_s = float(np.linalg.norm(force_n)) * push.duration_s / model.mass_kg
-        flinch = (1 - _CAUGHT_OFF_GUARD) * min(kick_m_s / _FULL_HIT_M_S, 1)
-        flinch *= math.exp(-((min(left_s, 0) / _BRACING_S) ** 2))
+        # Only a push's start is a surprise; the character braces against the rest.
+        surprise_s = min(push.duration_s, _LONGEST_SURPRISE_S)
+        kick_m_s = force_n * surprise_s / model.mass_kg
+        flinch = (1 - _CAUGHT_OFF_GUARD) * min(math.hypot(*kick_m_s) / _FULL_HIT_M_S, 1)
+        flinch *= math.exp(-((max(since_s - surprise_s, 0) / _BRACING_S) ** 2))
+        give = felt.give
+        if push.body in _HIGH_ON_THE_TRUNK and since_s < 5 * _BRACING_S:
+            lean = rot.capped(rot.cross(UP, kick_m_s) * _GIVE_RAD_S_M, _MOST_GIVE_RAD)
+            righting = _response(since_s - max(surprise_s, 0.15), _RIGHTING_S)
+            give = give + np.outer(_response(since_s, _GIVING_S) - righting, lean)
         # A push that lands higher up tips the body more.
         height_m = dynamics.origins[model.spec.index(push.body), 0, 2]
         leverage = height_m / max(dynamics.state.com_m[2], 0.3 * model.size)
         steady_m = leverage * complex(*force_n[:2]) / (model.mass_kg * rate**2)
-        give = felt.give
-        if push.body in _HIGH_ON_THE_TRUNK and left_s > -_BRACING_S * 4:
-            lean = rot.capped(
-                rot.cross(UP, force_n) * push.duration_s / model.mass_kg * _GIVE_RAD_S_M,
-                _MOST_GIVE_RAD,
-            )
-            shape = _response(since_s, _GIVING_S) - _response(
-                since_s - max(push.duration_s, 0.15), _RIGHTING_S
-            )
-            give = np.outer(shape, lean) + give
         felt = Startle(
             hit=True,
             alertness=min(felt.alertness, max((since_s - REACTION_S) / _WAKING_S + 1, 0)),
             tone=min(felt.tone, 1 - flinch),
             to_come_m=felt.to_come_m + steady_m * (1 - math.exp(-rate * max(left_s, 0))),
-            direction=force_n if left_s > -_UNASSISTED_S else felt.direction,
+            directions=felt.directions + (force_n,) * (left_s > -_UNASSISTED_S),
             give=give,
         )
     return felt

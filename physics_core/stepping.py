@@ -14,16 +14,19 @@ _CAPTURE_GAIN = 2.5
 """Centre of pressure per capture-point error. Above 1, the error shrinks."""
 _WAIT_FOR_CLIP_S = 0.25
 """When the clip is to step sooner than this, its step is used rather than a new one."""
-_CATCHING_UP = 0.12
+_CATCHING_UP = 0.1
 _WAITING_PACE = 0.4
-_PACE_FOLLOWING = 0.23
-_TWIST_RAD_M = 1.3
+_PACE_FOLLOWING = 0.27
+_TWIST_RAD_M = 1.5
 
 
 def plan_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) -> complex:
     """Updates the feet. Returns the centre of pressure to aim for, less the reference's."""
     behind_s = time_s - gait.clock * TICK_S
     gait.wanted_pace = 1 + min(max(behind_s, -_CATCHING_UP), _CATCHING_UP)
+    # A hurried clip that cannot go on past its end slows in time not to run out.
+    ticks_left = max(falls.end - time_s / TICK_S, 1.0)
+    gait.wanted_pace = min(gait.wanted_pace, max(1.1 * (falls.last - gait.clock) / ticks_left, 0.7))
     _lift_and_land(gait, falls, feeling, time_s)
     stance = None
     if any(foot.swinging for foot in gait.feet):
@@ -44,10 +47,8 @@ def plan_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) ->
     return stance.pressure_m + _CAPTURE_GAIN * (feeling.capture_error_m - stance.capture_m)
 
 
-def advance_clock(gait: Gait, falls: Footfalls, time_s: float) -> None:
-    """A clip that was hurried slows in time not to run out before the take does."""
-    ticks_left = max(falls.last - time_s / TICK_S, 1.0)
-    wanted = min(gait.wanted_pace, 1.6 * (falls.last - gait.clock) / ticks_left)
+def advance_clock(gait: Gait, falls: Footfalls) -> None:
+    wanted = gait.wanted_pace
     if abs(wanted - 1) + abs(gait.pace - 1) > 1e-6:
         gait.pace += _PACE_FOLLOWING * (wanted - gait.pace)
     latest = float(falls.last)

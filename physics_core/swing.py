@@ -7,10 +7,10 @@ import math
 from .footfalls import Footfalls
 from .gait import Foot, Gait
 from .plane import clamp
-from .shot import TICK_HZ, TICK_S
+from .shot import TICK_S, ticks_in
 
 _DODGE = 11.0
-_HARDEST_M_S2 = 120.0
+_HARDEST_M_S2 = 130.0
 _UNSTICKING_S = 0.05
 """A foot gathers speed over this long, so that it is off the floor first."""
 
@@ -40,14 +40,22 @@ def _detour_m(gait: Gait, falls: Footfalls, side: int, left_s: float) -> complex
     if other.swinging or apart_m < 0.1 * falls.size:
         return 0j
     land = min(falls.land[side][gait.tick], falls.last) if gait.step is None else gait.tick
-    ends, detour = (foot.left_m, falls.sole[side][land] + foot.landing_m), 0j
+    stance, landing = (
+        gait.stance_leg(falls, side, gait.tick),
+        falls.sole[side][land] + foot.landing_m,
+    )
+    crossed_at = [landing] if stance.is_crossed_by(landing) else []
+    # A foot that starts well across must come back the way it went in; a narrow walk's need not.
+    if stance.is_crossed_by(foot.left_m, 0.12) and stance.is_crossed_by(gait.sole_m(falls, side)):
+        crossed_at.append(foot.left_m)
+    detour = 0j
     for s in (0.15, 0.3, 0.5, 0.7):
         ahead_s = s * left_s * gait.pace if gait.step is None else 0
-        then = min(gait.tick + round(ahead_s * TICK_HZ), falls.last)
+        then = min(gait.tick + ticks_in(ahead_s), falls.last)
         in_clip, stance = falls.sole[side][then], gait.stance_leg(falls, side, then)
         offset = foot.offset_m + (foot.landing_m - foot.offset_m) * s * s * (3 - 2 * s)
         offset += foot.offset_m_s * left_s * s * (1 - s) ** 2
-        clearing = stance.passing_m(in_clip + offset, *ends)
+        clearing = stance.passing_m(in_clip + offset, crossed_at)
         usual = stance._replace(sole_m=falls.sole[1 - side][then]).clearing_m(in_clip)
         detour = max(detour, (clearing - clamp(clearing, abs(usual))) / (s * (1 - s)), key=abs)
     return detour

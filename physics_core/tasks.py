@@ -23,32 +23,33 @@ from .shot import GRAVITY_M_S2
 from .soles import Footing
 from .whole_body import Tasks
 
-_SIDEWAYS_WEIGHT = 2.0
-_UPWARD_WEIGHT = 3.0
-_UPWARD_RATE = 10.0
+_SIDEWAYS_WEIGHT = 2.1
+_UPWARD_WEIGHT = 3.8
+_UPWARD_RATE = 11.0
 _HIPS_AND_ARMS_M = 0.02
 """How far beyond the feet the centre of pressure may be asked for. Turning pays for that."""
 _ASSISTED_FLIGHT_RATE = 6.0
 
-_BEARING_WEIGHT = 6.0
-_LANDING_WEIGHT = 4.5
-_SWINGING_WEIGHT = 1.3
-_SOLE_RATE = 24.0
+_BEARING_WEIGHT = 4.7
+_LANDING_WEIGHT = 3.8
+_SWINGING_WEIGHT = 1.2
+_SOLE_RATE = 25.0
+_GIVING_UP_M = 0.06
 _SEEKING_M = 0.004
 _HARDEST_CORRECTION_M_S2 = 80.0
 
-_PELVIS_WEIGHT = 0.4
-_CHEST_WEIGHT = 0.09
+_PELVIS_WEIGHT = 0.36
+_CHEST_WEIGHT = 0.12
 _TRUNK_RATE = 17.0
-_TRUNK_IN_FLIGHT = 0.2
+_TRUNK_IN_FLIGHT = 0.17
 """In the air the trunk can only be turned against the legs, which have a landing to make."""
-_FOOT_WEIGHT = 0.03
+_FOOT_WEIGHT = 0.027
 _FOOT_RATE = 24.0
 
-_HINGE_WEIGHT = 0.05
+_HINGE_WEIGHT = 0.042
 _HINGE_RATE = 25.0
-_STOP_WEIGHT = 0.3
-_STOP_RATE = 17.0
+_STOP_WEIGHT = 0.33
+_STOP_RATE = 15.0
 _STRAIGHTEST_RAD = 0.06
 _KNEE_BRAKING_RAD_S2 = 500.0
 
@@ -109,11 +110,14 @@ class TaskMaker:
             offsets += [foot.offset_m_s.real, foot.offset_m_s.imag, foot.lift[1]]
             offsets += [foot.offset_m_s2.real, foot.offset_m_s2.imag, foot.lift[2]]
             planted = _BEARING_WEIGHT if touching else _LANDING_WEIGHT
-            weights += [self._model.mass_kg * (_SWINGING_WEIGHT if foot.swinging else planted)] * 3
+            weights.append(self._model.mass_kg * (_SWINGING_WEIGHT if foot.swinging else planted))
         behind = footing.behind + np.array(offsets).reshape(2, 3, 3)
         correction = _SOLE_RATE * (_SOLE_RATE * behind[:, 0] + 2 * behind[:, 1])
         wanted = behind[:, 2] + rot.capped(correction, _HARDEST_CORRECTION_M_S2)
-        return Tasks(dynamics.ball_rows(footing.anchors), wanted.ravel(), np.array(weights))
+        # A foot that cannot get there must not drag the trunk down trying.
+        misses = rot.dot(behind[:, 0], behind[:, 0]) / (_GIVING_UP_M * self._model.size) ** 2
+        rows = dynamics.ball_rows(footing.anchors)
+        return Tasks(rows, wanted.ravel(), (weights / (1 + misses)).repeat(3))
 
     def orientations(
         self, target: Target, errors: Errors, reach: LegReach, tone: float, grounded: bool

@@ -17,7 +17,7 @@ from .leg_reach import LegReach
 from .muscles import Errors, Gains, Muscles
 from .reference import Reference, Target
 from .rotations import UP, Array
-from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, Push, Shot
+from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, Push, Shot, ticks_in
 from .soles import Footing, Soles
 from .startle import Startle, startle
 from .stepping import advance_clock, plan_steps
@@ -25,7 +25,7 @@ from .tasks import TaskMaker
 from .whole_body import FIRST_GUESS, Solution, Tasks, WholeBody
 from .world import PHYSICS_HZ
 
-_LEG_TONE = 0.15
+_LEG_TONE = 0.14
 """The legs answer mostly to balance, which a full pull toward the clip would fight."""
 _SPIN_AS_SPEED = 0.9
 """How much of any turning that the clip does not have will end up as speed."""
@@ -89,7 +89,7 @@ class Tracker:
     def act(self, time_s: float, state: State) -> Command:
         model, falls, tasks = self._model, self._falls, self._tasks
         gait, reach = self.memory.gait.copy(), self.memory.reach
-        nudge = self.direction.nudges[round(time_s * TICK_HZ)]
+        nudge = self.direction.nudges[ticks_in(time_s)]
         target, dynamics = self._reference.at(gait.clock, gait.pace), Dynamics(model, state)
         felt = startle(time_s, self.direction.pushes, dynamics, falls.rate[gait.tick])
         gait.shaken |= felt.hit
@@ -133,7 +133,7 @@ class Tracker:
         problem = WholeBody(dynamics, pull, target.turning, bearing.contacts, allowance)
         solution = self._solve(problem, Tasks.join(*wishes), knee_stops)
 
-        advance_clock(gait, falls, time_s)
+        advance_clock(gait, falls)
         self.memory = Memory(gait, reach, capture_error_m, solution.strain, off_balance_m)
         toes_nm = tuple((bearing.toe_levers_m @ solution.forces_n[:, 2]).tolist())
         return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, toes_nm)
@@ -154,7 +154,7 @@ class Tracker:
         force_n, torque_nm = self.direction.ceilings[self.memory.gait.tick].tolist()
         if left <= 0 or force_n == 0:
             return None
-        return Allowance(left * force_n, left * torque_nm, felt.direction)
+        return Allowance(left * force_n, left * torque_nm, felt.directions)
 
     def _feeling(
         self,

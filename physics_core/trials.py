@@ -17,6 +17,8 @@ from .rotations import Array
 from .shot import TICK_HZ, Shot
 from .tracker import Direction, Memory, Tracker
 
+POPULATION = 12
+"""Trials that are run together."""
 MISS_TICKS = 4
 """An outcome keeps the misses of one tick in this many."""
 
@@ -50,7 +52,9 @@ class Trials:
         self._pool = None
         if jobs > 1:  # its processes start with its first task
             context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(jobs, context, _start_helper, (stage.shot,))
+            self._pool = ProcessPoolExecutor(
+                min(jobs, POPULATION), context, _start_helper, (stage.shot,)
+            )
 
     def close(self) -> None:
         if self._pool is not None:

@@ -153,7 +153,7 @@ class WholeBody:
     ) -> tuple[Array, Array]:
         """Lets a force and torque on the pelvis's centre make up what the contacts lack."""
         dynamics = self._dynamics
-        pelvis = dynamics.origins[0, 0] + dynamics.state.rotations[0] @ dynamics.model.centres_m[0]
+        pelvis = dynamics.model.centre_m(dynamics.state, 0)
         effect = np.eye(len(give), 6)
         effect[3:6, :3] = rot.skew(pelvis - dynamics.state.com_m)
         strain = self._least_strain(give + effect @ willing @ effect.T, wanted, guess)

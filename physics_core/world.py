@@ -77,7 +77,7 @@ def _with_toes(bodies: tuple[Body, ...]) -> list[Body]:
 
 
 class World:
-    """One ragdoll over a floor at height 0. Its state is set once; then only forces move it."""
+    """One ragdoll over a floor at height 0. It starts in a state; then only forces move it."""
 
     def __init__(self, model: Model, state: State, *, gravity_m_s2: float = GRAVITY_M_S2) -> None:
         self._model = model
@@ -121,7 +121,8 @@ class World:
             values += link[0] + link[6] + link[1] + link[7]
         rows = np.array(values).reshape(-1, 13)
         com = self._model.masses_kg @ rows[:, :6] / self._model.mass_kg
-        return State(rot.from_quaternion(rows[:, 6:10]), rows[:, 10:], com[:3], com[3:])
+        toes = np.array([joint[:2] for joint in pb.getJointStates(ragdoll, self._toes, client)])
+        return State(rot.from_quaternion(rows[:, 6:10]), rows[:, 10:], com[:3], com[3:], toes)
 
     def push(self, body: int, force_n: Array, at_m: Array, torque_nm: Array | None = None) -> None:
         """An outside force at a world point, for the next `step`."""
@@ -233,6 +234,8 @@ class World:
         velocity = state.com_m_s + model.offsets(rot.skew(spins) @ turn)[1][0]
         pb.resetBasePositionAndOrientation(ragdoll, position, rot.to_quaternion(turn[0]), client)
         pb.resetBaseVelocity(ragdoll, velocity, spins[0], client)
+        for joint, (angle, rate) in zip(self._toes, state.toes, strict=True):
+            pb.resetJointState(ragdoll, joint, angle, rate, client)
         pb.resetJointStatesMultiDof(
             ragdoll,
             self._joints,

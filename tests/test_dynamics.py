@@ -10,12 +10,17 @@ from poise.physics_core import signals
 from poise.physics_core.dynamics import Dynamics, Model, State
 from poise.physics_core.shot import GRAVITY_M_S2
 from poise.physics_core.simulation import simulate
-from poise.physics_core.world import PHYSICS_HZ, World
+from poise.physics_core.world import World
 from shots import standing
+
+FINE_HZ = 24_000
+"""So short a step that its change of velocity is an acceleration."""
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_inverse_dynamics_gives_the_torques_that_pybullet_was_given(seed):
+def test_inverse_dynamics_gives_the_torques_that_pybullet_was_given(seed, monkeypatch):
+    monkeypatch.setattr("poise.physics_core.world._TOES_SHARE", 1e-4)  # the equations omit toes
+    monkeypatch.setattr("poise.physics_core.world.PHYSICS_HZ", FINE_HZ)
     random, model = np.random.default_rng(seed), Model(standing(0.1).ragdoll)
     turns, spins = random.normal(size=(2, model.count, 3))
     state = State(rot.from_vector(turns), spins, 5 * rot.UP, random.normal(size=3))
@@ -31,10 +36,10 @@ def test_inverse_dynamics_gives_the_torques_that_pybullet_was_given(seed):
     assert before.rotations == pytest.approx(state.rotations, abs=1e-6)
     assert before.com_m == pytest.approx(state.com_m, abs=1e-3)
     com_m_s2 = force / model.mass_kg - GRAVITY_M_S2 * rot.UP
-    assert (after.com_m_s - before.com_m_s) * PHYSICS_HZ == pytest.approx(com_m_s2, abs=0.3)
-    accelerations = np.append(com_m_s2, (after.spins_rad_s - spins) * PHYSICS_HZ)
+    assert (after.com_m_s - before.com_m_s) * FINE_HZ == pytest.approx(com_m_s2, abs=0.01)
+    accelerations = np.append(com_m_s2, (after.spins_rad_s - spins) * FINE_HZ)
     found = dynamics.joint_torques_nm(accelerations, [hand], point[None], force[None])
-    assert found == pytest.approx(torques, abs=1.5)
+    assert found == pytest.approx(torques, abs=0.3)
 
 
 @pytest.mark.parametrize("controller", ["tracker", "pd", "passive"])

@@ -82,7 +82,7 @@ def test_a_drifting_floor_is_levelled_and_planted_feet_stay_put():
 
 def test_the_reference_of_a_run_falls_freely_between_its_steps():
     reference = Stage.of(captured("run")).reference
-    flying = np.convolve(reference.planted.any(axis=1), np.ones(7), "same") == 0
+    flying = np.convolve(reference.planted.any(axis=1), np.ones(5), "same") == 0
     flying[:4] = flying[-4:] = False
     assert flying.sum() > 20
     assert rot.length(reference.com[flying, 2] + GRAVITY_M_S2 * rot.UP).max() < 0.5
