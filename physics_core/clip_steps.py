@@ -17,6 +17,8 @@ _FURTHEST_AHEAD_S = 0.04
 """How far an undisturbed clip may be hurried out of step with its source."""
 _TRUSTED_GROWTH = 3.8
 """A landing so far off that errors grow more than this is not yet worth aiming for."""
+_ASSIST_KEEPS_PATH = 0.6
+"""With assist to steady it, an undisturbed clip keeps nearer its own footprints."""
 _LIFT_PER_M = 0.18
 _HIGHEST_LIFT_M = 0.04
 _DRIFT_HOME_M, _WALK_HOME_M = 0.03, 0.12
@@ -34,12 +36,13 @@ def follow_clip_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: fl
         landings[first] = feeling.com_error_m + clamp(
             feeling.capture_error_m - feeling.com_error_m, 0.25 * falls.size
         )
+    freedom = 1 if gait.shaken else 1 - _ASSIST_KEEPS_PATH * feeling.helped
     for side, foot in enumerate(gait.feet):
         if not foot.swinging:
             continue
         with_first = side == first or other_land - land < 0.1 * TICK_HZ
         if not with_first or land - tick > COMMITTED_S * TICK_HZ:
-            gait.aim(side, landings[side])
+            gait.aim(side, landings[side] * freedom)
         lift, end = falls.lift[side][tick], falls.land[side][tick]
         if end > falls.last:  # the clip ends in mid-swing
             end = max(end, lift + ticks_in(0.4))

@@ -20,6 +20,7 @@ from .rotations import UP, Array
 from .skeleton import Clip, Roles, Skeleton, Skin
 
 _HUMAN_HIPS_TO_HEAD_M = 0.62
+_THIGH_TOP = 0.34
 _LIMIT_MARGIN_RAD = math.radians(4)
 _ADDED_INERTIA_KG_M2 = 0.02
 """Given to each body of an adult, so that hands and feet survive a tick of held torque."""
@@ -89,6 +90,9 @@ class _Figure:
             centre = -UP * segment["centre"] * self.limb_length(name)
         inertia = shapes.inertia_kg_m2(mass_kg, spanning)
         inertia += _ADDED_INERTIA_KG_M2 * heaviness * self.stature**2
+        if part == "thigh":  # its top is flesh, which gives way when the legs cross
+            top = np.add(spanning.start_m, spanning.end_m) * _THIGH_TOP
+            capsules = (replace(spanning, start_m=as_vector(top)),)
         zero = (0.0, 0.0, 0.0)
         body = Body(
             name, -1, zero, mass_kg, as_vector(centre), as_vector(inertia), capsules,

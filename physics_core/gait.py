@@ -14,6 +14,7 @@ from .footfalls import Footfalls
 from .footholds import StanceLeg
 from .plane import clamp
 from .shot import TICK_S
+from .signals import Eased
 
 ANKLE_M = 0.033
 """How far a stance foot is counted on to move its centre of pressure."""
@@ -90,7 +91,7 @@ class Gait:
     """How long both feet have been down."""
     shaken: bool = False
     """Set by the first hit."""
-    twist: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    twist: Eased = (0.0, 0.0, 0.0)
     """The pelvis's added heading [rad], with its rates."""
     landings_s: tuple[float, ...] = ()
     """When each recovery step landed."""

@@ -11,6 +11,7 @@ from .plane import dot
 from .ragdoll import HUMAN_LEG_M
 from .reference import Target
 from .shot import TICK_S
+from .signals import Eased, ease
 
 _STRAIGHTEST = 0.985
 _LOOK_AHEAD_S = 0.063
@@ -31,7 +32,7 @@ class LegReach(NamedTuple):
     heels_rad_s: tuple[float, ...] = (0.0, 0.0)
     flats: tuple[float, ...] = (0.0, 0.0)
     """The share of the clip's heel lift that each foot leaves out, the body not being past it."""
-    rise: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    rise: Eased = (0.0, 0.0, 0.0)
     """The centre of mass's added height [m], never above 0, with its velocity and acceleration."""
 
     def next(
@@ -59,18 +60,11 @@ class LegReach(NamedTuple):
             flats.append(flat + 14 * TICK_S * (_clip(early, 1) * (not foot.swinging) - flat))
             lacking_m = max(lacking_m, short_m - 0.6 * room_rad * lever_m)
 
-        height, velocity, _ = self.rise
         wanted_m = -min(lacking_m, _DEEPEST_M * size)
-        rate = _SINKING_RATE if wanted_m < height else _RISING_RATE
-        acceleration = max(rate * (rate * (wanted_m - height) - 2 * velocity), -_HARDEST_DROP_M_S2)
-        velocity += acceleration * TICK_S
+        rate = _SINKING_RATE if wanted_m < self.rise[0] else _RISING_RATE
+        rise = ease(self.rise, wanted_m, rate, TICK_S, -_HARDEST_DROP_M_S2)
         heels = tuple(a + b * TICK_S for a, b in zip(self.heels_rad, heels_rad_s, strict=True))
-        return LegReach(
-            heels,
-            tuple(heels_rad_s),
-            tuple(flats),
-            (height + velocity * TICK_S, velocity, acceleration),
-        )
+        return LegReach(heels, tuple(heels_rad_s), tuple(flats), rise)
 
 
 def _clip(value: float, highest: float) -> float:

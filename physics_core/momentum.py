@@ -46,6 +46,19 @@ class Loading(NamedTuple):
     """Each ball's part of the load."""
 
 
+class Leeway(NamedTuple):
+    """What one round of planning has to work with."""
+
+    so_far_m: Array
+    """How far the centre of mass has already been moved, shape (ticks, 3)."""
+    furthest_m: float
+    slack_m_s2: float
+    """The acceleration that may be left to the assist."""
+
+    def unpaid(self, change_m_s2: Array) -> Array:
+        return change_m_s2 - rot.capped(change_m_s2, self.slack_m_s2)
+
+
 def pads_down(model: Model, balls_m: Array) -> Array:
     """From 0 to 1: which pads a foot would stand on, shape (ticks, 2, 4).
 
@@ -103,30 +116,26 @@ def find_loading(model: Model, rotations: Array, com_m: Array, support: Support)
     )
 
 
-def vertical_shift_m(
-    com_m: Array, grounded: Array, so_far_m: Array, furthest_m: float, headroom_m: Array
-) -> Array:
+def vertical_shift_m(com_m: Array, grounded: Array, leeway: Leeway, headroom_m: Array) -> Array:
     """Free fall in flight, and a push that is neither a pull nor a blow on the ground."""
     acceleration = _acceleration(com_m)[:, 2]
     # A leg's force builds after landing and fades before take-off.
     settled = 2 * signals.smooth(grounded, 0.04 * TICK_HZ, keep_slope=False) - 1
     hardest = np.maximum(_HARDEST_PUSH * settled, 0.2)
     wanted = GRAVITY_M_S2 * (np.clip(acceleration / GRAVITY_M_S2 + 1, 0.2, hardest) - 1)
-    change = np.where(grounded, wanted, -GRAVITY_M_S2) - acceleration
-    firmness = np.where(grounded, np.where(change == 0, 0.03, 0.3), 3.0)
-    return _nearest_curve(
-        change[:, None], firmness, 0.0, so_far_m[:, 2:], furthest_m, headroom_m[:, None]
-    )
+    change = leeway.unpaid((np.where(grounded, wanted, -GRAVITY_M_S2) - acceleration)[:, None])
+    firmness = np.where(grounded, np.where(change[:, 0] == 0, 0.03, 0.3), 3.0)
+    so_far_m = leeway.so_far_m[:, 2:]
+    return _nearest_curve(change, firmness, 0.0, so_far_m, leeway.furthest_m, headroom_m[:, None])
 
 
-def horizontal_shift_m(com_m: Array, loading: Loading, so_far_m: Array, furthest_m: float) -> Array:
+def horizontal_shift_m(com_m: Array, loading: Loading, leeway: Leeway) -> Array:
     """Constant velocity in flight, and the pendulum's own path over the contacts."""
-    fall_rate = loading.fall_rate_s2[:, None]
-    change = fall_rate * (loading.asked_m - loading.pressure_m)
-    change = np.where(fall_rate > 0, change, -_acceleration(com_m)[:, :2])
-    return _nearest_curve(
-        change, np.full(len(com_m), 3.0), loading.fall_rate_s2, so_far_m[:, :2], furthest_m
-    )
+    fall_rate = loading.fall_rate_s2
+    change = fall_rate[:, None] * (loading.asked_m - loading.pressure_m)
+    change = leeway.unpaid(np.where(fall_rate[:, None] > 0, change, -_acceleration(com_m)[:, :2]))
+    firmness = np.full(len(com_m), 3.0)
+    return _nearest_curve(change, firmness, fall_rate, leeway.so_far_m[:, :2], leeway.furthest_m)
 
 
 def divergence_rates(fall_rate_s2: Array, last_height_m: float) -> Array:

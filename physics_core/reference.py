@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import footing, ground, momentum, signals
+from . import ground, momentum, signals
 from . import rotations as rot
 from .continuation import continued
 from .dynamics import Model, State
 from .floor_work import lay_on_floor
 from .overlaps import Pairs, overlapping_pairs
+from .planning import make_plan
 from .rotations import UP, Array
 from .shot import TICK_HZ, Shot, ticks_in
 
 SMOOTHING_S = 0.02
-_FURTHEST_SHIFT_M = 0.15
-"""How far the centre of mass may be moved to make the clip physical."""
-_FURTHEST_ASSISTED_SHIFT_M = 0.06
+_AS_IF_ASSISTED = 1.0
+"""Controllers that cannot balance get the reference that stays nearest to the clip."""
 
 
 class Target(NamedTuple):
@@ -124,11 +124,8 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
         span = slice(max(ticks_in(contact.start_s), 0), ticks_in(contact.end_s) + 1)
         planted[span, int(contact.foot == "foot.R")] = contact.planted
 
-    assisted = shot.controller != "tracker" or shot.assist > 0
-    furthest_m = model.size * (_FURTHEST_ASSISTED_SHIFT_M if assisted else _FURTHEST_SHIFT_M)
-    rotations, origins, com, support = _make_physical(
-        model, rotations, com, planted, resting, furthest_m
-    )
+    assist = shot.assist if shot.controller == "tracker" else _AS_IF_ASSISTED
+    rotations, origins, com, support = make_plan(model, rotations, com, planted, resting, assist)
 
     balls = model.ball_centres_m(rotations, origins)
     targets = _targets(model, rotations, origins, com, balls)
@@ -150,53 +147,6 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
         travel_m_s=travel,
         last_tick=ticks - 1,
     )
-
-
-def _make_physical(
-    model: Model, rotations: Array, com_m: Array, planted: Array, resting: Array, furthest_m: float
-) -> tuple[Array, Array, Array, momentum.Support]:
-    """Plants the feet, then moves the body over them until its contacts can carry it."""
-    origins = model.origins_m(rotations, com_m)
-    pose, ankles = rotations.copy(), origins[:, model.feet]
-    for side, foot in enumerate(model.feet):
-        pose[:, foot], ankles[:, side] = footing.plant_foot(
-            model, side, pose[:, foot], ankles[:, side], planted[:, side]
-        )
-    # In flight the feet go with the body; on the ground they stay where they are.
-    airborne = signals.smooth(~planted.any(axis=1), 0.08 * TICK_HZ, keep_slope=False)
-    airborne = (np.clip(2 * airborne - 1, 0, 1) ** 2)[:, None, None] * ~planted[..., None]
-
-    legs = footing.Legs(model, pose)
-    nearly_planted = signals.running_max(planted, ticks_in(0.04))
-
-    def posed(shift_m: Array) -> tuple[Array, Array]:
-        carried = airborne * np.maximum(shift_m * UP, 0)[:, None]
-        turn = legs.reaching(origins[:, 0] + shift_m, ankles + carried)
-        return turn, origins[:, 0] + shift_m - model.offsets(turn)[0][:, 0]
-
-    def headroom_m(shift_m: Array) -> Array:
-        room = legs.headroom_m(origins[:, 0] + shift_m, ankles)
-        return np.where(nearly_planted, room, model.size).min(axis=1)
-
-    start, shift = com_m, np.zeros_like(com_m)
-    lacking = signals.running_max(np.maximum(-headroom_m(shift), 0), ticks_in(0.05))
-    shift[:, 2] = -signals.smooth(lacking, 0.06 * TICK_HZ, keep_slope=False)
-    rotations, com_m = posed(shift)
-    balls = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
-    support = momentum.find_support(model, rotations, balls, com_m, planted, resting)
-    # Someone lying or kneeling cannot shift their weight by bending their knees.
-    free = 1 - signals.smooth(resting.any(axis=1), 0.15 * TICK_HZ, keep_slope=False)[:, None]
-    grounded = support.readiness.any(axis=1)
-    for rounds_left in (2, 1, 0):
-        more = UP * momentum.vertical_shift_m(
-            com_m, grounded, com_m - start, furthest_m, 0.85 * headroom_m(shift)
-        )
-        loading = momentum.find_loading(model, rotations, com_m + more, support)
-        more[:, :2] = momentum.horizontal_shift_m(com_m, loading, com_m - start, furthest_m)
-        if rounds_left:
-            shift += 1.15 * more * free  # the legs lag, so the pelvis goes further than the whole
-            rotations, com_m = posed(shift)
-    return rotations, model.origins_m(rotations, com_m), com_m + more, support
 
 
 def _targets(

@@ -31,6 +31,18 @@ def smooth_rotations(rotations: Array, sigma_samples: float) -> Array:
     return rot.from_quaternion(rot.unit(blurred))
 
 
+Eased = tuple[float, float, float]
+"""A value that follows a goal smoothly, with its velocity and acceleration."""
+
+
+def ease(now: Eased, goal: float, rate: float, step_s: float, least: float = -math.inf) -> Eased:
+    """One step of a critically damped spring, whose acceleration is at `least` this."""
+    value, velocity, _ = now
+    acceleration = max(rate * (rate * (goal - value) - 2 * velocity), least)
+    velocity += acceleration * step_s
+    return value + velocity * step_s, velocity, acceleration
+
+
 def rate_of_change(signal: Array, rate_hz: float) -> Array:
     return np.gradient(signal, axis=0) * rate_hz
 

@@ -9,6 +9,7 @@ from .footfalls import Footfalls
 from .gait import Feeling, Foot, Gait
 from .new_steps import stand, take_step
 from .shot import TICK_S
+from .signals import ease
 
 _CAPTURE_GAIN = 2.5
 """Centre of pressure per capture-point error. Above 1, the error shrinks."""
@@ -17,6 +18,7 @@ _WAIT_FOR_CLIP_S = 0.25
 _CATCHING_UP = 0.1
 _WAITING_PACE = 0.4
 _PACE_FOLLOWING = 0.27
+_TWIST_RATE = 12.0
 _TWIST_RAD_M = 1.5
 
 
@@ -90,7 +92,4 @@ def _turn_hips(gait: Gait, falls: Footfalls) -> None:
     apart = in_clip + (gait.feet[1].landing_m - gait.feet[0].landing_m) * to_local
     crossed_m = max(min(in_clip.real, 0.1) - apart.real, 0)
     wanted = min(_TWIST_RAD_M * crossed_m, 0.7) * math.tanh(apart.imag / 0.15)
-    angle, velocity, _ = gait.twist
-    acceleration = 12 * (12 * (wanted - angle) - 2 * velocity)
-    velocity += acceleration * TICK_S
-    gait.twist = angle + velocity * TICK_S, velocity, acceleration
+    gait.twist = ease(gait.twist, wanted, _TWIST_RATE, TICK_S)

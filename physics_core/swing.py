@@ -6,11 +6,12 @@ import math
 
 from .footfalls import Footfalls
 from .gait import Foot, Gait
-from .plane import clamp
+from .plane import clamp, dot
 from .shot import TICK_S, ticks_in
 
 _DODGE = 11.0
 _HARDEST_M_S2 = 130.0
+_WIDEST_M, _NARROWING_RATE = 0.18, 15.0
 _UNSTICKING_S = 0.05
 """A foot gathers speed over this long, so that it is off the floor first."""
 
@@ -22,6 +23,7 @@ def swing(
     foot, left_s = gait.feet[side], max(duration_s - elapsed_s, 0.04)
     push = (6 * (foot.landing_m - foot.offset_m) / left_s - 4 * foot.offset_m_s) / left_s
     push += _DODGE * _detour_m(gait, falls, side, left_s) / max(left_s, 0.12) ** 2
+    push = _kept_narrow(gait, falls, side, push)
     push = clamp(push, _HARDEST_M_S2 * min(elapsed_s / _UNSTICKING_S, 1.0))
     velocity = foot.offset_m_s + push * TICK_S
 
@@ -31,6 +33,17 @@ def swing(
     lift = rise_m, height_m * rate * math.cos(angle), -rise_m * rate * rate
     offset = foot.offset_m + velocity * TICK_S
     gait.feet[side] = Foot(True, offset, velocity, push, foot.landing_m, lift, foot.left_m)
+
+
+def _kept_narrow(gait: Gait, falls: Footfalls, side: int, push_m_s2: complex) -> complex:
+    """On its way across, a foot waits beside the other leg; it does not swing out wide."""
+    foot, stance = gait.feet[side], gait.stance_leg(falls, side, gait.tick)
+    crossing = stance.is_crossed_by(falls.sole[side][gait.tick] + foot.landing_m)
+    if gait.feet[1 - side].swinging or not crossing:
+        return push_m_s2
+    wide_m = dot(gait.sole_m(falls, side) - stance.sole_m, stance.outward) - _WIDEST_M * falls.size
+    most = -_NARROWING_RATE * (_NARROWING_RATE * wide_m + 2 * dot(foot.offset_m_s, stance.outward))
+    return push_m_s2 - max(dot(push_m_s2, stance.outward) - max(most, 0), 0) * stance.outward
 
 
 def _detour_m(gait: Gait, falls: Footfalls, side: int, left_s: float) -> complex:

@@ -35,6 +35,7 @@ _LANDING_WEIGHT = 3.8
 _SWINGING_WEIGHT = 1.2
 _SOLE_RATE = 25.0
 _GIVING_UP_M = 0.06
+_MOST_GIVEN_UP = 2.5
 _SEEKING_M = 0.004
 _HARDEST_CORRECTION_M_S2 = 80.0
 
@@ -117,7 +118,9 @@ class TaskMaker:
         # A foot that cannot get there must not drag the trunk down trying.
         misses = rot.dot(behind[:, 0], behind[:, 0]) / (_GIVING_UP_M * self._model.size) ** 2
         rows = dynamics.ball_rows(footing.anchors)
-        return Tasks(rows, wanted.ravel(), (weights / (1 + misses)).repeat(3))
+        return Tasks(
+            rows, wanted.ravel(), (weights / np.minimum(1 + misses, _MOST_GIVEN_UP)).repeat(3)
+        )
 
     def orientations(
         self, target: Target, errors: Errors, reach: LegReach, tone: float, grounded: bool

@@ -15,9 +15,11 @@ from .footfalls import Footfalls
 from .gait import Feeling, Gait
 from .leg_reach import LegReach
 from .muscles import Errors, Gains, Muscles
+from .posture import Posture
 from .reference import Reference, Target
-from .rotations import UP, Array
+from .rotations import Array
 from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, Push, Shot, ticks_in
+from .signals import Eased
 from .soles import Footing, Soles
 from .startle import Startle, startle
 from .stepping import advance_clock, plan_steps
@@ -31,8 +33,6 @@ _SPIN_AS_SPEED = 0.9
 """How much of any turning that the clip does not have will end up as speed."""
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
-_LEAN_SHARES = {"pelvis": 0.35, "spine": 0.7, "chest": 1.0, "head": 0.8}
-_TWIST_SHARES = {"pelvis": 1.0, "spine": 0.7, "thigh": 0.5, "shin": 0.5, "foot": 0.0}
 
 
 class Direction(NamedTuple):
@@ -49,6 +49,7 @@ class Memory(NamedTuple):
 
     gait: Gait
     reach: LegReach = LegReach()
+    arms_out: Eased = (0.0, 0.0, 0.0)
     capture_error_m: complex = 0j
     strain: Array = FIRST_GUESS
     off_balance_m: complex = 0j
@@ -68,9 +69,7 @@ class Tracker:
         inertias = model.moved_inertias_kg_m2(reference.rotations[0])
         in_leg = model.subtree[model.thighs].any(axis=0)[1:]
         self._gains = Gains.of(shot.muscles, inertias * np.where(in_leg, _LEG_TONE, 1))
-        parts = [name.partition(".")[0] for name in model.spec.names]
-        self._lean_shares = np.array([_LEAN_SHARES.get(part, 0.0) for part in parts])
-        self._twist_shares = np.array([_TWIST_SHARES.get(part, 0.35) for part in parts])
+        self._posture = Posture(model)
 
     @property
     def clock(self) -> float:
@@ -113,7 +112,9 @@ class Tracker:
         if falls.on_feet[gait.tick]:
             reach = reach.next(dynamics, target, gait.feet, unsteadiness_m)
 
-        target = self._bent(target, gait, felt, nudge)
+        arms_out = self._posture.arms_out(self.memory.arms_out, unsteadiness_m)
+        lean = nudge[:, nudges.LEAN_RAD] + felt.give
+        target = self._posture.bent(target, lean, gait.twist, arms_out)
         errors = Errors.between(model, state, target.state)
         stiffness, damping = self._gains
         # Damping falls further than a critical spring's would, so that slack limbs swing on.
@@ -134,7 +135,7 @@ class Tracker:
         solution = self._solve(problem, Tasks.join(*wishes), knee_stops)
 
         advance_clock(gait, falls)
-        self.memory = Memory(gait, reach, capture_error_m, solution.strain, off_balance_m)
+        self.memory = Memory(gait, reach, arms_out, capture_error_m, solution.strain, off_balance_m)
         toes_nm = tuple((bearing.toe_levers_m @ solution.forces_n[:, 2]).tolist())
         return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, toes_nm)
 
@@ -177,14 +178,6 @@ class Tracker:
             aim_m=complex(*nudge[nudges.AIM_M]),
             haste=float(nudge[nudges.HASTE]),
         )
-
-    def _bent(self, target: Target, gait: Gait, felt: Startle, nudge: Array) -> Target:
-        lean = nudge[:, nudges.LEAN_RAD] + felt.give
-        if lean.any():
-            target = target.bent(self._lean_shares, lean)
-        if abs(gait.twist[0]) > 1e-4:
-            target = target.bent(self._twist_shares, np.outer(gait.twist, UP))
-        return target
 
     def _solve(self, problem: WholeBody, wishes: Tasks, knee_stops: Tasks) -> Solution:
         problem.add(wishes)

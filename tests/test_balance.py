@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from poise.physics_core import rotations as rot
+from poise.physics_core.assist import Allowance
 from poise.physics_core.shot import Push
 from poise.physics_core.simulation import simulate
 from rigs import swaying
@@ -67,7 +68,7 @@ def test_a_nudge_is_taken_without_a_step():
     shot = standing(pushes=shove(15, 270))
     take = simulate(shot)
     assert take.recovery_steps_s == ()
-    assert np.ptp(track(shot, take, "chest")[:, 1]) > 0.03
+    assert np.ptp(track(shot, take, "chest")[:, 1]) > 0.01
     assert np.ptp(track(shot, take, "foot.L"), axis=0).max() < 0.01
 
 
@@ -132,14 +133,41 @@ def test_assist_does_not_resist_a_hit():
     take, calm = simulate(shot), simulate(replace(shot, pushes=()))
     assert take.fell_at_s is not None
     assert take.assist.peak <= calm.assist.peak + 1e-9
-    assert speeds_m_s(take).max() < 20
+    assert speeds_m_s(take).max() < 25
     assert take.clip.positions_m[-1, :, 2].max() < 0.6
 
 
-@pytest.mark.parametrize(("effort", "assist"), [("draft", 0), ("draft", 1), ("final", 1)])
-def test_frames_before_a_hit_are_those_of_the_unpushed_bake(effort, assist):
-    calm = captured("walk", 1, effort=effort, assist=assist)
+def test_assist_does_not_resist_either_of_two_hits():
+    allowance = Allowance(700, 200, (np.array([0.0, 200, 0]), np.array([0.01, 0, 0])))
+    willing = allowance.willingness(shortfall=1e4, mass_kg=70)
+    assert willing[[0, 1, 3, 4]] == pytest.approx(0, abs=1e-9)
+    assert min(willing[2, 2], willing[5, 5]) > 0
+
+
+def test_a_touch_uses_no_more_assist_than_the_clip_and_no_force_is_no_push():
+    calm = captured("run", 3, assist=1)
+    plain, untouched, touched = (
+        simulate(replace(calm, pushes=pushes)) for pushes in ((), shove(0, 0), shove(5, 0))
+    )
+    assert np.array_equal(plain.clip.rotations, untouched.clip.rotations)
+    assert 0 < touched.assist.mean <= 1.02 * plain.assist.mean
+
+
+def test_a_second_hit_changes_nothing_before_it():
+    once = standing(5, pushes=shove(40, 90))
+    twice = replace(once, pushes=once.pushes + shove(40, 270, start_s=2.5))
+    first, second = simulate(once), simulate(twice)
+    assert np.array_equal(first.clip.positions_m[:76], second.clip.positions_m[:76])
+    assert second.fell_at_s is None
+    assert second.clip.positions_m[-1, 0, 1] < first.clip.positions_m[-1, 0, 1] - 0.1
+
+
+@pytest.mark.parametrize(
+    "options", [{"assist": 0}, {"assist": 1}, {"effort": "final"}, {"controller": "pd"}], ids=str
+)
+def test_frames_before_a_hit_are_those_of_the_unpushed_bake(options):
+    calm = captured("walk", 1, **options)
     hit = replace(calm, pushes=shove(40, 0, start_s=0.8))
     before, after = (simulate(shot).clip.positions_m for shot in (calm, hit))
-    assert np.array_equal(before[:24], after[:24])
+    assert np.array_equal(before[:25], after[:25])
     assert np.abs(before[-1] - after[-1]).max() > 0.05

@@ -1,0 +1,46 @@
+"""Bends the clip's pose for a stagger: the trunk leans, the hips turn and the arms go out."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .dynamics import Model
+from .reference import Target
+from .rotations import UP, Array
+from .shot import TICK_S
+from .signals import Eased, ease
+
+_LEAN_SHARES = {"pelvis": 0.35, "spine": 0.7, "chest": 1.0, "head": 0.8}
+_TWIST_SHARES = {"pelvis": 1.0, "spine": 0.7, "thigh": 0.5, "shin": 0.5, "foot": 0.0}
+_ARM_SHARES = {"upper_arm": 1.0, "forearm": 0.85, "hand": 0.85}
+_ARMS_OUT_RAD_M, _MOST_ARMS_OUT_RAD = 2.0, 0.7
+_CALM_WITHIN_M = 0.06
+_RAISING_RATE, _LOWERING_RATE = 11.0, 4.5
+
+
+class Posture:
+    def __init__(self, model: Model) -> None:
+        names, self._size = model.spec.names, model.size
+        parts = [name.partition(".")[0] for name in names]
+        self._lean_shares = np.array([_LEAN_SHARES.get(part, 0.0) for part in parts])
+        self._twist_shares = np.array([_TWIST_SHARES.get(part, 0.35) for part in parts])
+        self._chest, self._arms = model.spec.index("chest"), model.spec.pair("upper_arm")
+        shares = np.array([_ARM_SHARES.get(part, 0.0) for part in parts])
+        self._arm_shares = model.subtree[self._arms] * shares * [[1], [-1]]
+
+    def arms_out(self, now: Eased, unsteadiness_m: float) -> Eased:
+        """How far the arms are spread [rad] a tick later."""
+        wanted = _ARMS_OUT_RAD_M * max(unsteadiness_m / self._size - _CALM_WITHIN_M, 0)
+        wanted = min(wanted, _MOST_ARMS_OUT_RAD)
+        return ease(now, wanted, _RAISING_RATE if wanted > now[0] else _LOWERING_RATE, TICK_S)
+
+    def bent(self, target: Target, lean: Array, twist: Eased, arms_out: Eased) -> Target:
+        if abs(arms_out[0]) > 1e-4:
+            hanging = np.maximum(target.rotations[self._arms, 2, 2], 0)
+            turn = np.outer(arms_out, target.rotations[self._chest, :, 1])
+            target = target.bent(hanging @ self._arm_shares, turn)
+        if lean.any():
+            target = target.bent(self._lean_shares, lean)
+        if abs(twist[0]) > 1e-4:
+            target = target.bent(self._twist_shares, np.outer(twist, UP))
+        return target
