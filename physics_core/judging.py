@@ -16,7 +16,7 @@ FALLEN = 25.0
 """The fault of a tick spent fallen."""
 TROUBLE = 2.0
 """A fault worth searching over."""
-_UNDISTURBED_M, _AFTER_A_HIT_M = (0.085, 0.1, 0.25), (0.22, 0.35, np.inf)
+_UNDISTURBED_M, _AFTER_A_HIT_M = (0.09, 0.1, 0.25), (0.22, 0.35, np.inf)
 """Of pose, of balance and from the path."""
 _HEIGHT_M = 0.12
 _ASSIST = 0.15
@@ -30,6 +30,9 @@ class Judgement(NamedTuple):
     """Signed errors, each scaled so that 1 is where an animator would begin to object."""
     faults: Array
     """Their squares, plus assist and shake, eased so that only a fall reaches `FALLEN`."""
+    pose_m: float
+    assist_n: float
+    """This and `pose_m` are the means that a user is shown."""
 
 
 def judge(stage: Stage, moments: list[Moment], hit: bool) -> Judgement:
@@ -39,12 +42,13 @@ def judge(stage: Stage, moments: list[Moment], hit: bool) -> Judgement:
     ticks = [int(moment.controller.clock) if hit else moment.tick for moment in moments]
     joints = model.origins_m(states.rotations, states.com_m) / size
     apart = joints - model.origins_m(reference.rotations[ticks], reference.com[ticks, 0]) / size
+    off_pose = joints - joints[:, :1] - reference.source_m[ticks] / size
     trackers = (moment.controller for moment in moments)
     off_m = np.array([t.memory.off_balance_m if isinstance(t, Tracker) else 0j for t in trackers])
     pose_m, balance_m, path_m = _AFTER_A_HIT_M if hit else _UNDISTURBED_M
     misses = np.column_stack(
         [
-            (apart - apart[:, :1]).reshape(len(apart), -1) / (pose_m * model.count**0.5),
+            off_pose.reshape(len(apart), -1) / (pose_m * model.count**0.5),
             apart[:, 0] / (path_m, path_m, _HEIGHT_M),
             np.column_stack([off_m.real, off_m.imag]) / (balance_m * size),
         ]
@@ -57,4 +61,5 @@ def judge(stage: Stage, moments: list[Moment], hit: bool) -> Judgement:
         shake = (shaking[4:] - 2 * shaking[2:-2] + shaking[:-4]) * (TICK_HZ / 2) ** 2
         total[2:-2] += np.log1p(rot.dot(shake, shake).mean(axis=1) / _SHAKE_M_S2**2) / 2
     fallen = np.array([moment.fallen for moment in moments])
-    return Judgement(misses, np.where(fallen, FALLEN, total / (1 + total / (0.8 * FALLEN))))
+    faults = np.where(fallen, FALLEN, total / (1 + total / (0.8 * FALLEN)))
+    return Judgement(misses, faults, rot.length(off_pose).mean(), assist[:, 0].mean())

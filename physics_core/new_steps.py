@@ -38,7 +38,7 @@ def stand(gait: Gait, falls: Footfalls, feeling: Feeling) -> Stance | None:
     needed = falls.pressure[tick] + feeling.capture_error_m
     outside_m = abs(needed - plane.nearest_in_hull(needed, feeling.support_m))
     if outside_m > 0.01 * size and abs(feeling.capture_error_m - gait.base_m(falls)) > 0.07 * size:
-        # Just after the clip's own landing, the capture point is still settling; assist can wait longer.
+        # After the clip's own landing the capture point takes a moment to settle; assist, longer.
         if gait.stood_s > (0.02 if gait.shaken else 0.2 + 2 * feeling.helped):
             steps = (NewStep(side, seconds) for side in range(2) for seconds in _CATCHING_S)
             gait.step = min(steps, key=lambda step: _price(gait, falls, feeling, step))

@@ -59,6 +59,8 @@ class Reference:
     """Per tick, a `Target` as rows of three, so that one blend interpolates all of it."""
     time_orders: Array
     """Per row, how many times it was differentiated."""
+    source_m: Array
+    """Per tick, the clip's own joints from its pelvis, before any of this."""
     rotations: Array
     com: Array
     planted: Array
@@ -135,6 +137,7 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
     return Reference(
         packed=np.concatenate([part.reshape(len(com), -1, 3) for part in targets], axis=1),
         time_orders=np.array(orders)[:, None],
+        source_m=clip.positions_m - clip.positions_m[:, :1],
         rotations=rotations,
         com=targets.com,
         planted=planted,

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from . import signals
-from .judging import FALLEN, TROUBLE, judge
+from .judging import FALLEN, TROUBLE, Judgement, judge
 from .nudges import CHANNELS, KNOT_TICKS
 from .rollout import Moment, Stage, roll_out
 from .rotations import Array
@@ -23,6 +23,7 @@ from .trials import Stretch, Trials
 EFFORT = 70
 """Ticks simulated per tick of the clip. A count, so that speed cannot change the take."""
 _LEAST_EFFORT = 15
+_POLISHES = 3
 _WINDOWS_S = ((0.7, 0.8), (1.1, 1.0), (0.3, 1.0), (1.5, 0.9), (0.7, 1.4), (1.9, 1.0))
 """How far before and after the trouble to look, on each attempt at it."""
 
@@ -49,8 +50,8 @@ class Search:
         random = np.random.default_rng([self._stage.shot.seed, earliest])
         budget = self._left
         reserve = (1 - share) * budget
-        best, fault = draft, self._faults(draft)
-        settled, attempt, searched = earliest, 0, False
+        best, verdict = draft, self._judge(draft)
+        settled, attempt, polishes = earliest, 0, _POLISHES
 
         def told() -> bool:
             """Reports progress, and says whether there is effort left."""
@@ -59,30 +60,34 @@ class Search:
             return self._left > reserve
 
         while earliest < self._last - KNOT_TICKS and told():
-            felt = signals.smooth(fault, 0.08 * TICK_HZ, keep_slope=False)
+            felt = signals.smooth(verdict.faults, 0.08 * TICK_HZ, keep_slope=False)
             troubled = np.flatnonzero(felt[settled:] > TROUBLE)
-            if searched and not len(troubled):
+            if not len(troubled) and not polishes:
                 break
             # A run with no trouble still has its worst moment polished.
             tick = settled + int(troubled[0] if len(troubled) else felt[settled:].argmax())
             if best[tick].fallen:
                 break
-            searched, (before_s, after_s) = True, _WINDOWS_S[attempt]
+            before_s, after_s = _WINDOWS_S[attempt]
             first = max(tick - ticks_in(before_s), earliest)
             rerun = self._retry(best, first, tick, after_s, random, told)
-            new_fault = self._faults(rerun)
-            if _rank(new_fault) < _rank(fault):
-                best, fault = rerun, new_fault
+            new = self._judge(rerun)
+            if kept := _is_better(new, verdict, in_every_way=not len(troubled)):
+                best, verdict = rerun, new
+            if not len(troubled):
+                polishes, attempt = 0 if kept else polishes - 1, attempt + 1
+                continue
+            polishes = 0
             # Trouble that passes by itself is tried once; trouble that ends badly, again and again.
-            soon = fault[tick : tick + ticks_in(1.5)]
-            if soon.max() > 3 * TROUBLE and attempt + 1 < len(_WINDOWS_S):
+            ends_badly = verdict.faults[tick : tick + ticks_in(1.5)].max() > 3 * TROUBLE
+            if ends_badly and attempt + 1 < len(_WINDOWS_S):
                 attempt += 1
             else:
                 settled, attempt = min(tick + ticks_in(0.5), self._last + 1), 0
         return best
 
-    def _faults(self, moments: list[Moment]) -> Array:
-        return judge(self._stage, moments, bool(latest_tracker(moments).direction.pushes)).faults
+    def _judge(self, moments: list[Moment]) -> Judgement:
+        return judge(self._stage, moments, bool(latest_tracker(moments).direction.pushes))
 
     def _retry(
         self,
@@ -117,6 +122,9 @@ def latest_tracker(moments: list[Moment]) -> Tracker:
     return next(m.controller for m in reversed(moments) if isinstance(m.controller, Tracker))
 
 
-def _rank(fault: Array) -> tuple[int, float]:
-    """Lower is better: first the time spent fallen, then everything else."""
-    return int((fault == FALLEN).sum()), float(fault.sum())
+def _is_better(new: Judgement, old: Judgement, in_every_way: bool) -> bool:
+    """By the time spent fallen, then by all else. Only trouble is worth trading pose or assist."""
+    if in_every_way and (new.pose_m > old.pose_m or new.assist_n > old.assist_n):
+        return False
+    ranks = [((each.faults == FALLEN).sum(), each.faults.sum()) for each in (new, old)]
+    return bool(ranks[0] < ranks[1])
