@@ -16,7 +16,7 @@ from .rotations import UP, Array
 from .shot import GRAVITY_M_S2, TICK_HZ, MuscleStyle
 from .world import PHYSICS_HZ
 
-_JOINT_FRICTION_S = 6.0
+_JOINT_FRICTION_S = 9.0
 """A limp joint's damping over the inertia it moves [1/s]."""
 _GOING_LIMP_S = 0.35
 
@@ -39,6 +39,10 @@ class Controller(Protocol):
     def clock(self) -> float:
         """The tick of the reference that it is following."""
 
+    @property
+    def overwhelmed(self) -> bool:
+        """Whether it has given up: struggling against a hopeless hit would only look wild."""
+
     def act(self, time_s: float, state: State) -> Command: ...
 
     def fork(self) -> Self:
@@ -49,7 +53,7 @@ class _Muscular:
     """Drives the muscles alone, once a physics step."""
 
     def __init__(self, model: Model) -> None:
-        self.clock = 0.0
+        self.clock, self.overwhelmed = 0.0, False
         self._model = model
         self._muscles = Muscles(model)
         self._actuator = Actuator(model)
@@ -79,6 +83,7 @@ class Passive(_Muscular):
         self._tone = Gains.of(style or MuscleStyle(stiffness=0.0), self._inertias_kg_m2)
 
     def act(self, time_s: float, state: State) -> Command:
+        self.clock = time_s * TICK_HZ
         left = 0.3 * math.exp((self._since_s - time_s) / _GOING_LIMP_S)
         gains = Gains(
             np.minimum(left * self._tone.stiffness_nm_rad, self._muscles.stiffest_nm_rad),

@@ -18,6 +18,8 @@ TROUBLE = 2.0
 """A fault worth searching over."""
 _UNDISTURBED_M, _AFTER_A_HIT_M = (0.09, 0.1, 0.25), (0.22, 0.35, np.inf)
 """Of pose, of balance and from the path."""
+_POLISHING = 7.0
+"""How much more pose and assist count where nothing else is wrong."""
 _HEIGHT_M = 0.12
 _ASSIST = 0.15
 _SHAKE_M_S2 = 30.0
@@ -35,7 +37,7 @@ class Judgement(NamedTuple):
     """This and `pose_m` are the means that a user is shown."""
 
 
-def judge(stage: Stage, moments: list[Moment], hit: bool) -> Judgement:
+def judge(stage: Stage, moments: list[Moment], hit: bool, polishing: bool = False) -> Judgement:
     """After a hit the character may stray and hurry: it is held to the part it is playing."""
     model, reference, size = stage.model, stage.reference, stage.model.size
     states = stacked(moments)
@@ -46,16 +48,17 @@ def judge(stage: Stage, moments: list[Moment], hit: bool) -> Judgement:
     trackers = (moment.controller for moment in moments)
     off_m = np.array([t.memory.off_balance_m if isinstance(t, Tracker) else 0j for t in trackers])
     pose_m, balance_m, path_m = _AFTER_A_HIT_M if hit else _UNDISTURBED_M
+    fuss = _POLISHING if polishing else 1.0
     misses = np.column_stack(
         [
-            off_pose.reshape(len(apart), -1) / (pose_m * model.count**0.5),
+            fuss * off_pose.reshape(len(apart), -1) / (pose_m * model.count**0.5),
             apart[:, 0] / (path_m, path_m, _HEIGHT_M),
             np.column_stack([off_m.real, off_m.imag]) / (balance_m * size),
         ]
     )
     total = (misses**2).sum(axis=1)
     assist = rot.length(np.array([moment.assist for moment in moments])) / (1, ASSIST_LEVER_M)
-    total += rot.length(assist / (model.mass_kg * GRAVITY_M_S2 * _ASSIST)) ** 2 / 2
+    total += rot.length(fuss * assist / (model.mass_kg * GRAVITY_M_S2 * _ASSIST)) ** 2 / 2
     if len(moments) > 4:
         shaking = joints if hit else apart
         shake = (shaking[4:] - 2 * shaking[2:-2] + shaking[:-4]) * (TICK_HZ / 2) ** 2

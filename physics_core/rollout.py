@@ -70,7 +70,7 @@ def roll_out(
                     world.push(0, command.assist[0], model.centre_m(state, 0), command.assist[1])
                 world.step(state, command.torques_nm, command.toes_nm, command.steps)
                 state, step = world.state(), step + command.steps
-            if not fallen and _has_fallen(stage, state, _clip_tick(stage, controller)):
+            if not fallen and _has_fallen(stage, state, controller):
                 fallen = True
                 if stage.shot.controller == "tracker":
                     controller = Passive(model, state, step / PHYSICS_HZ, stage.shot.muscles)
@@ -103,8 +103,10 @@ def _apply_pushes(
             world.push(body, force_n, model.centre_m(state, body))
 
 
-def _has_fallen(stage: Stage, state: State, tick: int) -> bool:
-    reference = stage.reference
+def _has_fallen(stage: Stage, state: State, controller: Controller) -> bool:
+    if controller.overwhelmed:
+        return True
+    reference, tick = stage.reference, _clip_tick(stage, controller)
     if reference.com[tick, 0, 2] - state.com_m[2] > _FALLEN_BELOW_M * stage.model.size:
         return True
     # Up as the pelvis sees it, so that facing another way is no fall.

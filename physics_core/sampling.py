@@ -22,7 +22,7 @@ class Sampler:
         self._tried = [(knots, outcome)]
         """Best first."""
         self._random = random
-        self._spread = min(0.3 + 0.1 * outcome.worst, 0.9)
+        self._spread = min(0.2 + 0.12 * outcome.worst, 0.9)
         self._generations = self._stalls = 0
 
     @property

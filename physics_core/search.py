@@ -14,7 +14,6 @@ from . import signals
 from .judging import FALLEN, TROUBLE, Judgement, judge
 from .nudges import CHANNELS, KNOT_TICKS
 from .rollout import Moment, Stage, roll_out
-from .rotations import Array
 from .sampling import Sampler
 from .shot import TICK_HZ, ticks_in
 from .tracker import Tracker
@@ -23,6 +22,8 @@ from .trials import Stretch, Trials
 EFFORT = 70
 """Ticks simulated per tick of the clip. A count, so that speed cannot change the take."""
 _LEAST_EFFORT = 15
+_NO_ASSIST_N = 0.2
+"""A change of mean assist that is only noise."""
 _POLISHES = 3
 _WINDOWS_S = ((0.7, 0.8), (1.1, 1.0), (0.3, 1.0), (1.5, 0.9), (0.7, 1.4), (1.9, 1.0))
 """How far before and after the trouble to look, on each attempt at it."""
@@ -65,14 +66,18 @@ class Search:
             if not len(troubled) and not polishes:
                 break
             # A run with no trouble still has its worst moment polished.
-            tick = settled + int(troubled[0] if len(troubled) else felt[settled:].argmax())
+            if len(troubled):
+                tick = settled + int(troubled[0])
+            else:
+                tick = settled + int(self._judge(best, polishing=True).faults[settled:].argmax())
             if best[tick].fallen:
                 break
             before_s, after_s = _WINDOWS_S[attempt]
             first = max(tick - ticks_in(before_s), earliest)
-            rerun = self._retry(best, first, tick, after_s, random, told)
+            last = min(tick + ticks_in(after_s), self._last)
+            rerun = self._retry(best, first, last, not len(troubled), random, told)
             new = self._judge(rerun)
-            if kept := _is_better(new, verdict, in_every_way=not len(troubled)):
+            if kept := _is_better(new, verdict, polishing=not len(troubled)):
                 best, verdict = rerun, new
             if not len(troubled):
                 polishes, attempt = 0 if kept else polishes - 1, attempt + 1
@@ -86,23 +91,25 @@ class Search:
                 settled, attempt = min(tick + ticks_in(0.5), self._last + 1), 0
         return best
 
-    def _judge(self, moments: list[Moment]) -> Judgement:
-        return judge(self._stage, moments, bool(latest_tracker(moments).direction.pushes))
+    def _judge(self, moments: list[Moment], polishing: bool = False) -> Judgement:
+        hit = bool(latest_tracker(moments).direction.pushes)
+        return judge(self._stage, moments, hit, polishing)
 
     def _retry(
         self,
         moments: list[Moment],
         first: int,
-        trouble: int,
-        after_s: float,
+        last: int,
+        polishing: bool,
         random: np.random.Generator,
         told: Callable[[], bool],
     ) -> list[Moment]:
-        """The run with the best nudges that sampling finds around the trouble."""
+        """The run with the best nudges that sampling finds between these ticks."""
         tracker, latest = moments[first].controller, latest_tracker(moments)
         assert isinstance(tracker, Tracker)
-        last = min(trouble + ticks_in(after_s), self._last)
-        stretch = Stretch(first, last, moments[first].state, tracker.memory, latest.direction)
+        stretch = Stretch(
+            first, last, moments[first].state, tracker.memory, latest.direction, polishing
+        )
         zero = np.zeros((max((last - first) // KNOT_TICKS - 1, 1), CHANNELS))
         sampler = Sampler(zero, self._trials.run_one(stretch, zero), random)
         while not sampler.done and told():
@@ -122,9 +129,12 @@ def latest_tracker(moments: list[Moment]) -> Tracker:
     return next(m.controller for m in reversed(moments) if isinstance(m.controller, Tracker))
 
 
-def _is_better(new: Judgement, old: Judgement, in_every_way: bool) -> bool:
+def _is_better(new: Judgement, old: Judgement, polishing: bool) -> bool:
     """By the time spent fallen, then by all else. Only trouble is worth trading pose or assist."""
-    if in_every_way and (new.pose_m > old.pose_m or new.assist_n > old.assist_n):
-        return False
+    if polishing:
+        untroubled = new.faults.max() <= max(old.faults.max(), TROUBLE / 2)
+        return bool(
+            untroubled and new.pose_m < old.pose_m and new.assist_n <= old.assist_n + _NO_ASSIST_N
+        )
     ranks = [((each.faults == FALLEN).sum(), each.faults.sum()) for each in (new, old)]
     return bool(ranks[0] < ranks[1])

@@ -31,6 +31,7 @@ _LEG_TONE = 0.14
 """The legs answer mostly to balance, which a full pull toward the clip would fight."""
 _SPIN_AS_SPEED = 0.9
 """How much of any turning that the clip does not have will end up as speed."""
+_HOPELESS_M = 1.35
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
 
@@ -74,6 +75,11 @@ class Tracker:
     @property
     def clock(self) -> float:
         return self.memory.gait.clock
+
+    @property
+    def overwhelmed(self) -> bool:
+        memory = self.memory
+        return memory.gait.shaken and abs(memory.off_balance_m) > _HOPELESS_M * self._model.size
 
     def fork(self) -> Self:
         twin = object.__new__(type(self))  # a quarter of the time of `copy.copy`, on every tick

@@ -31,6 +31,7 @@ class Stretch(NamedTuple):
     state: State
     memory: Memory
     direction: Direction
+    polishing: bool
 
 
 class Outcome(NamedTuple):
@@ -75,7 +76,7 @@ class Trials:
     def run_one(self, stretch: Stretch, knots: Array) -> Outcome:
         pushes, start = stretch.direction.pushes, self.start(stretch, knots)
         moments = roll_out(self._stage, start, stretch.last_tick, pushes, lambda m: not m.fallen)
-        misses, fault, _, _ = judge(self._stage, moments, bool(pushes))
+        misses, fault, _, _ = judge(self._stage, moments, bool(pushes), stretch.polishing)
         unplayed = stretch.last_tick - moments[-1].tick
         # The end counts extra: it is what the rest of the take has to live with.
         cost = fault.sum() + FALLEN * unplayed + 0.3 * TICK_HZ * fault[-7:].mean()
