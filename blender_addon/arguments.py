@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from ..physics_core.errors import InputError
 from ..physics_core.presets import muscle_styles
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, Push
 from .settings import Settings, whole_frames
+from .worker import all_cores
 
 
 @dataclass(frozen=True)
@@ -99,13 +99,9 @@ def _parser() -> argparse.ArgumentParser:
         metavar="T:ROLE:X,Y,Z:DURATION",
         help="seconds from the first baked frame, newtons along world axes; may be repeated",
     )
-    add("--jobs", type=int, default=_cores(), metavar="N", help="processes; default: all cores")
+    add("--jobs", type=int, default=all_cores(), metavar="N", help="processes; default: all cores")
     add("--preview", action="store_true", help="also render a video and a contact sheet")
     return parser
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _frames(text: str) -> tuple[int, int]:

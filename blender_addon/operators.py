@@ -1,7 +1,6 @@
 # mypy: disable-error-code="valid-type"
 """The buttons. Each one only translates between Blender and a plain function."""
 
-import os
 import sys
 from typing import Any, ClassVar, NamedTuple
 
@@ -11,7 +10,7 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from ..physics_core.errors import InputError
 from . import job
 from .properties import settings_of
-from .worker import Worker, WorkerError
+from .worker import Worker, WorkerError, all_cores
 
 _POLL_S = 0.2
 
@@ -91,8 +90,7 @@ class POISE_OT_simulate(bpy.types.Operator):
             return None
         try:
             prepared = job.prepare(armature, settings_of(armature))
-            # One core is left for Blender.
-            return Run(prepared, Worker(prepared.shot, max(1, (os.cpu_count() or 1) - 1)))
+            return Run(prepared, Worker(prepared.shot, all_cores()))
         except InputError as fault:
             _refuse(self, str(fault))
         except OSError as fault:

@@ -81,6 +81,10 @@ class Worker:
         self._finalizer()
 
 
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _start(folder: Path, jobs: int) -> subprocess.Popen[bytes]:
     # Blender imports an extension as bl_ext.REPOSITORY.NAME. Elsewhere it is just NAME.
     module = ".".join(protocol.__name__.split(".")[-3:])

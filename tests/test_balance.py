@@ -133,7 +133,7 @@ def test_assist_does_not_resist_a_hit():
     take, calm = simulate(shot), simulate(replace(shot, pushes=()))
     assert take.fell_at_s is not None
     assert take.assist.peak <= calm.assist.peak + 1e-9
-    assert speeds_m_s(take).max() < 25
+    assert speeds_m_s(take).max() < 20
     assert take.clip.positions_m[-1, :, 2].max() < 0.6
 
 

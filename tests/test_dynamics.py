@@ -8,7 +8,7 @@ import pytest
 from poise.physics_core import rotations as rot
 from poise.physics_core import signals
 from poise.physics_core.dynamics import Dynamics, Model, State
-from poise.physics_core.shot import GRAVITY_M_S2
+from poise.physics_core.shot import GRAVITY_M_S2, Push
 from poise.physics_core.simulation import simulate
 from poise.physics_core.world import World
 from shots import standing
@@ -40,6 +40,16 @@ def test_inverse_dynamics_gives_the_torques_that_pybullet_was_given(seed, monkey
     accelerations = np.append(com_m_s2, (after.spins_rad_s - spins) * FINE_HZ)
     found = dynamics.joint_torques_nm(accelerations, [hand], point[None], force[None])
     assert found == pytest.approx(torques, abs=0.3)
+
+
+@pytest.mark.parametrize("controller", ["tracker", "passive"])
+def test_a_push_gives_exactly_its_impulse(controller):
+    push = Push(0.103, "chest", (70.0, 0.0, 0.0), 0.157)  # starts and ends inside ticks
+    shot = standing(0.5, rate_hz=80, controller=controller, floor_m=-50, pushes=(push,))
+    clip, model = simulate(shot).clip, Model(shot.ragdoll)
+    centres = clip.positions_m + rot.rotate(clip.rotations, model.centres_m)
+    momentum = np.diff(model.masses_kg @ centres, axis=0)[:, 0] * 80
+    assert momentum[-1] - momentum[0] == pytest.approx(70 * 0.157, rel=0.03)
 
 
 @pytest.mark.parametrize("controller", ["tracker", "pd", "passive"])

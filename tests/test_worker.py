@@ -2,6 +2,8 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,6 +56,24 @@ def test_a_crash_is_one_sentence(long_shot):
     with pytest.raises(WorkerError, match="stopped unexpectedly"):
         worker.take()
     worker.close()
+    assert not worker.folder.exists()
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads Linux's process table")
+def test_cancelling_final_effort_ends_its_helpers(walker):
+    worker = Worker(job.prepare(walker, Settings(effort="final")).shot, jobs=2)
+
+    def living():
+        found = 0
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                state, _, group = stat.read_text().rpartition(")")[2].split()[:3]
+                found += state != "Z" and int(group) == worker.pid
+        return found
+
+    wait_until(lambda: living() >= 3)
+    worker.close()
+    wait_until(lambda: living() == 0)
     assert not worker.folder.exists()
 
 
