@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -21,6 +22,7 @@ from ..physics_core.shot import Shot, Take
 from ..physics_core.simulation import simulate
 from . import properties
 from .arguments import Request
+from .cli import ONE_THREAD
 from .importing import load_file, stand_up
 from .job import Job, finish, prepare
 from .playback import live_strips, source_playback
@@ -87,8 +89,8 @@ def bake_file(path: Path, out_stem: Path, request: Request) -> None:
 
 
 def _simulate(shot: Shot, progress: Callable[[float], None], jobs: int) -> Take:
-    """Final effort goes to a worker, since Blender's own process cannot spawn its helpers."""
-    if shot.effort != "final":
+    """Uses a worker for what Blender's own process cannot: spawn helpers, or limit its threads."""
+    if shot.effort != "final" and ONE_THREAD.items() <= os.environ.items():
         return simulate(shot, progress)
     with closing(Worker(shot, jobs)) as worker:
         while worker.running:

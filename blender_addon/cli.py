@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 BAKED, FAILED, BAD_INPUT = 0, 1, 2
-_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+"""The matrices are so small that threads only slow them. It must be set before NumPy loads."""
 
 
 def run() -> NoReturn:
     """The console script."""
-    for variable in _THREAD_VARIABLES:
-        os.environ[variable] = "1"  # The matrices are so small that threads only slow them.
+    os.environ.update(ONE_THREAD)
     status = FAILED
     try:
         status = main(sys.argv[1:])

@@ -18,9 +18,9 @@ from ..physics_core import storage
 from ..physics_core import worker as protocol
 from ..physics_core.errors import InputError
 from ..physics_core.shot import Shot, Take
+from .cli import ONE_THREAD
 
 _LOG_FILE = "log.txt"
-_THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 class WorkerError(RuntimeError):
@@ -94,7 +94,7 @@ def _start(folder: Path, jobs: int) -> subprocess.Popen[bytes]:
     search += [_folder_holding("pybullet"), _folder_holding("numpy")]
     environment = {
         **os.environ,
-        **dict.fromkeys(_THREAD_LIMITS, "1"),
+        **ONE_THREAD,
         "PYTHONPATH": os.pathsep.join(map(str, dict.fromkeys(search))),
     }
     with (folder / _LOG_FILE).open("wb") as log:
