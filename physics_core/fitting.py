@@ -41,7 +41,21 @@ def fit_ragdoll(
     figure = _Figure(skeleton, clip, bone_map, skin)
     mass_kg = mass_kg or HUMAN_MASS_KG * figure.stature**2.5
     bodies = [figure.body(name, mass_kg) for name in bone_map.bodies]
-    return RagdollSpec(tuple(bodies)), bone_map
+    return with_room_for(RagdollSpec(tuple(bodies)), figure.motion), bone_map
+
+
+def with_room_for(ragdoll: RagdollSpec, motion: Clip) -> RagdollSpec:
+    """The ragdoll with its joint limits widened to hold this motion of its bodies too."""
+    bodies, turn = list(ragdoll.bodies), motion.rotations
+    for i, body in enumerate(bodies[1:], 1):
+        world_from_neutral = turn[:, body.parent] @ rot.from_vector(np.array(body.neutral_rad))
+        used = swing_twist(rot.inverse(world_from_neutral) @ turn[:, i])
+        bodies[i] = replace(
+            body,
+            lower_rad=as_vector(np.minimum(body.lower_rad, used.min(axis=0) - _LIMIT_MARGIN_RAD)),
+            upper_rad=as_vector(np.maximum(body.upper_rad, used.max(axis=0) + _LIMIT_MARGIN_RAD)),
+        )
+    return replace(ragdoll, bodies=tuple(bodies))
 
 
 class _Figure:
@@ -101,7 +115,7 @@ class _Figure:
         if name == "pelvis":
             return body
         parent = self.parent(name)
-        neutral, lower, upper = self.limits(name, parent, segment)
+        neutral, lower, upper = self.limits(name, segment)
         return replace(
             body,
             parent=self.names.index(parent),
@@ -124,16 +138,11 @@ class _Figure:
         ]
         return float(sum(self.segments[each]["mass_share"] for each in (part, *heirs)))
 
-    def limits(self, name: str, parent: str, segment: dict[str, Any]) -> tuple[Array, Array, Array]:
-        """The anatomical range, stated for the right side, widened to hold the clip."""
+    def limits(self, name: str, segment: dict[str, Any]) -> tuple[Array, Array, Array]:
+        """The anatomical range, which is stated for the right side."""
         mirror = np.array([1, -1, -1] if name.endswith(".L") else [1, 1, 1])
-        neutral = np.radians(segment["neutral_deg"]) * mirror
         ends = np.radians([segment["lower_deg"], segment["upper_deg"]]) * mirror
-        turn = self.motion.rotations
-        world_from_neutral = turn[:, self.names.index(parent)] @ rot.from_vector(neutral)
-        used = swing_twist(rot.inverse(world_from_neutral) @ turn[:, self.names.index(name)])
-        every = np.concatenate([ends, used - _LIMIT_MARGIN_RAD, used + _LIMIT_MARGIN_RAD])
-        return neutral, every.min(axis=0), every.max(axis=0)
+        return np.radians(segment["neutral_deg"]) * mirror, ends.min(axis=0), ends.max(axis=0)
 
     def limb_length(self, name: str) -> float:
         for other in self.names[1:]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from .errors import InputError
+from .directing import FALLS, REGIONS, Keys, Pin, Span
+from .errors import require, require_known
 from .ragdoll import RagdollSpec, Vector
 from .rotations import Array
+from .scenery import Motion, Scenery
 from .skeleton import Clip
 
 CONTROLLERS = ("tracker", "pd", "passive")
@@ -25,11 +27,6 @@ def ticks_in(seconds: float) -> int:
     return round(seconds * TICK_HZ)
 
 
-def _require(condition: bool, sentence: str) -> None:
-    if not condition:
-        raise InputError(sentence)
-
-
 @dataclass(frozen=True)
 class MuscleStyle:
     """How every joint's PD muscle is set."""
@@ -38,10 +35,15 @@ class MuscleStyle:
     """N·m/rad per kg·m² that the joint moves, so the square of its natural frequency [1/s²]."""
     damping_ratio: float = 1.0
     """1 is critical."""
+    sway: float = 0.0
+    """How much the sense of balance wanders: 0 is sober and 1 is drunk."""
 
     def __post_init__(self) -> None:
-        for name, value in (("stiffness", self.stiffness), ("damping ratio", self.damping_ratio)):
-            _require(0 <= value < math.inf, f"Muscle {name} is {value}; use a number from 0 up.")
+        for name, value in vars(self).items():
+            require(
+                0 <= value < math.inf,
+                f"Muscle {name.replace('_', ' ')} is {value}; use a number from 0 up.",
+            )
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Push:
 
     def __post_init__(self) -> None:
         finite = all(map(math.isfinite, (self.start_s, self.duration_s, *self.force_n)))
-        _require(
+        require(
             finite and self.start_s >= 0 and self.duration_s > 0,
             "A push has an impossible time or force; "
             "use finite numbers, a start from 0 s up and a duration above 0 s.",
@@ -88,12 +90,33 @@ class Shot:
     pushes: tuple[Push, ...] = ()
     effort: str = "draft"
     seed: int = 0
-    """Picks among the takes that final effort can find."""
+    """Picks among the takes that final effort can find, and among sways and gusts."""
     resume: str = "here"
     """After a stagger, go on from "here" or walk back to the clip's "path"."""
     floor_m: float | None = None
     """Height of the floor; inferred when None."""
     contacts: tuple[ContactOverride, ...] = ()
+    keys: Keys = field(default_factory=Keys)
+    animated: tuple[str, ...] = ()
+    """The `REGIONS` that keep the clip's own pose. With both legs, the pelvis is carried too."""
+    pins: tuple[Pin, ...] = ()
+    fall: str = "protect"
+    """With its balance lost, the character will "protect" itself or go "limp"."""
+    get_ups: tuple[Clip, ...] = ()
+    """Per body, like `clip`. After a fall it plays the one that starts most as it lies."""
+    lie_s: float = 0.5
+    """How long it lies still before it gets up."""
+    loop: bool = False
+    """Makes the take end as it starts."""
+    in_place: bool = True
+    """Takes an in-place cycle's travel out again, if there is nothing for it to meet."""
+
+    # The rest belongs to the whole scene, and is read from the first character alone.
+    others: tuple[Shot, ...] = ()
+    """More characters, whose clips have the same samples."""
+    scenery: Scenery = field(default_factory=Scenery)
+    gravity_m_s2: Vector = (0.0, 0.0, -GRAVITY_M_S2)
+    span: Span | None = None
 
     def __post_init__(self) -> None:
         choices = (
@@ -102,20 +125,36 @@ class Shot:
             ("way to resume", self.resume, RESUMES),
             *(("body to push", push.body, self.ragdoll.names) for push in self.pushes),
             *(("foot", contact.foot, ("foot.L", "foot.R")) for contact in self.contacts),
+            *(("body to pin", pin.body, self.ragdoll.names) for pin in self.pins),
+            *(("region", region, REGIONS) for region in self.animated),
+            ("way to fall", self.fall, FALLS),
         )
-        for what, value, known in choices:
-            _require(
-                value in known, f'There is no {what} "{value}"; use one of {", ".join(known)}.'
-            )
-        _require(0 <= self.assist < math.inf, f"Assist is {self.assist}; use a number from 0 up.")
-        _require(self.seed >= 0, f"The seed is {self.seed}; use a whole number from 0 up.")
-        _require(self.clip.duration_s > 0, "The range is too short; use at least two frames.")
+        for choice in choices:
+            require_known(*choice)
+        require(0 <= self.assist < math.inf, f"Assist is {self.assist}; use a number from 0 up.")
+        require(self.seed >= 0, f"The seed is {self.seed}; use a whole number from 0 up.")
+        require(self.clip.duration_s > 0, "The range is too short; use at least two frames.")
         for push in self.pushes:
-            _require(
+            require(
                 push.start_s < self.clip.duration_s,
                 f"A push starts at {push.start_s:g} s, after the clip's "
                 f"{self.clip.duration_s:.2f} s; start it earlier or bake a longer range.",
             )
+        require(0 <= self.lie_s < math.inf, f"It lies for {self.lie_s} s; use a time from 0 up.")
+        require(
+            math.hypot(*self.gravity_m_s2) <= 10 * GRAVITY_M_S2,
+            f"Gravity is {math.hypot(*self.gravity_m_s2):g} m/s²; use at most ten times Earth's.",
+        )
+        for other in self.others:
+            require(
+                other.clip.times_s.shape == self.clip.times_s.shape
+                and math.isclose(other.clip.rate_hz, self.clip.rate_hz),
+                "The characters' clips differ in rate or length; sample them on the same frames.",
+            )
+
+    @property
+    def characters(self) -> tuple[Shot, ...]:
+        return (self, *self.others)
 
 
 @dataclass(frozen=True)
@@ -130,11 +169,27 @@ class AssistUse:
 
 
 @dataclass(frozen=True)
+class Trace:
+    """What the physics did on each of a take's samples, in the take's own place."""
+
+    com_m: Array
+    """The centre of mass, shape (samples, 3)."""
+    assist_n: Array
+    """The assist's force on the pelvis, shape (samples, 3)."""
+    contacts_m: Array
+    """The points at which anything else presses on the body, shape (contacts, 3)."""
+    contact_samples: Array
+    """The sample on which each does, in rising order."""
+    supporting: Array
+    """Whether each presses upward, and so belongs to the support polygon."""
+
+
+@dataclass(frozen=True)
 class Take:
     """The simulated motion, on the samples and in the place of the shot's clip."""
 
     clip: Clip
-    """Per body, ready for `BoneMap.to_bones`. An in-place cycle's travel is already taken out."""
+    """Per body, ready for `BoneMap.to_bones`."""
     assist: AssistUse
     pose_error_m: float
     """Mean distance of the joints from the source's, relative to the pelvis."""
@@ -148,3 +203,18 @@ class Take:
     """The speed at which an in-place cycle was simulated; zero for any other clip."""
     cpu_s: float
     """Processor time, summed over the workers."""
+    others: tuple[Take, ...] = ()
+    props: tuple[Motion, ...] = ()
+    """On every sample. This and `others` are in the shot's order, and in the first take alone."""
+    in_place: bool = True
+    """Whether the travel was taken out again."""
+    source_times_s: Array | None = None
+    """Per sample, the time of the source that the body is playing, for the bones that are not
+    simulated: it runs fast or slow in a stagger and stops in a fall. None if it is the sample's."""
+    falls_s: tuple[float, ...] = ()
+    """Every fall; the first is `fell_at_s`."""
+    get_ups_s: tuple[float, ...] = ()
+    """When each get-up began."""
+    hits_s: tuple[float, ...] = ()
+    """When each push landed, and each collision that the character felt."""
+    trace: Trace | None = None

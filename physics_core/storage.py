@@ -16,7 +16,8 @@ import numpy as np
 from .errors import InputError
 from .rotations import Array
 
-STORAGE_FORMAT = 1
+STORAGE_FORMAT = 2
+"""Each format has only added fields with defaults, so every earlier one reads as it is."""
 _DESCRIPTION = "description"
 
 Record = TypeVar("Record")
@@ -47,7 +48,7 @@ def load(kind: type[Record], path: Path) -> Record:
     try:
         with np.load(path, allow_pickle=False) as arrays:
             description = json.loads(arrays[_DESCRIPTION].tobytes())
-            if description["format"] == STORAGE_FORMAT:
+            if description["format"] in range(1, STORAGE_FORMAT + 1):
                 record = _decode(description["record"], arrays, _dataclasses_in(kind))
                 if isinstance(record, kind):
                     return record

@@ -1,0 +1,86 @@
+"""What a director asks of one character over time, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import require
+from .rotations import Array
+from .scenery import Motion
+
+REGIONS = ("spine", "head", "arm.L", "arm.R", "leg.L", "leg.R")
+FALLS = ("protect", "limp")
+MOST_STRENGTH = 4.0
+_REGION_OF_PART = {
+    **dict.fromkeys(("pelvis", "spine", "chest"), "spine"),
+    "head": "head",
+    **dict.fromkeys(("upper_arm", "forearm", "hand"), "arm"),
+    **dict.fromkeys(("thigh", "shin", "foot"), "leg"),
+}
+
+
+def region_of(body: str) -> str:
+    part, dot, side = body.partition(".")
+    return _REGION_OF_PART.get(part, "spine") + dot + side
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Values on each of the clip's samples, or one for all of them. None means 1 throughout."""
+
+    strength: Array | None = None
+    """Of each of `REGIONS`, shape (samples, 6): 0 is limp and 1 is the muscles as set."""
+    assist: Array | None = None
+    """The share of `Shot.assist` that may be used, shape (samples,)."""
+    balance: Array | None = None
+    """From 0, where the character does nothing to stay up, to 1; shape (samples,)."""
+
+    def __post_init__(self) -> None:
+        for name, most in (("strength", MOST_STRENGTH), ("assist", 1), ("balance", 1)):
+            values = getattr(self, name)
+            require(
+                values is None or bool(np.all((values >= 0) & (values <= most))),
+                f"A key of {name} is out of range; keep it from 0 to {most:g}.",
+            )
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Holds the centre of a body to an object, to a prop, or to a body of another character."""
+
+    name: str
+    body: str
+    held: Array
+    """True while it holds: one flag, or one on each sample."""
+    to_object: Motion | None = None
+    to_prop: int | None = None
+    """An index into `Scenery.props`."""
+    to_character: tuple[int, str] | None = None
+    """A character (0 is the first, 1 the first of `Shot.others`) and one of its bodies."""
+    snap: bool = True
+    """Whether it draws the two together, or holds them as they are when it takes hold."""
+
+    def __post_init__(self) -> None:
+        targets = (self.to_object, self.to_prop, self.to_character)
+        require(
+            sum(target is not None for target in targets) == 1,
+            f'The pin "{self.name}" needs exactly one target; choose an object or a character.',
+        )
+
+
+@dataclass(frozen=True)
+class Span:
+    """The part of the clip to simulate. The take is the source before it and after it."""
+
+    start_s: float
+    end_s: float
+    blend_s: float = 0.4
+    """How long the take has, inside the span's end, to become the source again."""
+
+    def __post_init__(self) -> None:
+        require(
+            0 <= self.start_s < self.end_s and self.blend_s >= 0,
+            "The part to simulate is empty; start it inside the clip and end it later.",
+        )
