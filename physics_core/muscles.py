@@ -10,8 +10,7 @@ from . import rotations as rot
 from .dynamics import Dynamics, Model, State, add_per_axis
 from .joint_limits import swing_twist
 from .rotations import Array
-from .shot import MuscleStyle
-from .world import PHYSICS_HZ
+from .shot import PHYSICS_HZ, MuscleStyle
 
 _LIGAMENT_DAMPING_S = 0.02
 

@@ -19,6 +19,8 @@ GRAVITY_M_S2 = 9.81
 TICK_HZ = 80
 """The rate of the reference, of the controllers and of the record of a take."""
 TICK_S = 1 / TICK_HZ
+PHYSICS_HZ = 240
+"""The engine's rate, except where something moves fast enough to need shorter steps."""
 ASSIST_LEVER_M = 0.3
 """The assist torque's ceiling is its force's ceiling times this."""
 
