@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -11,9 +12,9 @@ import numpy as np
 from ..physics_core.errors import InputError
 from ..physics_core.rotations import inverse, length, rotate
 from .channels import rotation_channel
-from .curves import curves_of, new_action, write_curves
+from .curves import curves_of, new_action, slot_for, write_curves
 from .playback import AT_REST, Playback, alone, is_layered, mark_take
-from .posing import OBJECT, Posing
+from .posing import OBJECT, Posing, Values
 from .reading import Source
 from .sampling import rotation_part, sample, staged
 
@@ -25,19 +26,37 @@ _STILL = 1e-6
 
 def bake(armature: Any, playback: Playback, source: Source, posing: Posing) -> Any:
     """A new action that reproduces the take alone. It is not assigned, and a failure removes it."""
-    name = f"{playback.action.name if playback.action else armature.name} Poise"
-    layered = playback.use_nla and is_layered(armature)
-    # A copy keeps the sparse keys of fingers and faces, and curves that are no transforms.
-    action = new_action(name, None if layered else playback.action, playback.slot, armature.name)
-    try:
-        mark_take(action, playback, _write(action, armature, source, posing, playback, layered))
-        action.use_fake_user, action.use_frame_range, action.use_cyclic = True, True, False
-        action.frame_range = source.frames
+    action = new_take_action(armature, playback, source, posing.values)
+    with removed_on_failure(action):
         _require_faithful(armature, action, source, posing)
+    return action
+
+
+def new_take_action(armature: Any, playback: Playback, source: Source, values: Values) -> Any:
+    """An action that plays the source, except for these values."""
+    action = copy_for_take(armature, playback, source.frames)
+    with removed_on_failure(action):
+        mark_take(action, playback, _write(action, armature, source, values))
+    return action
+
+
+def copy_for_take(owner: Any, playback: Playback, frames: tuple[int, int]) -> Any:
+    """A copy keeps the sparse keys of fingers and faces, and curves that are no transforms."""
+    name = f"{playback.action.name if playback.action else owner.name} Poise"
+    layered = playback.use_nla and is_layered(owner)
+    action = new_action(name, None if layered else playback.action, playback.slot, owner.name)
+    action.use_fake_user, action.use_frame_range, action.use_cyclic = True, True, False
+    action.frame_range = frames
+    return action
+
+
+@contextmanager
+def removed_on_failure(action: Any) -> Iterator[None]:
+    try:
+        yield
     except BaseException:
         bpy.data.actions.remove(action)
         raise
-    return action
 
 
 def require_unconstrained(armature: Any, bones: Iterable[str]) -> None:
@@ -48,12 +67,10 @@ def require_unconstrained(armature: Any, bones: Iterable[str]) -> None:
                 raise _overruled(name, constraint)
 
 
-def _write(
-    action: Any, armature: Any, source: Source, posing: Posing, playback: Playback, layered: bool
-) -> dict[str, list[float]]:
+def _write(action: Any, armature: Any, source: Source, solved: Values) -> dict[str, list[float]]:
     """Keys all that the copied curves would get wrong; returns the held values that it covers."""
     poses = source.poses
-    copied = curves_of(playback.action, playback.slot) if playback.action and not layered else []
+    copied = curves_of(action, slot_for(armature, action))
     keyed = {(c.data_path, c.array_index) for c in copied if not c.mute and not c.is_empty}
     # Root motion has to stop where the take does.
     carriers = {OBJECT, *source.skeleton.ancestors(source.roles["pelvis"])}
@@ -65,8 +82,8 @@ def _write(
             has_curves = [(path, component) in keyed for component in range(values.shape[1])]
             moves = np.ptp(values, axis=0).max() > _STILL
             posed = index != OBJECT and np.abs(values - AT_REST[channel]).max() > _STILL
-            if (index, channel) in posing.values:
-                keys = posing.values[index, channel]
+            if (index, channel) in solved:
+                keys = solved[index, channel]
             elif (moves and index in carriers) or (posed and not all(has_curves)):
                 keys = values if moves else values[:1]
             else:

@@ -3,74 +3,154 @@
 from __future__ import annotations
 
 import time
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ..physics_core import signals
 from ..physics_core.errors import InputError
-from ..physics_core.scale import leg_length
-from ..physics_core.shot import Take
-from . import properties
-from .baking import TOLERANCE_M, bake
-from .playback import (
-    Playback,
-    alone,
-    is_take,
-    play,
-    require_switchable,
-    source_of,
-)
-from .posing import Posing, solve_pose
+from ..physics_core.rotations import Array
+from ..physics_core.shot import Shot, Take
+from . import recording, takes
+from .baking import bake
+from .curves import slot_for
+from .markers import update_markers
+from .playback import Playback, alone, play, require_switchable, source_of
+from .posing import solve_pose
 from .preparing import Job
-from .report import Assist, Inferred, Report, Seconds, planted_spans
+from .prop_baking import bake_prop
+from .report import BakedProp, Report, Seconds
+from .reporting import describe, falls_s
+from .retiming import retime
 from .sampling import describe_bones
+from .takes import Part
+
+_EASE_S = 0.08
 
 
 def finish(job: Job, take: Take, simulate_s: float) -> Report:
-    """Bakes the take and shows it. A failure leaves the scene as it was."""
+    """Bakes every character and prop, and shows them. A failure leaves the scene as it was."""
     started = time.perf_counter()
-    armature = _find(bpy.data.objects, job.armature_uid, "armature")
-    action = None if job.action_uid is None else _find(bpy.data.actions, job.action_uid, "action")
-    require_switchable(armature)
-    if describe_bones(armature) != job.source.poses.bones:
-        raise InputError(f'The bones of "{armature.name}" changed meanwhile; simulate again.')
-    posing = solve_pose(job.source, job.bone_map, take.clip)
-    baked = bake(armature, Playback(action, job.slot, job.use_nla), job.source, posing)
-    seconds = Seconds(job.read_s, simulate_s, time.perf_counter() - started, float(take.cpu_s))
-    try:
-        names = armature.name, action.name if action else None, baked.name
-        report = _report(job, take, posing, names, seconds)
-        _switch(armature, alone(armature, baked))
-    except BaseException:
-        bpy.data.actions.remove(baked)
-        raise
-    if properties.is_registered():
-        properties.store_result(armature, report, action, baked)
-    return report
+    jobs = (job, *job.others)
+    armatures = [_find(bpy.data.objects, each.armature_uid, "armature") for each in jobs]
+    props = [_find(bpy.data.objects, uid, "prop") for uid in job.prop_uids]
+    cast = [*armatures, *props]
+    dropped = [owner for owner in takes.co_stars(cast) if owner not in cast]
+    for owner in (*cast, *dropped):
+        require_switchable(owner)
+
+    seconds = Seconds(job.read_s, simulate_s, 0.0, float(take.cpu_s))
+    with ExitStack() as undo:
+        undo.callback(bpy.context.view_layer.update)
+        parts, reports = [], []
+        for armature, each, motion in zip(armatures, jobs, (take, *take.others), strict=True):
+            action, report = _bake_character(armature, each, motion, job.shot, seconds, undo)
+            parts.append(Part(armature, action))
+            reports.append(report)
+        # A prop is keyed under its parent, which may be a hand or another prop.
+        for owner in dropped:
+            _try_out(owner, source_of(takes.showing(owner)), undo)
+        for armature, action in parts:
+            _try_out(armature, alone(armature, action), undo)
+        parts += _bake_props(props, job, take, undo)
+        undo.pop_all()
+
+    seconds = replace(seconds, bake=time.perf_counter() - started)
+    first, *others = (replace(report, seconds=seconds) for report in reports)
+    baked_props = tuple(
+        BakedProp(prop.name, _name(source_of(action).action), action.name, float(spec.mass_kg))
+        for (prop, action), spec in zip(parts[len(jobs) :], job.shot.scenery.props, strict=True)
+    )
+    first = replace(first, others=tuple(others), props=baked_props)
+    takes.enlist(parts, [first, *others])
+    show_take(*parts[0])
+    return first
 
 
 def shows_take(armature: Any) -> bool:
-    return armature.animation_data is not None and is_take(armature.animation_data.action)
+    return takes.showing(armature) is not None
 
 
 def show(armature: Any, take: bool) -> None:
-    """Switches to the last take, or from a take back to its source."""
+    """Switches to the last take, or back to the source, with all that was simulated together."""
     require_switchable(armature)
-    if take:
-        action = armature.poise.result.take_action
-        if action is None:
-            raise InputError(f'"{armature.name}" has no take; simulate it first.')
-        _switch(armature, alone(armature, action))
-    elif shows_take(armature):
-        _switch(armature, source_of(armature.animation_data.action))
+    action = armature.poise.result.take_action if take else None
+    if take and action is None:
+        raise InputError(f'"{armature.name}" has no take; simulate it first.')
+    show_take(armature, action)
 
 
-def _switch(armature: Any, playback: Playback) -> None:
-    outgoing = armature.animation_data.action if armature.animation_data else None
-    play(armature, playback)
-    if outgoing is not None and outgoing.users == 0:
-        outgoing.use_fake_user = True  # or saving would drop it
-    bpy.context.view_layer.update()
+def show_take(armature: Any, action: Any | None) -> None:
+    """Switches to any of the armature's takes; with None, to the source."""
+    takes.choose(armature, action)
+    update_markers(bpy.context.scene)
+
+
+def _bake_character(
+    armature: Any, job: Job, take: Take, scene: Shot, seconds: Seconds, undo: ExitStack
+) -> tuple[Any, Report]:
+    source = job.source
+    action = None if job.action_uid is None else _find(bpy.data.actions, job.action_uid, "action")
+    if describe_bones(armature) != source.poses.bones:
+        raise InputError(f'The bones of "{armature.name}" changed meanwhile; simulate again.')
+    playback, times_s = Playback(action, job.slot, job.use_nla), take.source_times_s
+    retimed = None if times_s is None else retime(armature, playback, source, times_s)
+    exact = _exactness(job.shot, take)
+    posing = solve_pose(source, job.bone_map, take.clip, retimed, exact, bool(falls_s(take)))
+    baked = bake(armature, playback, source, posing)
+    undo.callback(bpy.data.actions.remove, baked)
+    bones = tuple(source.skeleton.names[bone] for bone in job.bone_map.bones)
+    recorded = recording.record(job.shot, take, bones, source.frames[0], source.metres_per_unit)
+    recording.attach(baked, recorded)
+    names = armature.name, _name(action), baked.name
+    return baked, describe(job, take, scene, posing, names, seconds)
+
+
+def _exactness(shot: Shot, take: Take) -> Array:
+    """1 while the trunk and arms touch things: in a fall, until the source goes on, or pinned."""
+    times_s = take.clip.times_s
+    touching = np.zeros(len(times_s), bool)
+    for pin in shot.pins:
+        touching |= pin.held.astype(bool)
+    played_s = times_s if take.source_times_s is None else take.source_times_s
+    playing = np.diff(played_s, prepend=played_s[0]) > 1e-6
+    for fall_s in falls_s(take):
+        up_s = min((up_s for up_s in take.get_ups_s if up_s > fall_s), default=np.inf)
+        touching |= (times_s >= fall_s) & ~np.maximum.accumulate(playing & (times_s > up_s))
+    ease = _EASE_S * take.clip.rate_hz
+    return signals.smooth(signals.running_max(touching, round(2 * ease)), ease, keep_slope=False)
+
+
+def _bake_props(props: list[Any], job: Job, take: Take, undo: ExitStack) -> list[Part]:
+    source, actions = job.source, {}
+    pairs = zip(props, take.props, strict=True)
+    for prop, motion in sorted(pairs, key=lambda pair: _depth(pair[0])):
+        actions[prop] = bake_prop(prop, motion, source.poses.frames, source.metres_per_unit)
+        undo.callback(bpy.data.actions.remove, actions[prop])
+        _try_out(prop, alone(prop, actions[prop]), undo)
+    return [Part(prop, actions[prop]) for prop in props]
+
+
+def _try_out(owner: Any, playback: Playback, undo: ExitStack) -> None:
+    """Switches, in a way that `undo` can take back."""
+    if animation := owner.animation_data:
+        before = Playback(animation.action, slot_for(owner, animation.action), animation.use_nla)
+    else:
+        before = Playback(None, "", True)
+        undo.callback(owner.animation_data_clear)
+    undo.callback(play, owner, before)
+    takes.switch(owner, playback)
+
+
+def _depth(owner: Any) -> int:
+    return 0 if owner.parent is None else 1 + _depth(owner.parent)
+
+
+def _name(action: Any) -> str | None:
+    return None if action is None else str(action.name)
 
 
 def _find(collection: Any, uid: int, kind: str) -> Any:
@@ -78,46 +158,3 @@ def _find(collection: Any, uid: int, kind: str) -> Any:
         if candidate.session_uid == uid:
             return candidate
     raise InputError(f"The {kind} was deleted or its file closed meanwhile; simulate again.")
-
-
-def _report(
-    job: Job, take: Take, posing: Posing, names: tuple[str, str | None, str], seconds: Seconds
-) -> Report:
-    source, shot, used = job.source, job.shot, take.assist
-    first, last = source.frames
-    bone_names = source.skeleton.names
-
-    def frame(time_s: float) -> int:
-        return min(first + round(time_s * source.clip.rate_hz), last)
-
-    misses = tuple(
-        f'"{bone_names[bone]}" is connected to its parent, so it strays up to '
-        f"{miss_m * 1000:.0f} mm from the simulation."
-        for bone, miss_m in posing.misses_m.items()
-        if miss_m > TOLERANCE_M
-    )
-    return Report(
-        *names,
-        mass_kg=float(shot.ragdoll.mass_kg),
-        frame_start=first,
-        frame_end=last,
-        bones={role: bone_names[bone] for role, bone in source.roles.items()},
-        assist=Assist(
-            *map(float, (used.mean, used.peak, used.mean_torque_nm, used.peak_torque_nm))
-        ),
-        fell_at=None if take.fell_at_s is None else frame(take.fell_at_s),
-        seconds=seconds,
-        pose_error_mm=float(take.pose_error_m) * 1000,
-        recovery_steps=tuple(map(frame, take.recovery_steps_s)),
-        inferred=Inferred(
-            metres_per_unit=source.metres_per_unit,
-            leg_m=leg_length(source.clip, source.roles),
-            floor_z=float(take.floor_m) / source.metres_per_unit,
-            travel_m_s=tuple(map(float, take.travel_m_s)),
-            contacts=planted_spans(take.planted, first),
-        ),
-        controller=shot.controller,
-        effort=shot.effort,
-        seed=shot.seed,
-        notices=(*source.notices, *misses),
-    )

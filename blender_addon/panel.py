@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 import bpy
 
 from ..physics_core.presets import muscle_styles
+from ..physics_core.shot import MuscleStyle
+from . import takes
 from .job import shows_take
 from .operators import POISE_OT_simulate, active_armature
 from .playback import source_playback
@@ -70,14 +72,22 @@ class POISE_PT_muscles(SubPanel, bpy.types.Panel):
     bl_label = "Muscles"
 
     def draw(self, context: Any) -> None:
-        layout, settings = form(self.layout), active_armature(context).poise
-        layout.prop(settings, "muscles", text="Preset")
-        if style := muscle_styles().get(settings.muscles):
-            figure(layout, "Stiffness", f"{style.stiffness:g}")
-            figure(layout, "Damping", f"{style.damping_ratio:g}")
-        else:
-            layout.prop(settings, "stiffness")
-            layout.prop(settings, "damping_ratio", text="Damping")
+        draw_muscles(form(self.layout), active_armature(context).poise)
+
+
+def draw_muscles(layout: Any, settings: Any) -> None:
+    layout.prop(settings, "muscles", text="Preset")
+    if style := muscle_styles().get(settings.muscles):
+        figure(layout, "Stiffness", f"{style.stiffness:g}")
+        figure(layout, "Damping", f"{style.damping_ratio:g}")
+    else:
+        layout.prop(settings, "stiffness")
+        layout.prop(settings, "damping_ratio", text="Damping")
+
+
+def muscles_of(settings: Any) -> MuscleStyle:
+    custom = MuscleStyle(settings.stiffness, settings.damping_ratio)
+    return muscle_styles().get(settings.muscles, custom)
 
 
 def form(layout: Any) -> Any:
@@ -142,8 +152,16 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
         named_row(figures, "Fall").label(text=f"Frame {result.fall_frame}", icon="ERROR")
     else:
         figure(figures, "Fall", "None")
-    for notice in result.notices.splitlines():
-        paragraph(box, context, notice, "INFO")
+    report = takes.report_of(result.take_action)
+    faults = [found.text for found in report.diagnosis] if report else []
+    aids = [aid.text for aid in report.aids] if report else []
+    if report and report.get_ups:
+        figure(figures, "Gets Up", f"Frame {report.get_ups[0]}")
+    for fault in faults:
+        paragraph(box, context, fault, "ERROR")
+    for notice in (*aids, *result.notices.splitlines()):
+        if notice not in faults:
+            paragraph(box, context, notice, "INFO")
 
 
 CLASSES = (POISE_PT_main, POISE_PT_control, POISE_PT_muscles)

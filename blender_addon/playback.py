@@ -1,4 +1,4 @@
-"""What an armature plays, and switching it between a source and a take.
+"""What an armature or a prop plays, and switching it between a source and a take.
 
 Blender leaves a channel where the last action put it. So a take remembers its source, and the
 values of the channels that it overwrites, and leaving the take puts those back.
@@ -7,6 +7,7 @@ values of the channels that it overwrites, and leaving the take puts those back.
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -25,6 +26,7 @@ AT_REST = {
     "scale": (1.0, 1.0, 1.0),
 }
 _RECORD, _SOURCE, _POSED_BY = "poise_take", "poise_source", "poise_posed_by"
+_PLACE = "_poise_place"
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def source_playback(armature: Any, action_name: str | None) -> Playback:
         remedy = "try " + " or ".join(f'"{name}"' for name in closest) if closest else "name none"
         raise InputError(f'There is no action "{action_name}"; {remedy}.')
     chosen = alone(armature, bpy.data.actions[action_name])
-    bones = {bone.path_from_id() for bone in armature.pose.bones}
+    bones = _bones_by_path(armature)
     paths = (curve.data_path for curve in curves_of(chosen.action, chosen.slot))
     if not any(path.rpartition(".")[0] in bones for path in paths):
         raise InputError(
@@ -89,7 +91,7 @@ def is_take(action: Any) -> bool:
     return action is not None and _RECORD in action
 
 
-def mark_take(take: Any, source: Playback, held: dict[str, list[float]]) -> None:
+def mark_take(take: Any, source: Playback, held: dict[str, Any]) -> None:
     """Stores on a take how to get back to its source. `held` maps data paths to values."""
     record = {"format": TAKE_FORMAT, "slot": source.slot, "use_nla": source.use_nla, "held": held}
     take[_RECORD] = json.dumps(record)
@@ -118,10 +120,11 @@ def play(armature: Any, playback: Playback) -> None:
     """Assigns a playback, leaving nothing behind of the action before it."""
     animation = armature.animation_data_create()
     outgoing, posed_by = animation.action, armature.pop(_POSED_BY, None)
+    place = json.loads(armature.pop(_PLACE, "{}"))
     if outgoing and is_take(posed_by) and posed_by.get(_SOURCE) == outgoing:
-        _release(armature, posed_by)  # The user went back to the source by hand.
-    if outgoing and outgoing != playback.action:
-        _release(armature, outgoing)
+        _release(armature, posed_by, place)  # The user went back to the source by hand.
+    if outgoing and (outgoing != playback.action or is_take(outgoing)):
+        _release(armature, outgoing, place if outgoing == posed_by else {})
     animation.action = playback.action
     if HAS_SLOTS and playback.action:
         slots = playback.action.slots
@@ -131,6 +134,9 @@ def play(armature: Any, playback: Playback) -> None:
     animation.use_nla = playback.use_nla
     if is_take(playback.action):
         armature[_POSED_BY] = playback.action
+        # The object may have been moved since the bake, and must come back to where it is now.
+        covered = AT_REST.keys() & _record(playback.action)["held"].keys()
+        armature[_PLACE] = json.dumps({name: getattr(armature, name)[:] for name in covered})
     armature.update_tag()
 
 
@@ -141,15 +147,18 @@ def _record(take: Any) -> dict[str, Any]:
     return record
 
 
-def _release(armature: Any, action: Any) -> None:
+def _bones_by_path(armature: Any) -> dict[str, Any]:
+    return {bone.path_from_id(): bone for bone in armature.pose.bones} if armature.pose else {}
+
+
+def _release(armature: Any, action: Any, place: dict[str, list[float]]) -> None:
     """Puts the channels that an action keys back to rest, or to what a take found there."""
-    owners = {bone.path_from_id(): bone for bone in armature.pose.bones}
+    owners = _bones_by_path(armature)
     for curve in curves_of(action, slot_for(armature, action)):
         owner, _, channel = curve.data_path.rpartition(".")
         if owner in owners and channel in AT_REST:
             getattr(owners[owner], channel)[curve.array_index] = AT_REST[channel][curve.array_index]
-    owners[""] = armature
-    for path, values in _record(action)["held"].items() if is_take(action) else ():
+    for path, value in (_record(action)["held"] | place).items() if is_take(action) else ():
         owner, _, channel = path.rpartition(".")
-        if owner in owners:
-            setattr(owners[owner], channel, values)
+        with suppress(ValueError):  # The bone or constraint is gone.
+            setattr(armature.path_resolve(owner) if owner else armature, channel, value)

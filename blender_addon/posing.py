@@ -6,40 +6,58 @@ between need no model of their own.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..physics_core.bone_map import BoneMap
-from ..physics_core.rotations import Array, inverse, length, rotate
+from ..physics_core.rotations import UP, Array, between, inverse, length, rotate
 from ..physics_core.skeleton import Clip
 from .channels import rotation_channel, to_matrices, to_values
 from .reading import Source
-from .sampling import rotation_part
+from .sampling import Poses, rotation_part
 
 OBJECT = -1
 """The armature object's place among bone indices: the parent of every root bone."""
 _PLACED_BODIES = ("pelvis", "thigh", "shin", "foot")
 _NEGLIGIBLE_M = 5e-4
+_SHORTEST_LEVER_M = 0.03
+_JOINT_HEIGHT_M = 0.1
+"""A joint of a body on the ground is lower than a standing ankle by less than this."""
 _SHEAR_PASSES = 30
+_EVERY_AXIS = np.ones(3)
+
+Values = dict[tuple[int, str], Array]
+"""For each bone (or `OBJECT`) and property that changes, shape (frames, components)."""
 
 
 @dataclass(frozen=True)
 class Posing:
     """A take in the rig's own terms."""
 
-    values: dict[tuple[int, str], Array]
-    """For each bone (or `OBJECT`) and property that changes, shape (frames, components)."""
+    values: Values
     object_from_bone: dict[int, Array]
     """Where those values put each simulated bone, shape (frames, 4, 4)."""
     misses_m: dict[int, float]
     """How far, at worst, a bone stays from its body because no bone can translate it."""
 
 
-def solve_pose(source: Source, bone_map: BoneMap, bodies: Clip) -> Posing:
-    """Each mapped bone takes its body's rotation; the pelvis and legs take its position too."""
+def solve_pose(
+    source: Source,
+    bone_map: BoneMap,
+    bodies: Clip,
+    retimed: Source | None = None,
+    exact: Array | None = None,
+    fell: bool = False,
+) -> Posing:
+    """Each mapped bone takes its body's rotation; the pelvis and legs take its position too.
+
+    So do the trunk and the arms, as far as `exact` says on each frame, from 0 to 1. The other
+    bones play `retimed`, if given. If it `fell`, a root that travels does not drop with the hips.
+    """
     targets = bone_map.to_bones(bodies)
-    rig = _Rig(source)
+    original, rig = _Rig(source), _Rig(retimed or source)
     lines = {bone: [bone, *source.skeleton.ancestors(bone)] for bone in bone_map.bones}
     pelvis = source.roles["pelvis"]
     misses_m = {}
@@ -49,23 +67,56 @@ def solve_pose(source: Source, bone_map: BoneMap, bodies: Clip) -> Posing:
         if bone not in lines:
             continue
         body = bone_map.bones.index(bone)
-        rig.turn(bone, targets.rotations[:, body])
         adrift = lines.keys().isdisjoint(lines[bone][1:])
-        if not adrift and not bone_map.bodies[body].startswith(_PLACED_BODIES):
-            continue
-        gap = targets.positions_m[:, body] / source.metres_per_unit - rig.new[bone][:, :3, 3]
+        always = adrift or bone_map.bodies[body].startswith(_PLACED_BODIES)
+        shared = {b for line in lines.values() if bone not in line for b in line}
+        own = [b for b in lines[bone] if b not in shared]
+        place = targets.positions_m[:, body] / source.metres_per_unit
+        if not always:
+            share = 0.0 if exact is None else exact[:, None]
+            place += (1 - share) * (rig.origin(bone) - place)
+            rig.aim(own, place)
+        rig.turn(bone, targets.rotations[:, body])
+        gap = place - rig.origin(bone)
         gap_m = float(length(gap).max()) * source.metres_per_unit
-        if bone == pelvis:
-            rig.shift(rig.travel_carrier(lines[pelvis]), gap)
+        if bone == pelvis and fell:
+            _carry_fallen(rig, original, lines[pelvis], gap, bone_map, bodies)
+        elif bone == pelvis:
+            rig.shift(original.carrier(lines[pelvis]), gap)
         elif gap_m > _NEGLIGIBLE_M:
-            shared = {b for line in lines.values() if bone not in line for b in line}
-            free = [b for b in lines[bone] if b not in shared and not rig.bones[b].connected]
-            if free:
+            if free := [b for b in own if not rig.bones[b].connected]:
                 rig.shift(free[0], gap)
             else:
                 misses_m[bone] = gap_m
     object_from_world = np.linalg.pinv(rig.new[OBJECT])
-    return Posing(rig.values, {bone: object_from_world @ rig.new[bone] for bone in lines}, misses_m)
+    values = changed_channels(source.poses, rig.poses) | rig.values
+    return Posing(values, {bone: object_from_world @ rig.new[bone] for bone in lines}, misses_m)
+
+
+def changed_channels(old: Poses, new: Poses) -> Values:
+    """The values of `new` that differ from those of `old`."""
+    return {
+        (OBJECT if owner == len(old.bones) else int(owner), name): values[:, owner]
+        for name, values in new.channels.items()
+        for owner in np.flatnonzero(np.abs(values - old.channels[name]).max(axis=(0, 2)) > 1e-6)
+    }
+
+
+def _carry_fallen(
+    rig: _Rig, original: _Rig, line: list[int], gap: Array, bone_map: BoneMap, bodies: Clip
+) -> None:
+    """The root follows along the ground, and sinks only where the body goes below it."""
+    if not (travellers := original.movers(line, 1 - UP)) or (root := travellers[-1]) == line[0]:
+        rig.shift(original.carrier(line), gap)
+        return
+    source, unit_m = original.source, original.source.metres_per_unit
+    lowest_m = source.clip.positions_m[:, list(bone_map.bones), 2].min(axis=1)
+    clearance_m = (lowest_m - original.old(root)[:, 2, 3] * unit_m).min() - _JOINT_HEIGHT_M
+    ground_m = rig.origin(root)[:, 2] * unit_m + clearance_m
+    along = gap.copy()
+    along[:, 2] = np.minimum(bodies.positions_m[..., 2].min(axis=1) - ground_m, 0) / unit_m
+    rig.shift(root, along)
+    rig.shift(original.carrier(line, UP), gap - along)
 
 
 class _Rig:
@@ -74,11 +125,14 @@ class _Rig:
     def __init__(self, source: Source) -> None:
         self.source, self.poses, self.bones = source, source.poses, source.poses.bones
         self.new = {OBJECT: self.poses.world_from_object.copy()}
-        self.values: dict[tuple[int, str], Array] = {}
+        self.values: Values = {}
 
     def old(self, bone: int) -> Array:
         world = self.poses.world_from_object
         return world if bone == OBJECT else world @ self.poses.object_from_bone[:, bone]
+
+    def origin(self, bone: int) -> Array:
+        return self.new[bone][:, :3, 3]
 
     def channel(self, bone: int, name: str) -> Array:
         return self.values.get((bone, name), self.poses.channels[name][:, bone].astype(float))
@@ -110,9 +164,25 @@ class _Rig:
         self.new[bone][:, :3, :3] = axes
         self.values[bone, name] = to_values(local, mode, original[0])
 
+    def aim(self, line: list[int], place: Array) -> None:
+        """Turns a bone above the line's first, such as a collarbone, to bring that near `place`."""
+        unit_m, reached = self.source.metres_per_unit, self.origin(line[0])
+        if length(place - reached).max() * unit_m < _NEGLIGIBLE_M:
+            return
+        for above in range(len(line) - 1, 0, -1):
+            pivot = self.origin(line[above])
+            if length(reached - pivot).min() * unit_m > _SHORTEST_LEVER_M:
+                swing = between(reached - pivot, place - pivot)
+                self.turn(line[above], swing @ rotation_part(self.new[line[above]]))
+                for bone in line[above - 1 :: -1]:
+                    self.follow_parent(bone)
+                return
+
     def shift(self, bone: int, in_world: Array) -> None:
         """Moves a bone, or the object, and whatever it carries."""
-        change = rotate(np.linalg.pinv(self._world_from_location(bone)), in_world)
+        change = rotate(
+            np.linalg.pinv(self._world_from_location(bone, self.new.__getitem__)), in_world
+        )
         self.values[bone, "location"] = self.channel(bone, "location") + change
         for other, matrices in self.new.items():
             if bone in (OBJECT, other) or (
@@ -120,19 +190,23 @@ class _Rig:
             ):
                 matrices[:, :3, 3] += in_world
 
-    def travel_carrier(self, line: list[int]) -> int:
-        """From the pelvis up, the first owner of a location that moves in the source."""
-        free = [bone for bone in line if not self.bones[bone].connected]
-        for bone in (*free, OBJECT):
+    def movers(self, line: list[int], axes: Array) -> list[int]:
+        """From the pelvis up, the owners of a location that moves along these world axes."""
+        found = []
+        for bone in (*(b for b in line if not self.bones[b].connected), OBJECT):
             location = self.channel(bone, "location")
-            travel = rotate(self._world_from_location(bone), location - location[0])
-            if length(travel).max() * self.source.metres_per_unit > _NEGLIGIBLE_M:
-                return bone
-        return free[0]
+            travel = rotate(self._world_from_location(bone, self.old), location - location[0])
+            if length(travel * axes).max() * self.source.metres_per_unit > _NEGLIGIBLE_M:
+                found.append(bone)
+        return found
 
-    def _world_from_location(self, bone: int) -> Array:
+    def carrier(self, line: list[int], axes: Array = _EVERY_AXIS) -> int:
+        """The first of the `movers`, or else the first bone that can be moved."""
+        return [*self.movers(line, axes), *(b for b in line if not self.bones[b].connected)][0]
+
+    def _world_from_location(self, bone: int, world_from: Callable[[int], Array]) -> Array:
         if bone == OBJECT:
             world_from_parent = self.old(OBJECT) @ np.linalg.pinv(self.poses.parent_from_object)
             return world_from_parent[:, :3, :3]
         info = self.bones[bone]
-        return self.new[info.parent][:, :3, :3] @ np.array(info.parent_from_location)
+        return world_from(info.parent)[:, :3, :3] @ np.array(info.parent_from_location)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from ..physics_core.rotations import Array
@@ -47,6 +47,34 @@ class Inferred:
 
 
 @dataclass(frozen=True)
+class BakedProp:
+    object: str
+    source_action: str | None
+    baked_action: str
+    mass_kg: float
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """A fault seen in the take."""
+
+    kind: str
+    """Either "buzzing", "sagging", "toppling", or "hit" for a fall that a hit caused."""
+    frame: int
+    text: str
+    """The cause and the remedy."""
+
+
+@dataclass(frozen=True)
+class Aid:
+    """Something besides assist that makes the bake other than pure simulation."""
+
+    kind: str
+    """Either "span", "loop", "animated" or "pin"."""
+    text: str
+
+
+@dataclass(frozen=True)
 class Report:
     """One character's bake. The field names are the keys of the JSON file."""
 
@@ -67,9 +95,25 @@ class Report:
     effort: str
     seed: int
     notices: tuple[str, ...]
+    others: tuple[Report, ...] = ()
+    """The characters that were simulated with this one. Only the first has these, and `props`."""
+    falls: tuple[int, ...] = ()
+    get_ups: tuple[int, ...] = ()
+    hits: tuple[int, ...] = ()
+    props: tuple[BakedProp, ...] = ()
+    diagnosis: tuple[Diagnosis, ...] = ()
+    aids: tuple[Aid, ...] = ()
+    in_place: bool = True
+    """False if an in-place cycle was baked with its travel."""
 
     def summary(self) -> str:
         ending = "no fall" if self.fell_at is None else f"fell on frame {self.fell_at}"
+        if self.get_ups:
+            ending += f", got up on frame {self.get_ups[0]}"
+        if self.aids:
+            ending += (
+                f", not pure simulation ({', '.join(dict.fromkeys(a.kind for a in self.aids))})"
+            )
         return (
             f"frames {self.frame_start}:{self.frame_end}, error {self.pose_error_mm:.0f} mm, "
             f"assist {self.assist.mean:.0%} of body weight, {ending}"
@@ -78,8 +122,33 @@ class Report:
 
 def report_file(reports: Sequence[Report]) -> dict[str, Any]:
     """The JSON file's contents: the first character, and any others under "others"."""
-    first, *others = map(asdict, reports)
+    first, *others = (as_entry(each) for report in reports for each in (report, *report.others))
     return {"format": REPORT_FORMAT, **first, "others": others}
+
+
+def as_entry(report: Report) -> dict[str, Any]:
+    """One character alone, ready for JSON."""
+    return {key: value for key, value in asdict(report).items() if key != "others"}
+
+
+def from_entry(entry: dict[str, Any]) -> Report:
+    """Undoes `as_entry`, after a trip through JSON. Keys of a newer version are passed over."""
+    known = {field.name for field in fields(Report)} & entry.keys()
+    plain: dict[str, Any]
+    plain = {key: tuple(entry[key]) if type(entry[key]) is list else entry[key] for key in known}
+    inferred = entry["inferred"] | {
+        "travel_m_s": tuple(entry["inferred"]["travel_m_s"]),
+        "contacts": tuple(ContactSpan(**span) for span in entry["inferred"]["contacts"]),
+    }
+    nested: dict[str, Any] = {
+        "assist": Assist(**entry["assist"]),
+        "seconds": Seconds(**entry["seconds"]),
+        "inferred": Inferred(**inferred),
+        "props": tuple(BakedProp(**prop) for prop in entry["props"]),
+        "diagnosis": tuple(Diagnosis(**found) for found in entry["diagnosis"]),
+        "aids": tuple(Aid(**aid) for aid in entry["aids"]),
+    }
+    return Report(**plain | nested)
 
 
 def planted_spans(planted: Array, first_frame: int) -> tuple[ContactSpan, ...]:

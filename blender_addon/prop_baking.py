@@ -1,0 +1,118 @@
+"""Writes a loose prop's simulated motion as a new action on its object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..physics_core.errors import InputError
+from ..physics_core.rotations import Array, inverse, length, nearest
+from ..physics_core.scenery import Motion
+from .baking import TOLERANCE_M, copy_for_take, removed_on_failure
+from .channels import rotation_channel, to_matrices, to_values
+from .curves import write_curves
+from .playback import Playback, alone, mark_take, play, source_playback
+from .sampling import Stage, rotation_part
+
+_CHECKED_FRAMES = 16
+_GROUP = "Object Transforms"
+
+
+def bake_prop(prop: Any, motion: Motion, frames: Array, metres_per_unit: float) -> Any:
+    """An unassigned action that puts the prop at `motion`, under its parent as that plays now."""
+    playback = source_playback(prop, None)
+    with _staged(prop, playback) as stage:
+        sampled = _sample(stage, frames)
+        seen = sampled["matrix_world"]
+        if prop.constraints:
+            stage.rig.constraints.clear()
+            sampled = _sample(stage, frames)
+    wanted = seen.copy()
+    # What is left of a matrix without its rotation is its scale, which stays.
+    wanted[:, :3, :3] = motion.rotations @ inverse(rotation_part(seen)) @ seen[:, :3, :3]
+    wanted[:, :3, 3] = motion.positions_m / metres_per_unit
+    values = _channels(wanted, sampled, prop.rotation_mode)
+
+    overrides = _overrides(prop)
+    action = copy_for_take(prop, playback, (int(frames[0]), int(frames[-1])))
+    with removed_on_failure(action):
+        for name, keys in values.items():
+            write_curves(action, name, _GROUP, frames, keys)
+        for path, (_, value) in overrides.items():
+            write_curves(action, path, _GROUP, frames[:1], np.array([[value]]))
+        held = {name: sampled[name][0].tolist() for name in values}
+        mark_take(action, playback, held | {path: was for path, (was, _) in overrides.items()})
+        _require_faithful(prop, action, frames, wanted, metres_per_unit)
+    return action
+
+
+def _overrides(prop: Any) -> dict[str, tuple[float, float]]:
+    """What else would move the prop: each data path, its value, and the value that stops it."""
+    found = {c.path_from_id("influence"): (c.influence, 0.0) for c in prop.constraints if c.enabled}
+    if prop.rigid_body:
+        found["rigid_body.kinematic"] = (prop.rigid_body.kinematic, 1.0)
+    return found
+
+
+def _channels(wanted: Array, source: dict[str, Array], mode: str) -> dict[str, Array]:
+    """The values that give these world matrices, from the source's without its constraints."""
+    name, basis = rotation_channel(mode), source["matrix_basis"]
+    local = basis @ np.linalg.pinv(source["matrix_world"]) @ wanted
+    signs = np.where(source["scale"] * source["delta_scale"] < 0, -1, 1)[:, None]
+    new, old = local[:, :3, :3] * signs, basis[:, :3, :3] * signs
+    # As a change to the source's own values, so that delta transforms need no model.
+    turns = to_matrices(source[name], mode) @ inverse(nearest(old)) @ nearest(new)
+    values = {
+        "location": source["location"] + (local - basis)[:, :3, 3],
+        name: to_values(turns, mode, source[name][0]),
+    }
+    growth = (length(inverse(new)) + 1e-12) / (length(inverse(old)) + 1e-12)
+    if np.abs(growth - 1).max() > 1e-4 or np.ptp(source["scale"], axis=0).any():
+        values["scale"] = source["scale"] * growth
+    return values
+
+
+def _require_faithful(
+    prop: Any, action: Any, frames: Array, wanted: Array, metres_per_unit: float
+) -> None:
+    picks = np.unique(np.linspace(0, len(frames) - 1, _CHECKED_FRAMES).astype(int))
+    with _staged(prop, alone(prop, action)) as stage:
+        played = _sample(stage, frames[picks])["matrix_world"]
+    if length((played - wanted[picks])[:, :3, 3]).max() * metres_per_unit > TOLERANCE_M:
+        raise InputError(
+            f'The prop "{prop.name}" does not follow its keys; remove any driver that moves it, '
+            "and simulate again."
+        )
+
+
+@contextmanager
+def _staged(prop: Any, playback: Playback) -> Iterator[Stage]:
+    """A stage on which a copy of the prop plays this playback."""
+    scene, copy = bpy.data.scenes.new("Poise stage"), prop.copy()
+    try:
+        render = bpy.context.scene.render
+        scene.render.fps, scene.render.fps_base = render.fps, render.fps_base
+        copy.hide_viewport = False
+        copy.modifiers.clear()
+        scene.collection.objects.link(copy)
+        play(copy, playback)
+        yield Stage(scene, copy)
+    finally:
+        bpy.data.scenes.remove(scene)
+        bpy.data.objects.remove(copy)
+
+
+def _sample(stage: Stage, frames: Array) -> dict[str, Array]:
+    channels = ("location", rotation_channel(stage.rig.rotation_mode), "scale", "delta_scale")
+    rows: dict[str, list[Array]] = {
+        name: [] for name in ("matrix_world", "matrix_basis", *channels)
+    }
+    for frame in frames.tolist():
+        evaluated = stage.rig.evaluated_get(stage.at(frame))
+        for name, values in rows.items():
+            values.append(np.array(getattr(evaluated, name), float))
+    return {name: np.array(values) for name, values in rows.items()}

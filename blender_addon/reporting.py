@@ -1,0 +1,96 @@
+"""Describes a take in the scene's terms: frames, and the names of bones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from ..physics_core.diagnosis import diagnose
+from ..physics_core.scale import leg_length
+from ..physics_core.shot import Shot, Take
+from .baking import TOLERANCE_M
+from .posing import Posing
+from .preparing import Job
+from .report import Aid, Assist, Diagnosis, Inferred, Report, Seconds, planted_spans
+
+
+def describe(
+    job: Job,
+    take: Take,
+    scene: Shot,
+    posing: Posing,
+    names: tuple[str, str | None, str],
+    seconds: Seconds,
+) -> Report:
+    """One character. `scene` is the first's shot; `names` are the armature's and the actions'."""
+    source, shot, used = job.source, job.shot, take.assist
+    first, last = source.frames
+    bone_names = source.skeleton.names
+
+    def frame(time_s: float) -> int:
+        return min(first + round(time_s * source.clip.rate_hz), last)
+
+    misses = tuple(
+        f'"{bone_names[bone]}" is connected to its parent, so it strays up to '
+        f"{miss_m * 1000:.0f} mm from the simulation."
+        for bone, miss_m in posing.misses_m.items()
+        if miss_m > TOLERANCE_M
+    )
+    travelled = () if take.in_place else ("The in-place cycle was baked with its travel.",)
+    diagnosis = tuple(
+        Diagnosis(found.kind, frame(found.time_s), found.sentence(lambda s: f"frame {frame(s)}"))
+        for found in diagnose(shot, take, scene)
+    )
+    return Report(
+        *names,
+        mass_kg=float(shot.ragdoll.mass_kg),
+        frame_start=first,
+        frame_end=last,
+        bones={role: bone_names[bone] for role, bone in source.roles.items()},
+        assist=Assist(
+            *map(float, (used.mean, used.peak, used.mean_torque_nm, used.peak_torque_nm))
+        ),
+        fell_at=None if take.fell_at_s is None else frame(take.fell_at_s),
+        seconds=seconds,
+        pose_error_mm=float(take.pose_error_m) * 1000,
+        recovery_steps=tuple(map(frame, take.recovery_steps_s)),
+        inferred=Inferred(
+            metres_per_unit=source.metres_per_unit,
+            leg_m=leg_length(source.clip, source.roles),
+            floor_z=float(take.floor_m) / source.metres_per_unit,
+            travel_m_s=tuple(map(float, take.travel_m_s)),
+            contacts=planted_spans(take.planted, first),
+        ),
+        controller=shot.controller,
+        effort=shot.effort,
+        seed=shot.seed,
+        notices=(*source.notices, *job.notices, *travelled, *misses, *(d.text for d in diagnosis)),
+        falls=tuple(map(frame, falls_s(take))),
+        get_ups=tuple(map(frame, take.get_ups_s)),
+        hits=tuple(map(frame, take.hits_s)),
+        diagnosis=diagnosis,
+        aids=tuple(_aids(shot, scene, frame)),
+        in_place=bool(take.in_place),
+    )
+
+
+def falls_s(take: Take) -> tuple[float, ...]:
+    return take.falls_s or (() if take.fell_at_s is None else (take.fell_at_s,))
+
+
+def _aids(shot: Shot, scene: Shot, frame: Callable[[float], int]) -> Iterator[Aid]:
+    if span := scene.span:
+        text = f"Only frames {frame(span.start_s)} to {frame(span.end_s)} are simulated"
+        if span.blend_s > 0 and span.end_s < scene.clip.duration_s:
+            start = frame(max(span.end_s - span.blend_s, span.start_s))
+            text += f", and from frame {start} they blend into the source"
+        yield Aid("span", f"{text}.")
+    if shot.loop:
+        yield Aid("loop", "The take is blended so that it ends as it starts.")
+    if shot.animated:
+        text = f"Left as animated: {', '.join(shot.animated)}."
+        if {"leg.L", "leg.R"} <= set(shot.animated):
+            text += " The pelvis is carried, which counts as assist."
+        yield Aid("animated", text)
+    for pin in shot.pins:
+        if pin.held.any():
+            yield Aid("pin", f'The pin "{pin.name}" holds {pin.body}.')

@@ -1,0 +1,60 @@
+"""Plays a source at a take's own pace, for the bones that are not simulated."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..physics_core import rotations as rot
+from ..physics_core.rotations import Array
+from .baking import new_take_action
+from .channels import rotation_channel, to_matrices, to_values
+from .playback import Playback, alone
+from .posing import changed_channels
+from .reading import Source
+from .sampling import sample, staged
+
+_SAME_FRAME = 1e-4
+
+
+def retime(armature: Any, playback: Playback, source: Source, times_s: Array) -> Source:
+    """The source with the poses that it has at these times, one for each of its frames.
+
+    The channels are blended here, since Blender's own in-betweens of an Euler angle that wraps
+    are wild. Blender then evaluates them, so constraints and a moving parent keep the scene's time.
+    """
+    poses = source.poses
+    at = np.clip(times_s * source.clip.rate_hz, 0, len(poses.frames) - 1)
+    at = np.where(np.abs(at - at.round()) < _SAME_FRAME, at.round(), at)
+    owners = [*(armature.pose.bones[info.name] for info in poses.bones), armature]
+    channels = {name: values.copy() for name, values in poses.channels.items()}
+    for index, owner in enumerate(owners):
+        for name in ("location", rotation_channel(owner.rotation_mode), "scale"):
+            values = poses.channels[name][:, index]
+            if np.ptp(values, axis=0).any():
+                mode = owner.rotation_mode if name.startswith("rotation") else None
+                channels[name][:, index] = _blended(values, at, mode)
+    changed = changed_channels(poses, replace(poses, channels=channels))
+    if not changed:
+        return source
+
+    action = new_take_action(armature, playback, source, changed)
+    try:
+        with staged(armature, alone(armature, action)) as stage:
+            return replace(source, poses=sample(stage, poses.frames.tolist()))
+    finally:
+        bpy.data.actions.remove(action)
+
+
+def _blended(values: Array, at: Array, rotation_mode: str | None) -> Array:
+    """A channel at fractional sample numbers."""
+    before = np.minimum(at.astype(int), len(values) - 2)
+    share = (at - before)[:, None]
+    if rotation_mode is None:
+        return values[before] + share * (values[before + 1] - values[before])
+    turns = to_matrices(values, rotation_mode)
+    steps = rot.to_vector(rot.inverse(turns[before]) @ turns[before + 1])
+    return to_values(turns[before] @ rot.from_vector(share * steps), rotation_mode, values[0])

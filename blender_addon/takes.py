@@ -1,0 +1,237 @@
+"""The takes that an object has, and switching a bake's whole cast together.
+
+Every object of a bake lists its own action under the bake's key. An action never points at an
+object, as that would keep a deleted one in the file. These are custom properties, so they need
+nothing registered; the leading underscore hides them from Blender's panels.
+"""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import bpy
+
+from ..physics_core.errors import InputError
+from . import properties
+from .playback import Playback, alone, is_take, play, require_switchable, source_of
+from .report import Report, as_entry, from_entry
+
+ENTRY_FORMAT = 1
+_TAKES, _ENTRY, _KEPT = "_poise_takes", "_poise_entry", "_poise_kept"
+_COMPARED = "_poise_compared"
+
+
+class Part(NamedTuple):
+    """One object's share of a bake."""
+
+    owner: Any
+    action: Any
+
+
+class _Entry(NamedTuple):
+    bake: str
+    owner: str
+    """The object's name at the time, which tells it from its duplicates."""
+    report: Report | None
+
+
+def enlist(parts: Sequence[Part], reports: Sequence[Report]) -> None:
+    """Records a bake. The characters come first, each with its report, and then the props."""
+    bake = uuid.uuid4().hex[:12]
+    for index, (owner, action) in enumerate(parts):
+        report = as_entry(reports[index]) if index < len(reports) else None
+        entry = {"format": ENTRY_FORMAT, "bake": bake, "owner": owner.name, "report": report}
+        action[_ENTRY], action[_KEPT] = json.dumps(entry), False
+        if _TAKES not in owner:
+            owner[_TAKES] = {}
+        owner[_TAKES][bake] = action
+
+
+def takes_of(owner: Any) -> list[Any]:
+    """Oldest first. Those baked before there were lists are known by their source."""
+    listed = _listed(owner)
+    known = {showing(owner), _last_take(owner)} - {None}
+    sources = {source_of(take).action for take in (*listed, *known)} - {None}
+
+    def belongs(take: Any) -> bool:
+        if (entry := _entry(take)) is None:
+            return source_of(take).action in sources
+        # A library override loses its list when the file is saved.
+        return owner.override_library is not None and entry.owner == owner.name
+
+    rest = (a for a in bpy.data.actions if is_take(a) and a not in listed)
+    return [*(take for take in rest if take in known or belongs(take)), *listed]
+
+
+def showing(owner: Any) -> Any:
+    """The take that the object plays, or None."""
+    action = owner.animation_data.action if owner.animation_data else None
+    return action if is_take(action) else None
+
+
+def current(armature: Any) -> Any:
+    """The take that shows, or else the one that the Take button would show, or None."""
+    return showing(armature) or _last_take(armature)
+
+
+def named(owner: Any, name: str) -> Any:
+    for take in takes_of(owner):
+        if take.name == name:
+            return take
+    raise InputError(f'"{owner.name}" has no take "{name}"; choose one from its list of takes.')
+
+
+def compared(owner: Any) -> Any:
+    """The take that shows as a ghost, or None."""
+    return owner.get(_COMPARED)
+
+
+def compare(owner: Any, take: Any | None) -> None:
+    for other, _ in cast_of(owner, compared(owner)):
+        other.pop(_COMPARED, None)
+    for other, action in cast_of(owner, take) if take else ():
+        other[_COMPARED] = action
+
+
+def report_of(take: Any) -> Report | None:
+    entry = _entry(take)
+    return entry.report if entry else None
+
+
+def cast_of(owner: Any, take: Any) -> list[Part]:
+    """The parts of the take's bake that still exist, with this one first."""
+    mine = Part(owner, take)
+    if (entry := _entry(take)) is None:
+        return [mine]
+    parts: dict[str, Part] = {}
+    for other in bpy.data.objects:
+        action = _part_in(other, entry.bake) if other.library is None else None
+        if (role := _entry(action)) and (role.owner not in parts or role.owner == other.name):
+            parts[role.owner] = Part(other, action)
+    if parts.pop(entry.owner, mine) != mine:
+        return [mine]  # A duplicate of the object, or of the action, goes alone.
+    return [mine, *parts.values()]
+
+
+def choose(owner: Any, take: Any | None) -> None:
+    """Shows a take with its whole cast; with None, the sources of the cast that shows."""
+    cast = [] if take is None else cast_of(owner, take)
+    staying = [part.owner for part in cast]
+    leaving = [other for other in co_stars(staying or [owner]) if other not in staying]
+    for other in (*staying, *leaving):
+        require_switchable(other)
+    for other in leaving:
+        switch(other, source_of(showing(other)))
+    for other, action in cast:
+        switch(other, alone(other, action))
+        if (report := report_of(action)) and properties.is_registered():
+            properties.store_result(other, report, source_of(action).action, action)
+    bpy.context.view_layer.update()
+
+
+def co_stars(owners: Sequence[Any]) -> list[Any]:
+    """The objects that show the same bake as any of these, and those of these that show one."""
+    casts = (cast_of(owner, take) for owner in owners if (take := showing(owner)))
+    return list({p.owner: None for cast in casts for p in cast if showing(p.owner) == p.action})
+
+
+def switch(owner: Any, playback: Playback) -> None:
+    outgoing = owner.animation_data.action if owner.animation_data else None
+    play(owner, playback)
+    if outgoing is not None and outgoing.users == 0:
+        outgoing.use_fake_user = True  # or saving would drop it
+
+
+def is_kept(take: Any) -> bool:
+    return bool(take.get(_KEPT, True))
+
+
+def keep(owner: Any, take: Any, kept: bool) -> None:
+    for part in cast_of(owner, take):
+        part.action[_KEPT] = kept
+
+
+def delete(owner: Any, take: Any) -> None:
+    """Removes a take and those of its cast. Whatever showed them goes back to its source."""
+    cast = cast_of(owner, take)
+    doomed = [part.action for part in cast]
+    for action in doomed:
+        if user := _strip_user(action):
+            raise InputError(
+                f'"{action.name}" is in an NLA strip of "{user.name}"; remove that strip first.'
+            )
+    players = [other for other in bpy.data.objects if showing(other) in doomed]
+    for other in players:
+        require_switchable(other)
+    for other in players:
+        switch(other, source_of(showing(other)))
+    for action in doomed:
+        source = source_of(action).action
+        bpy.data.actions.remove(action)
+        if source is not None and source.users == 0:
+            source.use_fake_user = True
+    for other, _ in cast:
+        _forget_deleted(other)
+    bpy.context.view_layer.update()
+
+
+def spare_takes(owner: Any) -> list[Any]:
+    """Those that are not kept, not the current one, and not in use anywhere."""
+
+    def idle(take: Any) -> bool:
+        parts = cast_of(owner, take)
+        return not any(a in playing or is_kept(a) or _strip_user(a) for _, a in parts)
+
+    playing = {current(owner), *map(showing, bpy.data.objects)}
+    return [take for take in _listed(owner) if idle(take)]
+
+
+def _forget_deleted(owner: Any) -> None:
+    """Tidies the list, and moves the Take button on to the newest take that is left."""
+    listed = owner.get(_TAKES, {})
+    for bake in [bake for bake, action in listed.items() if action is None]:
+        del listed[bake]
+    if properties.is_registered() and _last_take(owner) is None:
+        for take in _listed(owner)[-1:]:
+            if report := report_of(take):
+                properties.store_result(owner, report, source_of(take).action, take)
+
+
+def _listed(owner: Any) -> list[Any]:
+    return [action for action in owner.get(_TAKES, {}).values() if is_take(action)]
+
+
+def _last_take(owner: Any) -> Any:
+    return owner.poise.result.take_action if properties.is_registered() else None
+
+
+def _part_in(owner: Any, bake: str) -> Any:
+    listed = owner.get(_TAKES, {}).get(bake)
+    if listed is None and owner.override_library is not None:
+        entries = ((action, _entry(action)) for action in bpy.data.actions)
+        return next((a for a, e in entries if e and (e.bake, e.owner) == (bake, owner.name)), None)
+    return listed
+
+
+def _strip_user(action: Any) -> Any:
+    for owner in bpy.data.objects:
+        tracks = owner.animation_data.nla_tracks if owner.animation_data else ()
+        if any(strip.action == action for track in tracks for strip in track.strips):
+            return owner
+    return None
+
+
+def _entry(take: Any) -> _Entry | None:
+    return _parsed(take[_ENTRY]) if take is not None and _ENTRY in take else None
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> _Entry | None:
+    entry = json.loads(text)
+    if entry["format"] > ENTRY_FORMAT:
+        return None
+    return _Entry(entry["bake"], entry["owner"], entry["report"] and from_entry(entry["report"]))
