@@ -8,11 +8,15 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..physics_core.directing import FALLS
 from ..physics_core.errors import InputError
 from ..physics_core.presets import muscle_styles
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, Push
 from .settings import Settings, whole_frames
 from .worker import all_cores
+
+_SHARED = ("frames", "span", "time_scale", "leg_m", "floor_z", "effort", "seed", "loop")
+"""The flags that are about a whole simulation, and not about one character in it."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,14 @@ class Request:
     flags: dict[str, Any]
     """The fields of `Settings` that were given."""
 
-    def applied_to(self, saved: Settings) -> Settings:
+    def applied_to(self, saved: Settings, chosen: bool = True) -> Settings:
+        """A character that was not chosen, but joins one that was, takes only the shared flags."""
+        if not chosen:
+            return replace(saved, **{k: v for k, v in self.flags.items() if k in _SHARED})
+        if "pushes" in self.flags:
+            saved = replace(saved, arrows=())
+        if "assist" in self.flags:
+            saved = replace(saved, use_assist_keys=False)
         bones = dict(saved.bones) | dict(self.flags.get("bones", ()))
         return replace(replace(saved, **self.flags), bones=tuple(bones.items()))
 
@@ -73,7 +84,22 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
     add("--armature", metavar="NAME", help="default: every animated humanoid")
     add("--action", metavar="NAME", help="default: whatever the armature plays")
-    add("--frames", type=_frames, metavar="A:B", help="Blender frames, inclusive")
+    add("--frames", type=_frames, metavar="A:B", help="bake only these frames, inclusive")
+    add(
+        "--simulate",
+        dest="span",
+        type=_frames,
+        metavar="A:B",
+        help="simulate only these frames, and keep the source on the others",
+    )
+    add("--time-scale", type=float, metavar="X", help="physical seconds in a second of the scene")
+    add("--loop", action=argparse.BooleanOptionalAction, help="make the take end as it starts")
+    add(
+        "--in-place",
+        action=argparse.BooleanOptionalAction,
+        help="keep a cycle that walks on the spot there, which is the default",
+    )
+    add("--fall", choices=FALLS, help="what it does once its balance is lost; default: protect")
     add("--controller", choices=CONTROLLERS, help="default: tracker")
     add("--muscles", choices=tuple(muscle_styles()), help="default: the first")
     add("--assist", type=float, metavar="X", help="most outside force in body weights; default: 1")

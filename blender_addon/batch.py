@@ -22,14 +22,17 @@ from ..physics_core.shot import Shot, Take
 from ..physics_core.simulation import simulate
 from . import properties
 from .arguments import Request
+from .cast import cast_of
 from .cli import ONE_THREAD
 from .importing import load_file, stand_up
-from .job import Job, finish, prepare
+from .job import Job, finish
 from .playback import live_strips, source_playback
+from .preparing import prepare_saved
 from .preview import write_preview
 from .quiet import quiet
 from .reading import LyingDownError
 from .report import Report, report_file
+from .settings import Settings
 from .worker import Worker
 
 
@@ -68,11 +71,12 @@ def bake_file(path: Path, out_stem: Path, request: Request) -> None:
         notices = [f"The file's up axis is {fault.axis}, so the scene was turned upright."]
         jobs = _prepare_all(armatures, request, notices)
 
-    reports = []
+    reports: list[Report] = []
     for job in jobs:
         started = time.perf_counter()
         take = _simulate(job.shot, _progress(path.name), request.jobs)
-        reports.append(finish(job, take, time.perf_counter() - started))
+        report = finish(job, take, time.perf_counter() - started)
+        reports += (replace(report, others=()), *report.others)
     first = reports[0] = replace(reports[0], notices=(*notices, *reports[0].notices))
     if imported:
         scene = bpy.context.scene
@@ -114,16 +118,26 @@ def _choose(armatures: list[Any], request: Request) -> list[Any]:
 
 
 def _prepare_all(armatures: list[Any], request: Request, notices: list[str]) -> list[Job]:
-    """A job for each humanoid. Any other rig, such as a prop's, only gets a notice."""
+    """A job for each humanoid's cast. Any other rig, such as a prop's, only gets a notice."""
+
+    def settings_for(armature: Any) -> Settings:
+        return request.applied_to(properties.settings_of(armature), armature in armatures)
+
     jobs, refusals = [], []
-    for armature in armatures:
+    for armature in dict.fromkeys(cast_of(chosen)[0] for chosen in armatures):
         try:
-            jobs.append(prepare(armature, request.applied_to(properties.settings_of(armature))))
+            jobs.append(prepare_saved(armature, settings_for))
         except NotHumanoidError as refusal:
             refusals.append(refusal)
             notices.append(f'"{armature.name}" is not a humanoid, so it was left as it is.')
     if not jobs:
         raise refusals[0]
+    props = [uid for job in jobs for uid in job.prop_uids]
+    if len(set(props)) < len(props):
+        raise InputError(
+            "Characters that are simulated apart share a loose prop; "
+            "join them under Characters, or bake one with --armature."
+        )
     return jobs
 
 

@@ -9,7 +9,9 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from ..physics_core.errors import InputError
 from . import job
-from .properties import settings_of
+from .cast import character_of
+from .preparing import prepare_saved
+from .property_kinds import add_row
 from .worker import Worker, WorkerError, all_cores
 
 _POLL_S = 0.2
@@ -21,9 +23,8 @@ class Run(NamedTuple):
 
 
 def active_armature(context: Any) -> Any:
-    """The active object if it is an armature, or else None."""
-    active = context.view_layer.objects.active
-    return active if active is not None and active.type == "ARMATURE" else None
+    """The active armature, or the one whose arrow, pin, controls or scenery is active; or None."""
+    return character_of(context.view_layer.objects.active)
 
 
 class _ArmatureOperator:
@@ -89,7 +90,7 @@ class POISE_OT_simulate(bpy.types.Operator):
             _refuse(self, "No armature is active; select the character's armature.")
             return None
         try:
-            prepared = job.prepare(armature, settings_of(armature))
+            prepared = prepare_saved(armature)
             return Run(prepared, Worker(prepared.shot, all_cores()))
         except InputError as fault:
             _refuse(self, str(fault))
@@ -147,7 +148,7 @@ class POISE_OT_choose_bone(_ArmatureOperator, bpy.types.Operator):
     bone: StringProperty()
 
     def execute(self, context: Any) -> set[str]:
-        row = active_armature(context).poise.bones.add()
+        row = add_row(active_armature(context).poise.bones, self.role)
         row.role, row.bone = self.role, self.bone
         return {"FINISHED"}
 
@@ -162,7 +163,7 @@ class POISE_OT_set_contact(_ArmatureOperator, bpy.types.Operator):
     frame_end: IntProperty()
 
     def execute(self, context: Any) -> set[str]:
-        row = active_armature(context).poise.contacts.add()
+        row = add_row(active_armature(context).poise.contacts, self.foot)
         row.foot, row.frame_start, row.frame_end = self.foot, self.frame_start, self.frame_end
         return {"FINISHED"}
 

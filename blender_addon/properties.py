@@ -1,68 +1,53 @@
 # mypy: disable-error-code="valid-type"
 """`Object.poise`: an armature's settings and its last result, saved in the .blend."""
 
-from functools import partial
 from typing import Any
 
 import bpy
-from bpy import props
 
+from ..physics_core.directing import FALLS, REGIONS
 from ..physics_core.errors import InputError
 from ..physics_core.presets import muscle_styles
 from ..physics_core.ragdoll import HUMAN_LEG_M, HUMAN_MASS_KG
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, MuscleStyle
 from ..physics_core.skeleton import ROLES
+from . import properties_directing as directing
+from .cast import cast_of
+from .keying import stamp_assist_keys
+from .property_kinds import (
+    KEYABLE,
+    BoolProperty,
+    CollectionProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+    choice,
+    ref_in,
+    ref_to,
+    region_property,
+    target,
+)
 from .report import Report
-from .settings import LEG_RANGE_M, MASS_RANGE_KG, ContactSpan, Settings
+from .settings import LEG_RANGE_M, MASS_RANGE_KG, TIME_SCALE_RANGE, ContactSpan, Ref, Settings
+from .targets import problems
 
-# Characters are usually linked and overridden, where only properties marked so can be edited.
-_OVERRIDE = {"LIBRARY_OVERRIDABLE"}
-BoolProperty = partial(props.BoolProperty, override=_OVERRIDE)
-EnumProperty = partial(props.EnumProperty, override=_OVERRIDE)
-FloatProperty = partial(props.FloatProperty, override=_OVERRIDE)
-FloatVectorProperty = partial(props.FloatVectorProperty, override=_OVERRIDE)
-IntProperty = partial(props.IntProperty, override=_OVERRIDE)
-PointerProperty = partial(props.PointerProperty, override=_OVERRIDE)
-StringProperty = partial(props.StringProperty, override=_OVERRIDE)
-CollectionProperty = partial(props.CollectionProperty, override=_OVERRIDE | {"USE_INSERTION"})
-
-PROPERTIES_FORMAT = 1
+PROPERTIES_FORMAT = 2
+"""Format 2 added directing. Its defaults bake a file of format 1 as before."""
 CUSTOM_MUSCLES = "custom"
-_CHOICES = {
-    "tracker": ("Tracker", "Follow the clip and keep balance"),
-    "pd": ("Muscles Only", "Follow the clip with no balance and no assist"),
-    "passive": ("Limp", "A ragdoll with no muscles"),
-    "draft": ("Draft", "One pass"),
-    "final": ("Final", "Search where the draft fails"),
-    "here": ("From Here", "Go on from where a stagger ends"),
-    "path": ("On Path", "Walk back to the clip's path"),
-    "foot.L": ("Left Foot", ""),
-    "foot.R": ("Right Foot", ""),
-}
-
-
-def _choice(name: str, description: str, options: tuple[str, ...]) -> Any:
-    # Blender stores the number, so one derived from the name survives new options.
-    items = [
-        (option, *_CHOICES.get(option, (option.replace("_", " ").title(), "")), _number(option))
-        for option in options
-    ]
-    return EnumProperty(name=name, description=description, items=items, default=options[0])
-
-
-def _number(option: str) -> int:
-    return int.from_bytes(option.encode(), "big") % 32749
+_ANIMATED = "Leave this region as the clip has it"
 
 
 class PoiseContact(bpy.types.PropertyGroup):
-    foot: _choice("Foot", "Which foot", ("foot.L", "foot.R"))
+    foot: choice("Foot", "Which foot", ("foot.L", "foot.R"))
     frame_start: IntProperty(name="Start", default=1)
     frame_end: IntProperty(name="End", default=1)
     planted: BoolProperty(name="Planted", description="The foot is on the floor", default=True)
 
 
 class PoiseBone(bpy.types.PropertyGroup):
-    role: _choice("Role", "The part of the body", ROLES)
+    role: choice("Role", "The part of the body", ROLES)
     bone: StringProperty(name="Bone", description="The bone that plays this role")
 
 
@@ -96,10 +81,12 @@ class PoiseSettings(bpy.types.PropertyGroup):
         description="The motion to simulate; when empty, whatever the armature plays",
         type=bpy.types.Action,
     )
-    use_range: BoolProperty(name="Range", description="Simulate only part of the motion")
+    use_range: BoolProperty(
+        name="Range", description="Read and bake only these frames of the motion"
+    )
     frame_start: IntProperty(name="Start", default=1)
     frame_end: IntProperty(name="End", default=250)
-    muscles: _choice("Muscles", "How firmly joints hold", (*muscle_styles(), CUSTOM_MUSCLES))
+    muscles: choice("Muscles", "How firmly joints hold", (*muscle_styles(), CUSTOM_MUSCLES))
     stiffness: FloatProperty(
         name="Stiffness",
         description="N·m/rad for each kg·m² that a joint moves",
@@ -120,11 +107,12 @@ class PoiseSettings(bpy.types.PropertyGroup):
         default=1,
         min=0,
         soft_max=2,
+        options=KEYABLE,
     )
-    controller: _choice("Controller", "What drives the joints", CONTROLLERS)
-    effort: _choice("Effort", "How hard to try", EFFORTS)
+    controller: choice("Controller", "What drives the joints", CONTROLLERS)
+    effort: choice("Effort", "How hard to try", EFFORTS)
     seed: IntProperty(name="Seed", description="Picks among the takes of final effort", min=0)
-    resume: _choice("Resume", "What to do after a stagger", RESUMES)
+    resume: choice("Resume", "What to do after a stagger", RESUMES)
     use_mass: BoolProperty(name="Set Mass", description="Replace the inferred mass")
     mass_kg: FloatProperty(
         name="Mass (kg)", default=HUMAN_MASS_KG, min=MASS_RANGE_KG[0], max=MASS_RANGE_KG[1]
@@ -143,8 +131,82 @@ class PoiseSettings(bpy.types.PropertyGroup):
     bones: CollectionProperty(type=PoiseBone)
     result: PointerProperty(type=PoiseResult)
 
+    sway: FloatProperty(
+        name="Sway",
+        description="How much the sense of balance wanders: 0 is sober and 1 is drunk",
+        min=0,
+        soft_max=1,
+    )
+    pushes: CollectionProperty(type=directing.PoisePush)
+    pins: CollectionProperty(type=directing.PoisePin)
+    others: CollectionProperty(type=directing.PoiseCharacter)
+    controls: target("controls", "Controls", "Holds the keys of strength, balance and assist")
+    controls_name: StringProperty()
+    animated_spine: BoolProperty(name="Spine", description=_ANIMATED)
+    animated_head: BoolProperty(name="Head", description=_ANIMATED)
+    animated_arm_l: BoolProperty(name="Left Arm", description=_ANIMATED)
+    animated_arm_r: BoolProperty(name="Right Arm", description=_ANIMATED)
+    animated_leg_l: BoolProperty(name="Left Leg", description=_ANIMATED)
+    animated_leg_r: BoolProperty(name="Right Leg", description=_ANIMATED)
+    fall: choice("Fall", "What it does once its balance is lost", FALLS)
+    get_ups: CollectionProperty(type=directing.PoiseGetUp)
+    lie_s: FloatProperty(
+        name="Lie (s)",
+        description="How long it lies still before it gets up",
+        default=Settings.lie_s,
+        min=0,
+        soft_max=5,
+    )
+    use_span: BoolProperty(
+        name="Simulate Only Part",
+        description="Bake the whole motion, but keep the source before and after these frames",
+    )
+    span_start: IntProperty(name="From", description="Physics takes over here", default=1)
+    span_end: IntProperty(name="To", description="The source is back by here", default=250)
+    blend_s: FloatProperty(
+        name="Blend Out (s)",
+        description="How long before the part's end the take starts to become the source again",
+        default=Settings.blend_s,
+        min=0,
+        soft_max=2,
+    )
+    loop: BoolProperty(name="Loop", description="Make the take end as it starts")
+    in_place: BoolProperty(
+        name="Keep in Place",
+        description="Bake a cycle that walks on the spot without the travel it was simulated with",
+        default=True,
+    )
+    time_scale: FloatProperty(
+        name="Time Scale",
+        description="Physical seconds in each second of the timeline; below 1 is slow motion",
+        default=1,
+        min=TIME_SCALE_RANGE[0],
+        max=TIME_SCALE_RANGE[1],
+        soft_max=2,
+    )
+    scenery: target("scenery", "Scenery", "What the character can touch", bpy.types.Collection)
+    scenery_name: StringProperty()
+    endless_floor: BoolProperty(
+        name="Endless Floor",
+        description="A level floor under the clip's feet, or under the scenery it starts on",
+        default=True,
+    )
+    # These two are off, or a wind that was set up for hair would change an existing shot.
+    use_scene_gravity: BoolProperty(
+        name="Scene Gravity", description="Use the scene's gravity instead of Earth's"
+    )
+    use_fields: BoolProperty(
+        name="Force Fields",
+        description="Let the scene's force fields act; their Strength is newtons on an adult",
+    )
 
-_CLASSES = (PoiseContact, PoiseBone, PoiseResult, PoiseSettings)
+
+_CLASSES = (*directing.CLASSES, PoiseContact, PoiseBone, PoiseResult, PoiseSettings)
+_ON_OBJECTS = {
+    "poise": PoiseSettings,
+    "poise_keys": directing.PoiseKeys,
+    "poise_solid": directing.PoiseSolid,
+}
 
 
 def is_registered() -> bool:
@@ -155,14 +217,21 @@ def register() -> None:
     if not is_registered():
         for group in _CLASSES:
             bpy.utils.register_class(group)
-        bpy.types.Object.poise = PointerProperty(type=PoiseSettings)
+        for name, kind in _ON_OBJECTS.items():
+            setattr(bpy.types.Object, name, PointerProperty(type=kind))
 
 
 def unregister() -> None:
     if PoiseSettings.is_registered:
-        del bpy.types.Object.poise
+        for name in _ON_OBJECTS:
+            delattr(bpy.types.Object, name)
         for group in reversed(_CLASSES):
             bpy.utils.unregister_class(group)
+
+
+def muscles_of(saved: Any) -> MuscleStyle:
+    custom = MuscleStyle(saved.stiffness, saved.damping_ratio, saved.sway)
+    return muscle_styles().get(saved.muscles, custom)
 
 
 def settings_of(armature: Any) -> Settings:
@@ -170,12 +239,16 @@ def settings_of(armature: Any) -> Settings:
     saved = armature.poise
     if saved.format > PROPERTIES_FORMAT:
         raise InputError(f'"{armature.name}" was set up by a newer Poise; update the add-on.')
-    custom = MuscleStyle(saved.stiffness, saved.damping_ratio)
+    # Those that it lists itself are included even if they are gone, so that they get named.
+    others: list[Ref | None] = [
+        ref_to(member) for member in cast_of(armature) if member != armature
+    ]
+    others += [ref_in(row, "armature") for row in saved.others if row.enabled]
     return Settings(
         action=saved.action.name if saved.action else None,
         frames=(saved.frame_start, saved.frame_end) if saved.use_range else None,
         controller=saved.controller,
-        muscles=muscle_styles().get(saved.muscles, custom),
+        muscles=muscles_of(saved),
         assist=saved.assist,
         effort=saved.effort,
         seed=saved.seed,
@@ -187,12 +260,45 @@ def settings_of(armature: Any) -> Settings:
             ContactSpan(span.foot, span.frame_start, span.frame_end, span.planted)
             for span in saved.contacts
         ),
-        bones=tuple((choice.role, choice.bone) for choice in saved.bones if choice.bone),
+        bones=tuple((row.role, row.bone) for row in saved.bones if row.bone),
+        arrows=tuple(row.setting() for row in saved.pushes if row.enabled),
+        pins=tuple(row.setting() for row in saved.pins if row.enabled),
+        controls=ref_in(saved, "controls"),
+        use_assist_keys=True,
+        animated=tuple(r for r in REGIONS if getattr(saved, region_property("animated", r))),
+        fall=saved.fall,
+        get_ups=tuple(filter(None, (ref_in(row, "action") for row in saved.get_ups))),
+        lie_s=saved.lie_s,
+        loop=saved.loop,
+        in_place=saved.in_place,
+        others=tuple(dict.fromkeys(filter(None, others))),
+        span=(saved.span_start, saved.span_end) if saved.use_span else None,
+        blend_s=saved.blend_s,
+        time_scale=saved.time_scale,
+        scenery=ref_in(saved, "scenery"),
+        endless_floor=saved.endless_floor,
+        use_scene_gravity=saved.use_scene_gravity,
+        use_fields=saved.use_fields,
     )
+
+
+def saved_problems(armature: Any) -> list[str]:
+    """What would stop this armature's cast from being simulated, as far as a glance can tell."""
+    cast = cast_of(armature)
+    sentences: list[str] = []
+    for member in cast:
+        whose = "" if member == armature else f"{member.name}: "
+        try:
+            found = list(problems(member, settings_of(member), leads=member == cast[0]))
+        except InputError as fault:
+            found = [str(fault)]
+        sentences += (whose + sentence for sentence in found)
+    return sentences
 
 
 def store_result(armature: Any, report: Report, source_action: Any, take_action: Any) -> None:
     armature.poise.format = PROPERTIES_FORMAT  # A default is not saved until it is set.
+    stamp_assist_keys(armature, take_action)
     result, inferred = armature.poise.result, report.inferred
     result.source_action, result.take_action = source_action, take_action
     result.frame_start, result.frame_end = report.frame_start, report.frame_end

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -16,7 +16,7 @@ from ..physics_core.scale import infer_metres_per_unit, leg_length, mistaken_up
 from ..physics_core.skeleton import Clip, Roles, Skeleton, Skin
 from ..physics_core.tempo import fitting_speed
 from .curves import curves_of
-from .playback import Playback, live_strips, require_switchable, source_playback
+from .playback import AT_REST, Playback, alone, live_strips, require_switchable, source_playback
 from .sampling import Poses, rotation_part, sample, staged
 from .settings import Settings, whole_frames
 from .skinning import read_skin
@@ -56,20 +56,23 @@ class Source:
         return int(self.poses.frames[0]), int(self.poses.frames[-1])
 
 
-def read_rig(armature: Any, settings: Settings) -> Source:
-    """Samples the source motion on every frame of the range, leaving the scene as it was."""
+def require_rig(armature: Any) -> None:
     if armature is None or armature.type != "ARMATURE":
         raise InputError("No armature is active; select the character's armature.")
     if not armature.data.bones:
         raise InputError(f'"{armature.name}" has no bones; use a rigged character.')
     require_switchable(armature)
+
+
+def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = None) -> Source:
+    """Samples the source motion on every frame of the range, leaving the scene as it was."""
+    require_rig(armature)
     scene = bpy.context.scene
     playback = source_playback(armature, settings.action)
     first, last = settings.frames or _natural_range(armature, playback)
-    if (last - first) * len(armature.data.bones) > _MOST_POSES:
-        raise InputError(f"Frames {first}:{last} are too many for one bake; use a shorter range.")
+    _require_few_poses(armature, first, last)
     _require_finite_keys(playback)
-    rate_hz = scene.render.fps / scene.render.fps_base
+    rate_hz = scene.render.fps / scene.render.fps_base / settings.time_scale
     notices = []
 
     with staged(armature, playback) as stage:
@@ -88,26 +91,71 @@ def read_rig(armature: Any, settings: Settings) -> Source:
             )
 
         leg_units = leg_length(clip, roles)
-        if settings.leg_m is None:
-            metres_per_unit = infer_metres_per_unit(leg_units, scene.unit_settings.scale_length)
-        else:
+        if metres_per_unit is None and settings.leg_m is not None:
             metres_per_unit = settings.leg_m / leg_units
+        if metres_per_unit is None:
+            metres_per_unit = infer_metres_per_unit(leg_units, scene.unit_settings.scale_length)
         skin = read_skin(armature, stage, poses, metres_per_unit)
     skeleton, clip = _convert(poses, lengths, rate_hz, metres_per_unit)
     if speed := fitting_speed(clip, roles):
         notices.append(
             f"The steps are too slow for gravity at {rate_hz:g} fps; the clip would fit at about "
-            f"{speed:.0f}× its speed, or {speed * rate_hz:.0f} fps."
+            f"{speed:.0f}× its speed, or {speed * rate_hz:.0f} fps, "
+            f"which a Time Scale of {settings.time_scale / speed:.2g} gives."
         )
     return Source(skeleton, clip, roles, skin, metres_per_unit, poses, tuple(notices))
+
+
+def read_action(armature: Any, action: Any, source: Source) -> Clip:
+    """Another action on the same rig, over its own frames, at the source's rate and scale."""
+    playback = alone(armature, action)
+    first, last = whole_frames(*_keyed_range(playback) or (0, 0))
+    if first >= last:
+        raise InputError(f'The action "{action.name}" is a single pose; choose one that moves.')
+    _require_few_poses(armature, first, last)
+    _require_finite_keys(playback)
+    with staged(armature, playback) as stage:
+        poses = sample(stage, range(first, last + 1))
+    # Whatever carries the object belongs to the shot's frames, so it is held as on the first.
+    start = source.poses
+    world_from_object = start.world_from_object[:1]
+    if any(curve.data_path in AT_REST for curve in curves_of(action, playback.slot)):
+        world_from_parent = world_from_object @ np.linalg.pinv(start.parent_from_object[:1])
+        world_from_object = world_from_parent @ poses.parent_from_object
+    poses = replace(poses, world_from_object=world_from_object)
+    _require_finite_poses(poses)
+    _, clip = _convert(
+        poses, np.zeros(len(poses.bones)), source.clip.rate_hz, source.metres_per_unit
+    )
+    _require_unflattened(poses, clip, source.roles)
+    skipped = lead_in_samples(clip, source.roles)
+    return Clip(clip.rate_hz, clip.rotations[skipped:], clip.positions_m[skipped:])
+
+
+def _require_few_poses(armature: Any, first: int, last: int) -> None:
+    if (last - first) * len(armature.data.bones) > _MOST_POSES:
+        raise InputError(f"Frames {first}:{last} are too many for one bake; use a shorter range.")
+
+
+def _keyed_range(playback: Playback) -> tuple[float, float] | None:
+    """The action's frames, less any that only keys on Poise's own settings add."""
+    action = playback.action
+    if action is None:
+        return None
+    curves = curves_of(action, playback.slot)
+    motion = [curve for curve in curves if not curve.data_path.startswith("poise.")]
+    if action.use_frame_range or len(motion) == len(curves):
+        return tuple(action.frame_range)
+    spans = [curve.range()[:] for curve in motion if curve.keyframe_points]
+    return (np.min(spans), np.max(spans)) if spans else None
 
 
 def _natural_range(armature: Any, playback: Playback) -> tuple[int, int]:
     """The frames that have motion; the scene's when there is only a pose."""
     strips = live_strips(armature) if playback.use_nla else []
     spans = [(strip.frame_start, strip.frame_end) for strip in strips]
-    if playback.action is not None:
-        spans.append(tuple(playback.action.frame_range))
+    if keyed := _keyed_range(playback):
+        spans.append(keyed)
     first, last = whole_frames(np.min(spans), np.max(spans)) if spans else (0, 0)
     if first < last:
         return first, last

@@ -4,9 +4,20 @@ from __future__ import annotations
 
 import bpy
 
-from . import cli, operators, panel, panel_overrides, properties
+from . import (
+    cli,
+    operators,
+    operators_directing,
+    panel,
+    panel_directing,
+    panel_overrides,
+    panel_scene,
+    properties,
+    seeing,
+)
 
-_CLASSES = (*operators.CLASSES, *panel.CLASSES, *panel_overrides.CLASSES)
+_MODULES = (operators, operators_directing, panel, panel_directing, panel_scene, panel_overrides)
+_CLASSES = tuple(kind for module in _MODULES for kind in module.CLASSES)
 _commands: list[object] = []
 
 
@@ -14,6 +25,7 @@ def register() -> None:
     properties.register()
     for kind in _CLASSES:
         bpy.utils.register_class(kind)
+    seeing.register()
     _commands.append(bpy.utils.register_cli_command("poise", cli.main))
 
 
@@ -21,6 +33,7 @@ def unregister() -> None:
     operators.stop()
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
+    seeing.unregister()
     for kind in reversed(_CLASSES):
         bpy.utils.unregister_class(kind)
     properties.unregister()

@@ -75,14 +75,19 @@ class Poses:
         return self.world_from_object[:, None] @ self.object_from_bone
 
 
+def new_stage_scene() -> Any:
+    """An empty scene with the current one's rate. The caller removes it."""
+    scene, render = bpy.data.scenes.new("Poise stage"), bpy.context.scene.render
+    scene.render.fps, scene.render.fps_base = render.fps, render.fps_base
+    return scene
+
+
 @contextmanager
 def staged(armature: Any, playback: Playback) -> Iterator[Stage]:
     """A stage on which a copy of the armature plays this playback."""
-    scene = bpy.data.scenes.new("Poise stage")
+    scene = new_stage_scene()
     data, rig = armature.data.copy(), armature.copy()
     try:
-        render = bpy.context.scene.render
-        scene.render.fps, scene.render.fps_base = render.fps, render.fps_base
         data.pose_position = "POSE"
         rig.data, rig.hide_viewport = data, False
         scene.collection.objects.link(rig)

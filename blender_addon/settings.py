@@ -12,6 +12,9 @@ MAX_FRAME = 1_048_574
 """Blender's own limit, either side of zero."""
 MASS_RANGE_KG = (1.0, 2000.0)
 LEG_RANGE_M = (0.1, 5.0)
+TIME_SCALE_RANGE = (0.01, 10.0)
+PUSH_SPEEDS_M_S = {"nudge": 0.3, "shove": 0.8, "tackle": 3.5}
+"""A named push's impulse is this times the character's mass."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,40 @@ class ContactSpan:
 
 
 @dataclass(frozen=True)
+class Ref:
+    """An object, a collection or an action. Its name serves to report it when it is gone."""
+
+    name: str
+    uid: int | None
+    """Its `session_uid`; None when it has been removed from the file."""
+
+
+@dataclass(frozen=True)
+class ArrowPush:
+    """A push along an arrow's Z axis."""
+
+    arrow: Ref
+    body: str
+    frame: int
+    duration_s: float
+    strength: str | float
+    """One of `PUSH_SPEEDS_M_S`, or an impulse [N·s]."""
+
+
+@dataclass(frozen=True)
+class PinSetting:
+    handle: Ref
+    """The object that holds the pin's keys."""
+    body: str
+    target: Ref | None
+    target_body: str
+    """Used when the target is a character."""
+    snap: bool
+
+
+@dataclass(frozen=True)
 class Settings:
-    """A field that is None is inferred from the scene."""
+    """A field that is None is inferred from the scene. Seconds are those of the timeline."""
 
     action: str | None = None
     """The source's name; by default, whatever the armature plays."""
@@ -48,6 +83,31 @@ class Settings:
     bones: tuple[tuple[str, str], ...] = ()
     """Pairs of role and bone name."""
     pushes: tuple[Push, ...] = ()
+    arrows: tuple[ArrowPush, ...] = ()
+    pins: tuple[PinSetting, ...] = ()
+    controls: Ref | None = None
+    """The object that holds the keys of strength, balance and assist."""
+    use_assist_keys: bool = False
+    """Whether keys and drivers, if there are any, replace `assist`."""
+    animated: tuple[str, ...] = ()
+    fall: str = "protect"
+    get_ups: tuple[Ref, ...] = ()
+    lie_s: float = 0.5
+    loop: bool = False
+    in_place: bool = True
+    others: tuple[Ref, ...] = ()
+    """The armatures that are simulated with this one."""
+
+    # Like `frames` and `leg_m`, the rest is read from the first character alone.
+    span: tuple[int, int] | None = None
+    """The frames to simulate, inclusive. The other `frames` are baked as the source has them."""
+    blend_s: float = 0.4
+    time_scale: float = 1.0
+    """Physical seconds in each second of the timeline."""
+    scenery: Ref | None = None
+    endless_floor: bool = True
+    use_scene_gravity: bool = False
+    use_fields: bool = False
 
     def __post_init__(self) -> None:
         if self.frames is not None:
@@ -57,6 +117,13 @@ class Settings:
                     f"The range {first}:{last} cannot be baked; "
                     f"end it after it starts, and by frame {MAX_FRAME}."
                 )
+        if self.span is not None and self.span[0] >= self.span[1]:
+            raise InputError(
+                "The part to simulate, {}:{}, is empty; end it after it starts.".format(*self.span)
+            )
+        low, high = TIME_SCALE_RANGE
+        if not low - 1e-9 <= self.time_scale <= high:  # Blender's 0.01 is a little less.
+            raise InputError(f"The time scale is {self.time_scale:g}; use {low:g} to {high:g}.")
         for what, value, (low, high), unit in (
             ("mass", self.mass_kg, MASS_RANGE_KG, "kg"),
             ("leg length", self.leg_m, LEG_RANGE_M, "m"),

@@ -1,0 +1,228 @@
+"""Sets up a shot: what the Add buttons do, as plain functions for scripts too.
+
+Each `add_` function returns its new row, whose properties can be set further.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ..physics_core.errors import InputError, require, require_known
+from ..physics_core.fitting import fit_ragdoll
+from ..physics_core.rotations import Array
+from ..physics_core.skeleton import ROLES
+from .cast import cast_of
+from .keying import ASSIST, add_empty, assist_holder, controls_of
+from .playback import is_take
+from .properties import settings_of
+from .properties_directing import CUSTOM_PUSH, PUSH_DURATION_S
+from .property_kinds import add_row
+from .reading import read_rig, require_rig
+from .settings import PUSH_SPEEDS_M_S, Settings
+from .targets import moves_bones
+
+__all__ = [
+    "add_character", "add_get_up", "add_pin", "add_prop", "add_push", "add_scenery",
+    "controls_of", "key", "remove",
+]  # fmt: skip
+_GET_UP_NAME = re.compile(r"(get|getting|stand|standing)[\W_]?up", re.IGNORECASE)
+_OWN_OBJECT = {"pushes": "arrow", "pins": "handle"}
+
+
+class _Place(NamedTuple):
+    """A body part on a frame, in Blender units."""
+
+    centre: Array
+    forward: Array
+    """The way that the pelvis faces."""
+    leg: float
+
+
+def add_push(
+    armature: Any,
+    body: str = "chest",
+    frame: int | None = None,
+    direction: Iterable[float] | None = None,
+    strength: str | float = "shove",
+    duration_s: float | None = None,
+) -> Any:
+    """An arrow at the body part: by default on the current frame, and pushing it backward.
+
+    `direction` is in world axes; `strength` is "nudge", "shove", "tackle" or an impulse [N·s].
+    """
+    frame = bpy.context.scene.frame_current if frame is None else frame
+    if isinstance(strength, str):
+        require_known("strength of push", strength, tuple(PUSH_SPEEDS_M_S))
+    place = _place_of(armature, body, frame)
+    way = Vector(-place.forward * (1, 1, 0) if direction is None else tuple(direction))
+    require(direction is None or way.length > 0, "A push has no direction; give it one.")
+    arrow = add_empty(armature, "Push", "SINGLE_ARROW", 0.8 * place.leg)
+    arrow.location, arrow.rotation_euler = place.centre, way.to_track_quat("Z", "Y").to_euler()
+    arrow.show_in_front = True
+    row = add_row(armature.poise.pushes, arrow.name)
+    row.arrow, row.body, row.frame = arrow, body, frame
+    time_scale = cast_of(armature)[0].poise.time_scale
+    row.duration_s = PUSH_DURATION_S / time_scale if duration_s is None else duration_s
+    if isinstance(strength, str):
+        row.strength = strength
+    else:
+        row.strength, row.impulse_ns = CUSTOM_PUSH, strength
+    return row
+
+
+def add_pin(
+    armature: Any,
+    body: str = "hand.R",
+    target: Any = None,
+    target_body: str = "hand.L",
+    start: int | None = None,
+    end: int | None = None,
+    snap: bool = True,
+) -> Any:
+    """A pin that takes hold on frame `start` and lets go on `end`; None leaves that side open.
+
+    Its handle is put at the body part, and is also the target unless another is given.
+    """
+    require(
+        start is None or end is None or start < end,
+        f"A pin lets go on frame {end}, before it takes hold; end it later.",
+    )
+    require_known("body part", target_body, ROLES)
+    place = _place_of(armature, body, bpy.context.scene.frame_current if start is None else start)
+    handle = add_empty(armature, "Pin", "SPHERE", 0.08 * place.leg)
+    handle.location, handle.show_in_front = place.centre, True
+    for frame, held in ((start, True), (end, False)):
+        if frame is not None:
+            _key(handle, "poise_keys", "held", {frame - 1: not held, frame: held})
+    row = add_row(armature.poise.pins, handle.name)
+    row.handle, row.target = handle, target or handle
+    row.body, row.target_body, row.snap = body, target_body, snap
+    return row
+
+
+def key(armature: Any, name: str, values: dict[int, float] | None = None) -> None:
+    """Keys "assist", "balance", "strength" or a region's, such as "strength_arm_l", by frame.
+
+    With no values, it keys the present one on the current frame.
+    """
+    group = "poise" if f"poise.{name}" == ASSIST else "poise_keys"
+    controls = controls_of(armature)
+    if not values:
+        holder = assist_holder(armature) if group == "poise" else controls
+        values = {bpy.context.scene.frame_current: getattr(getattr(holder, group), name)}
+    _key(controls, group, name, values)
+
+
+def add_scenery(armature: Any, objects: Iterable[Any] = ()) -> Any:
+    """Links objects into the scenery collection, which is made if need be, and returns that."""
+    saved, root = cast_of(armature)[0].poise, bpy.context.scene.collection
+    if saved.scenery not in root.children_recursive:
+        saved.scenery = bpy.data.collections.new("Scenery")
+        root.children.link(saved.scenery)
+    collection = saved.scenery
+    new = [found for found in objects if collection.all_objects.get(found.name) != found]
+    require(
+        not new or not (collection.library or collection.override_library),
+        f'"{collection.name}" is linked from another file; choose a local one that holds it.',
+    )
+    for found in new:
+        collection.objects.link(found)
+    return collection
+
+
+def add_prop(
+    armature: Any, prop: Any, mass_kg: float = 1.0, release_frame: int | None = None
+) -> Any:
+    """Makes an object loose scenery, and returns its `poise_solid`."""
+    add_scenery(armature, [prop])
+    solid = prop.poise_solid
+    solid.loose, solid.mass_kg = True, mass_kg
+    solid.release_frame = bpy.context.scene.frame_start if release_frame is None else release_frame
+    return solid
+
+
+def add_character(armature: Any, other: Any = None) -> Any:
+    """Joins another armature to this one's cast: by default a selected one, or else the nearest."""
+    cast = cast_of(armature)
+    if other is None:
+        free = [o for o in bpy.context.scene.objects if o.type == "ARMATURE" and o not in cast]
+        require(bool(free), "There is no other armature in the scene; add a second character.")
+        here = armature.matrix_world.translation
+        other = min(
+            free, key=lambda o: (not o.select_get(), (o.matrix_world.translation - here).length)
+        )
+    lead = cast[0] if cast[0] != other else armature
+    row = add_row(lead.poise.others, other.name)
+    row.armature = other
+    return row
+
+
+def add_get_up(armature: Any, action: Any = None) -> Any:
+    """By default an unlisted action that is named like a get-up; if there is none, an empty row."""
+    rows = armature.poise.get_ups
+    if action is None:
+        listed = [row.action for row in rows]
+        named = (a for a in bpy.data.actions if _GET_UP_NAME.search(a.name) and a not in listed)
+        action = next((a for a in named if not is_take(a) and moves_bones(a, armature)), None)
+    row = add_row(rows, "Get-Up")
+    row.action = action
+    return row
+
+
+def remove(armature: Any, name: str, index: int = 0) -> None:
+    """Removes a row of a list, such as "pushes", or lets go of "controls" or "scenery".
+
+    An arrow, a handle or controls go too, unless something else uses them.
+    """
+    saved = armature.poise
+    if name in ("controls", "scenery"):
+        own = saved.controls if name == "controls" else None
+        setattr(saved, name, None)
+    else:
+        rows = getattr(saved, name)
+        own = getattr(rows[index], _OWN_OBJECT[name]) if name in _OWN_OBJECT else None
+        try:
+            rows.remove(index)
+        except TypeError as fault:
+            raise InputError(
+                f'"{rows[index].name}" comes from a linked file; turn it off, or remove it there.'
+            ) from fault
+    if own and own.type == "EMPTY" and not (own.library or own.override_library):
+        users = bpy.data.user_map(subset=[own], value_types={"OBJECT"})[own]
+        if not users and not own.instance_collection:
+            bpy.data.objects.remove(own)
+
+
+def _key(owner: Any, group: str, name: str, values: dict[int, Any]) -> None:
+    for frame, value in values.items():
+        setattr(getattr(owner, group), name, value)
+        owner.keyframe_insert(f"{group}.{name}", frame=frame)
+
+
+def _place_of(armature: Any, body: str, frame: int) -> _Place:
+    """In what the armature shows, which may be a take."""
+    require_rig(armature)
+    require_known("body part", body, ROLES)
+    showing = armature.animation_data.action if armature.animation_data else None
+    found = {row.role: row.bone for row in armature.poise.result.bones}
+    bones = {role: bone for role, bone in found.items() if bone in armature.data.bones}
+    settings = Settings(
+        action=showing.name if showing else None,
+        frames=(frame, frame + 1),
+        floor_z=0.0,  # It may be lying down just now.
+        bones=tuple((bones | dict(settings_of(armature).bones)).items()),
+    )
+    source = read_rig(armature, settings)
+    ragdoll, bone_map = fit_ragdoll(source.skeleton, source.clip, source.roles, skin=source.skin)
+    require_known("body part", body, ragdoll.names)
+    pose, index = bone_map.to_bodies(source.clip), ragdoll.index(body)
+    in_body_m = np.array(ragdoll.bodies[index].centre_m)
+    centre_m = pose.positions_m[0, index] + pose.rotations[0, index] @ in_body_m
+    scale = source.metres_per_unit
+    return _Place(centre_m / scale, pose.rotations[0, 0, :, 1], ragdoll.leg_m / scale)

@@ -1,0 +1,90 @@
+"""Reads the scene's gravity and force fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..physics_core.ragdoll import Vector, as_vector
+from ..physics_core.scenery import FIELD_KINDS, Field
+from ..physics_core.shot import Shot
+from .curves import curves_of, slot_for
+from .settings import Settings
+from .solids import listed
+from .tracks import MATRIX, Channel, Tracks
+
+
+def scene_gravity(frame: int) -> Vector:
+    """Taken as m/s² at any unit scale, since Blender leaves it at 9.81 when that changes."""
+    scene = bpy.context.scene
+    gravity = np.array(scene.gravity, np.float32)
+    for curve in _gravity_curves():
+        gravity[curve.array_index] = curve.evaluate(frame)
+    # Through its digits, so that Blender's single-precision 9.81 is exactly the core's.
+    return as_vector(float(str(part)) if scene.use_gravity else 0.0 for part in gravity)
+
+
+def field_objects() -> list[Any]:
+    """The scene's force fields that are not disabled, of any type."""
+    objects = (o for o in bpy.context.view_layer.objects if o and not o.hide_viewport)
+    return sorted((o for o in objects if o.field and o.field.type != "NONE"), key=lambda o: o.name)
+
+
+def acting_fields(settings: Settings) -> list[Any]:
+    return [o for o in field_objects() if settings.use_fields and _kind(o) in FIELD_KINDS]
+
+
+def field_channels(acting: Sequence[Any]) -> list[Channel]:
+    return [(owner, path) for owner in acting for path in (MATRIX, _strength_path(owner))]
+
+
+def fields(acting: Sequence[Any], tracks: Tracks) -> Iterator[Field]:
+    scale = tracks.metres_per_unit
+    for owner in acting:
+        field = owner.field
+        yield Field(
+            owner.name,
+            _kind(owner),
+            tracks.motion(owner),
+            tracks.values[owner, _strength_path(owner)],
+            power=field.falloff_power,
+            near_m=field.distance_min * scale if field.use_min_distance else 0.0,
+            far_m=field.distance_max * scale if field.use_max_distance else None,
+            gust_m=field.size * scale or Field.gust_m,
+        )
+
+
+def force_notices(settings: Settings, frame: int) -> Iterator[str]:
+    if not settings.use_scene_gravity and scene_gravity(frame) != Shot.gravity_m_s2:
+        yield "The scene's gravity is not Earth's; to use it, turn on Scene Gravity under Scenery."
+    if settings.use_scene_gravity and _gravity_curves():
+        yield "The scene's gravity is keyed, and is taken as on the first frame."
+    present, acting = field_objects(), acting_fields(settings)
+    if present and not settings.use_fields:
+        yield f"Force Fields is off under Scenery, so there is no force from {listed(present)}."
+    elif unknown := [owner for owner in present if owner not in acting]:
+        yield f"Only fields of {', '.join(FIELD_KINDS)} act, and so not {listed(unknown)}."
+    if shaped := [owner for owner in acting if _is_shaped(owner.field)]:
+        yield f"A field acts from its origin and falls off as a sphere, even {listed(shaped)}."
+
+
+def _kind(owner: Any) -> str:
+    return str(owner.field.type.lower())
+
+
+def _strength_path(owner: Any) -> str:
+    return "field.linear_drag" if _kind(owner) == "drag" else "field.strength"
+
+
+def _is_shaped(field: Any) -> bool:
+    return field.falloff_type != "SPHERE" or (field.type == "FORCE" and field.shape != "POINT")
+
+
+def _gravity_curves() -> list[Any]:
+    scene = bpy.context.scene
+    action = scene.animation_data.action if scene.animation_data else None
+    curves = curves_of(action, slot_for(scene, action)) if action else []
+    return [curve for curve in curves if curve.data_path == "gravity" and not curve.mute]
