@@ -1,4 +1,4 @@
-"""Joins rendered tiles into a video and a contact sheet."""
+"""Joins rendered tiles into a video, a contact sheet or a strip."""
 
 from __future__ import annotations
 
@@ -58,11 +58,20 @@ def write_sheet(reels: Sequence[Reel], path: Path) -> None:
         for band in moments.reshape(_SHEET_BANDS, -1)
         for reel in reels
     ]
-    pixels = np.vstack(rows[::-1])  # Blender's pictures start at the bottom.
+    _save(np.vstack(rows[::-1]), path)  # Blender's pictures start at the bottom.
+
+
+def write_strip(reel: Reel, path: Path) -> None:
+    """The pictures left to right; a JPEG if the path says so, or else a PNG."""
+    _save(np.hstack([_tile(picture) for picture in reel]), path)
+
+
+def _save(pixels: Array, path: Path) -> None:
     sheet = bpy.data.images.new("Sheet", pixels.shape[1], pixels.shape[0])
     sheet.pixels.foreach_set(pixels.ravel())
     with replacing(path) as partial:
-        sheet.file_format, sheet.filepath_raw = "PNG", str(partial)
+        sheet.filepath_raw = str(partial)
+        sheet.file_format = "JPEG" if path.suffix.lower() in (".jpg", ".jpeg") else "PNG"
         sheet.save()
     bpy.data.images.remove(sheet)
 

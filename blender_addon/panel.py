@@ -10,6 +10,7 @@ from ..physics_core.presets import muscle_styles
 from ..physics_core.shot import MuscleStyle
 from . import takes
 from .job import shows_take
+from .keying import assist_holder
 from .operators import POISE_OT_simulate, active_armature
 from .playback import source_playback
 
@@ -72,7 +73,12 @@ class POISE_PT_muscles(SubPanel, bpy.types.Panel):
     bl_label = "Muscles"
 
     def draw(self, context: Any) -> None:
-        draw_muscles(form(self.layout), active_armature(context).poise)
+        layout, settings = form(self.layout), active_armature(context).poise
+        draw_muscles(layout, settings)
+        if settings.muscles not in muscle_styles():
+            layout.prop(settings, "sway")
+        elif sway := muscles_of(settings).sway:
+            figure(layout, "Sway", f"{sway:g}")
 
 
 def draw_muscles(layout: Any, settings: Any) -> None:
@@ -132,7 +138,7 @@ def _draw_settings(layout: Any, armature: Any) -> None:
     layout.prop(settings, "muscles")
     assist = layout.row()
     assist.active = settings.controller == "tracker"
-    assist.prop(settings, "assist", slider=True)
+    assist.prop(assist_holder(armature).poise, "assist", slider=True)
 
 
 def _draw_result(layout: Any, context: Any, armature: Any) -> None:

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..physics_core.errors import InputError
 from ..physics_core.rotations import Array, inverse, length, nearest
 from ..physics_core.scenery import Motion
+from .backdrop import backdrop_of
 from .baking import TOLERANCE_M, copy_for_take, removed_on_failure
 from .channels import rotation_channel, to_matrices, to_values
 from .curves import write_curves
-from .playback import Playback, alone, mark_take, play, source_playback
-from .sampling import Stage, rotation_part
+from .playback import Playback, alone, mark_take, source_playback
+from .tracks import rigid_part
 
 _CHECKED_FRAMES = 16
 _GROUP = "Object Transforms"
@@ -25,15 +23,11 @@ _GROUP = "Object Transforms"
 def bake_prop(prop: Any, motion: Motion, frames: Array, metres_per_unit: float) -> Any:
     """An unassigned action that puts the prop at `motion`, under its parent as that plays now."""
     playback = source_playback(prop, None)
-    with _staged(prop, playback) as stage:
-        sampled = _sample(stage, frames)
-        seen = sampled["matrix_world"]
-        if prop.constraints:
-            stage.rig.constraints.clear()
-            sampled = _sample(stage, frames)
+    sampled = _sample(prop, playback, frames, free=True)
+    seen = (_sample(prop, playback, frames) if prop.constraints else sampled)["matrix_world"]
     wanted = seen.copy()
     # What is left of a matrix without its rotation is its scale, which stays.
-    wanted[:, :3, :3] = motion.rotations @ inverse(rotation_part(seen)) @ seen[:, :3, :3]
+    wanted[:, :3, :3] = motion.rotations @ inverse(rigid_part(seen)) @ seen[:, :3, :3]
     wanted[:, :3, 3] = motion.positions_m / metres_per_unit
     values = _channels(wanted, sampled, prop.rotation_mode)
 
@@ -80,8 +74,7 @@ def _require_faithful(
     prop: Any, action: Any, frames: Array, wanted: Array, metres_per_unit: float
 ) -> None:
     picks = np.unique(np.linspace(0, len(frames) - 1, _CHECKED_FRAMES).astype(int))
-    with _staged(prop, alone(prop, action)) as stage:
-        played = _sample(stage, frames[picks])["matrix_world"]
+    played = _sample(prop, alone(prop, action), frames[picks])["matrix_world"]
     if length((played - wanted[picks])[:, :3, 3]).max() * metres_per_unit > TOLERANCE_M:
         raise InputError(
             f'The prop "{prop.name}" does not follow its keys; remove any driver that moves it, '
@@ -89,30 +82,17 @@ def _require_faithful(
         )
 
 
-@contextmanager
-def _staged(prop: Any, playback: Playback) -> Iterator[Stage]:
-    """A stage on which a copy of the prop plays this playback."""
-    scene, copy = bpy.data.scenes.new("Poise stage"), prop.copy()
-    try:
-        render = bpy.context.scene.render
-        scene.render.fps, scene.render.fps_base = render.fps, render.fps_base
-        copy.hide_viewport = False
+def _sample(prop: Any, playback: Playback, frames: Array, free: bool = False) -> dict[str, Array]:
+    """The matrices and channels of a copy of the prop; if `free`, without its constraints."""
+    channels = ("location", rotation_channel(prop.rotation_mode), "scale", "delta_scale")
+    rows: dict[str, list[Array]] = {n: [] for n in ("matrix_world", "matrix_basis", *channels)}
+    with backdrop_of([prop], {prop: playback}) as backdrop:
+        (copy,) = backdrop.originals
         copy.modifiers.clear()
-        scene.collection.objects.link(copy)
-        play(copy, playback)
-        yield Stage(scene, copy)
-    finally:
-        bpy.data.scenes.remove(scene)
-        bpy.data.objects.remove(copy)
-
-
-def _sample(stage: Stage, frames: Array) -> dict[str, Array]:
-    channels = ("location", rotation_channel(stage.rig.rotation_mode), "scale", "delta_scale")
-    rows: dict[str, list[Array]] = {
-        name: [] for name in ("matrix_world", "matrix_basis", *channels)
-    }
-    for frame in frames.tolist():
-        evaluated = stage.rig.evaluated_get(stage.at(frame))
-        for name, values in rows.items():
-            values.append(np.array(getattr(evaluated, name), float))
+        if free:
+            copy.constraints.clear()
+        for frame in frames.tolist():
+            evaluated = backdrop.evaluated(prop, backdrop.at(frame))
+            for name, values in rows.items():
+                values.append(np.array(getattr(evaluated, name), float))
     return {name: np.array(values) for name, values in rows.items()}

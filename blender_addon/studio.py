@@ -22,16 +22,17 @@ _FLOOR_COLOURS = ((0.74, 0.80, 0.90, 1.0), (0.90, 0.94, 1.0, 1.0))
 _SHADOW_COLOUR = (0.33, 0.37, 0.45, 1.0)
 _SHADOW_SLANT = 0.35
 _SKY_COLOUR = (0.22, 0.24, 0.27)
-_DISTANCE_M = 5.2
+DISTANCE_M = 5.2
 _ELEVATION_RAD = 0.3
 _LENS_MM = 85.0
+VIEW_M = DISTANCE_M * 36 / _LENS_MM * np.array(TILE_PIXELS) / max(TILE_PIXELS)
+"""The width and height that the camera sees at its target."""
 
 
-def dress(studio: bpy.types.Scene, objects: Iterable[bpy.types.Object]) -> None:
-    """Sets a scratch scene up to render these objects."""
+def dress(studio: bpy.types.Scene) -> None:
+    """Sets a scratch scene up to render."""
     studio.camera = bpy.data.objects.new("Preview", bpy.data.cameras.new("Preview"))
-    for item in (studio.camera, *objects):
-        studio.collection.objects.link(item)
+    studio.collection.objects.link(studio.camera)
     studio.world = bpy.data.worlds.new("Preview")
     studio.world.color = _SKY_COLOUR
     studio.view_settings.view_transform = "Standard"
@@ -96,18 +97,39 @@ def add_shadows(
     studio.collection.objects.link(shadow)
 
 
+def cast_shadows(studio: bpy.types.Scene) -> None:
+    """Real shadows and drawn edges, without which steps and slopes do not read."""
+    display, shading = studio.display, studio.display.shading
+    shading.show_shadows, shading.shadow_intensity = True, 0.45
+    display.light_direction = tuple(rotations.unit(np.array([-_SHADOW_SLANT, 0.2, 1.0])))
+    shading.show_object_outline = shading.show_cavity = True
+    shading.cavity_type = "SCREEN"
+
+
+def paint(copy: bpy.types.Object, colour: tuple[float, ...]) -> None:
+    """Colours a mesh that has no material."""
+    if copy.type == "MESH" and not copy.material_slots:
+        copy.data = copy.data.copy()
+        copy.data.materials.append(_matte(colour))
+
+
 def _matte(colour: tuple[float, ...]) -> bpy.types.Material:
     material = bpy.data.materials.new("Preview")
     material.diffuse_color, material.roughness = colour, 1.0
     return material
 
 
-def aim(studio: bpy.types.Scene, target: Array, toward_camera: Array, unit: float) -> None:
-    """Looks at `target` from a little above the horizontal direction `toward_camera`."""
+def camera_offset(toward_camera: Array, unit: float) -> Array:
+    """From its target to the camera, a little above the horizontal direction `toward_camera`."""
     back = np.cos(_ELEVATION_RAD) * toward_camera + np.sin(_ELEVATION_RAD) * UP
+    return DISTANCE_M * unit * back
+
+
+def aim(studio: bpy.types.Scene, target: Array, toward_camera: Array, unit: float) -> None:
+    back = camera_offset(toward_camera, unit)
     world_from_camera = rotations.frame(back, np.cross(UP, back))
     camera = studio.camera
-    camera.location = target + _DISTANCE_M * unit * back
+    camera.location = target + back
     camera.rotation_mode = "QUATERNION"
     camera.rotation_quaternion = np.roll(rotations.to_quaternion(world_from_camera), 1)
     camera.data.lens = _LENS_MM

@@ -128,8 +128,7 @@ def choose(owner: Any, take: Any | None) -> None:
         switch(other, source_of(showing(other)))
     for other, action in cast:
         switch(other, alone(other, action))
-        if (report := report_of(action)) and properties.is_registered():
-            properties.store_result(other, report, source_of(action).action, action)
+        _make_current(other, action)
     bpy.context.view_layer.update()
 
 
@@ -195,10 +194,15 @@ def _forget_deleted(owner: Any) -> None:
     listed = owner.get(_TAKES, {})
     for bake in [bake for bake, action in listed.items() if action is None]:
         del listed[bake]
-    if properties.is_registered() and _last_take(owner) is None:
-        for take in _listed(owner)[-1:]:
-            if report := report_of(take):
-                properties.store_result(owner, report, source_of(take).action, take)
+    if _last_take(owner) is None and (left := _listed(owner)):
+        _make_current(owner, left[-1])
+
+
+def _make_current(owner: Any, take: Any) -> None:
+    """Puts a character's figures in the panel, and its take behind the Take button."""
+    report = report_of(take)
+    if report and properties.is_registered() and _last_take(owner) != take:
+        properties.store_result(owner, report, source_of(take).action, take)
 
 
 def _listed(owner: Any) -> list[Any]:

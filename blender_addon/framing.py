@@ -1,0 +1,52 @@
+"""Where a preview's camera stands and looks."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..physics_core import rotations
+from ..physics_core.rotations import UP, Array
+from . import studio
+from .film_set import ADULT_HEIGHT_M, FilmSet
+
+_VIEWS_FROM_FRONT_RAD = (0.95, -0.95, 1.57, -1.57, 0.3, 2.3, -2.3)
+"""In order of preference."""
+_LOOKS = 6
+_FLESH_M = 0.5
+"""What a figure needs of the picture's width or height, beyond its joints."""
+
+
+def clearest_direction(stage: FilmSet) -> Array:
+    """A three-quarter view of the way that the source mostly faces, unless scenery hides it."""
+    first = stage.actors[0]
+    right = first.bone_map.to_bodies(first.source.clip).rotations[:, 0, :, 0].mean(axis=0)
+    headings_rad = math.atan2(right[1], right[0]) - np.array(_VIEWS_FROM_FRONT_RAD)
+    directions = rotations.from_vector(np.outer(headings_rad, UP))[..., 1]
+    if not stage.has_scenery:
+        return directions[0]
+    hidden = np.zeros(len(directions))
+    for at in np.linspace(0, len(stage.frames) - 1, _LOOKS).astype(int):
+        hips = stage.joints[at, 0]
+        eyes = (hips + studio.camera_offset(direction, stage.unit) for direction in directions)
+        hidden += [stage.is_hidden(at, hips, eye) for eye in eyes]
+    return directions[hidden.argmin()]
+
+
+def aims(stage: FilmSet) -> Array:
+    """The middle of the figures. The camera rises for a jump, and ducks only for lower ground."""
+    lows, highs = stage.joints.min(axis=1), stage.joints.max(axis=1)
+    ground = lows[:, 2] - 0.1 * stage.unit if stage.has_scenery else stage.actors[0].floor_z
+    middles = (lows + highs) / 2
+    middles[:, 2] = np.maximum(middles[:, 2], ground + 0.53 * ADULT_HEIGHT_M * stage.unit)
+    return middles
+
+
+def distances(stage: FilmSet, toward_camera: Array) -> Array:
+    """Per frame, how many times further than for one standing figure the camera has to be."""
+    axes = rotations.frame(studio.camera_offset(toward_camera, 1), np.cross(UP, toward_camera))
+    seen_m = (stage.joints - aims(stage)[:, None]) @ axes / stage.unit
+    reach_m = 2 * np.abs(seen_m[..., :2]) + (_FLESH_M, _FLESH_M / 2)
+    needed = (reach_m / studio.VIEW_M).max(axis=-1) + seen_m[..., 2] / studio.DISTANCE_M
+    return np.maximum(needed.max(axis=1), 1)
