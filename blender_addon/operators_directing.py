@@ -77,7 +77,7 @@ class POISE_OT_key_assist(_Edit, bpy.types.Operator):
 
 
 class POISE_OT_add_scenery(_Edit, bpy.types.Operator):
-    """Put the selected objects in the scenery collection, which is made if there is none"""
+    """Put the objects selected with the armature in the scenery collection, made if need be"""
 
     bl_idname = "poise.add_scenery"
     bl_label = "Add Selected"

@@ -81,7 +81,7 @@ class POISE_PT_falls(SubPanel, bpy.types.Panel):
         layout.operator("poise.add_get_up", icon="ADD")
         for index, get_up in enumerate(saved.get_ups):
             row = layout.row(align=True)
-            target_field(row, get_up, "action", text="")
+            target_field(row, get_up, "action", "Choose a clip", text="")
             remove_button(row, armature, "get_ups", index)
         if saved.get_ups:
             form(layout).prop(saved, "lie_s")
@@ -97,7 +97,7 @@ class POISE_PT_pins(SubPanel, bpy.types.Panel):
         for index, pin in enumerate(armature.poise.pins):
             fields = _card(self.layout, armature, "pins", index, "handle")
             fields.prop(pin, "body", text="Part")
-            target_field(fields, pin, "target")
+            target_field(fields, pin, "target", "Object")
             if pin.target and pin.target.type == "ARMATURE":
                 fields.prop(pin, "target_body", text="Its Part")
             fields.prop(pin, "snap")
@@ -105,12 +105,12 @@ class POISE_PT_pins(SubPanel, bpy.types.Panel):
                 _keyable(named_row(fields, ""), pin.handle.poise_keys, "held")
 
 
-def target_field(layout: Any, group: Any, field: str, **options: str) -> None:
+def target_field(layout: Any, group: Any, field: str, hint: str, **options: str) -> None:
     """A pointer that turns red, and keeps the name, when its target is gone."""
     row, pointed, ref = layout.row(align=True), getattr(group, field), ref_in(group, field)
     unlinked = isinstance(pointed, bpy.types.Object) and not in_scene(pointed)
     row.alert = unlinked or (pointed is None and ref is not None)
-    row.prop(group, field, placeholder=f"{ref.name} (deleted)" if ref else "", **options)
+    row.prop(group, field, placeholder=f"{ref.name} (deleted)" if ref else hint, **options)
 
 
 def remove_button(row: Any, owner: Any, setting: str, index: int = 0) -> None:

@@ -18,7 +18,7 @@ class POISE_PT_scenery(SubPanel, bpy.types.Panel):
         layout, active = self.layout, context.view_layer.objects.active
         lead = _lead(layout, context)
         row = layout.row(align=True)
-        target_field(row, lead.poise, "scenery", text="")
+        target_field(row, lead.poise, "scenery", "Collection", text="")
         if lead.poise.scenery is None and lead.poise.scenery_name:
             remove_button(row, lead, "scenery")
         layout.operator("poise.add_scenery", icon="ADD")
@@ -43,7 +43,7 @@ class POISE_PT_characters(SubPanel, bpy.types.Panel):
             for index, other in enumerate(member.poise.others):
                 row = layout.row(align=True)
                 row.prop(other, "enabled", text="")
-                target_field(row, other, "armature", text="")
+                target_field(row, other, "armature", "Armature", text="")
                 remove_button(row, member, "others", index)
         if len(cast) > 1:
             names = ", ".join(member.name for member in cast)

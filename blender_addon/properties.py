@@ -219,14 +219,28 @@ def register() -> None:
             bpy.utils.register_class(group)
         for name, kind in _ON_OBJECTS.items():
             setattr(bpy.types.Object, name, PointerProperty(type=kind))
+        bpy.app.handlers.save_pre.append(_keep_overrides)
 
 
 def unregister() -> None:
     if PoiseSettings.is_registered:
+        bpy.app.handlers.save_pre.remove(_keep_overrides)
         for name in _ON_OBJECTS:
             delattr(bpy.types.Object, name)
         for group in reversed(_CLASSES):
             bpy.utils.unregister_class(group)
+
+
+@bpy.app.handlers.persistent
+def _keep_overrides(*_: Any) -> None:
+    """Blender 5.0 loses an override's whole group if the linked object has never had one."""
+    for local in bpy.data.objects:
+        override = local.override_library if local.library is None else None
+        for name in _ON_OBJECTS if override and override.reference else ():
+            if local.is_property_set(name):
+                getattr(override.reference, name)  # Reading it creates it.
+                for whole in [p for p in override.properties if p.rna_path == name]:
+                    override.properties.remove(whole)
 
 
 def muscles_of(saved: Any) -> MuscleStyle:

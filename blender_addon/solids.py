@@ -110,6 +110,7 @@ def solid_notices(
     tracks: Tracks,
 ) -> Iterator[str]:
     changing = {piece[0] for piece in meshes if _changes_shape(piece, meshes, probes, tracks)}
+    faced = {owner for (owner, _), mesh in meshes.items() if len(mesh.triangles)}
     falling = [
         o
         for o in solids.fixed
@@ -117,6 +118,7 @@ def solid_notices(
     ]
     for objects, sentence in (
         (solids.worn, "Scenery that a character carries is left out"),
+        (set(solids.fixed) - faced, "Scenery with no faces on the first frame is left out"),
         (changing, "Scenery that changes shape or size is taken as on the first frame"),
         (falling, "Blender's rigid bodies stay still unless they are Loose or baked to keys"),
     ):

@@ -195,6 +195,7 @@ def test_every_member_of_a_cast_gives_the_same_job(walker):
     assert other.shot.ragdoll.leg_m == pytest.approx(0.2 * job.shot.ragdoll.leg_m)
     assert (other.shot.muscles.sway, len(other.shot.pushes), job.shot.pushes) == (1, 1, ())
     assert ["time scale" in notice for notice in other.notices] == [True]
+    assert flagged(child, "--time-scale", "0.5").others[0].clip.rate_hz == 60
     walker.poise.others[0].enabled = False
     assert shot_of(walker).others == ()
 
@@ -282,6 +283,16 @@ def test_the_button_and_the_command_bake_the_same_saved_push(walker, tmp_path):
     assert keys(baked, baked.animation_data.action) == pressed
 
 
+def test_characters_baked_apart_cannot_share_a_prop(walker, tmp_path, capfd):
+    other = twin_of(walker, "Other")
+    play(other, alone(other, walker.animation_data.action))
+    directing.add_prop(walker, cube("Ball"))
+    other.poise.scenery = walker.poise.scenery
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    assert main(["bake", str(tmp_path / "shot.blend"), "--out", str(tmp_path / "out")]) == 2
+    assert "share a loose prop" in capfd.readouterr().err
+
+
 def test_rows_added_to_a_library_override_survive_saving(walker, tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
@@ -298,6 +309,7 @@ def test_rows_added_to_a_library_override_survive_saving(walker, tmp_path):
     directing.key(armature, "balance", {1: 1, 9: 0})
     directing.add_scenery(armature, [cube("Step")])
     before = shot_of(armature)
+    armature.override_library.operations_update()  # As every undo step does.
     assert (len(before.contacts), len(before.pushes), len(before.pins)) == (2, 2, 2)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     (armature,) = load_file(tmp_path / "shot.blend")

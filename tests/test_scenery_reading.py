@@ -39,10 +39,12 @@ def test_meshes_arrive_as_blender_shows_them_and_the_scene_is_untouched(walker):
     bpy.ops.object.text_add()
     sign = bpy.context.object
     sign.data.extrude = 0.1
+    bpy.ops.curve.primitive_bezier_circle_add()
+    wire = bpy.context.object
     hat = cube("Hat", parent=walker, parent_type="BONE", parent_bone="Head")
     arrow = directing.add_push(walker).arrow
     skin = next(child for child in walker.children if child != hat)
-    scenery = directing.add_scenery(walker, [mirrored, flat, sign, hat, arrow, skin, walker])
+    scenery = directing.add_scenery(walker, [mirrored, flat, sign, wire, hat, arrow, skin, walker])
     scenery.children.link(nested := bpy.data.collections.new("Nested"))
     nested.objects.link(stairs)
 
@@ -57,7 +59,7 @@ def test_meshes_arrive_as_blender_shows_them_and_the_scene_is_untouched(walker):
     assert [volume_m3(found[name]) for name in ("Mirrored", "Stairs")] == pytest.approx([6, 3])
     assert np.ptp(in_world(found["Flat"]), axis=0) == pytest.approx((2, 2, 0))
     assert len(found["Text"].triangles) == len(sign.to_mesh().loop_triangles)
-    assert ['"Hat"' in notice for notice in job.notices] == [True]
+    assert [notice.split('"')[1] for notice in job.notices] == ["Hat", wire.name]
 
 
 def test_instances_are_placed_and_one_that_moves_is_followed(walker):
