@@ -235,12 +235,13 @@ def unregister() -> None:
 def _keep_overrides(*_: Any) -> None:
     """Blender 5.0 loses an override's whole group if the linked object has never had one."""
     for local in bpy.data.objects:
-        override = local.override_library if local.library is None else None
-        for name in _ON_OBJECTS if override and override.reference else ():
-            if local.is_property_set(name):
-                getattr(override.reference, name)  # Reading it creates it.
-                for whole in [p for p in override.properties if p.rna_path == name]:
-                    override.properties.remove(whole)
+        override = local.override_library
+        if local.library or override is None or override.reference is None:
+            continue
+        for name in filter(local.is_property_set, _ON_OBJECTS):
+            getattr(override.reference, name)  # Reading it creates it.
+            for whole in [p for p in override.properties if p.rna_path == name]:
+                override.properties.remove(whole)
 
 
 def muscles_of(saved: Any) -> MuscleStyle:
