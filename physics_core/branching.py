@@ -10,11 +10,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .assist import needed_ceilings
-from .rollout import Moment, Stage, roll_out
+from .judging import on_its_clip
+from .live_stage import Pushes
+from .rollout import first_moment, roll_out
 from .search import Search, latest_tracker
 from .shot import TICK_HZ, Push
+from .stage import Moment, Stage
 from .startle import REACTION_S
-from .tracker import Tracker
 from .trials import Trials
 
 Progress = Callable[[float], None]
@@ -29,39 +31,41 @@ class Branch(NamedTuple):
     moments: list[Moment]
 
 
-def run_branches(
-    stage: Stage, first: Moment, trials: Trials | None, tell: Progress
-) -> list[Branch]:
+def run_branches(stage: Stage, trials: Trials | None, tell: Progress) -> list[Branch]:
     """With `trials`, at final effort."""
-    shot, last = stage.shot, stage.reference.last_tick
-    search = None if trials is None else Search(stage, trials)
-    pushes = tuple(
-        sorted((p for p in shot.pushes if any(p.force_n)), key=lambda push: push.start_s)
-    )
-    drafting = 0.05 if search else 1.0
+    cast, last = stage.shot.characters, stage.reference.last_tick
+    searches = [
+        Search(stage, trials, who)
+        for who, each in enumerate(cast)
+        if trials and each.effort == "final" and each.controller == "tracker"
+    ]
+    pushes = [(who, p) for who, each in enumerate(cast) for p in each.pushes if any(p.force_n)]
+    pushes.sort(key=lambda pair: pair[1].start_s)
+    drafting, assisted = 0.05 if searches else 1.0, any(each.assist for each in cast)
     branches: list[Branch] = []
     for hits in range(len(pushes) + 1):
-        felt, until = pushes[:hits], last
-        start_s = felt[-1].start_s if felt else -math.inf
-        so_far = _up_to_hit(stage, branches, felt) if felt else [first]
+        felt = tuple(tuple(p for to, p in pushes[:hits] if to == who) for who in range(len(cast)))
+        start_s, until = pushes[hits - 1][1].start_s if hits else -math.inf, last
+        so_far = _up_to_hit(stage, branches, *pushes[hits - 1]) if hits else [first_moment(stage)]
         # Only the search, and the assist's ceilings, need a run past its next hit.
-        if hits < len(pushes) and not search and (felt or shot.assist == 0):
-            until = min(math.floor(pushes[hits].start_s * TICK_HZ) + _OVERRUN_TICKS, last)
+        if hits < len(pushes) and not searches and (hits or not assisted):
+            until = min(math.floor(pushes[hits][1].start_s * TICK_HZ) + _OVERRUN_TICKS, last)
         moments = _run_on(stage, so_far, until, felt, _part(tell, hits, drafting, len(pushes) + 1))
-        if search:
+        for turn, search in enumerate(searches):
             if hits == 1:
                 search.top_up()
-            earliest = math.ceil((start_s + REACTION_S / 2) * TICK_HZ) if felt else 0
+            earliest = math.ceil((start_s + REACTION_S / 2) * TICK_HZ) if hits else 0
             # The undisturbed run must not depend on whether hits follow, so it spares no effort.
-            share = 1 / (len(pushes) + 1 - hits) if felt else 1.0
-            told = _part(tell, hits + drafting, 1 - drafting, len(pushes) + 1)
-            moments = search.improve(moments, earliest, share, told)
+            share = 1 / (len(pushes) + 1 - hits) if hits else 1.0
+            each = (1 - drafting) / len(searches)
+            told = _part(tell, hits + drafting + turn * each, each, len(pushes) + 1)
+            moments = search.improve(moments, felt, earliest, share, told)
         branches.append(Branch(start_s, moments))
     return branches
 
 
 def _run_on(
-    stage: Stage, so_far: list[Moment], until: int, pushes: tuple[Push, ...], tell: Progress
+    stage: Stage, so_far: list[Moment], until: int, pushes: Pushes, tell: Progress
 ) -> list[Moment]:
     def report(moment: Moment) -> bool:
         tell(moment.tick / until)
@@ -70,15 +74,21 @@ def _run_on(
     return so_far + roll_out(stage, so_far[-1], until, pushes, report)
 
 
-def _up_to_hit(stage: Stage, branches: list[Branch], felt: tuple[Push, ...]) -> list[Moment]:
-    """The latest run up to the last of these pushes, with a tracker that is about to feel it."""
-    *before, at_hit = branches[-1].moments[: math.floor(felt[-1].start_s * TICK_HZ) + 1]
-    if isinstance(tracker := at_hit.controller, Tracker):
-        used = [moment.assist for moment in branches[0].moments]
-        ceilings = needed_ceilings(used, stage.reference.ticks)
-        nudges = latest_tracker(branches[-1].moments).direction.nudges
-        direction = tracker.direction._replace(pushes=felt, ceilings=ceilings, nudges=nudges)
-        at_hit = at_hit._replace(controller=tracker.resumed(tracker.memory, direction))
+def _up_to_hit(stage: Stage, branches: list[Branch], struck: int, push: Push) -> list[Moment]:
+    """The latest run up to this push, with trackers that are ready for it."""
+    *before, at_hit = branches[-1].moments[: math.floor(push.start_s * TICK_HZ) + 1]
+    for who, actor in enumerate(at_hit.actors):
+        tracker, latest = on_its_clip(actor), latest_tracker(branches[-1].moments, who)
+        if tracker is None or latest is None:
+            continue
+        direction = tracker.direction._replace(nudges=latest.direction.nudges)
+        first = latest_tracker(branches[0].moments, who)
+        # A first run that nothing disturbed is as good as a rehearsal.
+        if who == struck and not direction.limited and first and not first.memory.gait.shaken:
+            used = [moment.actors[who].assist for moment in branches[0].moments]
+            ceilings = needed_ceilings(used, stage.parts[who].reference.ticks)
+            direction = direction._replace(ceilings=ceilings, limited=True)
+        at_hit = at_hit.with_controller(who, tracker.directed(direction))
     return [*before, at_hit]
 
 

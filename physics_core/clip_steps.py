@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from .footfalls import Footfalls
-from .gait import ANKLE_M, COMMITTED_S, HIP_M, REACH_M, TRANSFER_S, Feeling, Gait, Stance
+from .gait import ANKLE_M, COMMITTED_S, HIP_M, REACH_M, TRANSFER_S, Feeling, Gait, Room, Stance
 from .plane import clamp
 from .shot import TICK_HZ, TICK_S, ticks_in
 from .swing import swing
@@ -36,13 +36,13 @@ def follow_clip_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: fl
         landings[first] = feeling.com_error_m + clamp(
             feeling.capture_error_m - feeling.com_error_m, 0.25 * falls.size
         )
-    freedom = 1 if gait.shaken else 1 - _ASSIST_KEEPS_PATH * feeling.helped
+    freedom = 1 if gait.shaken or gait.sidestepped else 1 - _ASSIST_KEEPS_PATH * feeling.helped
     for side, foot in enumerate(gait.feet):
         if not foot.swinging:
             continue
         with_first = side == first or other_land - land < 0.1 * TICK_HZ
         if not with_first or land - tick > COMMITTED_S * TICK_HZ:
-            gait.aim(side, landings[side] * freedom)
+            gait.aim(falls, feeling, side, landings[side] * freedom)
         lift, end = falls.lift[side][tick], falls.land[side][tick]
         if end > falls.last:  # the clip ends in mid-swing
             end = max(end, lift + ticks_in(0.4))
@@ -51,6 +51,19 @@ def follow_clip_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: fl
         height_m = min(_LIFT_PER_M * moved_m, _HIGHEST_LIFT_M * falls.size)
         swing(gait, falls, side, (gait.clock - lift) * tick_s, (end - lift) * tick_s, height_m)
     return Stance(base, base + homeward)
+
+
+def _room_ahead_m(
+    gait: Gait, falls: Footfalls, room_m: Room, side: int, offset_m: complex
+) -> complex:
+    """The shift that this landing needs; or, as a walker does, half of what the next one will."""
+    land = gait.landing_tick(falls, side)
+    shift_m, after = room_m(side, land, offset_m), falls.land[1 - side][land]
+    if not shift_m and after <= min(falls.last, land + TICK_HZ):
+        shift_m = room_m(1 - side, after, offset_m) / 2
+        shift_m += room_m(side, land, offset_m + shift_m) if shift_m else 0
+    gait.sidestepped |= bool(shift_m)
+    return shift_m
 
 
 def _place(
@@ -63,6 +76,8 @@ def _place(
     growth = math.exp(falls.growth[loaded] - falls.growth[tick])
     gained = max(growth - 1, 1e-3)
     homeward = gait.homeward_m(base, size * (_WALK_HOME_M if gait.shaken else _DRIFT_HOME_M))
+    if feeling.room_m:
+        homeward += _room_ahead_m(gait, falls, feeling.room_m, side, base + homeward)
     error = feeling.capture_error_m - base
     ankle = clamp((error * growth - homeward) / gained, (ANKLE_M + 0.1 * feeling.helped) * size)
     # The clip's capture point runs away from its mean centre of pressure; a pace changes how far.

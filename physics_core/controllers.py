@@ -1,24 +1,23 @@
-"""What a controller is, and the two that do not balance."""
+"""What a controller is, and those that do not balance."""
 
 from __future__ import annotations
 
 import copy
-import math
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from . import rotations as rot
-from .dynamics import Dynamics, Model, State
-from .muscles import Actuator, Errors, Gains, Muscles
-from .reference import Reference
+from .cues import Cue
+from .dynamics import Dynamics, State
+from .muscles import JOINT_FRICTION_S, Actuator, Errors, Gains
+from .part import Part
+from .reference import Target
 from .rotations import UP, Array
-from .shot import GRAVITY_M_S2, TICK_HZ, MuscleStyle
-from .world import PHYSICS_HZ
+from .senses import Senses
+from .shot import PHYSICS_HZ, TICK_HZ
 
-_JOINT_FRICTION_S = 9.0
-"""A limp joint's damping over the inertia it moves [1/s]."""
-_GOING_LIMP_S = 0.35
+_CARRYING_RATE = 90.0
 
 
 class Command(NamedTuple):
@@ -32,96 +31,115 @@ class Command(NamedTuple):
     """Force [N] and torque [N·m] on the pelvis's centre, shape (2, 3)."""
     toes_nm: tuple[float, ...] = (0.0, 0.0)
     """How hard each foot's toes resist being bent."""
+    friction_nm: Array | None = None
+    """Dry friction at each joint, which is what lets a limp body stop completely."""
 
 
 class Controller(Protocol):
     @property
-    def clock(self) -> float:
-        """The tick of the reference that it is following."""
+    def part(self) -> Part: ...
 
     @property
-    def overwhelmed(self) -> bool:
-        """Whether it has given up: struggling against a hopeless hit would only look wild."""
+    def clock(self) -> float | None:
+        """The tick of its part's reference that it is following, if it is following any."""
 
-    def act(self, time_s: float, state: State) -> Command: ...
+    def act(self, time_s: float, state: State, senses: Senses) -> Command: ...
 
     def fork(self) -> Self:
         """A copy that goes on independently, for rewinding."""
 
 
-class _Muscular:
+class Muscular:
     """Drives the muscles alone, once a physics step."""
 
-    def __init__(self, model: Model) -> None:
-        self.clock, self.overwhelmed = 0.0, False
-        self._model = model
-        self._muscles = Muscles(model)
-        self._actuator = Actuator(model)
+    def __init__(self, part: Part) -> None:
+        self.part = part
+        self.clock: float | None = None
+        self._actuator = Actuator(part.model)
 
     def fork(self) -> Self:
         twin = copy.copy(self)
         twin._actuator = copy.copy(self._actuator)
         return twin
 
-    def _drive(self, state: State, target: State, gains: Gains, feed_forward_nm: Array) -> Command:
-        errors = Errors.between(self._model, state, target)
-        pull = self._muscles.pull(state, errors, gains, 1 / PHYSICS_HZ)
-        dynamics = Dynamics(self._model, state)
+    def _gains(self, tone: Array | float, inertias_kg_m2: Array | None = None) -> Gains:
+        """The style's at this share of its stiffness, and never less damped than a limp joint."""
+        part = self.part
+        inertias = part.inertias_kg_m2 if inertias_kg_m2 is None else inertias_kg_m2
+        stiffness, damping = Gains.of(part.shot.muscles, inertias)
+        slack = np.maximum(1 - tone, 0) * JOINT_FRICTION_S * part.inertias_kg_m2
+        stiffness = np.minimum(stiffness * tone, part.muscles.stiffest_nm_rad)
+        return Gains(stiffness, damping * np.minimum(tone, np.sqrt(tone)) + slack)
+
+    def _drive(
+        self, state: State, errors: Errors, gains: Gains, feed_forward_nm: Array | None = None
+    ) -> Command:
+        pull = self.part.muscles.pull(state, errors, gains, 1 / PHYSICS_HZ)
+        if feed_forward_nm is None:
+            feed_forward_nm = np.zeros_like(pull.torques_nm)
+        dynamics = Dynamics(self.part.model, state)
         return Command(self._actuator.torques_nm(dynamics, pull, feed_forward_nm))
 
 
-class Passive(_Muscular):
-    """A limp body. Given a style, it starts with that tone in its present pose and lets go."""
-
-    def __init__(
-        self, model: Model, state: State, time_s: float = 0.0, style: MuscleStyle | None = None
-    ) -> None:
-        super().__init__(model)
-        self._held = state._replace(spins_rad_s=0 * state.spins_rad_s)
-        self._since_s = time_s
-        self._inertias_kg_m2 = model.moved_inertias_kg_m2(state.rotations)
-        self._tone = Gains.of(style or MuscleStyle(stiffness=0.0), self._inertias_kg_m2)
-
-    def act(self, time_s: float, state: State) -> Command:
-        self.clock = time_s * TICK_HZ
-        left = 0.3 * math.exp((self._since_s - time_s) / _GOING_LIMP_S)
-        gains = Gains(
-            np.minimum(left * self._tone.stiffness_nm_rad, self._muscles.stiffest_nm_rad),
-            left * self._tone.damping_nms_rad + _JOINT_FRICTION_S * self._inertias_kg_m2,
-        )
-        return self._drive(state, self._held, gains, np.zeros((self._model.count - 1, 3)))
-
-
-class PoseFollower(_Muscular):
+class PoseFollower(Muscular):
     """PD muscles and the clip's own torques. It has no sense of balance, so it can topple."""
 
-    def __init__(self, model: Model, reference: Reference, style: MuscleStyle) -> None:
-        super().__init__(model)
-        self._reference, self._style = reference, style
-        self._free_kg_m2 = model.moved_inertias_kg_m2(reference.rotations[0])
-        self._carries_foot = model.subtree[1:, model.feet]
+    def __init__(self, part: Part) -> None:
+        super().__init__(part)
+        self.clock = 0.0
 
-    def act(self, time_s: float, state: State) -> Command:
-        model, reference = self._model, self._reference
-        self.clock = time_s * TICK_HZ
+    def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        part, self.clock = self.part, time_s * TICK_HZ
+        model, reference, stiffness = part.model, part.reference, part.shot.muscles.stiffness
         tick, target = int(self.clock), reference.at(self.clock)
         # The joints of a planted leg move the body, not the foot.
         standing_kg_m2 = model.mass_kg * (0.25 * model.size) ** 2
-        inertias = self._free_kg_m2 + standing_kg_m2 * (
-            self._carries_foot @ reference.planted[tick]
-        )
-        if self._style.stiffness > 0:
-            inertias = np.minimum(inertias, self._muscles.stiffest_nm_rad / self._style.stiffness)
+        planted = model.subtree[1:, model.feet] @ reference.planted[tick]
+        inertias = part.inertias_kg_m2 + standing_kg_m2 * planted
+        if stiffness > 0:
+            inertias = np.minimum(inertias, part.muscles.stiffest_nm_rad / stiffness)
 
-        support_n = model.mass_kg * (target.com[2] + GRAVITY_M_S2 * UP)
+        support_n = model.mass_kg * (target.com[2] + model.gravity_m_s2 * UP)
         feed_forward = Dynamics(model, target.state).joint_torques_nm(
-            np.concatenate([target.com[2], target.turning.ravel()]),
+            target.accelerations,
             model.ball_bodies,
             np.pad(reference.support_m[tick], ((0, 0), (0, 1))),
             reference.loading.shares[tick][:, None] * support_n,
         )
-        carried = state.rotations[1:] @ rot.inverse(target.rotations[1:])
-        gains = Gains.of(self._style, inertias)
-        command = self._drive(state, target.state, gains, rot.rotate(carried, feed_forward))
+        command = self._follow(state, target, part.cue(time_s), feed_forward, inertias)
         on_forefoot = reference.loading.shares[tick, model.pads[:, 2:]].sum(axis=1)
         return command._replace(toes_nm=tuple(0.5 * model.toes_m * on_forefoot * support_n[2]))
+
+    def _follow(
+        self, state: State, target: Target, cue: Cue, torques_nm: Array, inertias_kg_m2: Array
+    ) -> Command:
+        carried = state.rotations[1:] @ rot.inverse(target.rotations[1:])
+        feed_forward = rot.rotate(carried, torques_nm) * np.minimum(cue.strength, 1)[:, None]
+        errors = Errors.between(self.part.model, state, target.state)
+        errors = errors.slackened(self.part.model, state, cue.authority)
+        return self._drive(state, errors, self._gains(cue.stiffness, inertias_kg_m2), feed_forward)
+
+
+class Carried(PoseFollower):
+    """For legs left animated: the assist, with no ceiling, keeps the pelvis on its path."""
+
+    def __init__(self, part: Part, origin_m: Array) -> None:
+        super().__init__(part)
+        self._origin_m = origin_m
+
+    def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        part, self.clock = self.part, time_s * TICK_HZ
+        model, target = part.model, part.reference.at(self.clock)
+        ideal, real = Dynamics(model, target.state), Dynamics(model, state)
+        torques_nm = ideal.free_torques_nm(target.accelerations)
+        command = self._follow(state, target, part.cue(time_s), torques_nm, part.inertias_kg_m2)
+
+        force_n = model.mass_kg * (target.com[2] + model.gravity_m_s2 * UP)
+        torque_nm = (ideal.mass @ target.turning.ravel() + ideal.bias).reshape(-1, 3).sum(axis=0)
+        torque_nm += rot.cross(state.com_m - model.centre_m(state, 0), force_n)
+        astray_m, slow_m_s, _ = ideal.origins[0] - real.origins[0]
+        errors, rate = Errors.between(model, state, target.state), _CARRYING_RATE
+        force_n += model.masses_kg[0] * rate * (rate * (astray_m + self._origin_m) + 2 * slow_m_s)
+        turning = rate * (rate * errors.bodies_rad[0] + 2 * errors.bodies_rad_s[0])
+        torque_nm += model.inertias_kg_m2[0].min() * turning
+        return command._replace(assist=np.array([force_n, torque_nm]))

@@ -35,9 +35,9 @@ class State(NamedTuple):
 class Model:
     """A `RagdollSpec` as the constant arrays that the equations need."""
 
-    def __init__(self, spec: RagdollSpec) -> None:
+    def __init__(self, spec: RagdollSpec, gravity_m_s2: float = GRAVITY_M_S2) -> None:
         bodies = spec.bodies
-        self.spec = spec
+        self.spec, self.gravity_m_s2 = spec, gravity_m_s2
         self.count = count = len(bodies)
         self.size = spec.size
         self.mass_kg = spec.mass_kg
@@ -49,6 +49,10 @@ class Model:
         self.parents = np.array([body.parent for body in bodies[1:]])
         """Of each joint. Joint j holds body j + 1."""
         self.thighs, self.shins, self.feet = (spec.pair(p) for p in ("thigh", "shin", "foot"))
+        self.parts = [name.partition(".")[0] for name in spec.names]
+        """The bodies' names without their sides."""
+        self.in_leg = np.isin(self.parts[1:], ("thigh", "shin", "foot"))
+        """Per joint."""
 
         self.subtree = np.eye(count)
         """[k, i] is 1 where body k carries body i, or is it."""
@@ -93,6 +97,10 @@ class Model:
 
     def origins_m(self, rotations: Array, com_m: Array) -> Array:
         return com_m[..., None, :] + self.offsets(rotations)[0]
+
+    def local_rotations(self, rotations: Array) -> Array:
+        """parent_from_body at each joint."""
+        return rot.inverse(rotations[..., self.parents, :, :]) @ rotations[..., 1:, :, :]
 
     def centre_m(self, state: State, body: int) -> Array:
         """One body's centre of mass, in the world."""
@@ -172,9 +180,15 @@ class Dynamics:
         """
         subtree = self.model.subtree[1:]
         needed = subtree @ (self.mass @ accelerations[3:] + self.bias).reshape(-1, 3)
-        needed += rot.cross(self.carried_kg_m(), accelerations[:3] + GRAVITY_M_S2 * rot.UP)
+        carried_m_s2 = accelerations[:3] + self.model.gravity_m_s2 * rot.UP
+        needed += rot.cross(self.carried_kg_m(), carried_m_s2)
         forces = subtree[:, bodies] @ np.concatenate([forces_n, rot.cross(points_m, forces_n)], 1)
         return needed - forces[:, 3:] + rot.cross(self.origins[1:, 0], forces[:, :3])
+
+    def free_torques_nm(self, accelerations: Array) -> Array:
+        """The same for a body that is held up by its pelvis."""
+        nowhere = np.zeros((0, 3))
+        return self.joint_torques_nm(accelerations, np.zeros(0, int), nowhere, nowhere)
 
     def carried_kg_m(self) -> Array:
         """Per joint, the first moment about it of the mass that hangs from it."""

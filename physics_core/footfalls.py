@@ -19,7 +19,8 @@ class Footfalls:
 
     def __init__(self, model: Model, reference: Reference) -> None:
         com, loading = reference.com, reference.loading
-        rates = divergence_rates(loading.fall_rate_s2, max(com[-1, 0, 2], 0.3 * model.size))
+        last_height_m = max(com[-1, 0, 2], 0.3 * model.size)
+        rates = divergence_rates(loading.fall_rate_s2, model.gravity_m_s2 / last_height_m)
         self.last = reference.ticks - 1
         self.end = reference.last_tick
         """The tick on which the take ends."""

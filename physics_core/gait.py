@@ -7,6 +7,7 @@ clock may also run fast or slow, to land a step earlier or later.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,6 +27,9 @@ HIP_M = 0.074
 COMMITTED_S = 0.041
 """This near its landing, a foot no longer changes its aim."""
 
+Room = Callable[[int, int, complex], complex]
+"""For a side's landing on a tick at an offset, the shift that keeps it off any edge."""
+
 
 class Feeling(NamedTuple):
     """The body as stepping needs it. Errors are against the reference at the gait's clock."""
@@ -43,6 +47,7 @@ class Feeling(NamedTuple):
     """An addition to every landing, from final effort's search."""
     haste: float
     """The search's addition to the pace."""
+    room_m: Room | None = None
 
 
 class Stance(NamedTuple):
@@ -91,6 +96,8 @@ class Gait:
     """How long both feet have been down."""
     shaken: bool = False
     """Set by the first hit."""
+    sidestepped: bool = False
+    """Set by the first landing that the ground has moved."""
     twist: Eased = (0.0, 0.0, 0.0)
     """The pelvis's added heading [rad], with its rates."""
     landings_s: tuple[float, ...] = ()
@@ -103,11 +110,32 @@ class Gait:
     def tick(self) -> int:
         return int(self.clock)
 
-    def aim(self, side: int, landing_m: complex) -> None:
+    def aim(self, falls: Footfalls, feeling: Feeling, side: int, landing_m: complex) -> None:
+        if feeling.room_m:
+            landing_m += feeling.room_m(side, self.landing_tick(falls, side), landing_m)
         self.feet[side] = self.feet[side]._replace(landing_m=landing_m)
 
     def sole_m(self, falls: Footfalls, side: int) -> complex:
         return falls.sole[side][self.tick] + self.feet[side].offset_m
+
+    def landing_tick(self, falls: Footfalls, side: int) -> int:
+        """The tick of the clip whose foot this side's next landing is an offset from."""
+        if self.step and self.step.side == side:
+            return self.tick
+        return min(falls.land[side][self.tick], falls.last)
+
+    def swing_left_s(self, falls: Footfalls, side: int) -> float:
+        if self.step and self.step.side == side:
+            return self.step.duration_s - self.step.elapsed_s
+        return (falls.land[side][self.tick] - self.clock) * TICK_S / self.pace
+
+    def swing_share(self, falls: Footfalls, side: int, after_s: float) -> float:
+        """How far through its present or next swing a foot will be, from 0 to 1."""
+        if self.step and self.step.side == side:
+            return min((self.step.elapsed_s + after_s) / self.step.duration_s, 1.0)
+        lift, land = falls.lift[side][self.tick], falls.land[side][self.tick]
+        share = (self.clock + after_s * self.pace / TICK_S - lift) / max(land - lift, 1)
+        return min(max(share, 0.0), 1.0)
 
     def stance_leg(self, falls: Footfalls, side: int, tick: int) -> StanceLeg:
         """The leg that this side swings around, as it will be on that tick."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .rotations import Array
+from . import rotations as rot
+from .rotations import UP, Array
 
 _ENTRY = np.eye(9).reshape(3, 3, 9)
 # The swing's axis times its sine, the twist's sine and cosine (scaled alike), the swing's cosine.
@@ -26,3 +27,8 @@ def swing_twist(neutral_from_body: Array) -> Array:
     angles[:, :2] *= (np.arctan2(sine, parts[:, 4]) / sine)[:, None]
     angles[:, 2] = np.arctan2(parts[:, 2], parts[:, 3])
     return angles.reshape(neutral_from_body.shape[:-1])
+
+
+def from_swing_twist(angles_rad: Array) -> Array:
+    """The inverse of `swing_twist`."""
+    return rot.from_vector(angles_rad * (1 - UP)) @ rot.from_vector(angles_rad * UP)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from . import rotations as rot
-from .rollout import Moment, Stage, stacked
+from .part import Part
+from .rollout import stacked
 from .rotations import Array
 from .shot import ASSIST_LEVER_M, GRAVITY_M_S2, TICK_HZ
+from .stage import Actor, Moment
 from .tracker import Tracker
 
 FALLEN = 25.0
@@ -37,16 +39,28 @@ class Judgement(NamedTuple):
     """This and `pose_m` are the means that a user is shown."""
 
 
-def judge(stage: Stage, moments: list[Moment], hit: bool, polishing: bool = False) -> Judgement:
+def on_its_clip(actor: Actor) -> Tracker | None:
+    """Its tracker, while that follows the character's own clip. Nothing else is searched."""
+    controller = actor.controller
+    return controller if isinstance(controller, Tracker) and not actor.fallen else None
+
+
+def judge(part: Part, moments: list[Moment], hit: bool, polishing: bool = False) -> Judgement:
     """After a hit the character may stray and hurry: it is held to the part it is playing."""
-    model, reference, size = stage.model, stage.reference, stage.model.size
-    states = stacked(moments)
-    ticks = [int(moment.controller.clock) if hit else moment.tick for moment in moments]
+    model, reference, size = part.model, part.reference, part.model.size
+    actors = [moment.actors[part.character] for moment in moments]
+    memories = [tracker.memory if (tracker := on_its_clip(actor)) else None for actor in actors]
+    states = stacked(
+        [
+            actor._replace(state=memory.terrain.frame.to_local(actor.state)) if memory else actor
+            for actor, memory in zip(actors, memories, strict=True)
+        ]
+    )
+    ticks = [m.gait.tick if hit and m else at.tick for at, m in zip(moments, memories, strict=True)]
     joints = model.origins_m(states.rotations, states.com_m) / size
     apart = joints - model.origins_m(reference.rotations[ticks], reference.com[ticks, 0]) / size
     off_pose = joints - joints[:, :1] - reference.source_m[ticks] / size
-    trackers = (moment.controller for moment in moments)
-    off_m = np.array([t.memory.off_balance_m if isinstance(t, Tracker) else 0j for t in trackers])
+    off_m = np.array([memory.off_balance_m if memory else 0j for memory in memories])
     pose_m, balance_m, path_m = _AFTER_A_HIT_M if hit else _UNDISTURBED_M
     fuss = _POLISHING if polishing else 1.0
     misses = np.column_stack(
@@ -57,12 +71,13 @@ def judge(stage: Stage, moments: list[Moment], hit: bool, polishing: bool = Fals
         ]
     )
     total = (misses**2).sum(axis=1)
-    assist = rot.length(np.array([moment.assist for moment in moments])) / (1, ASSIST_LEVER_M)
+    assist = rot.length(np.array([actor.assist for actor in actors])) / (1, ASSIST_LEVER_M)
     total += rot.length(fuss * assist / (model.mass_kg * GRAVITY_M_S2 * _ASSIST)) ** 2 / 2
     if len(moments) > 4:
         shaking = joints if hit else apart
         shake = (shaking[4:] - 2 * shaking[2:-2] + shaking[:-4]) * (TICK_HZ / 2) ** 2
         total[2:-2] += np.log1p(rot.dot(shake, shake).mean(axis=1) / _SHAKE_M_S2**2) / 2
-    fallen = np.array([moment.fallen for moment in moments])
+    total[[memory is None for memory in memories]] = 0  # hanging is nobody's fault
+    fallen = np.array([actor.fallen for actor in actors])
     faults = np.where(fallen, FALLEN, total / (1 + total / (0.8 * FALLEN)))
     return Judgement(misses, faults, rot.length(off_pose).mean(), assist[:, 0].mean())

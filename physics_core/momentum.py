@@ -77,7 +77,7 @@ def find_support(
     # The harder a foot is pressed, the less far out on its toes the ankle can bear it.
     load_n = (
         model.mass_kg
-        * (GRAVITY_M_S2 + _acceleration(com_m)[:, 2])
+        * (model.gravity_m_s2 + _acceleration(com_m)[:, 2])
         / np.maximum(planted.sum(axis=1), 1)
     )
     load_n = signals.smooth(
@@ -102,7 +102,7 @@ def find_loading(model: Model, rotations: Array, com_m: Array, support: Support)
     acceleration = _acceleration(com_m)
     height = np.maximum(com_m[:, 2], 0.1 * model.size)
     grounded = support.readiness.any(axis=1)
-    fall_rate = np.maximum(GRAVITY_M_S2 + acceleration[:, 2], 0.5) / height
+    fall_rate = np.maximum(model.gravity_m_s2 + acceleration[:, 2], 0.5) / height
     spins = signals.angular_velocity(rotations, TICK_HZ)
     moment = signals.rate_of_change(model.angular_momentum(rotations, spins), TICK_HZ)
     lean = acceleration + rot.cross(moment, UP) / (model.mass_kg * height[:, None])
@@ -116,14 +116,16 @@ def find_loading(model: Model, rotations: Array, com_m: Array, support: Support)
     )
 
 
-def vertical_shift_m(com_m: Array, grounded: Array, leeway: Leeway, headroom_m: Array) -> Array:
+def vertical_shift_m(
+    model: Model, com_m: Array, grounded: Array, leeway: Leeway, headroom_m: Array
+) -> Array:
     """Free fall in flight, and a push that is neither a pull nor a blow on the ground."""
-    acceleration = _acceleration(com_m)[:, 2]
+    acceleration, gravity = _acceleration(com_m)[:, 2], model.gravity_m_s2
     # A leg's force builds after landing and fades before take-off.
     settled = 2 * signals.smooth(grounded, 0.04 * TICK_HZ, keep_slope=False) - 1
     hardest = np.maximum(_HARDEST_PUSH * settled, 0.2)
-    wanted = GRAVITY_M_S2 * (np.clip(acceleration / GRAVITY_M_S2 + 1, 0.2, hardest) - 1)
-    change = leeway.unpaid((np.where(grounded, wanted, -GRAVITY_M_S2) - acceleration)[:, None])
+    wanted = np.clip(acceleration + gravity, 0.2 * gravity, hardest * GRAVITY_M_S2) - gravity
+    change = leeway.unpaid((np.where(grounded, wanted, -gravity) - acceleration)[:, None])
     firmness = np.where(grounded, np.where(change[:, 0] == 0, 0.03, 0.3), 3.0)
     so_far_m = leeway.so_far_m[:, 2:]
     return _nearest_curve(change, firmness, 0.0, so_far_m, leeway.furthest_m, headroom_m[:, None])
@@ -138,12 +140,12 @@ def horizontal_shift_m(com_m: Array, loading: Loading, leeway: Leeway) -> Array:
     return _nearest_curve(change, firmness, fall_rate, leeway.so_far_m[:, :2], leeway.furthest_m)
 
 
-def divergence_rates(fall_rate_s2: Array, last_height_m: float) -> Array:
+def divergence_rates(fall_rate_s2: Array, last_fall_rate_s2: float) -> Array:
     """Per tick, the rate w [1/s] for which `x + x'/w` is the capture point.
 
     It solves w' = w² - fall_rate backwards, so it knows about flights and landings to come.
     """
-    rate, rates = (GRAVITY_M_S2 / last_height_m) ** 0.5, []
+    rate, rates = max(last_fall_rate_s2, 1.0) ** 0.5, []
     for fall_rate in fall_rate_s2[::-1].tolist():
         rate = max(rate - (rate * rate - fall_rate) / TICK_HZ, 1.0)
         rates.append(rate)

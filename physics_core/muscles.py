@@ -8,11 +8,14 @@ import numpy as np
 
 from . import rotations as rot
 from .dynamics import Dynamics, Model, State, add_per_axis
-from .joint_limits import swing_twist
+from .joint_limits import from_swing_twist, swing_twist
 from .rotations import Array
 from .shot import PHYSICS_HZ, MuscleStyle
 
+JOINT_FRICTION_S = 9.0
+"""A limp joint's damping over the inertia it moves [1/s]."""
 _LIGAMENT_DAMPING_S = 0.02
+_PINNED_STRENGTH = 0.15
 
 
 class Gains(NamedTuple):
@@ -64,6 +67,20 @@ class Errors(NamedTuple):
         lag = target.spins_rad_s - state.spins_rad_s
         return cls(chords[: model.count], lag, chords[model.count :], model.across_joints @ lag)
 
+    @classmethod
+    def toward(cls, model: Model, state: State, parent_from_body: Array) -> Errors:
+        """From a still pose of the joints alone."""
+        wanted = state.rotations[model.parents] @ parent_from_body
+        joints_rad = rot.to_chord(wanted @ rot.inverse(state.rotations[1:]))
+        lag = -state.spins_rad_s
+        return cls(0 * lag, lag, joints_rad, model.across_joints @ lag)
+
+    def slackened(self, model: Model, state: State, authority: Array) -> Errors:
+        """With the damping of joints that have no authority turned toward rest, not the clip."""
+        resting = -model.across_joints @ state.spins_rad_s
+        blend = resting + authority[:, None] * (self.joints_rad_s - resting)
+        return self._replace(joints_rad_s=blend)
+
 
 class Muscles:
     """Pulls each joint toward a target, and back inside its limits."""
@@ -77,6 +94,16 @@ class Muscles:
         lightest = model.inertias_kg_m2.min(axis=1)
         self.stiffest_nm_rad = 0.7 * PHYSICS_HZ**2 * lightest[1:]
         """Beyond this, a spring under load would ring faster than the physics steps."""
+        self.in_arm = np.isin(model.parts[1:], ("upper_arm", "forearm", "hand"))
+
+    def within_limits(self, parent_from_body: Array) -> Array:
+        angles = swing_twist(rot.inverse(self._neutral) @ parent_from_body)
+        return self._neutral @ from_swing_twist(np.clip(angles, self._lower, self._upper))
+
+    def yielding(self, pinned: tuple[int, ...]) -> Array:
+        """Each joint's share of its strength: an arm gives way to the pin that holds it."""
+        held = self._model.subtree[1:, list(pinned)].any(axis=1) & self.in_arm
+        return np.where(held, _PINNED_STRENGTH, 1.0)
 
     def pull(self, state: State, errors: Errors, gains: Gains, step_s: float) -> Pull:
         model, stiffness = self._model, gains.stiffness_nm_rad

@@ -53,7 +53,7 @@ def take_step(gait: Gait, falls: Footfalls, feeling: Feeling, step: NewStep) -> 
         gait.feet[side] = gait.feet[side]._replace(left_m=gait.sole_m(falls, side))
     placement = _place(gait, falls, feeling, step)
     if left_s > COMMITTED_S:
-        gait.aim(side, placement.landing_m - falls.sole[side][tick])
+        gait.aim(falls, feeling, side, placement.landing_m - falls.sole[side][tick])
     swing(gait, falls, side, step.elapsed_s, step.duration_s, _LIFT_M * falls.size)
     gait.step = step._replace(elapsed_s=step.elapsed_s + TICK_S)
     gait.wanted_pace = min(gait.wanted_pace, falls.both_down_s(tick) / (left_s + 0.25))

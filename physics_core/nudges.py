@@ -23,6 +23,11 @@ def no_nudges(ticks: int) -> Array:
     return np.zeros((ticks, 3, CHANNELS))
 
 
+def at_size(values: Array, size: float) -> Array:
+    """Values per channel, as stated for an adult, for a character of this size."""
+    return values * size**_IS_LENGTH
+
+
 def with_knots(nudges: Array, first_tick: int, knots: Array, size: float, hit: bool) -> Array:
     """Adds a spline that starts from rest. `knots` are in spreads, shape (knots, channels)."""
     ticks = np.arange(len(nudges) - first_tick)[:, None]
@@ -32,5 +37,5 @@ def with_knots(nudges: Array, first_tick: int, knots: Array, size: float, hit: b
     cosine = np.cos(phase)
     basis = np.stack([1 + cosine, -rate * np.sin(phase), -rate * rate * cosine], axis=1)
     added, spreads = nudges.copy(), _STAGGER_SPREADS if hit else _SPREADS
-    added[first_tick:] += basis * inside[:, None] @ (knots * spreads * size**_IS_LENGTH)
+    added[first_tick:] += basis * inside[:, None] @ at_size(knots * spreads, size)
     return added

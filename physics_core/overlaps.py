@@ -6,7 +6,7 @@ import numpy as np
 
 from . import rotations as rot
 from . import signals
-from .dynamics import Model
+from .dynamics import Model, State
 from .rotations import Array, dot
 
 Pairs = frozenset[tuple[int, int]]
@@ -18,19 +18,33 @@ def overlapping_pairs(model: Model, rotations: Array, origins_m: Array) -> list[
     """Per tick, the pairs of bodies that touch or are about to."""
     bodies = model.spec.bodies
     pairs = [(a, b) for b in range(model.count) for a in range(b) if bodies[b].parent != a]
-    first, second = np.array(pairs).T
-    capsules = [body.shapes[0] for body in bodies]
-    radii = np.array([capsule.radius_m for capsule in capsules])
-    radii[model.feet] *= 1.6  # the pads stand out from a foot's capsule
-    turn, origins = rotations[::_EVERY_TICKS], origins_m[::_EVERY_TICKS]
-    starts = origins + rot.rotate(turn, np.array([capsule.start_m for capsule in capsules]))
-    spans = origins + rot.rotate(turn, np.array([capsule.end_m for capsule in capsules])) - starts
-    gaps = _distance(starts[:, first] - starts[:, second], spans[:, first], spans[:, second])
+    gaps = _gaps_m(model, rotations[::_EVERY_TICKS], origins_m[::_EVERY_TICKS], pairs)
     # A limb that flies past may be nearer between two samples, and is tracked less exactly.
     gaps -= np.abs(np.gradient(gaps, axis=0))
-    close = signals.running_max(gaps < radii[first] + radii[second] + _MARGIN_M * model.size, 2)
+    close = signals.running_max(gaps < _MARGIN_M * model.size, 2)
     sampled = [frozenset(pairs[i] for i in np.flatnonzero(row)) for row in close]
     return [sampled[tick // _EVERY_TICKS] for tick in range(len(rotations))]
+
+
+def still_overlapping(model: Model, state: State, pairs: Pairs) -> Pairs:
+    """Those of the pairs that are inside each other, and would spring apart if they collided."""
+    if not pairs:
+        return pairs
+    listed = sorted(pairs)
+    origins_m = model.origins_m(state.rotations, state.com_m)
+    gaps_m = _gaps_m(model, state.rotations[None], origins_m[None], listed)[0]
+    return frozenset(pair for pair, gap_m in zip(listed, gaps_m, strict=True) if gap_m < 0)
+
+
+def _gaps_m(model: Model, turn: Array, origins: Array, pairs: list[tuple[int, int]]) -> Array:
+    first, second = np.array(pairs).T
+    capsules = [body.shapes[0] for body in model.spec.bodies]
+    radii = np.array([capsule.radius_m for capsule in capsules])
+    radii[model.feet] *= 1.6  # the pads stand out from a foot's capsule
+    starts = origins + rot.rotate(turn, np.array([capsule.start_m for capsule in capsules]))
+    spans = rot.rotate(turn, np.array([np.subtract(each.end_m, each.start_m) for each in capsules]))
+    apart_m = _distance(starts[:, first] - starts[:, second], spans[:, first], spans[:, second])
+    return apart_m - radii[first] - radii[second]
 
 
 def _distance(apart: Array, first: Array, second: Array) -> Array:

@@ -51,7 +51,7 @@ def make_plan(
             rotations, com_m = poser.posed(shift)
         leeway = Leeway(com_m - start, furthest_m * model.size, slack_m_s2)
         headroom_m = 0.85 * poser.headroom_m(shift)
-        more = UP * momentum.vertical_shift_m(com_m, grounded, leeway, headroom_m)
+        more = UP * momentum.vertical_shift_m(model, com_m, grounded, leeway, headroom_m)
         loading = momentum.find_loading(model, rotations, com_m + more, support)
         more[:, :2] = momentum.horizontal_shift_m(com_m, loading, leeway)
     return Plan(rotations, model.origins_m(rotations, com_m), com_m + more, support)

@@ -41,6 +41,11 @@ class Target(NamedTuple):
     def state(self) -> State:
         return State(self.rotations, self.spins_rad_s, self.com[0], self.com[1])
 
+    @property
+    def accelerations(self) -> Array:
+        """All of them, as `Dynamics` takes them."""
+        return np.concatenate([self.com[2], self.turning.ravel()])
+
     def bent(self, shares: Array, turn: Array) -> Target:
         """With each body turned by its share of `turn`: a rotation vector and its two rates."""
         angles, spins, turning = shares[:, None] * turn[:, None]

@@ -3,111 +3,148 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from contextlib import closing
 
 import numpy as np
 
-from .controllers import Controller, Passive
-from .dynamics import Model, State
-from .reference import Reference, prepare_reference
-from .rotations import Array
-from .shot import TICK_HZ, Push, Shot
-from .world import PHYSICS_HZ, World
+from .adrift import Adrift
+from .assist import needed_ceilings
+from .controllers import Carried, Controller, PoseFollower
+from .dynamics import State
+from .falling import Falling
+from .live_props import keyed_rows
+from .live_scenery import Survey
+from .live_stage import LiveStage, Pushes
+from .overlaps import Pairs, still_overlapping
+from .part import Part
+from .phases import is_down, next_controller
+from .placing import first_state, placed
+from .rotations import UP, Array
+from .senses import Probe, Senses, level_floor
+from .shot import PHYSICS_HZ, TICK_HZ
+from .stage import NO_ASSIST, Actor, Moment, Stage
+from .tracker import Tracker
+from .underfoot import Terrain
 
+__all__ = ["Moment", "Stage", "first_moment", "roll_out", "stacked"]
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
-_FALLEN_BELOW_M = 0.27
-"""A centre of mass this far under the clip's has fallen."""
-_FALLEN_TILT_RAD = 1.1
-_NO_ASSIST = np.zeros((2, 3))
 
 
-@dataclass(frozen=True)
-class Stage:
-    """What stays the same in every run of a shot."""
-
-    shot: Shot
-    model: Model
-    reference: Reference
-
-    @classmethod
-    def of(cls, shot: Shot) -> Stage:
-        model = Model(shot.ragdoll)
-        return cls(shot, model, prepare_reference(shot, model))
-
-
-class Moment(NamedTuple):
-    """One tick of a run, with all that it takes to go on from there."""
-
-    tick: int
-    state: State
-    controller: Controller
-    assist: Array = _NO_ASSIST
-    """The force and torque that the tick before had."""
-    fallen: bool = False
+def first_moment(stage: Stage) -> Moment:
+    if stage.setting.is_level:
+        actors = [_first_actor(stage, part, None) for part in stage.parts]
+    else:
+        with closing(Survey(stage.setting)) as survey:
+            actors = [_first_actor(stage, part, survey.probe) for part in stage.parts]
+    return Moment(0, tuple(actors), keyed_rows(stage.setting.solids, 0), (None,) * len(stage.ties))
 
 
 def roll_out(
     stage: Stage,
     start: Moment,
     last_tick: int,
-    pushes: tuple[Push, ...],
+    pushes: Pushes,
     keep_going: Callable[[Moment], bool] = lambda moment: True,
 ) -> list[Moment]:
-    """The moments after `start`. Each run has a new world, so it owes nothing to any other."""
-    model, reference = stage.model, stage.reference
-    state, controller, fallen = start.state, start.controller.fork(), start.fallen
-    moments: list[Moment] = []
-    with World(model, state) as world:
+    """The moments after `start`. Each run has a new engine, so it owes nothing to any other."""
+    moments, actors = [], start.actors
+    with closing(LiveStage(stage, start, start.tick / TICK_HZ, pushes)) as live:
         for tick in range(start.tick, last_tick):
-            if not fallen:
-                world.ignore_collisions(reference.overlaps[_clip_tick(stage, controller)])
-            step = tick * _STEPS_PER_TICK
-            while step < (tick + 1) * _STEPS_PER_TICK:
-                command = controller.act(step / PHYSICS_HZ, state)
-                _apply_pushes(world, model, state, pushes, step, command.steps)
-                if command.assist is not None:
-                    world.push(0, command.assist[0], model.centre_m(state, 0), command.assist[1])
-                world.step(state, command.torques_nm, command.toes_nm, command.steps)
-                state, step = world.state(), step + command.steps
-            if not fallen and _has_fallen(stage, state, controller):
-                fallen = True
-                if stage.shot.controller == "tracker":
-                    controller = Passive(model, state, step / PHYSICS_HZ, stage.shot.muscles)
-            assist = _NO_ASSIST if command.assist is None else command.assist
-            moments.append(Moment(tick + 1, state, controller.fork(), assist, fallen))
+            live.pins.switch(tick, tick / TICK_HZ, live.states)
+            actors = _tick(live, tick, actors)
+            moments.append(Moment(tick + 1, actors, live.props.rows, tuple(live.pins.grips)))
             if not keep_going(moments[-1]):
                 break
     return moments
 
 
-def stacked(moments: list[Moment]) -> State:
+def stacked(actors: list[Actor]) -> State:
     """Their states as one, with a leading time axis."""
-    return State(*map(np.array, zip(*(moment.state for moment in moments), strict=True)))
+    return State(*map(np.array, zip(*(actor.state for actor in actors), strict=True)))
 
 
-def _clip_tick(stage: Stage, controller: Controller) -> int:
-    return min(int(controller.clock), stage.reference.ticks - 1)
+def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor, ...]:
+    controllers = [actor.controller.fork() for actor in actors]
+    senses = [live.senses(who, tick / TICK_HZ, actor.touches) for who, actor in enumerate(actors)]
+    ignored = [_ignored(actor) for actor in actors]
+    for puppet, pairs in zip(live.puppets, ignored, strict=True):
+        puppet.ignore_collisions(pairs)
+    flailing = [isinstance(controller, Falling | Adrift) for controller in controllers]
+    step = tick * _STEPS_PER_TICK
+    commands, due = {}, [step] * len(actors)
+    while step < (tick + 1) * _STEPS_PER_TICK:
+        for who, controller in enumerate(controllers):
+            if due[who] == step:
+                commands[who] = controller.act(step / PHYSICS_HZ, live.states[who], senses[who])
+                due[who] += commands[who].steps
+        live.advance(step, min(due) - step, list(commands.values()), flailing)
+        step = min(due)
+
+    after = []
+    for who, touches in enumerate(live.take_touches()):
+        state, felt, assist = live.states[who], senses[who], commands[who].assist
+        felt = felt._replace(touches=touches)
+        controller = _limited(next_controller(controllers[who], step / PHYSICS_HZ, state, felt))
+        fallen = actors[who].fallen or _has_fallen(controller, step / PHYSICS_HZ, state, felt)
+        assist = NO_ASSIST if assist is None else assist
+        after.append(Actor(state, controller, assist, fallen, touches, ignored[who]))
+    return tuple(after)
 
 
-def _apply_pushes(
-    world: World, model: Model, state: State, pushes: tuple[Push, ...], step: int, steps: int
-) -> None:
-    """A push that covers part of a step gives that part of its impulse."""
-    begins_s, ends_s = step / PHYSICS_HZ, (step + steps) / PHYSICS_HZ
-    for push in pushes:
-        within_s = min(ends_s, push.start_s + push.duration_s) - max(begins_s, push.start_s)
-        if within_s > 1e-9:
-            body = model.spec.index(push.body)
-            force_n = np.array(push.force_n) * within_s / (ends_s - begins_s)
-            world.push(body, force_n, model.centre_m(state, body))
+def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
+    shot, floor_m = part.shot, part.reference.floor_m - stage.setting.origin_m[2]
+    state, terrain, aloft = first_state(part), Terrain(), False
+    controller: Controller
+    if shot.is_carried:
+        state = state._replace(com_m=state.com_m + floor_m * UP)
+        return Actor(state, Carried(part, floor_m * UP))
+    if ground is not None or abs(floor_m) > 1e-9:
+        state, terrain, aloft = placed(part, floor_m, ground or level_floor)
+    if shot.controller == "tracker":
+        tracker = Tracker(part, terrain)
+        controller = Adrift(tracker, 0.0) if aloft else tracker
+    elif shot.controller == "pd":
+        controller = PoseFollower(part)
+    else:
+        controller = Falling(part, state, 0.0, protecting=False, tone=0.0)
+    return Actor(state, controller, ignored=part.reference.overlaps[0])
 
 
-def _has_fallen(stage: Stage, state: State, controller: Controller) -> bool:
-    if controller.overwhelmed:
-        return True
-    reference, tick = stage.reference, _clip_tick(stage, controller)
-    if reference.com[tick, 0, 2] - state.com_m[2] > _FALLEN_BELOW_M * stage.model.size:
-        return True
-    # Up as the pelvis sees it, so that facing another way is no fall.
-    return bool(reference.rotations[tick, 0, 2] @ state.rotations[0, 2] < np.cos(_FALLEN_TILT_RAD))
+def _ignored(actor: Actor) -> Pairs:
+    """The pairs that the clip brings together; off the clip, those that have yet to part."""
+    part, clock = actor.controller.part, actor.controller.clock
+    if clock is None:
+        return still_overlapping(part.model, actor.state, actor.ignored)
+    return part.reference.overlaps[min(int(clock), part.reference.ticks - 1)]
+
+
+def _has_fallen(controller: Controller, time_s: float, state: State, senses: Senses) -> bool:
+    part = controller.part
+    if part.shot.controller == "tracker":
+        return isinstance(controller, Falling)
+    under = (senses.ground or level_floor)(state.com_m[None], 3 * part.model.size)
+    height_m = state.com_m[2] - under.heights_m[0]
+    return is_down(part, time_s * TICK_HZ, state, height_m)
+
+
+def _limited(controller: Controller) -> Controller:
+    """From its first disturbance on, a tracker has no more assist than its clip alone needs."""
+    if not isinstance(controller, Tracker):
+        return controller
+    part, direction = controller.part, controller.direction
+    if direction.limited or not controller.memory.gait.shaken or part.shot.assist == 0:
+        return controller
+    if part.needed is None:
+        part.needed = _rehearse(part)
+    return controller.directed(direction._replace(ceilings=part.needed, limited=True))
+
+
+def _rehearse(part: Part) -> Array:
+    stage = Stage.bare(part)
+    start = first_moment(stage)
+    moments = [start, *roll_out(stage, start, part.reference.last_tick, ((),), _still_up)]
+    return needed_ceilings([moment.actors[0].assist for moment in moments], part.reference.ticks)
+
+
+def _still_up(moment: Moment) -> bool:
+    return not moment.actors[0].fallen

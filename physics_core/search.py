@@ -11,11 +11,13 @@ from collections.abc import Callable
 import numpy as np
 
 from . import signals
-from .judging import FALLEN, TROUBLE, Judgement, judge
+from .judging import FALLEN, TROUBLE, Judgement, judge, on_its_clip
+from .live_stage import Pushes
 from .nudges import CHANNELS, KNOT_TICKS
-from .rollout import Moment, Stage, roll_out
+from .rollout import roll_out
 from .sampling import Sampler
 from .shot import TICK_HZ, ticks_in
+from .stage import Moment, Stage
 from .tracker import Tracker
 from .trials import Stretch, Trials
 
@@ -30,10 +32,12 @@ _WINDOWS_S = ((0.7, 0.8), (1.1, 1.0), (0.3, 1.0), (1.5, 0.9), (0.7, 1.4), (1.9, 
 
 
 class Search:
-    """Improves runs of one shot. They share one allowance of effort."""
+    """Improves one character's runs of a shot. They share one allowance of effort."""
 
-    def __init__(self, stage: Stage, trials: Trials) -> None:
-        self._stage, self._trials = stage, trials
+    def __init__(self, stage: Stage, trials: Trials, who: int) -> None:
+        self._stage, self._trials, self._who = stage, trials, who
+        self._pushes: Pushes = ()
+        self._hit = False
         self._last = stage.reference.last_tick
         self._left = EFFORT * self._last
 
@@ -42,12 +46,21 @@ class Search:
         self._left = max(self._left, _LEAST_EFFORT * self._last)
 
     def improve(
-        self, draft: list[Moment], earliest: int, share: float, progress: Callable[[float], None]
+        self,
+        draft: list[Moment],
+        pushes: Pushes,
+        earliest: int,
+        share: float,
+        progress: Callable[[float], None],
     ) -> list[Moment]:
         """A run that is no worse than the draft, and the same up to tick `earliest`.
 
         It may spend this `share` of the effort that is left.
         """
+        who, self._pushes = self._who, pushes
+        if (latest := latest_tracker(draft, who)) is None:
+            return draft
+        self._hit = latest.memory.gait.shaken or bool(pushes[who])
         random = np.random.default_rng([self._stage.shot.seed, earliest])
         budget = self._left
         reserve = (1 - share) * budget
@@ -70,10 +83,12 @@ class Search:
                 tick = settled + int(troubled[0])
             else:
                 tick = settled + int(self._judge(best, polishing=True).faults[settled:].argmax())
-            if best[tick].fallen:
+            if not on_its_clip(best[tick].actors[who]):
                 break
             before_s, after_s = _WINDOWS_S[attempt]
             first = max(tick - ticks_in(before_s), earliest)
+            while not on_its_clip(best[first].actors[who]):  # it has only just landed
+                first += 1
             last = min(tick + ticks_in(after_s), self._last)
             rerun = self._retry(best, first, last, not len(troubled), random, told)
             new = self._judge(rerun)
@@ -92,8 +107,7 @@ class Search:
         return best
 
     def _judge(self, moments: list[Moment], polishing: bool = False) -> Judgement:
-        hit = bool(latest_tracker(moments).direction.pushes)
-        return judge(self._stage, moments, hit, polishing)
+        return judge(self._stage.parts[self._who], moments, self._hit, polishing)
 
     def _retry(
         self,
@@ -105,10 +119,11 @@ class Search:
         told: Callable[[], bool],
     ) -> list[Moment]:
         """The run with the best nudges that sampling finds between these ticks."""
-        tracker, latest = moments[first].controller, latest_tracker(moments)
-        assert isinstance(tracker, Tracker)
+        latest = latest_tracker(moments, self._who)
+        assert latest is not None
+        nudges = latest.direction.nudges
         stretch = Stretch(
-            first, last, moments[first].state, tracker.memory, latest.direction, polishing
+            moments[first], last, self._who, nudges, self._pushes, self._hit, polishing
         )
         zero = np.zeros((max((last - first) // KNOT_TICKS - 1, 1), CHANNELS))
         sampler = Sampler(zero, self._trials.run_one(stretch, zero), random)
@@ -119,14 +134,12 @@ class Search:
             sampler.tell(candidates, outcomes)
         self._left -= self._last - first
         start = self._trials.start(stretch, sampler.best)
-        return moments[: first + 1] + roll_out(
-            self._stage, start, self._last, latest.direction.pushes
-        )
+        return moments[: first + 1] + roll_out(self._stage, start, self._last, self._pushes)
 
 
-def latest_tracker(moments: list[Moment]) -> Tracker:
-    """The tracker as it last was. Its direction holds every nudge so far."""
-    return next(m.controller for m in reversed(moments) if isinstance(m.controller, Tracker))
+def latest_tracker(moments: list[Moment], who: int) -> Tracker | None:
+    """The tracker as it last was before any fall. Its direction holds every nudge so far."""
+    return next(filter(None, (on_its_clip(m.actors[who]) for m in reversed(moments))), None)
 
 
 def _is_better(new: Judgement, old: Judgement, polishing: bool) -> bool:

@@ -147,12 +147,21 @@ class Shot:
             math.hypot(*self.gravity_m_s2) <= 10 * GRAVITY_M_S2,
             f"Gravity is {math.hypot(*self.gravity_m_s2):g} m/s²; use at most ten times Earth's.",
         )
+        require(
+            not self.is_carried or (self.assist > 0 and self.controller == "tracker"),
+            "With both legs left animated only assist can carry the body; "
+            "use the tracker with some assist, or simulate a leg.",
+        )
         for other in self.others:
             require(
                 other.clip.times_s.shape == self.clip.times_s.shape
                 and math.isclose(other.clip.rate_hz, self.clip.rate_hz),
                 "The characters' clips differ in rate or length; sample them on the same frames.",
             )
+
+    @property
+    def is_carried(self) -> bool:
+        return {"leg.L", "leg.R"} <= set(self.animated)
 
     @property
     def characters(self) -> tuple[Shot, ...]:

@@ -12,8 +12,9 @@ from .gait import Gait
 from .leg_reach import LegReach
 from .momentum import pads_down
 from .reference import Reference, Target
-from .rotations import Array
-from .whole_body import Contacts
+from .rotations import UP, Array
+from .senses import Surface
+from .whole_body import Contacts, cones
 
 _TOUCHING_M = 0.022
 _PRESSING_M = 0.072
@@ -34,9 +35,11 @@ class Footing(NamedTuple):
     behind: Array
     """Per foot, the clip's less the real: position, velocity and acceleration."""
     heights_m: Array
-    """Of every ball."""
+    """Of every ball, over the ground."""
     lowest_m: list[float]
     touching: list[bool]
+    under: Surface | None
+    """What is under every ball, unless it is the level floor."""
 
 
 class Bearing(NamedTuple):
@@ -56,7 +59,9 @@ class Soles:
         self._pads = model.pads.tolist()
         self._pad_picks = np.eye(len(model.ball_bodies))[model.pads]
 
-    def feel(self, dynamics: Dynamics, target: Target, tick: int, reach: LegReach) -> Footing:
+    def feel(
+        self, dynamics: Dynamics, target: Target, tick: int, reach: LegReach, under: Surface | None
+    ) -> Footing:
         model, down = self._model, self._pads_down[tick].copy()
         for side, heel_rad in enumerate(reach.heels_rad):
             if heel_rad > 1e-3:
@@ -68,17 +73,19 @@ class Soles:
         behind = (blend @ target.pads.reshape(2, 4, 9))[:, 0]
         behind -= anchors @ dynamics.balls.reshape(-1, 9)
         heights = dynamics.balls[:, 0, 2] - model.ball_radii_m
+        if under is not None:
+            heights = np.minimum(heights - under.heights_m, model.size)
         lowest = heights[model.pads].min(axis=1).tolist()
         touching = [height < self.touching_m for height in lowest]
-        return Footing(down, anchors, behind.reshape(2, 3, 3), heights, lowest, touching)
+        return Footing(down, anchors, behind.reshape(2, 3, 3), heights, lowest, touching, under)
 
     def bearing(self, dynamics: Dynamics, footing: Footing, gait: Gait) -> Bearing:
         """What both touches the floor and is meant to."""
         model, tick, heights = self._model, gait.tick, footing.heights_m.tolist()
-        centres = dynamics.balls[:, 0, :2].tolist()
-        # A row per contact: body, point, readiness, and its lever on each foot's toes.
+        bottoms = (dynamics.balls[:, 0] - model.ball_radii_m[:, None] * UP).tolist()
+        # A row per contact: ball, point, readiness, and its lever on each foot's toes.
         rows = [
-            (model.ball_bodies[ball], *centres[ball], heights[ball], 1.0, 0.0, 0.0)
+            (ball, *bottoms[ball], 1.0, 0.0, 0.0)
             for ball in self._resting[tick]
             if heights[ball] < self.touching_m
         ]
@@ -92,12 +99,15 @@ class Soles:
                 near = max(1 - heights[pad] / (_PRESSING_M * model.size), 0.05)
                 ready = (0.15 + self._foot_shares[tick][side]) * (down * near) ** 2
                 if ready > 1e-4:
-                    x, y = centres[pad]
-                    rows.append((foot, x, y, heights[pad], ready, 0.0, 0.0))
+                    x, y, z = bottoms[pad]
+                    rows.append((pad, x, y, z, ready, 0.0, 0.0))
                     if place >= 2:  # the toes lie on the floor ahead of the ball
-                        tip = x - lever * right_y, y + lever * right_x, heights[pad]
-                        rows.append((foot, *tip, ready, lever * (1 - side), lever * side))
+                        tip = x - lever * right_y, y + lever * right_x, z
+                        rows.append((pad, *tip, ready, lever * (1 - side), lever * side))
         table = np.array(rows).reshape(-1, 7)
-        contacts = Contacts(table[:, 0].astype(int), table[:, 1:4], table[:, 4])
+        balls, under = table[:, 0].astype(int), footing.under
+        contacts = Contacts(model.ball_bodies[balls], table[:, 1:4], table[:, 4])
+        if under is not None:
+            contacts = contacts._replace(cones=cones(under.normals[balls], under.frictions[balls]))
         outline = plane.hull([complex(row[1], row[2]) for row in rows])
         return Bearing(contacts, outline, table[:, 5:].T)

@@ -19,13 +19,14 @@ from .leg_reach import LegReach
 from .muscles import Errors
 from .reference import Target
 from .rotations import UP, Array
-from .shot import GRAVITY_M_S2
 from .soles import Footing
 from .whole_body import Tasks
 
 _SIDEWAYS_WEIGHT = 2.1
 _UPWARD_WEIGHT = 3.8
 _UPWARD_RATE = 11.0
+_LANDING_RATE = 8.0
+"""The legs push harder than usual only against a drop that the clip does not have."""
 _HIPS_AND_ARMS_M = 0.02
 """How far beyond the feet the centre of pressure may be asked for. Turning pays for that."""
 _ASSISTED_FLIGHT_RATE = 6.0
@@ -84,14 +85,17 @@ class TaskMaker:
         rate = _UPWARD_RATE * (1 if outline else helped**0.5)
         low_m, slow_m_s = z + rise - state.com_m[2], z_s * gait.pace + rise_s - state.com_m_s[2]
         upward = z_ss * gait.pace**2 + rise_ss
-        upward += min(max(rate * (rate * low_m + 2 * slow_m_s), -6), 10)
+        hardest = 10 + _LANDING_RATE * max(slow_m_s - 1, 0)
+        upward += min(
+            max(rate * (rate * low_m + 2 * slow_m_s), -0.61 * model.gravity_m_s2), hardest
+        )
 
         in_clip, fall_rate = falls.pressure[gait.tick], falls.fall_rate[gait.tick]
         if outline and fall_rate > 0:
             inside = plane.nearest_in_hull(in_clip + pressure_m, outline)
             beyond_m = (_HIPS_AND_ARMS_M + helped) * model.size
             pressure = inside + plane.clamp(in_clip + pressure_m - inside, beyond_m)
-            falling = max(GRAVITY_M_S2 + upward, 0.5) / max(state.com_m[2], 0.1 * model.size)
+            falling = max(model.gravity_m_s2 + upward, 0.5) / max(state.com_m[2], 0.1 * model.size)
             sideways = complex(x_ss, y_ss) - fall_rate * (complex(x, y) - in_clip)
             sideways += falling * (complex(*state.com_m[:2]) - pressure)
         else:

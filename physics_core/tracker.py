@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from . import nudges
+from . import rotations as rot
 from .assist import Allowance, full_ceilings
 from .controllers import Command
-from .dynamics import Dynamics, Model, State
-from .footfalls import Footfalls
-from .gait import Feeling, Gait
+from .cues import Cue
+from .dynamics import Dynamics, State
+from .gait import Feeling, Gait, Room
+from .hits import with_touches
 from .leg_reach import LegReach
-from .muscles import Errors, Gains, Muscles
-from .posture import Posture
-from .reference import Reference, Target
+from .muscles import JOINT_FRICTION_S, Errors, Gains, Pull
+from .part import Part
+from .ragdoll import as_vector
+from .reference import Target
 from .rotations import Array
-from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, Push, Shot, ticks_in
+from .senses import Probe, Senses
+from .shot import GRAVITY_M_S2, PHYSICS_HZ, TICK_HZ, TICK_S, Push, ticks_in
 from .signals import Eased
-from .soles import Footing, Soles
+from .soles import Footing
 from .startle import Startle, startle
 from .stepping import advance_clock, plan_steps
-from .tasks import TaskMaker
+from .underfoot import Terrain
 from .whole_body import FIRST_GUESS, Solution, Tasks, WholeBody
-from .world import PHYSICS_HZ
 
 _LEG_TONE = 0.14
 """The legs answer mostly to balance, which a full pull toward the clip would fight."""
@@ -34,43 +38,50 @@ _SPIN_AS_SPEED = 0.9
 _HOPELESS_M = 1.35
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
+_WEAK_KNEES_M = 0.25
+"""How far the body has sunk by the time that the legs have no strength."""
+_BREEZE = 0.005
+"""A steady force below this share of the body's weight is no disturbance."""
+_LEVEL = Terrain()
 
 
 class Direction(NamedTuple):
     """What a run is told beyond the clip."""
 
-    pushes: tuple[Push, ...]
     ceilings: Array
     """Of the assist's force [N] and torque [N·m], per tick of the clip."""
     nudges: Array
+    limited: bool = False
+    """Whether the ceilings are what the undisturbed clip needs, rather than the user's."""
 
 
 class Memory(NamedTuple):
     """All that one tick leaves for the next."""
 
     gait: Gait
+    terrain: Terrain
+    began_s: float
+    """When the clip would have begun, to be where it is."""
     reach: LegReach = LegReach()
     arms_out: Eased = (0.0, 0.0, 0.0)
     capture_error_m: complex = 0j
     strain: Array = FIRST_GUESS
     off_balance_m: complex = 0j
     """The capture point, from where the feet would have it."""
+    hits: tuple[Push, ...] = ()
+    """The collisions that it has felt."""
+    aloft_s: float = 0.0
+    """How long nothing has borne its weight."""
 
 
 class Tracker:
-    def __init__(self, shot: Shot, model: Model, reference: Reference) -> None:
-        ceilings = full_ceilings(shot.assist, model.mass_kg, reference.ticks)
-        self.direction = Direction((), ceilings, nudges.no_nudges(reference.ticks))
-        self.memory = Memory(Gait(back_to_path=shot.resume == "path"))
-        self._model, self._reference = model, reference
-        self._falls = Footfalls(model, reference)
-        self._soles = Soles(model, reference)
-        self._tasks = TaskMaker(model, self._falls)
-        self._muscles = Muscles(model)
-        inertias = model.moved_inertias_kg_m2(reference.rotations[0])
-        in_leg = model.subtree[model.thighs].any(axis=0)[1:]
-        self._gains = Gains.of(shot.muscles, inertias * np.where(in_leg, _LEG_TONE, 1))
-        self._posture = Posture(model)
+    def __init__(self, part: Part, terrain: Terrain = _LEVEL, began_s: float = 0.0) -> None:
+        shot, model, self.part = part.shot, part.model, part
+        ceilings = full_ceilings(shot.assist, model.mass_kg, part.reference.ticks)
+        self.direction = Direction(ceilings, part.sway)
+        self.memory = Memory(Gait(back_to_path=shot.resume == "path"), terrain, began_s)
+        inertias = part.inertias_kg_m2 * np.where(model.in_leg, _LEG_TONE, 1)
+        self._gains = Gains.of(shot.muscles, inertias)
 
     @property
     def clock(self) -> float:
@@ -78,88 +89,156 @@ class Tracker:
 
     @property
     def overwhelmed(self) -> bool:
-        memory = self.memory
-        return memory.gait.shaken and abs(memory.off_balance_m) > _HOPELESS_M * self._model.size
+        """Whether it has given up: struggling against a hopeless hit would only look wild."""
+        hopeless_m = _HOPELESS_M * self.part.model.size
+        return self.memory.gait.shaken and abs(self.memory.off_balance_m) > hopeless_m
 
     def fork(self) -> Self:
         twin = object.__new__(type(self))  # a quarter of the time of `copy.copy`, on every tick
         twin.__dict__.update(self.__dict__)
         return twin
 
-    def resumed(self, memory: Memory, direction: Direction) -> Self:
+    def directed(self, direction: Direction) -> Self:
         twin = self.fork()
-        twin.memory, twin.direction = memory, direction
+        twin.direction = direction
         return twin
 
-    def act(self, time_s: float, state: State) -> Command:
-        model, falls, tasks = self._model, self._falls, self._tasks
-        gait, reach = self.memory.gait.copy(), self.memory.reach
-        nudge = self.direction.nudges[ticks_in(time_s)]
-        target, dynamics = self._reference.at(gait.clock, gait.pace), Dynamics(model, state)
-        felt = startle(time_s, self.direction.pushes, dynamics, falls.rate[gait.tick])
-        gait.shaken |= felt.hit
+    def landed(self, clock: float, time_s: float, terrain: Terrain) -> Self:
+        """Back on its feet somewhere else, at this tick of the clip."""
+        twin, before = self.fork(), self.memory
+        gait = Gait(back_to_path=False, clock=clock, shaken=True)
+        twin.memory = Memory(gait, terrain, time_s - clock * TICK_S, hits=before.hits)
+        return twin
+
+    def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        """Works in the terrain's frame, where the clip's floor is at height 0."""
+        terrain, turn = self.memory.terrain, self.memory.terrain.carriage.world_from_local
+        hits = with_touches(self.memory.hits, senses.touches, time_s, self.part.model)
+        borne = any(touch.supports for touch in senses.touches)
+        aloft_s = 0.0 if borne else self.memory.aloft_s + TICK_S
+        self.memory = self.memory._replace(hits=hits, aloft_s=aloft_s)
+        pushes = tuple(push for push in senses.pushes if push.start_s >= self.memory.began_s) + hits
+        if senses.ground is None and not terrain.carriage.origin_m.any() and turn[0, 0] == 1:
+            return self._act(time_s, state, senses._replace(pushes=pushes))
+        pushes = tuple(replace(push, force_n=as_vector(push.force_n @ turn)) for push in pushes)
+        steady_n = senses.steady_n - self.part.model.mass_kg * terrain.carriage.acceleration_m_s2
+        senses = senses._replace(pushes=pushes, steady_n=steady_n @ turn)
+        command = self._act(time_s, terrain.frame.to_local(state), senses)
+        assist = None if command.assist is None else command.assist @ turn.T
+        return command._replace(torques_nm=command.torques_nm @ turn.T, assist=assist)
+
+    def _act(self, time_s: float, state: State, senses: Senses) -> Command:
+        part, memory, ground = self.part, self.memory, senses.ground
+        model, falls, soles, terrain = part.model, part.falls, part.soles, memory.terrain
+        gait, reach, cue = memory.gait.copy(), memory.reach, part.cue(time_s)
+        nudge = self.direction.nudges[ticks_in(time_s - memory.began_s)]
+        target, dynamics = part.reference.at(gait.clock, gait.pace), Dynamics(model, state)
+        under = None
+        if ground is not None:
+            under = part.underfoot.under_balls(dynamics, terrain, ground)
+            target = part.underfoot.fitted(target, terrain)
+        felt = startle(time_s, senses.pushes, dynamics, falls.rate[gait.tick])
+        gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
         if brace := nudge[0, nudges.BRACE]:
             felt = felt._replace(tone=min(felt.tone * math.exp(brace), 1.3))
 
-        capture_error_m = self._capture_error_m(dynamics, target, felt)
+        capture_error_m = self._capture_error_m(dynamics, target, felt, senses.steady_n)
         off_balance_m = capture_error_m - gait.base_m(falls)
+        heeded_m = capture_error_m - (1 - cue.balance) * off_balance_m
         unsteadiness_m = abs(off_balance_m) if gait.shaken else 0.0
-        allowance = self._allowance(felt, unsteadiness_m)
-        footing = self._soles.feel(dynamics, target, gait.tick, reach)
-        bearing = self._soles.bearing(dynamics, footing, gait)
-        feeling = self._feeling(state, target, capture_error_m, footing, allowance, nudge[0])
-        feeling = feeling._replace(support_m=bearing.outline_m)
+        allowance = self._allowance(gait, felt, cue, unsteadiness_m)
+        footing = soles.feel(dynamics, target, gait.tick, reach, under)
+        bearing = soles.bearing(dynamics, footing, gait)
+        feeling = self._feeling(state, target, heeded_m, footing, allowance, nudge[0])
+        feeling = feeling._replace(support_m=bearing.outline_m, room_m=self._room(ground))
 
         swinging = [foot.swinging for foot in gait.feet]
-        pressure_m = plan_steps(gait, falls, feeling, time_s)
+        pressure_m = plan_steps(gait, falls, feeling, time_s - memory.began_s)
         if swinging != [foot.swinging for foot in gait.feet]:
-            bearing = self._soles.bearing(dynamics, footing, gait)
+            bearing = soles.bearing(dynamics, footing, gait)
             feeling = feeling._replace(support_m=bearing.outline_m)
         if falls.on_feet[gait.tick]:
-            reach = reach.next(dynamics, target, gait.feet, unsteadiness_m)
+            reach = reach.next(dynamics, target, gait.feet, cue.balance * unsteadiness_m)
 
-        arms_out = self._posture.arms_out(self.memory.arms_out, unsteadiness_m)
+        arms_out = part.posture.arms_out(memory.arms_out, cue.balance * unsteadiness_m)
         lean = nudge[:, nudges.LEAN_RAD] + felt.give
-        target = self._posture.bent(target, lean, gait.twist, arms_out)
-        errors = Errors.between(model, state, target.state)
-        stiffness, damping = self._gains
-        # Damping falls further than a critical spring's would, so that slack limbs swing on.
-        gains = Gains(stiffness * felt.tone, damping * felt.tone**0.65)
-        pull = self._muscles.pull(state, errors, gains, TICK_S)
-        hinges, knee_stops = tasks.knees(state, target, errors)
+        target = part.posture.bent(target, lean, gait.twist, arms_out)
         rise = nudge[:, nudges.RISE_M] + reach.rise
+        rise[2] += terrain.level[2] + terrain.carriage.acceleration_m_s2[2]
+        if cue.weakened:
+            target = part.posture.drooped(target, 1 - cue.spine)
+            rise[0] -= _WEAK_KNEES_M * model.size * (1 - cue.legs) ** 2
+        if senses.pinned:
+            strength = cue.strength * part.muscles.yielding(senses.pinned)
+            cue = cue._replace(strength=strength, weakened=True)
+
+        errors = Errors.between(model, state, target.state)
+        hinges, knee_stops = part.tasks.knees(state, target, errors)
+        tone, grounded = felt.tone * cue.spine**2, bool(bearing.outline_m)
         wishes = [
-            tasks.centre_of_mass(state, target, gait, feeling, pressure_m, rise),
-            tasks.soles(dynamics, footing, gait),
-            tasks.orientations(target, errors, reach, felt.tone, bool(bearing.outline_m)),
+            part.tasks.centre_of_mass(state, target, gait, feeling, pressure_m, rise),
+            part.tasks.soles(dynamics, footing, gait),
+            part.tasks.orientations(target, errors, reach, max(tone, 0.05), grounded),
             hinges,
         ]
         if not falls.on_feet[gait.tick]:
-            resting = self._reference.resting[gait.tick]
-            wishes.append(tasks.resting(dynamics, footing, resting, self._soles.touching_m))
+            resting = part.reference.resting[gait.tick]
+            wishes.append(part.tasks.resting(dynamics, footing, resting, soles.touching_m))
+        pull = self._pull(state, errors, felt, cue)
         problem = WholeBody(dynamics, pull, target.turning, bearing.contacts, allowance)
-        solution = self._solve(problem, Tasks.join(*wishes), knee_stops)
+        problem.add(Tasks.join(*wishes))
+        if cue.weakened:
+            solution = self._solve_weakened(problem, knee_stops, dynamics, target, pull, cue)
+        else:
+            solution = self._solve(problem, knee_stops, model.max_torques_nm)
 
         advance_clock(gait, falls)
-        self.memory = Memory(gait, reach, arms_out, capture_error_m, solution.strain, off_balance_m)
+        if ground is not None and under is not None:
+            terrain = part.underfoot.next(terrain, dynamics, under, gait, ground)
+        self.memory = memory._replace(
+            gait=gait,
+            terrain=terrain,
+            reach=reach,
+            arms_out=arms_out,
+            capture_error_m=capture_error_m,
+            strain=solution.strain,
+            off_balance_m=off_balance_m,
+        )
         toes_nm = tuple((bearing.toe_levers_m @ solution.forces_n[:, 2]).tolist())
         return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, toes_nm)
 
-    def _capture_error_m(self, dynamics: Dynamics, target: Target, felt: Startle) -> complex:
+    def _is_unsettled(self, cue: Cue, senses: Senses) -> bool:
+        """Whether anything but a hit has made this other than the undisturbed clip."""
+        part = self.part
+        blown = rot.length(senses.steady_n) > _BREEZE * part.model.mass_kg * GRAVITY_M_S2
+        impaired = min(cue.legs, cue.spine, cue.balance) < 1 or part.shot.muscles.sway > 0
+        return bool(impaired or blown or senses.pinned or self.memory.terrain.upsetting)
+
+    def _capture_error_m(
+        self, dynamics: Dynamics, target: Target, felt: Startle, steady_n: Array
+    ) -> complex:
         """As far as the character has noticed it."""
-        model, state, noticed = self._model, dynamics.state, self.memory.capture_error_m
+        model, state, noticed = self.part.model, dynamics.state, self.memory.capture_error_m
+        rate = self.part.falls.rate[self.memory.gait.tick]
         spin = (dynamics.mass @ state.spins_rad_s.ravel()).reshape(-1, 3).sum(axis=0)
         spin = complex(*(spin - target.com[3])[:2])
         rolling = -1j * spin / (model.mass_kg * max(state.com_m[2], 0.3 * model.size))
         velocity = complex(*(state.com_m_s - target.com[1])[:2]) + _SPIN_AS_SPEED * rolling
-        error = complex(*(state.com_m - target.com[0])[:2])
-        error += velocity / self._falls.rate[self.memory.gait.tick] + felt.to_come_m
+        error = complex(*(state.com_m - target.com[0])[:2]) + velocity / rate + felt.to_come_m
+        error += complex(*steady_n[:2]) / (model.mass_kg * rate**2)
         return complex(noticed + felt.alertness * (error - noticed))
 
-    def _allowance(self, felt: Startle, unsteadiness_m: float) -> Allowance | None:
-        left = min(2 - 2 * unsteadiness_m / (_ASSIST_GONE_AT_M * self._model.size), 1.0)
-        force_n, torque_nm = self.direction.ceilings[self.memory.gait.tick].tolist()
-        if left <= 0 or force_n == 0:
+    def _allowance(
+        self, gait: Gait, felt: Startle, cue: Cue, unsteadiness_m: float
+    ) -> Allowance | None:
+        part, direction = self.part, self.direction
+        left = min(2 - 2 * unsteadiness_m / (_ASSIST_GONE_AT_M * part.model.size), 1.0)
+        left *= cue.legs * cue.balance
+        force_n, torque_nm = direction.ceilings[gait.tick].tolist()
+        if cue.assist < 1:
+            keyed = full_ceilings(cue.assist * part.shot.assist, part.model.mass_kg, 1)[0]
+            force_n, torque_nm = min(force_n, keyed[0]), min(torque_nm, keyed[1])
+        if left <= 0 or force_n == 0 or (gait.shaken and not direction.limited):
             return None
         return Allowance(left * force_n, left * torque_nm, felt.directions)
 
@@ -172,7 +251,7 @@ class Tracker:
         allowance: Allowance | None,
         nudge: Array,
     ) -> Feeling:
-        weight_n = self._model.mass_kg * GRAVITY_M_S2
+        weight_n = self.part.model.mass_kg * GRAVITY_M_S2
         return Feeling(
             capture_error_m=capture_error_m + complex(*nudge[nudges.CAPTURE_M]),
             com_error_m=complex(*(state.com_m - target.com[0])[:2]),
@@ -185,11 +264,47 @@ class Tracker:
             haste=float(nudge[nudges.HASTE]),
         )
 
-    def _solve(self, problem: WholeBody, wishes: Tasks, knee_stops: Tasks) -> Solution:
-        problem.add(wishes)
-        solution = problem.solve(self.memory.strain)
+    def _room(self, ground: Probe | None) -> Room | None:
+        if ground is None:
+            return None
+        terrain, prints = self.memory.terrain, self.part.underfoot.prints
+        probe, level_m = terrain.carriage.probing(ground), terrain.level[0]
+        return lambda side, tick, offset: prints.at(probe, side, tick, offset, 0, level_m).shift_m
+
+    def _pull(self, state: State, errors: Errors, felt: Startle, cue: Cue) -> Pull:
+        part, tone = self.part, felt.tone * cue.stiffness
+        # Damping falls further than a critical spring's would, so that slack limbs swing on.
+        stiffness, damping = self._gains[0] * tone, self._gains[1] * tone**0.65
+        if cue.weakened:
+            damping += (1 - cue.authority) * JOINT_FRICTION_S / 3 * part.inertias_kg_m2
+            errors = errors.slackened(part.model, state, cue.authority)
+        return part.muscles.pull(state, errors, Gains(stiffness, damping), TICK_S)
+
+    def _solve(self, problem: WholeBody, knee_stops: Tasks, caps_nm: Array) -> Solution:
+        solution = problem.solve(self.memory.strain, caps_nm)
         locking = knee_stops.rows @ solution.accelerations > knee_stops.wanted
         if not locking.any():
             return solution
         problem.add(knee_stops._replace(weights=knee_stops.weights * locking))
-        return problem.solve(solution.strain)
+        return problem.solve(solution.strain, caps_nm)
+
+    def _solve_weakened(
+        self,
+        problem: WholeBody,
+        knee_stops: Tasks,
+        dynamics: Dynamics,
+        target: Target,
+        pull: Pull,
+        cue: Cue,
+    ) -> Solution:
+        """Weak legs have lower caps. Other weak joints stop carrying their own weight."""
+        model, strength = dynamics.model, np.minimum(cue.strength, 1)
+        lost = np.where(model.in_leg, 0, 1 - strength)
+        problem.withhold(lost[:, None] * dynamics.free_torques_nm(target.accelerations))
+        caps_nm = model.max_torques_nm * np.where(model.in_leg, strength, 1)
+        solution = self._solve(problem, knee_stops, caps_nm)
+        turning = model.across_joints @ solution.accelerations[3:].reshape(-1, 3)
+        passive_nm = pull.torques_nm - pull.yielding_kg_m2[:, None] * turning
+        authority = np.where(model.in_leg, 1, cue.authority)[:, None]
+        torques_nm = passive_nm + authority * (solution.torques_nm - passive_nm)
+        return solution._replace(torques_nm=rot.capped(torques_nm, model.max_torques_nm))

@@ -17,7 +17,6 @@ from .assist import Allowance
 from .dynamics import Dynamics
 from .muscles import Pull
 from .rotations import IDENTITY, UP, Array
-from .shot import GRAVITY_M_S2
 
 _FRICTION = 0.85
 _AROUND = np.arange(6) * np.pi / 3
@@ -48,6 +47,16 @@ class Contacts(NamedTuple):
     points_m: Array
     readiness: Array
     """How willingly each takes load, from 0 to 1."""
+    cones: Array = _CONE_EDGES
+    """The edges of the friction cones: one set for all, or one each."""
+
+
+def cones(normals: Array, frictions: Array) -> Array:
+    """For contacts with these surfaces, shape (contacts, edges, 3)."""
+    normals = np.where(normals[:, 2:] > 0.7, normals, UP)  # the rest are the sides of edges
+    along = _CONE_EDGES - (normals @ _CONE_EDGES.T)[..., None] * normals[:, None]
+    along -= (UP - normals[:, 2:] * normals)[:, None]
+    return normals[:, None] + frictions[:, None, None] * along
 
 
 class Solution(NamedTuple):
@@ -85,22 +94,25 @@ class WholeBody:
         self._rows[:3, :3] = model.mass_kg * IDENTITY
         self._rows[3:, 3:] = dynamics.mass.reshape(model.count, 3, -1).sum(axis=0)
         self._constants = np.concatenate(
-            [model.mass_kg * GRAVITY_M_S2 * UP, dynamics.bias.reshape(-1, 3).sum(axis=0)]
+            [model.mass_kg * model.gravity_m_s2 * UP, dynamics.bias.reshape(-1, 3).sum(axis=0)]
         )
         edges = np.empty((len(contacts.bodies), len(_CONE_EDGES), 6))
-        edges[..., :3] = _CONE_EDGES
-        edges[..., 3:] = _CONE_EDGES @ rot.skew(com - contacts.points_m)
+        edges[..., :3] = contacts.cones
+        edges[..., 3:] = contacts.cones @ rot.skew(com - contacts.points_m)
         self._edges = edges.reshape(-1, 6)
         self._ease = (_CONTACT_EASE * model.mass_kg * contacts.readiness).repeat(len(_CONE_EDGES))
+
+    def withhold(self, torques_nm: Array) -> None:
+        """Takes these joint torques out of the feed-forward, so that weak limbs sag and swing."""
+        self._wish[3:] -= (self._dynamics.model.across_joints.T @ torques_nm).ravel()
 
     def add(self, tasks: Tasks) -> None:
         weighted = tasks.rows.T * tasks.weights
         self._cost += weighted @ tasks.rows
         self._wish += weighted @ tasks.wanted
 
-    def solve(self, guess: Array) -> Solution:
+    def solve(self, guess: Array, caps: Array) -> Solution:
         """With the caps met, if a few rounds of holding joints at theirs can do it."""
-        caps = self._dynamics.model.max_torques_nm
         for _ in range(_CAP_ROUNDS):
             solution = self._solve_once(guess)
             sizes = rot.length(solution.torques_nm)
@@ -118,10 +130,11 @@ class WholeBody:
         picks = (subtree[..., None] * axes[:, None]).reshape(len(joints), -1)
         carried = rot.cross(axes, dynamics.carried_kg_m()[joints])
         self._rows = np.vstack([self._rows, np.hstack([carried, picks @ dynamics.mass])])
-        constants = picks @ dynamics.bias + GRAVITY_M_S2 * carried[:, 2] - torques_nm
+        constants = picks @ dynamics.bias + dynamics.model.gravity_m_s2 * carried[:, 2] - torques_nm
         self._constants = np.append(self._constants, constants)
         arms = contacts.points_m - dynamics.origins[1:][joints, :1]
-        moments = rot.cross(axes[:, None], arms) * subtree[:, contacts.bodies, None] @ _CONE_EDGES.T
+        moments = rot.cross(axes[:, None], arms) * subtree[:, contacts.bodies, None]
+        moments = contacts.cones @ moments[..., None]
         self._edges = np.hstack([self._edges, moments.reshape(len(joints), -1).T])
 
     def _solve_once(self, guess: Array) -> Solution:
@@ -140,7 +153,7 @@ class WholeBody:
             if willing is not None:
                 assist, strain = self._with_assist(self._allowance, willing, give, wanted, strain)
         sizes = self._ease * np.maximum(self._edges @ strain, 0)
-        forces = sizes.reshape(-1, len(_CONE_EDGES)) @ _CONE_EDGES
+        forces = (sizes.reshape(-1, 1, len(_CONE_EDGES)) @ contacts.cones)[:, 0]
         accelerations = responses[:, count] - responses[:, :count] @ strain
         # The assist acts on the pelvis, which hangs from no joint, so it does not appear here.
         torques = dynamics.joint_torques_nm(

@@ -1,4 +1,4 @@
-"""The PyBullet world. The only module that imports the engine."""
+"""A PyBullet client, and a ragdoll alive in it. The only module that imports the engine."""
 
 from __future__ import annotations
 
@@ -7,16 +7,17 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from types import TracebackType
+from typing import Any, Self
 
 import numpy as np
 
 from . import rotations as rot
 from .dynamics import Model, State
-from .ragdoll import Body, Capsule, as_vector
+from .ragdoll import Body, Capsule, Vector, as_vector
 from .rotations import UP, Array
-from .shot import GRAVITY_M_S2
+from .shot import GRAVITY_M_S2, PHYSICS_HZ
 
 
 @contextmanager
@@ -35,15 +36,16 @@ def _without_stderr() -> Iterator[None]:
 with _without_stderr():
     import pybullet as pb
 
-PHYSICS_HZ = 240
 FLOOR_FRICTION = 1.0
 _BODY_FRICTION = 0.6
 _TOES_SHARE = 0.05
 _TOE_DROOP_RAD, _TOE_LIFT_RAD = 0.4, 1.4
 """Toes lift as the foot points down, so that they meet the floor with their pads."""
 _SLACK_TOE_M = 0.004
-_MOVING, _STATIC = 1, 2
-"""Bullet's default collision groups."""
+CHARACTERS, GROUND, PROPS, GROUND_OF_PROPS = 1, 2, 4, 8
+"""Collision groups. The first two are Bullet's defaults for what moves and what does not."""
+ERROR_REDUCTION = 0.2
+"""The share of a constraint's error that the engine removes in each step."""
 _NO_TURN = (0.0, 0.0, 0.0, 1.0)
 _ZERO = (0.0, 0.0, 0.0)
 
@@ -76,107 +78,140 @@ def _with_toes(bodies: tuple[Body, ...]) -> list[Body]:
     return links
 
 
-class World:
-    """One ragdoll over a floor at height 0. It starts in a state; then only forces move it."""
+class Engine:
+    """One client. Its other attributes are PyBullet's, with the functions bound to that client."""
 
-    def __init__(self, model: Model, state: State, *, gravity_m_s2: float = GRAVITY_M_S2) -> None:
-        self._model = model
-        self._client = client = pb.connect(pb.DIRECT)
-        self._steps = 0
-        self._ignored: frozenset[tuple[int, int]] = frozenset()
-        pb.setGravity(0, 0, -gravity_m_s2, physicsClientId=client)
-        pb.setPhysicsEngineParameter(
+    def __init__(self, gravity_m_s2: Vector) -> None:
+        self._client = pb.connect(pb.DIRECT)
+        self._timing = (0.0, 0)
+        self.setGravity(*gravity_m_s2)
+        self.setPhysicsEngineParameter(
             collisionFilterMode=0,  # both bodies' masks must agree
             deterministicOverlappingPairs=1,
             numSolverIterations=40,
             solverResidualThreshold=1e-7,
-            physicsClientId=client,
         )
-        plane = pb.createCollisionShape(pb.GEOM_PLANE, physicsClientId=client)
-        floor = pb.createMultiBody(0, plane, physicsClientId=client)
-        pb.changeDynamics(floor, -1, lateralFriction=FLOOR_FRICTION, physicsClientId=client)
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(pb, name)
+        bound = partial(found, physicsClientId=self._client) if callable(found) else found
+        setattr(self, name, bound)
+        return bound
+
+    def add_floor(self, height_m: float = 0.0) -> int:
+        plane = self.createCollisionShape(pb.GEOM_PLANE)
+        floor: int = self.createMultiBody(0, plane, basePosition=(0, 0, height_m))
+        self.changeDynamics(floor, -1, lateralFriction=FLOOR_FRICTION)
+        return floor
+
+    def step(self, seconds: float, substeps: int) -> None:
+        if (seconds, substeps) != self._timing:
+            self._timing = seconds, substeps
+            self.setPhysicsEngineParameter(fixedTimeStep=seconds, numSubSteps=substeps)
+        self.stepSimulation()
+
+
+class Puppet:
+    """A ragdoll in an engine. It starts in a state; then only forces move it."""
+
+    def __init__(self, engine: Engine, model: Model, state: State) -> None:
+        self.engine, self.model = engine, model
+        self._ignored: frozenset[tuple[int, int]] = frozenset()
+        self._braked: set[int] = set()
         self._bodies = _with_toes(model.spec.bodies)
         names = [body.name for body in self._bodies]
-        self._links = [names.index(name) - 1 for name in model.spec.names]
-        self._joints = self._links[1:]
-        self._toes = [self._links[foot] + 1 for foot in model.feet]
+        self.links = [names.index(name) - 1 for name in model.spec.names]
+        """Each body's link. Toes have the link after their foot's."""
+        self.body_of_link = {link + toes: i for toes in (1, 0) for i, link in enumerate(self.links)}
+        self._joints = self.links[1:]
+        self._toes = [self.links[foot] + 1 for foot in model.feet]
         self._slack_toe_nm = _SLACK_TOE_M * model.mass_kg * model.size
-        self._ragdoll = self._build()
+        self.id = self._build()
         self._place(state)
 
-    def __enter__(self) -> World:
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        pb.disconnect(physicsClientId=self._client)
-
     def state(self) -> State:
-        ragdoll, client = self._ragdoll, self._client
-        position, turn = pb.getBasePositionAndOrientation(ragdoll, physicsClientId=client)
-        velocity, spin = pb.getBaseVelocity(ragdoll, physicsClientId=client)
+        engine, model = self.engine, self.model
+        position, turn = engine.getBasePositionAndOrientation(self.id)
+        velocity, spin = engine.getBaseVelocity(self.id)
         values = [*position, *velocity, *turn, *spin]
-        for link in pb.getLinkStates(ragdoll, self._joints, 1, 1, physicsClientId=client):
+        for link in engine.getLinkStates(self.id, self._joints, 1, 1):
             values += link[0] + link[6] + link[1] + link[7]
         rows = np.array(values).reshape(-1, 13)
-        com = self._model.masses_kg @ rows[:, :6] / self._model.mass_kg
-        toes = np.array([joint[:2] for joint in pb.getJointStates(ragdoll, self._toes, client)])
+        self.centres = rows[:, :6].reshape(-1, 2, 3)
+        """Each body's centre and its velocity, as of the last `state`."""
+        com = model.masses_kg @ rows[:, :6] / model.mass_kg
+        toes = np.array([joint[:2] for joint in engine.getJointStates(self.id, self._toes)])
         return State(rot.from_quaternion(rows[:, 6:10]), rows[:, 10:], com[:3], com[3:], toes)
 
     def push(self, body: int, force_n: Array, at_m: Array, torque_nm: Array | None = None) -> None:
-        """An outside force at a world point, for the next `step`."""
-        target = self._ragdoll, self._links[body]
-        pb.applyExternalForce(*target, force_n, at_m, pb.WORLD_FRAME, self._client)
+        """An outside force at a world point, for the next step."""
+        self.engine.applyExternalForce(self.id, self.links[body], force_n, at_m, pb.WORLD_FRAME)
         if torque_nm is not None:
-            pb.applyExternalTorque(*target, torque_nm, pb.WORLD_FRAME, self._client)
+            self.engine.applyExternalTorque(self.id, self.links[body], torque_nm, pb.WORLD_FRAME)
 
-    def step(self, state: State, torques_nm: Array, toes_nm: tuple[float, ...], steps: int) -> None:
-        """Holds the joint torques (world axes) for this many physics steps. `state` is current."""
-        client = self._client
-        if steps != self._steps:
-            self._steps = steps
-            pb.setPhysicsEngineParameter(
-                fixedTimeStep=steps / PHYSICS_HZ, numSubSteps=steps, physicsClientId=client
-            )
-        pb.setJointMotorControlMultiDofArray(
-            self._ragdoll,
+    def drive(
+        self, state: State, torques_nm: Array, toes_nm: tuple[float, ...], substeps: int
+    ) -> None:
+        """Joint torques (world axes) for the next step. `state` is current."""
+        self.engine.setJointMotorControlMultiDofArray(
+            self.id,
             self._joints,
             pb.TORQUE_CONTROL,
             forces=(torques_nm[:, None] @ state.rotations[1:])[:, 0].tolist(),
-            physicsClientId=client,
         )
-        ups = state.rotations[self._model.feet, 2].tolist()
+        ups = state.rotations[self.model.feet, 2].tolist()
         # A motor that would lower the toes gives exactly its force limit while the floor stops it.
         # PyBullet grants each substep the impulse of the whole step, hence the division.
-        pb.setJointMotorControlArray(
-            self._ragdoll,
+        self.engine.setJointMotorControlArray(
+            self.id,
             self._toes,
             pb.POSITION_CONTROL,
             [min(max(-math.atan2(y, z) - _TOE_DROOP_RAD, 0), _TOE_LIFT_RAD) for _, y, z in ups],
-            forces=[max(torque, self._slack_toe_nm) / steps for torque in toes_nm],
-            physicsClientId=client,
+            forces=[max(torque, self._slack_toe_nm) / substeps for torque in toes_nm],
         )
-        pb.stepSimulation(physicsClientId=client)
+
+    def brake(self, state: State, turns_rad: Array, most_nm: Array) -> None:
+        """Has the solver turn each joint by so much (child's axes) in the next single step.
+
+        It uses at most the given torque about each axis, and leaves a joint with none alone.
+        """
+        braked = set(np.flatnonzero(most_nm).tolist())
+        joints, self._braked = sorted(braked | self._braked), braked
+        if not joints:
+            return
+        local = self.model.local_rotations(state.rotations)
+        self.engine.setJointMotorControlMultiDofArray(
+            self.id,
+            [self._joints[joint] for joint in joints],
+            pb.POSITION_CONTROL,
+            rot.to_quaternion(local[joints] @ rot.from_vector(turns_rad[joints])).tolist(),
+            forces=most_nm[joints, None].repeat(3, axis=1).tolist(),
+            positionGains=[1 / ERROR_REDUCTION] * len(joints),
+            velocityGains=[1.0] * len(joints),
+        )
+
+    def free_legs(self) -> None:
+        """Lets the legs pass through the ground."""
+        for link in (*np.array(self._joints)[self.model.in_leg].tolist(), *self._toes):
+            self.engine.setCollisionFilterGroupMask(self.id, link, CHARACTERS, PROPS)
 
     def ignore_collisions(self, pairs: frozenset[tuple[int, int]]) -> None:
         """Lets these pairs of bodies overlap, and no others but parent and child."""
         if pairs == self._ignored:
             return
-        ragdoll = self._ragdoll
         for a, b in sorted(pairs ^ self._ignored):
             collide = int((a, b) not in pairs)
-            pb.setCollisionFilterPair(
-                ragdoll, ragdoll, self._links[a], self._links[b], collide, self._client
+            self.engine.setCollisionFilterPair(
+                self.id, self.id, self.links[a], self.links[b], collide
             )
         self._ignored = pairs
 
     def _build(self) -> int:
-        client = self._client
+        engine = self.engine
         pelvis, *links = bodies = self._bodies
         count = len(links)
         # PyBullet numbers links depth first, as these already are.
-        ragdoll: int = pb.createMultiBody(
+        ragdoll: int = engine.createMultiBody(
             baseMass=pelvis.mass_kg,
             baseCollisionShapeIndex=self._shape(pelvis),
             baseInertialFramePosition=pelvis.centre_m,
@@ -193,53 +228,69 @@ class World:
             ],
             linkJointAxis=[(1, 0, 0)] * count,
             flags=pb.URDF_USE_SELF_COLLISION,
-            physicsClientId=client,
         )
         for i, body in enumerate(bodies):
-            pb.changeDynamics(
+            engine.changeDynamics(
                 ragdoll,
                 i - 1,
                 localInertiaDiagonal=body.inertia_kg_m2,
                 lateralFriction=1.0 if body.name.startswith(("foot", "toes")) else _BODY_FRICTION,
-                physicsClientId=client,
             )
         # A call that names damping applies wholly to the base, so it stands alone.
-        pb.changeDynamics(ragdoll, -1, linearDamping=0, angularDamping=0, physicsClientId=client)
+        engine.changeDynamics(ragdoll, -1, linearDamping=0, angularDamping=0)
         for joint in self._joints:  # the default motors would lock every joint
-            pb.setJointMotorControlMultiDof(
-                ragdoll, joint, pb.POSITION_CONTROL, _NO_TURN, force=_ZERO, physicsClientId=client
+            engine.setJointMotorControlMultiDof(
+                ragdoll, joint, pb.POSITION_CONTROL, _NO_TURN, force=_ZERO
             )
         for toes in self._toes:
-            pb.setCollisionFilterGroupMask(ragdoll, toes, _MOVING, _STATIC, client)
+            engine.setCollisionFilterGroupMask(ragdoll, toes, CHARACTERS, GROUND)
         return ragdoll
 
     def _shape(self, body: Body) -> int:
         starts = np.array([shape.start_m for shape in body.shapes])
         spans = np.array([shape.end_m for shape in body.shapes]) - starts
         lengths = rot.length(spans)
-        shape: int = pb.createCollisionShapeArray(
+        shape: int = self.engine.createCollisionShapeArray(
             [pb.GEOM_CAPSULE if length > 0 else pb.GEOM_SPHERE for length in lengths],
             radii=[shape.radius_m for shape in body.shapes],
             lengths=lengths.tolist(),
             collisionFramePositions=(starts + spans / 2).tolist(),
             collisionFrameOrientations=rot.to_quaternion(rot.between(UP, spans)).tolist(),
-            physicsClientId=self._client,
         )
         return shape
 
     def _place(self, state: State) -> None:
-        model, ragdoll, client = self._model, self._ragdoll, self._client
+        model, ragdoll, engine = self.model, self.id, self.engine
         turn, spins = state.rotations, state.spins_rad_s
         position = state.com_m + model.offsets(turn)[1][0]
         velocity = state.com_m_s + model.offsets(rot.skew(spins) @ turn)[1][0]
-        pb.resetBasePositionAndOrientation(ragdoll, position, rot.to_quaternion(turn[0]), client)
-        pb.resetBaseVelocity(ragdoll, velocity, spins[0], client)
+        engine.resetBasePositionAndOrientation(ragdoll, position, rot.to_quaternion(turn[0]))
+        engine.resetBaseVelocity(ragdoll, velocity, spins[0])
         for joint, (angle, rate) in zip(self._toes, state.toes, strict=True):
-            pb.resetJointState(ragdoll, joint, angle, rate, client)
-        pb.resetJointStatesMultiDof(
+            engine.resetJointState(ragdoll, joint, angle, rate)
+        engine.resetJointStatesMultiDof(
             ragdoll,
             self._joints,
-            rot.to_quaternion(rot.inverse(turn[model.parents]) @ turn[1:]).tolist(),
+            rot.to_quaternion(model.local_rotations(turn)).tolist(),
             rot.rotate(rot.inverse(turn[1:]), model.across_joints @ spins).tolist(),
-            physicsClientId=client,
         )
+
+
+class World(Puppet):
+    """One ragdoll alone over a floor at height 0: a test bench for muscles and equations."""
+
+    def __init__(self, model: Model, state: State, *, gravity_m_s2: float = GRAVITY_M_S2) -> None:
+        engine = Engine((0.0, 0.0, -gravity_m_s2))
+        engine.add_floor()
+        super().__init__(engine, model, state)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.engine.disconnect()
+
+    def step(self, state: State, torques_nm: Array, toes_nm: tuple[float, ...], steps: int) -> None:
+        """Holds the joint torques (world axes) for this many physics steps."""
+        self.drive(state, torques_nm, toes_nm, steps)
+        self.engine.step(steps / PHYSICS_HZ, steps)

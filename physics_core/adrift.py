@@ -1,0 +1,54 @@
+"""A character that cannot stand for now, but has not fallen: hanging, dropping or weak-kneed."""
+
+from __future__ import annotations
+
+from . import rotations as rot
+from .controllers import Command, Muscular
+from .dynamics import State
+from .muscles import Errors
+from .rotations import UP, Array
+from .senses import Senses
+from .shot import PHYSICS_HZ, TICK_HZ
+from .tracker import Tracker
+
+_HANGING_TONE, _DROPPING_TONE = 0.12, 0.5
+_ARM_SHARE = 0.15
+"""Loose, so that an arm that lets go does not snap back to the clip."""
+_READYING_S = 0.12
+_LANDING_RAD = {"thigh": 0.3, "shin": -0.25, "foot": -0.12}
+"""Each part of a leg's pitch from the vertical, ready to land."""
+
+
+class Adrift(Muscular):
+    """Keeps playing the clip's pose, loosely. `tracker` is the one to go back to."""
+
+    def __init__(self, tracker: Tracker, time_s: float) -> None:
+        super().__init__(tracker.part)
+        self.tracker, self.since_s = tracker, time_s
+        self.clock = tracker.clock
+        self._ready = 0.0
+        """From 0 to 1, how far the legs are reaching for the ground."""
+
+    def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        part, model, cue = self.part, self.part.model, self.part.cue(time_s)
+        clock = (self.clock or 0.0) + min(cue.strength.max(), 1) * TICK_HZ / PHYSICS_HZ
+        self.clock = min(clock, part.reference.ticks - 1)
+        self._ready += ((not senses.pinned) - self._ready) / (_READYING_S * PHYSICS_HZ)
+        errors = Errors.toward(
+            model, state, model.local_rotations(part.reference.at(self.clock).rotations)
+        )
+        landing, in_leg = Errors.toward(model, state, self._landing_pose(state)), model.in_leg
+        errors.joints_rad[in_leg] += self._ready * (landing.joints_rad - errors.joints_rad)[in_leg]
+        tone = _HANGING_TONE + self._ready * (_DROPPING_TONE - _HANGING_TONE)
+        tones = tone * cue.stiffness * part.muscles.yielding(senses.pinned) ** 2
+        tones[part.muscles.in_arm] *= _ARM_SHARE
+        return self._drive(state, errors, self._gains(tones))
+
+    def _landing_pose(self, state: State) -> Array:
+        model, rotations = self.part.model, state.rotations.copy()
+        upright = rot.frame(UP, rotations[0, :, 0] + (1e-6, 0, 0))
+        for name, pitch_rad in _LANDING_RAD.items():
+            rotations[model.spec.pair(name)] = upright @ rot.from_vector(
+                pitch_rad * rot.IDENTITY[0]
+            )
+        return self.part.muscles.within_limits(model.local_rotations(rotations))

@@ -1,0 +1,73 @@
+"""A character's keys and sway, on every tick."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import nudges, signals
+from .directing import REGIONS, region_of
+from .rotations import Array
+from .shot import TICK_HZ, Shot
+from .tracks import on_ticks
+
+_WANDERING_S = 0.3
+_FULL_SWAY = np.zeros(nudges.CHANNELS)
+_FULL_SWAY[nudges.CAPTURE_M], _FULL_SWAY[nudges.AIM_M] = 0.03, 0.025
+_FULL_SWAY[nudges.LEAN_RAD], _FULL_SWAY[nudges.RISE_M] = 0.1, 0.008
+_LIMP_BELOW = 0.25
+
+
+class Cue(NamedTuple):
+    """One tick's."""
+
+    strength: Array
+    """Of each joint."""
+    legs: float
+    """The strength of the weaker leg, up to 1."""
+    spine: float
+    assist: float
+    balance: float
+    weakened: bool
+    """Whether any joint is below its usual strength."""
+
+    @property
+    def stiffness(self) -> Array:
+        """Squared below 1, so that a fade looks even: a joint sags only near the end of one."""
+        return self.strength * np.minimum(self.strength, 1)
+
+    @property
+    def authority(self) -> Array:
+        """How much of what balance asks of each joint it does."""
+        return np.minimum(self.strength / _LIMP_BELOW, 1)
+
+
+def cues_of(shot: Shot, ticks: int) -> list[Cue]:
+    keys, rate_hz = shot.keys, shot.clip.rate_hz
+    strength, assist, balance = (
+        on_ticks(np.ones(shape) if values is None else values, rate_hz, ticks)
+        for values, shape in ((keys.strength, (1, 6)), (keys.assist, 1), (keys.balance, 1))
+    )
+    strength[:, [REGIONS.index(region) for region in shot.animated]] = 1
+    joints = strength[:, [REGIONS.index(region_of(name)) for name in shot.ragdoll.names[1:]]]
+    legs = strength[:, [REGIONS.index("leg.L"), REGIONS.index("leg.R")]].min(axis=1)
+    spine = strength[:, REGIONS.index("spine")]
+    columns = np.minimum(legs, 1), np.minimum(spine, 1), assist, balance, (joints < 1).any(axis=1)
+    return list(map(Cue, joints, *(column.tolist() for column in columns)))
+
+
+def sway_of(shot: Shot, ticks: int, character: int) -> Array:
+    """Nudges that make the sense of balance, the trunk and the footsteps wander."""
+    if not shot.muscles.sway:
+        return nudges.no_nudges(ticks)
+    sigma = _WANDERING_S * TICK_HZ
+    spare = int(3 * sigma)
+    random = np.random.default_rng([shot.seed, character])
+    noise = random.standard_normal((ticks + 2 * spare, nudges.CHANNELS))
+    noise = signals.smooth(noise, sigma, keep_slope=False)[spare:-spare]
+    noise = 1.5 * np.tanh(noise * (2 * np.pi**0.5 * sigma) ** 0.5 / 1.5)  # spread 1, no outliers
+    noise *= np.tanh(np.arange(ticks)[:, None] / (2 * sigma)) ** 2
+    values = nudges.at_size(shot.muscles.sway * _FULL_SWAY, shot.ragdoll.size) * noise
+    rates = signals.rate_of_change(values, TICK_HZ)
+    return np.stack([values, rates, signals.rate_of_change(rates, TICK_HZ)], axis=1)

@@ -1,0 +1,103 @@
+"""Looks at the ground where a foot is to land, and finds the nearest place with room for it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import rotations as rot
+from .dynamics import Model
+from .plane import clamp, flat
+from .reference import Reference
+from .rotations import Array
+from .senses import Probe
+
+HIGHEST_STEP_M = 0.36
+"""Anything higher is a wall, which the character walks into."""
+DEEPEST_STEP_M = 0.4
+"""Anything lower is a hole, which it steps into as if the ground went on."""
+STEEPEST = 0.55
+"""The gradient beyond which a surface is no foothold."""
+_SPARE_M = 0.025
+_EVEN_M = 0.008
+_SHIFTS_M = np.array(
+    [0.025j * k for k in range(-7, 8) if k] + [0.03 * k for k in range(-3, 4) if k]
+)
+"""Across and along the foot."""
+_SHIFT_COST = 0.06
+_TOE_DROOP = 0.4
+
+
+class Footprint(NamedTuple):
+    shift_m: complex
+    """From where the foot was to land."""
+    height_m: float
+    slope: complex
+
+
+def heights_near(probe: Probe, points: Array, level_m: float, size: float) -> Array:
+    """The ground's height under points of the plane; -inf beyond a step's reach of the level."""
+    starts_m = np.empty((points.size, 3))
+    starts_m[:, 0], starts_m[:, 1] = points.real.ravel(), points.imag.ravel()
+    starts_m[:, 2] = level_m + HIGHEST_STEP_M * size
+    found = probe(starts_m, (HIGHEST_STEP_M + DEEPEST_STEP_M) * size)
+    return found.heights_m.reshape(points.shape)
+
+
+class Footprints:
+    def __init__(self, model: Model, reference: Reference) -> None:
+        self._size = size = model.size
+        pads_m = reference.balls_m[:, model.pads] - model.ball_radii_m[model.pads, None] * rot.UP
+        self._middles = flat(pads_m.mean(axis=2))
+        feet = reference.rotations[:, model.feet]
+        self._rights = np.exp(1j * np.angle(flat(feet[..., 0])))
+        toes_m = rot.unit(np.maximum(feet[..., 1], (-1, -1, -_TOE_DROOP))) * model.toes_m[:, None]
+        heels_m, balls_m = pads_m[:, :, :2].mean(axis=2), pads_m[:, :, 2:].mean(axis=2)
+        self.ends_m = np.stack([heels_m, balls_m, balls_m + toes_m], axis=2)
+        """Per tick and foot: the underside of the heel, the ball and the tips of the toes."""
+        self.ends_m[..., 2] = np.maximum(self.ends_m[..., 2], 0)
+
+        own = model.balls_m[model.pads[0]] - model.balls_m[model.pads[0]].mean(axis=0)
+        spare_m = _SPARE_M * size + model.ball_radii_m[model.pads[0, 0]]
+        along = np.linspace(own[0, 1] - spare_m, own[2, 1] + model.toes_m[0] + spare_m, 4)
+        self._outline = (own[2:, :1] + 1j * along).ravel()
+        basis = np.stack([np.ones(8), self._outline.real, self._outline.imag])
+        self._fit = np.linalg.pinv(basis)
+        self._misfit = np.eye(8) - self._fit @ basis
+
+    def at(
+        self,
+        probe: Probe,
+        side: int,
+        tick: int,
+        offset_m: complex,
+        usual_m: float,
+        level_m: float,
+        shifting: bool = True,
+    ) -> Footprint:
+        """For the clip's foot on this tick, moved by the offset. Over a hole it is at `usual_m`."""
+        right, shifts = self._rights[tick, side], np.zeros(1)
+        middle = self._middles[tick, side] + offset_m
+        heights_m = self._heights_m(probe, middle + right * self._outline[None], level_m)
+        if shifting and self._unevenness_m(heights_m)[0] > 0:
+            shifts = np.append(shifts, _SHIFTS_M * self._size)
+            points = middle + right * (shifts[:, None] + self._outline)
+            heights_m = self._heights_m(probe, points, level_m)
+        hole_m = level_m - DEEPEST_STEP_M * self._size
+        costs = self._unevenness_m(heights_m) + _SHIFT_COST * np.abs(shifts)
+        best = int((costs + (heights_m.max(axis=1) < hole_m)).argmin())
+        if heights_m[best].max() < hole_m:
+            return Footprint(0j, usual_m, 0j)
+        shift = complex(shifts[best] * right)
+        if np.abs(heights_m[best] @ self._misfit).max() > 3 * _EVEN_M * self._size:
+            return Footprint(shift, float(np.percentile(heights_m[best], 65)), 0j)
+        height_m, across, along = heights_m[best] @ self._fit
+        return Footprint(shift, height_m, clamp(complex(across, along) * right, STEEPEST))
+
+    def _heights_m(self, probe: Probe, points: Array, level_m: float) -> Array:
+        return np.maximum(heights_near(probe, points, level_m, self._size), level_m - self._size)
+
+    def _unevenness_m(self, heights_m: Array) -> Array:
+        worst = np.abs(heights_m @ self._misfit).max(axis=1)
+        return np.maximum(worst - _EVEN_M * self._size, 0)

@@ -1,0 +1,48 @@
+"""The pose of someone who is falling: hands toward the ground, head away from it, knees bent."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import rotations as rot
+from .dynamics import Model, State
+from .part import Part
+from .rotations import UP, Array
+
+_TONES = {"spine": 0.5, "chest": 0.6, "head": 3.0, "upper_arm": 1.3, "forearm": 2.5, "hand": 1.0}
+_LEG_TONE = 0.2
+_RIGHTING_RAD = {"spine": 0.22, "chest": 0.22, "head": 0.6}
+_BENT_RAD = {"spine": -0.1, "chest": -0.05, "forearm": 0.5, "thigh": 0.35, "shin": -0.75}
+_SITTING_RAD = {"spine": -0.15, "thigh": 0.55, "shin": -0.3, "forearm": 0.2}
+"""Added in a fall backward, which is taken on the seat."""
+_COVERED_RAD = {"spine": -0.3, "chest": -0.2, "head": -0.35, "upper_arm": 1.75, "forearm": 2.0}
+_COVERED_RAD |= {"thigh": 0.9, "shin": -1.3}
+"""Curled up with the forearms around the head, for a fall that goes on after it has landed."""
+_REACH_AHEAD, _REACH_WIDE = 0.55, 0.3
+
+
+def guard_tones(model: Model) -> Array:
+    return _per_joint(model, _TONES, _LEG_TONE)
+
+
+def guard_pose(part: Part, state: State, way: Array, covering: float) -> Array:
+    """parent_from_body at each joint, for a fall in the level direction `way`."""
+    model, chest = part.model, part.model.spec.index("chest")
+    backward = max(-(way @ state.rotations[0, :, 1]), state.rotations[0, 2, 1], 0)
+    ups = rot.unit(UP - 0.6 * way) @ state.rotations[model.parents]
+    turns = rot.capped(1.5 * rot.cross(UP, ups), 1.0) * _per_joint(model, _RIGHTING_RAD)[:, None]
+    turns[:, 0] += _per_joint(model, _BENT_RAD) + backward * _per_joint(model, _SITTING_RAD)
+
+    down = (_REACH_AHEAD * way - UP) @ state.rotations[chest]
+    for arm, outward in zip(model.spec.pair("upper_arm"), (-1, 1), strict=True):
+        # The arm on the high side reaches across the front of the chest.
+        across = max(-outward * down[0], 0)
+        aim = down + np.array([outward * _REACH_WIDE, 1.2 * across, 0])
+        turns[arm - 1] = rot.to_vector(rot.between(-UP, aim))
+    turns *= 1 - covering
+    turns[:, 0] += covering * _per_joint(model, _COVERED_RAD)
+    return part.muscles.within_limits(rot.from_vector(turns))
+
+
+def _per_joint(model: Model, values: dict[str, float], otherwise: float = 0.0) -> Array:
+    return np.array([values.get(part, otherwise) for part in model.parts[1:]])

@@ -1,0 +1,202 @@
+"""The only edits that a take gets, each on request: animated regions, a span's blends, a loop."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from . import rotations as rot
+from .cropping import span_samples
+from .directing import region_of
+from .dynamics import Model
+from .rotations import Array
+from .scenery import Motion, Prop
+from .shot import Shot, Take, Trace
+from .skeleton import Clip
+
+_BLEND_IN_S = 0.3
+_SEAM_S = 0.25
+"""On either side of a loop's seam, the time in which its two speeds are brought together."""
+
+
+class _Poses(NamedTuple):
+    """A clip in the terms in which it can be blended without stretching a limb."""
+
+    local: Array
+    """world_from_pelvis, then parent_from_body."""
+    joints_m: Array
+    """The pelvis in the world, then each joint in its parent."""
+
+    @classmethod
+    def of(cls, model: Model, clip: Clip) -> _Poses:
+        turn, origins = clip.rotations, clip.positions_m
+        joints_m = origins[:, 1:] - origins[:, model.parents]
+        joints_m = rot.rotate(rot.inverse(turn[:, model.parents]), joints_m)
+        local = np.concatenate([turn[:, :1], model.local_rotations(turn)], axis=1)
+        return cls(local, np.concatenate([origins[:, :1], joints_m], axis=1))
+
+    def clip(self, model: Model, rate_hz: float) -> Clip:
+        turn, origins = self.local.copy(), self.joints_m.copy()
+        for body, parent in enumerate(model.parents, 1):
+            origins[:, body] = origins[:, parent] + rot.rotate(turn[:, parent], origins[:, body])
+            turn[:, body] = turn[:, parent] @ turn[:, body]
+        return Clip(rate_hz, turn, origins)
+
+    def at(self, samples: slice | list[int]) -> _Poses:
+        return _Poses(self.local[samples], self.joints_m[samples])
+
+    def gap_to(self, other: _Poses) -> Array:
+        """Per sample and body, a turn and a shift; shape (samples, bodies, 6)."""
+        turns = rot.to_vector(rot.inverse(self.local) @ other.local)
+        return np.concatenate([turns, other.joints_m - self.joints_m], axis=-1)
+
+    def moved(self, gap: Array) -> _Poses:
+        return _Poses(self.local @ rot.from_vector(gap[..., :3]), self.joints_m + gap[..., 3:])
+
+
+def spliced(shot: Shot, take: Take) -> Take:
+    """The take of the whole shot, from that of its cropped one."""
+    samples = span_samples(shot)
+    blend_s = shot.span.blend_s if shot.span else 0.0
+    first, *others = (
+        _character(each, own, samples, blend_s)
+        for each, own in zip(shot.characters, (take, *take.others), strict=True)
+    )
+    props = zip(shot.scenery.props, take.props, strict=True)
+    count = len(shot.clip.times_s)
+    return replace(
+        first, others=tuple(others), props=tuple(_prop(*pair, samples, count) for pair in props)
+    )
+
+
+def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
+    source, count = shot.clip, len(shot.clip.times_s)
+    partial = samples != slice(0, count)
+    if not (partial or shot.animated or shot.loop):
+        return take
+    model, times_s = Model(shot.ragdoll), take.clip.times_s
+    whole = _Poses.of(model, source)
+    if not take.in_place:  # the source travels too, and is where it was when the span starts
+        whole.joints_m[:, 0] += np.outer(
+            source.times_s - source.times_s[samples][0], take.travel_m_s
+        )
+    own, poses = whole.at(samples), _with_animated(shot, model, whole.at(samples), take.clip)
+    back = np.zeros_like(times_s)
+    if samples.start > 0:
+        # The first pose is the source's with its feet planted. Only that difference is faded, so
+        # that a hit at the very start loses nothing.
+        fading = 1 - _smoothstep(times_s / min(_BLEND_IN_S, times_s[-1]))
+        poses = poses.moved(fading[:, None, None] * poses.at([0]).gap_to(own.at([0])))
+    if samples.stop < count:
+        blend_s = min(max(blend_s, 1e-6), times_s[-1])
+        back = _smoothstep(1 - (times_s[-1] - times_s) / blend_s)
+        poses = poses.moved(back[:, None, None] * poses.gap_to(own))
+    joined = _Poses(whole.local.copy(), whole.joints_m.copy())
+    joined.local[samples], joined.joints_m[samples] = poses
+    if shot.loop:
+        joined = _closed(joined, whole, source.rate_hz)
+    clip = joined.clip(model, source.rate_hz)
+    apart = (clip.positions_m - source.positions_m)[samples]
+    take = replace(take, clip=clip, pose_error_m=float(rot.length(apart - apart[:, :1]).mean()))
+    if shot.loop:
+        take = replace(take, source_times_s=None)
+    return _widened(take, model, samples, back) if partial else take
+
+
+def _with_animated(shot: Shot, model: Model, source: _Poses, simulated: Clip) -> _Poses:
+    poses = _Poses.of(model, simulated)
+    kept = np.array([region_of(name) in shot.animated for name in shot.ragdoll.names])
+    kept[0] = shot.is_carried
+    if kept[0]:  # the trunk keeps its own lean over the clip's pelvis
+        above = np.flatnonzero(model.parents == 0) + 1
+        poses.local[:, above] = rot.inverse(source.local[:, :1]) @ simulated.rotations[:, above]
+    poses.local[:, kept], poses.joints_m[:, kept] = source.local[:, kept], source.joints_m[:, kept]
+    return poses
+
+
+def _closed(poses: _Poses, source: _Poses, rate_hz: float) -> _Poses:
+    """Ends in the first pose, carried as far as the source travels, and at the first speed."""
+    count = len(poses.local)
+    right = source.local[[0, -1], 0, :2, 0] @ (1, 1j)
+    turned_rad = float(np.angle(right[1] / right[0]))
+    # A cycle's last heading is its first but for noise, unless it really turns.
+    turn = rot.from_vector(turned_rad * (abs(turned_rad) > 0.1) * rot.UP)
+    start_m, end_m = source.joints_m[[0, -1], 0]
+    if abs(end_m[2] - start_m[2]) < 0.05:
+        end_m[2] = start_m[2]
+    again = poses.at([0, 1])
+    again.local[:, 0] = turn @ again.local[:, 0]
+    again.joints_m[:, 0] = end_m + (again.joints_m[:, 0] - start_m) @ turn.T
+    gap = poses.at([-1]).gap_to(again.at([0]))
+    x = np.linspace(0, 1, count)[:, None, None]
+    poses = poses.moved(_smoothstep(x) * gap)
+
+    reach = min(round(_SEAM_S * rate_hz), (count - 1) // 2)
+    if reach < 3:
+        return poses
+    # The seam's kink is its second difference, less that of the samples on either side.
+    steps = poses.at([-3, -2]).gap_to(poses.at([-2, -1]))
+    onward = again.at([0]).gap_to(again.at([1]))
+    usual = (
+        steps[1] - steps[0] + np.diff(poses.at([0, 1]).gap_to(poses.at([1, 2])), axis=0)[0]
+    ) / 2
+    away = np.minimum(np.arange(count), np.arange(count)[::-1])[:, None, None]
+    bump = away * np.maximum(1 - away / reach, 0) ** 2 / (1 - 1 / reach) ** 2
+    return poses.moved(-bump * (onward - steps[1] - usual) / 2)
+
+
+def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
+    """With its records on the samples of the whole clip. `back` is the source's share of each."""
+    clip = take.clip
+    start_s, count = samples.start / clip.rate_hz, len(clip.times_s)
+
+    def later(times_s: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(time_s + start_s for time_s in times_s)
+
+    def padded(values: Array) -> Array:
+        return np.pad(values, ((samples.start, count - samples.stop), (0, 0)))
+
+    source_times_s, trace = None, take.trace
+    if take.source_times_s is not None:
+        source_times_s = clip.times_s
+        lag_s = take.source_times_s + start_s - source_times_s[samples]
+        source_times_s[samples] += (1 - back) * lag_s
+    if trace is not None:
+        centres_m = clip.positions_m + rot.rotate(clip.rotations, model.centres_m)
+        trace = Trace(
+            model.masses_kg @ centres_m / model.mass_kg,
+            padded(trace.assist_n),
+            trace.contacts_m,
+            trace.contact_samples + samples.start,
+            trace.supporting,
+        )
+    return replace(
+        take,
+        fell_at_s=None if take.fell_at_s is None else take.fell_at_s + start_s,
+        recovery_steps_s=later(take.recovery_steps_s),
+        planted=padded(take.planted),
+        source_times_s=source_times_s,
+        falls_s=later(take.falls_s),
+        get_ups_s=later(take.get_ups_s),
+        hits_s=later(take.hits_s),
+        trace=trace,
+    )
+
+
+def _prop(prop: Prop, simulated: Motion, samples: slice, count: int) -> Motion:
+    """Its own animation before the span, and where it was left after it."""
+    index = np.arange(count)
+    own = np.minimum(index, len(prop.motion.positions_m) - 1)
+    left = np.clip(index - samples.start, 0, len(simulated.positions_m) - 1)
+    before = (index < samples.start)[:, None]
+    return Motion(
+        np.where(before[..., None], prop.motion.rotations[own], simulated.rotations[left]),
+        np.where(before, prop.motion.positions_m[own], simulated.positions_m[left]),
+    )
+
+
+def _smoothstep(x: Array) -> Array:
+    x = np.clip(x, 0, 1)
+    return x * x * (3 - 2 * x)

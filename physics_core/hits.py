@@ -1,0 +1,33 @@
+"""Turns the collisions that a character feels into hits, to be met as pushes are."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .dynamics import Model
+from .ragdoll import as_vector
+from .senses import Touch
+from .shot import TICK_S, Push
+
+_FAINTEST_M_S = 0.006
+"""The least change of the whole body's speed, in one tick, that is felt."""
+_ONE_HIT_S = 0.3
+
+
+def with_touches(
+    hits: tuple[Push, ...], touches: tuple[Touch, ...], time_s: float, model: Model
+) -> tuple[Push, ...]:
+    """Whatever is loose hits; of the scenery, only what stands in the way."""
+    blows = [touch for touch in touches if touch.loose or not touch.supports]
+    if not blows:
+        return hits
+    impulse_ns = np.array([touch.impulse_ns for touch in blows]) @ [touch.normal for touch in blows]
+    if np.linalg.norm(impulse_ns) < _FAINTEST_M_S * model.mass_kg:
+        return hits
+    if hits and time_s - hits[-1].start_s < _ONE_HIT_S:
+        *earlier, last = hits
+        impulse_ns += np.array(last.force_n) * last.duration_s
+        lasted_s = time_s - last.start_s
+        return (*earlier, Push(last.start_s, last.body, as_vector(impulse_ns / lasted_s), lasted_s))
+    body = model.spec.names[max(blows, key=lambda touch: touch.impulse_ns).body]
+    return (*hits, Push(max(time_s - TICK_S, 0), body, as_vector(impulse_ns / TICK_S), TICK_S))

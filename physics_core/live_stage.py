@@ -1,0 +1,172 @@
+"""A stage alive in one engine: it applies commands and outside forces, and reports what is felt."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from . import rotations as rot
+from .controllers import Carried, Command
+from .fields import areas_m2
+from .joint_stops import JointStops
+from .live_pins import LivePins
+from .live_props import LiveProps
+from .live_scenery import FLESH_BOUNCE, LiveScenery
+from .rotations import Array
+from .senses import Senses, Touch
+from .shot import PHYSICS_HZ, TICK_S, Push
+from .stage import Moment, Stage
+from .world import Engine, Puppet
+
+Pushes = tuple[tuple[Push, ...], ...]
+"""Each character's."""
+_LONGEST_MOVE_M = 0.009
+"""In one step, of anything that may strike. The engine sees a surface only once it is in it."""
+_MOST_SPLITS = 8
+_BODY_M = 0.3
+"""From a body's centre to its furthest point, and a little more."""
+
+
+class LiveStage:
+    def __init__(self, stage: Stage, start: Moment, time_s: float, pushes: Pushes) -> None:
+        self._stage, self._pushes, setting = stage, pushes, stage.setting
+        self._engine = engine = Engine(stage.shot.gravity_m_s2)
+        self._scenery = LiveScenery(engine, setting, time_s)
+        self.states = [actor.state for actor in start.actors]
+        self.puppets = [
+            Puppet(engine, part.model, state)
+            for part, state in zip(stage.parts, self.states, strict=True)
+        ]
+        self.props = LiveProps(engine, setting.solids, start.props)
+        self.pins = LivePins(stage.ties, start.grips, self.puppets, self.props)
+        self._stops = [JointStops(part.model) for part in stage.parts]
+        self._areas = [areas_m2(part.model) for part in stage.parts]
+        self._touches: list[list[Touch]] = [[] for _ in stage.parts]
+        self._crowded = len(stage.parts) > 1 or bool(setting.solids)
+        for puppet, actor in zip(self.puppets, start.actors, strict=True):
+            puppet.state()
+            if setting.solids or any(fixture.collider.bounce for fixture in setting.fixtures):
+                for link in puppet.links:
+                    engine.changeDynamics(puppet.id, link, restitution=FLESH_BOUNCE)
+            if isinstance(actor.controller, Carried):
+                puppet.free_legs()
+
+    def close(self) -> None:
+        self._engine.disconnect()
+
+    def senses(self, who: int, time_s: float, touches: tuple[Touch, ...]) -> Senses:
+        stage, mass_kg = self._stage, self.puppets[who].model.mass_kg
+        steady_n = mass_kg * np.array([*stage.shot.gravity_m_s2[:2], 0.0])
+        if stage.setting.blowers:
+            steady_n += self._blown_n(who, time_s).sum(axis=0)
+        ground = None if stage.setting.is_level else self._scenery.probe
+        return Senses(ground, touches, self.pins.pinned(who), steady_n, self._pushes[who])
+
+    def take_touches(self) -> list[tuple[Touch, ...]]:
+        """Each character's since this was last asked."""
+        touches, self._touches = list(map(tuple, self._touches)), [[] for _ in self._touches]
+        return touches
+
+    def advance(self, step: int, steps: int, commands: list[Command], flailing: list[bool]) -> None:
+        """Holds the commands from this physics step, for so many. Those `flailing` may strike."""
+        begins_s, lasts_s = step / PHYSICS_HZ, steps / PHYSICS_HZ
+        self._cover()
+        stopping = [
+            command.friction_nm is not None or stops.near(state, 1.5 * lasts_s) or wild
+            for stops, state, command, wild in zip(
+                self._stops, self.states, commands, flailing, strict=True
+            )
+        ]
+        splits = self._splits(flailing)
+        whole = not (any(stopping) or self._crowded or self._scenery.moves or self.pins.holding)
+        calls = 1 if whole else steps * splits
+        for call in range(calls):
+            time_s, step_s = begins_s + call * lasts_s / calls, lasts_s / calls
+            for who, command in enumerate(commands):
+                self._drive(who, command, step_s, steps if whole else 1, stopping[who])
+                self._load(who, command, time_s, step_s)
+            self._scenery.move(time_s)
+            self._load_props(time_s)
+            self.pins.pull(time_s, step_s)
+            self._engine.step(step_s, steps if whole else 1)
+            self.states = [puppet.state() for puppet in self.puppets]
+            self.props.read()
+            self._feel(step_s)
+
+    def _cover(self) -> None:
+        if not self._stage.setting.fixtures:
+            return
+        for puppet in self.puppets:
+            centres_m, reach_m = puppet.centres[:, 0], _BODY_M * puppet.model.size
+            self._scenery.cover(centres_m.min(axis=0) - reach_m, centres_m.max(axis=0) + reach_m)
+        for solid, row in zip(self._stage.setting.solids, self.props.rows, strict=True):
+            reach_m = solid.radius_m + float(rot.length(row[7:10])) * TICK_S
+            self._scenery.cover(row[:3] - reach_m, row[:3] + reach_m)
+
+    def _splits(self, flailing: list[bool]) -> int:
+        speeds = [0.0, *rot.length(self.props.rows[:, 7:10])]
+        for puppet, state, wild in zip(self.puppets, self.states, flailing, strict=True):
+            if wild:
+                whirling = 0.1 * puppet.model.size * rot.length(state.spins_rad_s)
+                speeds.append((rot.length(puppet.centres[:, 1]) + whirling).max())
+        return min(max(math.ceil(max(speeds) / PHYSICS_HZ / _LONGEST_MOVE_M), 1), _MOST_SPLITS)
+
+    def _drive(
+        self, who: int, command: Command, step_s: float, substeps: int, stopping: bool
+    ) -> None:
+        puppet, state = self.puppets[who], self.states[who]
+        turns_rad, most_nm = command.torques_nm, np.zeros(len(command.torques_nm))
+        if stopping:
+            turns_rad, most_nm = self._stops[who].brakes(state, step_s)
+        if command.friction_nm is not None:
+            turns_rad *= most_nm[:, None] > 0
+            most_nm = np.maximum(most_nm, command.friction_nm)
+        puppet.brake(state, turns_rad, most_nm)
+        puppet.drive(state, command.torques_nm, command.toes_nm, substeps)
+
+    def _load(self, who: int, command: Command, time_s: float, step_s: float) -> None:
+        """A push that covers part of a step gives that part of its impulse."""
+        puppet, state = self.puppets[who], self.states[who]
+        model = puppet.model
+        for push in self._pushes[who]:
+            ends_s = min(time_s + step_s, push.start_s + push.duration_s)
+            if (within_s := ends_s - max(time_s, push.start_s)) > 1e-9:
+                body, force_n = model.spec.index(push.body), np.array(push.force_n)
+                puppet.push(body, force_n * within_s / step_s, model.centre_m(state, body))
+        if command.assist is not None:
+            puppet.push(0, command.assist[0], model.centre_m(state, 0), command.assist[1])
+        if self._stage.setting.blowers:
+            for body, force_n in enumerate(self._blown_n(who, time_s)):
+                puppet.push(body, force_n, puppet.centres[body, 0])
+
+    def _load_props(self, time_s: float) -> None:
+        setting, rows = self._stage.setting, self.props.rows
+        self.props.follow_keys(time_s)
+        if setting.blowers and setting.solids:
+            areas = np.array([solid.area_m2 for solid in setting.solids])
+            self.props.push(self._stage.fields.forces_n(time_s, rows[:, :3], rows[:, 7:10], areas))
+
+    def _blown_n(self, who: int, time_s: float) -> Array:
+        centres = self.puppets[who].centres
+        return self._stage.fields.forces_n(time_s, centres[:, 0], centres[:, 1], self._areas[who])
+
+    def _feel(self, step_s: float) -> None:
+        for puppet, touches in zip(self.puppets, self._touches, strict=True):
+            for (
+                _,
+                _,
+                other,
+                link,
+                _,
+                point,
+                _,
+                normal,
+                _,
+                force_n,
+                *_,
+            ) in self._engine.getContactPoints(puppet.id):
+                if force_n > 0 and other != puppet.id:
+                    loose = other not in self._scenery.owners
+                    body = puppet.body_of_link[link]
+                    touches.append(Touch(body, point, normal, force_n * step_s, loose))

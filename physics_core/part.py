@@ -1,0 +1,64 @@
+"""One character playing one clip: all that stays the same in every run."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from .cues import Cue, cues_of, sway_of
+from .dynamics import Model
+from .footfalls import Footfalls
+from .muscles import Muscles
+from .posture import Posture
+from .reference import Reference, prepare_reference
+from .rotations import Array
+from .shot import Shot, ticks_in
+from .skeleton import Clip
+from .soles import Soles
+from .tasks import TaskMaker
+from .underfoot import Underfoot
+
+
+class Part:
+    """Controllers keep only this and their own small memory, so they are cheap to copy and send."""
+
+    def __init__(self, shot: Shot, model: Model, reference: Reference, character: int = 0) -> None:
+        self.shot, self.model, self.reference, self.character = shot, model, reference, character
+        self.lead = self
+        """The part with the character's own clip."""
+        self.get_up: int | None = None
+        """Which of the character's get-ups this is."""
+        self.needed: Array | None = None
+        """The assist's ceilings for after a disturbance, once the clip has been rehearsed."""
+        self.muscles = Muscles(model)
+        self.inertias_kg_m2 = model.moved_inertias_kg_m2(reference.rotations[0])
+        self.falls = Footfalls(model, reference)
+        self.soles = Soles(model, reference)
+        self.tasks = TaskMaker(model, self.falls)
+        self.posture = Posture(model)
+        self.underfoot = Underfoot(model, reference, self.falls)
+        self.sway = sway_of(shot, reference.ticks, character)
+        self._get_ups: dict[int, Part] = {}
+
+    def cue(self, time_s: float) -> Cue:
+        return self.lead._cues[ticks_in(time_s)]
+
+    def getting_up(self, index: int) -> Part:
+        """The part that plays one of the get-ups, and then holds its last pose."""
+        lead = self.lead
+        if index not in lead._get_ups:
+            clip = lead.shot.get_ups[index]
+            samples = len(clip.positions_m) + int(lead.shot.clip.duration_s * clip.rate_hz) + 1
+            held = np.minimum(np.arange(samples), len(clip.positions_m) - 1)
+            clip = Clip(clip.rate_hz, clip.rotations[held], clip.positions_m[held])
+            shot = replace(lead.shot, clip=clip, floor_m=None, contacts=(), pushes=(), others=())
+            part = Part(shot, self.model, prepare_reference(shot, self.model), self.character)
+            part.lead, part.get_up = lead, index
+            lead._get_ups[index] = part
+        return lead._get_ups[index]
+
+    @cached_property
+    def _cues(self) -> list[Cue]:
+        return cues_of(self.shot, self.reference.ticks + 1)

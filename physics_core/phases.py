@@ -1,0 +1,100 @@
+"""Hands a character from one controller to the next. No handover touches the body's state.
+
+tracker ⇄ adrift;  either → falling → gathering → tracker (on a get-up)
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .adrift import Adrift
+from .carriage import Carriage
+from .controllers import Carried, Controller
+from .dynamics import State
+from .falling import Falling
+from .gathering import Gathering, aligned, fitting_get_up, likeness
+from .part import Part
+from .placing import terrain_under
+from .plane import flat
+from .rotations import UP
+from .senses import Senses
+from .tracker import Tracker
+
+_FALLEN_BELOW_M = 0.27
+"""A centre of mass this far under the clip's has fallen."""
+_FALLEN_TILT_RAD = 1.1
+_STANDING_TILT_RAD = 0.6
+_LEAST_TO_STAND, _ENOUGH_TO_STAND = 0.15, 0.3
+"""Of the legs' strength."""
+_LIFTED_S = 0.1
+_LYING_AS_ASKED = 0.6
+
+
+def next_controller(
+    controller: Controller, time_s: float, state: State, senses: Senses
+) -> Controller:
+    """The one for the coming tick, which is usually the same."""
+    part = controller.part
+    if part.shot.controller != "tracker" or isinstance(controller, Carried):
+        return controller
+    legs = part.cue(time_s).legs
+    if isinstance(controller, Tracker):
+        if legs < _LEAST_TO_STAND or (senses.pinned and controller.memory.aloft_s > _LIFTED_S):
+            return Adrift(controller, time_s)
+        height_m = state.com_m[2] - controller.memory.terrain.frame.origin_m[2]
+        if controller.overwhelmed or is_down(part, controller.clock, state, height_m):
+            return _falling(part, state, time_s)
+    elif isinstance(controller, Adrift):
+        return _after_adrift(controller, time_s, state, senses)
+    elif isinstance(controller, Falling):
+        rested = controller.still_s > max(part.shot.lie_s, 0.1) and legs >= _ENOUGH_TO_STAND
+        if rested and (get_up := fitting_get_up(part, state)):
+            return Gathering(get_up, state, time_s)
+    elif isinstance(controller, Gathering) and time_s >= controller.done_s:
+        if likeness(part, state, part.get_up or 0) < _LYING_AS_ASKED:
+            return Falling(part, state, time_s, protecting=False)
+        terrain = terrain_under(part, state, aligned(part, state), senses.ground)
+        return Tracker(part, terrain, time_s)
+    return controller
+
+
+def is_down(part: Part, clock: float, state: State, height_m: float) -> bool:
+    """Whether a body, with its centre of mass this high over the ground, has left its clip."""
+    tick = min(int(clock), part.reference.ticks - 1)
+    low = part.reference.com[tick, 0, 2] - height_m > _FALLEN_BELOW_M * part.model.size
+    return bool(low or _tilt_rad(part, tick, state) > _FALLEN_TILT_RAD)
+
+
+def _after_adrift(adrift: Adrift, time_s: float, state: State, senses: Senses) -> Controller:
+    part, model, clock = adrift.part, adrift.part.model, adrift.clock or 0.0
+    standing_on = [touch for touch in senses.touches if touch.supports]
+    tilt_rad, strong = _tilt_rad(part, int(clock), state), part.cue(time_s).legs >= _ENOUGH_TO_STAND
+    if not standing_on:
+        dropping = not senses.pinned and state.com_m_s[2] < 0
+        toppled = dropping and tilt_rad > _FALLEN_TILT_RAD
+        return _falling(part, state, time_s) if toppled else adrift
+    height_m = state.com_m[2] - min(touch.point_m[2] for touch in standing_on)
+    on_feet = all(touch.body in model.feet for touch in standing_on)
+    if not on_feet or is_down(part, clock, state, height_m):
+        return _falling(part, state, time_s)
+    if not strong or tilt_rad > _STANDING_TILT_RAD or time_s - adrift.since_s < _LIFTED_S:
+        return adrift
+    target = part.reference.at(clock)
+    turned = flat(state.rotations[0, :, 0]) * flat(target.rotations[0, :, 0]).conj()
+    feet_m, own_m = (
+        model.origins_m(each.rotations, each.com_m)[model.feet].mean(axis=0) * (1 - UP)
+        for each in (target.state, state)
+    )
+    carriage = Carriage.matching(feet_m, own_m, float(np.angle(turned)))
+    return adrift.tracker.landed(clock, time_s, terrain_under(part, state, carriage, senses.ground))
+
+
+def _falling(part: Part, state: State, time_s: float) -> Falling:
+    return Falling(part, state, time_s, protecting=part.shot.fall == "protect")
+
+
+def _tilt_rad(part: Part, tick: int, state: State) -> float:
+    """Between up as the pelvis sees it and as the clip's does: facing another way is no tilt."""
+    return math.acos(min(max(part.reference.rotations[tick, 0, 2] @ state.rotations[0, 2], -1), 1))

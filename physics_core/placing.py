@@ -1,0 +1,80 @@
+"""Puts a character on the ground where it starts, and finds the ground where it has come to be."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import rotations as rot
+from .carriage import Carriage
+from .dynamics import State
+from .footing import Legs
+from .part import Part
+from .rotations import UP, Array
+from .senses import Probe
+from .underfoot import Terrain, Tread
+
+_LOWERED_M = 0.15
+"""A character that starts higher than this over the ground starts in the air."""
+
+
+def first_state(part: Part) -> State:
+    """On a level floor at height 0. Placed by its pose, which the plan may be a little off."""
+    model, state, balls_m = part.model, part.reference.at(0).state, part.reference.balls_m[0]
+    about_com = model.ball_centres_m(state.rotations, model.offsets(state.rotations)[0])
+    sunk_m = max(float((model.ball_radii_m - balls_m[:, 2]).max()), 0.0)
+    return state._replace(com_m=balls_m[0] - about_com[0] + sunk_m * UP)
+
+
+def placed(part: Part, floor_m: float, ground: Probe) -> tuple[State, Terrain, bool]:
+    """The first state, for a clip whose own floor is at this height; and whether it is aloft."""
+    model, state = part.model, first_state(part)
+    carriage = Carriage(origin_m=floor_m * UP)
+    probe, lowest_m = carriage.probing(ground), -_LOWERED_M * model.size
+    prints = [
+        part.underfoot.prints.at(probe, side, 0, 0j, -np.inf, 0.0, False) for side in range(2)
+    ]
+    heights_m = [each.height_m for each in prints]
+    if max(heights_m) < lowest_m:
+        return carriage.to_world(state), Terrain(carriage), True
+    heights_m = [each if each > -np.inf else max(heights_m) for each in heights_m]
+    under = ground((state.com_m + carriage.origin_m)[None], 3 * model.size)
+    carriage = carriage._replace(velocity_m_s=under.velocities_m_s[0])
+    treads = [
+        Tread((height_m, 0.0, 0.0), each.slope, stood_m=height_m)
+        for height_m, each in zip(heights_m, prints, strict=True)
+    ]
+    terrain = Terrain(carriage, (min(heights_m), 0.0, 0.0), tuple(treads))
+    return terrain.frame.to_world(_on_treads(part, state, terrain)), terrain, False
+
+
+def terrain_under(part: Part, state: State, carriage: Carriage, ground: Probe | None) -> Terrain:
+    """With the carriage lowered onto the ground that the body's lowest parts are on."""
+    if ground is None:
+        return Terrain(carriage)
+    model = part.model
+    balls_m = model.ball_centres_m(state.rotations, model.origins_m(state.rotations, state.com_m))
+    under = ground(balls_m, model.size)
+    gaps_m = balls_m[:, 2] - model.ball_radii_m - under.heights_m
+    if not (on := gaps_m < 0.05 * model.size).any():  # it is on a prop, or on someone
+        return Terrain(carriage.raised(float((balls_m[:, 2] - model.ball_radii_m).min()), 0.0))
+    carriage = carriage.raised(float(under.heights_m[on].mean()), 0.0)
+    return Terrain(carriage._replace(velocity_m_s=under.velocities_m_s[on].mean(axis=0)))
+
+
+def _on_treads(part: Part, state: State, terrain: Terrain) -> State:
+    model, level = part.model, part.reference.at(0)
+    fitted = part.underfoot.fitted(level, terrain)
+    if np.abs(fitted.pads - level.pads).max() < 1e-4 or not part.falls.on_feet[0]:
+        return state
+    origins_m = model.origins_m(state.rotations, state.com_m)
+    middles_m = model.balls_m[model.pads].mean(axis=1)
+    turned = (level.rotations - fitted.rotations)[model.feet]
+    ankles_m = origins_m[model.feet] + rot.rotate(turned, middles_m)
+    ankles_m += (fitted.pads - level.pads)[:, :, 0].mean(axis=1)
+
+    def twice(values: Array) -> Array:
+        return np.stack([values, values])
+
+    legs = Legs(model, twice(fitted.rotations))
+    rotations = legs.reaching(twice(origins_m[0]), twice(ankles_m))[0]
+    return state._replace(rotations=rotations, com_m=origins_m[0] - model.offsets(rotations)[0][0])

@@ -1,0 +1,62 @@
+"""What a character can tell about the world outside its own body."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .rotations import UP, Array
+from .shot import Push
+
+
+class Surface(NamedTuple):
+    """What lies under some points."""
+
+    heights_m: Array
+    """-inf where there is nothing."""
+    normals: Array
+    velocities_m_s: Array
+    turning_rad_s: Array
+    """Its angular velocities, shape (points, 3)."""
+    frictions: Array
+
+
+Probe = Callable[[Array, float], Surface]
+"""Looks straight down from points, shape (points, 3), for so many metres."""
+
+
+def level_floor(points_m: Array, depth_m: float) -> Surface:
+    """A `Probe` of nothing but the floor at height 0."""
+    still = np.zeros_like(points_m)
+    heights_m = np.where((points_m[:, 2] >= 0) & (points_m[:, 2] <= depth_m), 0.0, -np.inf)
+    return Surface(heights_m, still + UP, still, still, np.ones(len(points_m)))
+
+
+class Touch(NamedTuple):
+    """Something that pressed on a body during the last tick."""
+
+    body: int
+    point_m: tuple[float, float, float]
+    normal: tuple[float, float, float]
+    """Toward the body."""
+    impulse_ns: float
+    loose: bool
+    """Whether it was a prop or another character."""
+
+    @property
+    def supports(self) -> bool:
+        return self.normal[2] > 0.5
+
+
+class Senses(NamedTuple):
+    ground: Probe | None = None
+    """None over nothing but a level floor at height 0."""
+    touches: tuple[Touch, ...] = ()
+    pinned: tuple[int, ...] = ()
+    """The bodies that are held to an object or to another character."""
+    steady_n: Array = np.zeros(3)
+    """Wind, and any gravity that does not point down."""
+    pushes: tuple[Push, ...] = ()
+    """Those of this run, some of which may be yet to come."""

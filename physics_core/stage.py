@@ -1,0 +1,143 @@
+"""What stays the same in every run of a shot, and what one tick of a run leaves behind."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .controllers import Controller
+from .dynamics import Model, State
+from .fields import Fields
+from .footprints import HIGHEST_STEP_M
+from .levelling import levelled
+from .live_pins import Grips, Tie
+from .live_scenery import Survey
+from .overlaps import Pairs
+from .part import Part
+from .reference import Reference, prepare_reference
+from .rotations import UP, Array
+from .senses import Touch
+from .setting import Setting
+from .shot import Shot
+from .tracks import on_ticks
+
+NO_ASSIST = np.zeros((2, 3))
+_SAME_FLOOR_M = 0.05
+"""An inferred floor this near the scene's height 0 is that height, which sets are built on."""
+_UNDERLAY_M = 0.003
+"""The floor lies this far under a collider at its own height, so that the collider bears."""
+
+
+class Actor(NamedTuple):
+    """One character on one tick."""
+
+    state: State
+    controller: Controller
+    assist: Array = NO_ASSIST
+    """The force and torque that the tick before had."""
+    fallen: bool = False
+    """Whether it has fallen yet."""
+    touches: tuple[Touch, ...] = ()
+    ignored: Pairs = frozenset()
+    """The pairs of its own bodies that may overlap."""
+
+
+class Moment(NamedTuple):
+    """One tick of a run, with all that it takes to go on from there."""
+
+    tick: int
+    actors: tuple[Actor, ...]
+    props: Array
+    """A row for each, as `LiveProps` has them."""
+    grips: Grips
+
+    def with_controller(self, who: int, controller: Controller) -> Moment:
+        actors = list(self.actors)
+        actors[who] = actors[who]._replace(controller=controller)
+        return self._replace(actors=tuple(actors))
+
+
+@dataclass(frozen=True)
+class Stage:
+    shot: Shot
+    parts: tuple[Part, ...]
+    """One for each character."""
+    setting: Setting
+    fields: Fields
+    ties: list[Tie]
+
+    @classmethod
+    def of(cls, shot: Shot) -> Stage:
+        scenery, rate_hz = shot.scenery, shot.clip.rate_hz
+        models = [Model(each.ragdoll, max(-shot.gravity_m_s2[2], 0.0)) for each in shot.characters]
+        if scenery.colliders:
+            setting = Setting(scenery, rate_hz, np.zeros(3))
+            with closing(Survey(setting)) as survey:
+                shots = [
+                    levelled(*pair, survey) for pair in zip(shot.characters, models, strict=True)
+                ]
+                parts = _parts(shots, models)
+                floor_m = _floor_m(shot, parts[0], setting, survey)
+        else:
+            parts = _parts(list(shot.characters), models)
+            floor_m = parts[0].reference.floor_m if shot.floor_m is None else shot.floor_m
+            setting, floor_m = Setting(scenery, rate_hz, floor_m * UP), 0.0
+        setting.floor_m = floor_m if scenery.floor else None
+        ticks = parts[0].reference.ticks
+        ties = [
+            Tie(
+                pin,
+                character,
+                on_ticks(pin.held.astype(float), rate_hz, ticks) > 0.5,
+                None if pin.to_object is None else setting.track(pin.to_object),
+            )
+            for character, each in enumerate(shot.characters)
+            for pin in each.pins
+        ]
+        return cls(shot, parts, setting, Fields(setting, shot.seed), ties)
+
+    @classmethod
+    def bare(cls, part: Part) -> Stage:
+        """The part alone on a level floor, with no keys: the undisturbed clip."""
+        shot = part.shot
+        plain = Shot(shot.ragdoll, shot.clip, muscles=replace(shot.muscles, sway=0.0))
+        plain = replace(plain, assist=shot.assist, gravity_m_s2=(0, 0, -part.model.gravity_m_s2))
+        setting = Setting(plain.scenery, shot.clip.rate_hz, part.reference.floor_m * UP)
+        setting.floor_m = 0.0
+        parts = (Part(plain, part.model, part.reference),)
+        return cls(plain, parts, setting, Fields(setting, 0), [])
+
+    @property
+    def model(self) -> Model:
+        """The first character's, as is `reference`."""
+        return self.parts[0].model
+
+    @property
+    def reference(self) -> Reference:
+        return self.parts[0].reference
+
+
+def _parts(shots: list[Shot], models: list[Model]) -> tuple[Part, ...]:
+    parts = []
+    for character, (shot, model) in enumerate(zip(shots, models, strict=True)):
+        # A character that starts hanging plays its clip on whatever floor it drops to.
+        hanging = any(pin.held[0] and pin.to_prop is None for pin in shot.pins)
+        reference = prepare_reference(replace(shot, floor_m=None) if hanging else shot, model)
+        parts.append(Part(shot, model, reference, character))
+    return tuple(parts)
+
+
+def _floor_m(shot: Shot, lead: Part, setting: Setting, survey: Survey) -> float:
+    if shot.floor_m is not None:
+        return shot.floor_m - _UNDERLAY_M
+    reference = lead.reference
+    floor_m = 0.0 if abs(reference.floor_m) < _SAME_FLOOR_M else reference.floor_m
+    feet_m = reference.balls_m[0, lead.model.pads.ravel()] * (1, 1, 0)
+    feet_m[:, 2] = floor_m + HIGHEST_STEP_M * lead.model.size
+    lowest_m = min(floor_m, *(fixture.lowest_m for fixture in setting.fixtures))
+    if np.isfinite(survey.probe(feet_m, feet_m[0, 2] - lowest_m + 1).heights_m).any():
+        floor_m = lowest_m
+    return floor_m - _UNDERLAY_M
