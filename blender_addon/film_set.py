@@ -17,6 +17,7 @@ from ..physics_core.rotations import UP, Array, length, unit
 from ..physics_core.scale import leg_length
 from . import studio
 from .backdrop import Backdrop, backdrop_of
+from .cast import cast_of
 from .curves import slot_for
 from .figure import Mount, add_figure
 from .playback import Playback
@@ -68,7 +69,7 @@ class FilmSet:
 
     def __init__(self, actors: Sequence[Actor], backdrop: Backdrop, frames: Sequence[int]) -> None:
         self.actors, self.frames, self._backdrop = actors, frames, backdrop
-        saved = actors[0].armature.poise
+        saved = cast_of(actors[0].armature)[0].poise
         self._solids = sort_solids(saved.scenery, [actor.armature for actor in actors])
         self.has_scenery = bool(self._solids.fixed)
         self._scene = backdrop.at(frames[0]).scene.original

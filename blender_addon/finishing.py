@@ -98,9 +98,13 @@ def _bake_character(
         raise InputError(f'The bones of "{armature.name}" changed meanwhile; simulate again.')
     playback, times_s = Playback(action, job.slot, job.use_nla), take.source_times_s
     retimed = None if times_s is None else retime(armature, playback, source, times_s)
-    exact = _exactness(job.shot, take)
-    posing = solve_pose(source, job.bone_map, take.clip, retimed, exact, bool(falls_s(take)))
-    baked = bake(armature, playback, source, posing)
+    exact, fell = _exactness(job.shot, take), bool(falls_s(take))
+    try:
+        posing = solve_pose(source, job.bone_map, take.clip, retimed, exact, fell)
+        baked = bake(armature, playback, source, posing)
+    except InputError:  # A constraint or a driver may own a bone in between, which is allowed.
+        posing = solve_pose(source, job.bone_map, take.clip, retimed)
+        baked = bake(armature, playback, source, posing)
     undo.callback(bpy.data.actions.remove, baked)
     bones = tuple(source.skeleton.names[bone] for bone in job.bone_map.bones)
     recorded = recording.record(job.shot, take, bones, source.frames[0], source.metres_per_unit)

@@ -15,6 +15,7 @@ import numpy as np
 from ..physics_core import rotations, signals
 from ..physics_core.errors import require
 from . import film, framing, takes
+from .cast import cast_of
 from .film_set import Actor, filming
 from .playback import alone, source_of, source_playback
 from .quiet import quiet
@@ -101,6 +102,7 @@ def write_strip(
         toward_camera is None or any(toward_camera[:2]),
         "The strip's direction is vertical or zero; give one such as (0, -1).",
     )
+    rigs.sort(key=lambda rig: cast_of(rig)[0] != rig)  # The view and the floor are the leader's.
     actors = [Actor.of(rig, (min(frames), max(frames) + 1), None) for rig in rigs]
     extras = [
         thing

@@ -101,7 +101,8 @@ def cast_shadows(studio: bpy.types.Scene) -> None:
     """Real shadows and drawn edges, without which steps and slopes do not read."""
     display, shading = studio.display, studio.display.shading
     shading.show_shadows, shading.shadow_intensity = True, 0.45
-    display.light_direction = tuple(rotations.unit(np.array([-_SHADOW_SLANT, 0.2, 1.0])))
+    # Toward the light, with Y up.
+    display.light_direction = tuple(rotations.unit(np.array([_SHADOW_SLANT, 1.0, 0.2])))
     shading.show_object_outline = shading.show_cavity = True
     shading.cavity_type = "SCREEN"
 

@@ -58,10 +58,7 @@ def takes_of(owner: Any) -> list[Any]:
     sources = {source_of(take).action for take in (*listed, *known)} - {None}
 
     def belongs(take: Any) -> bool:
-        if (entry := _entry(take)) is None:
-            return source_of(take).action in sources
-        # A library override loses its list when the file is saved.
-        return owner.override_library is not None and entry.owner == owner.name
+        return _entry(take) is None and source_of(take).action in sources
 
     rest = (a for a in bpy.data.actions if is_take(a) and a not in listed)
     return [*(take for take in rest if take in known or belongs(take)), *listed]
@@ -206,7 +203,12 @@ def _make_current(owner: Any, take: Any) -> None:
 
 
 def _listed(owner: Any) -> list[Any]:
-    return [action for action in owner.get(_TAKES, {}).values() if is_take(action)]
+    listed = [action for action in owner.get(_TAKES, {}).values() if is_take(action)]
+    if owner.override_library is None:
+        return listed
+    # A library override loses its list when the file is saved, so its name has to do.
+    named = (a for a in bpy.data.actions if (entry := _entry(a)) and entry.owner == owner.name)
+    return [*(action for action in named if action not in listed), *listed]
 
 
 def _last_take(owner: Any) -> Any:
@@ -214,11 +216,7 @@ def _last_take(owner: Any) -> Any:
 
 
 def _part_in(owner: Any, bake: str) -> Any:
-    listed = owner.get(_TAKES, {}).get(bake)
-    if listed is None and owner.override_library is not None:
-        entries = ((action, _entry(action)) for action in bpy.data.actions)
-        return next((a for a, e in entries if e and (e.bake, e.owner) == (bake, owner.name)), None)
-    return listed
+    return next((a for a in _listed(owner) if (entry := _entry(a)) and entry.bake == bake), None)
 
 
 def _strip_user(action: Any) -> Any:

@@ -108,15 +108,15 @@ def _buzzing(shot: Shot, errors_rad: Array, judged: Array) -> Finding | None:
             for first, last in signals.spans(np.diff(turns) < _SLOWEST_SWING_S * rate_hz):
                 best = max(best, (last - first, joint, int(turns[first]), int(turns[last])))
     swings, joint, start, end = best
-    if swings < _BUZZ_SWINGS:
+    # A critically damped joint cannot ring, so then it is being swung, as an arm is for balance.
+    if swings < _BUZZ_SWINGS or shot.muscles.damping_ratio >= 1:
         return None
-    ratio = max(1.0, 1.5 * shot.muscles.damping_ratio)
     return Finding(
         "buzzing",
         start / rate_hz,
         f"The {spoken(shot.ragdoll.names[joint + 1])} buzzes from {{0}}, swinging {swings} times "
         f"at {swings / 2 / (end - start) * rate_hz:.1f} Hz: the muscles have too little damping; "
-        f"raise Damping to {ratio:g}.",
+        "raise Damping to 1.",
     )
 
 

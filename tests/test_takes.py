@@ -231,6 +231,32 @@ def test_in_a_fall_every_joint_is_at_its_body_and_before_it_the_source_plays(arm
     assert played(armature, NAMES, (1, 9)) == pytest.approx(source[:9], abs=2e-3)
 
 
+def test_a_collarbone_that_cannot_be_turned_does_not_stop_a_fall(armature):
+    shrug(armature)
+    limit = armature.pose.bones["LeftShoulder"].constraints.new("LIMIT_ROTATION")
+    limit.use_limit_x = limit.use_limit_y = limit.use_limit_z = True
+    limit.owner_space, limit.min_x, limit.max_x = "LOCAL", -0.2, 0.2
+    job = prepare(armature, RANGE)
+    assert finish(job, falling(job), 0).fell_at == 13
+
+
+def test_a_linked_rig_keeps_its_list_of_takes(armature, tmp_path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
+        wanted.objects = ["sway"]
+    bpy.context.scene.collection.objects.link(wanted.objects[0])
+    rig, ball = wanted.objects[0].override_create(remap_local_usages=True), add_object()
+    job = with_props(prepare(rig, RANGE), ball)
+    names = [finish(job, take_of(job, props=(FLIGHT,)), 0).baked_action for _ in range(2)]
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    (rig,) = load_file(tmp_path / "shot.blend")
+    assert [take.name for take in takes.takes_of(rig)] == names
+    assert [take.name for take in takes.spare_takes(rig)] == names[:1]
+    show(rig, take=False)
+    assert not shows_take(bpy.data.objects["Ball"])
+
+
 def test_in_a_fall_root_motion_follows_along_the_ground_and_stops(armature):
     travel = np.outer(FRAMES, (0, -3, 0))
     write_curves(armature.animation_data.action, "location", "Travel", FRAMES, travel)
