@@ -5,13 +5,12 @@ from __future__ import annotations
 from . import rotations as rot
 from .controllers import Command, Muscular
 from .dynamics import State
-from .muscles import Errors
 from .rotations import UP, Array
 from .senses import Senses
 from .shot import PHYSICS_HZ, TICK_HZ
 from .tracker import Tracker
 
-_HANGING_TONE, _DROPPING_TONE = 0.12, 0.5
+_HANGING_TONE, _DROPPING_TONE = 0.2, 0.5
 _ARM_SHARE = 0.15
 """Loose, so that an arm that lets go does not snap back to the clip."""
 _READYING_S = 0.12
@@ -34,15 +33,14 @@ class Adrift(Muscular):
         clock = (self.clock or 0.0) + min(cue.strength.max(), 1) * TICK_HZ / PHYSICS_HZ
         self.clock = min(clock, part.reference.ticks - 1)
         self._ready += ((not senses.pinned) - self._ready) / (_READYING_S * PHYSICS_HZ)
-        errors = Errors.toward(
-            model, state, model.local_rotations(part.reference.at(self.clock).rotations)
-        )
-        landing, in_leg = Errors.toward(model, state, self._landing_pose(state)), model.in_leg
-        errors.joints_rad[in_leg] += self._ready * (landing.joints_rad - errors.joints_rad)[in_leg]
+        own = model.local_rotations(part.reference.at(self.clock).rotations)
+        pose = part.muscles.angles_rad(own)
+        pose[model.in_leg] += self._ready * (self._landing_pose(state) - pose)[model.in_leg]
         tone = _HANGING_TONE + self._ready * (_DROPPING_TONE - _HANGING_TONE)
         tones = tone * cue.stiffness * part.muscles.yielding(senses.pinned) ** 2
         tones[part.muscles.in_arm] *= _ARM_SHARE
-        return self._drive(state, errors, self._gains(tones))
+        tones[model.spec.index("head") - 1] /= tone  # it goes on holding its head up
+        return self._drive(state, part.muscles.toward(state, pose), self._gains(tones))
 
     def _landing_pose(self, state: State) -> Array:
         model, rotations = self.part.model, state.rotations.copy()
@@ -51,4 +49,4 @@ class Adrift(Muscular):
             rotations[model.spec.pair(name)] = upright @ rot.from_vector(
                 pitch_rad * rot.IDENTITY[0]
             )
-        return self.part.muscles.within_limits(model.local_rotations(rotations))
+        return self.part.muscles.angles_rad(model.local_rotations(rotations))

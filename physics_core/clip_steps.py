@@ -76,6 +76,7 @@ def _place(
     growth = math.exp(falls.growth[loaded] - falls.growth[tick])
     gained = max(growth - 1, 1e-3)
     homeward = gait.homeward_m(base, size * (_WALK_HOME_M if gait.shaken else _DRIFT_HOME_M))
+    homeward += feeling.weaving_m
     if feeling.room_m:
         homeward += _room_ahead_m(gait, falls, feeling.room_m, side, base + homeward)
     error = feeling.capture_error_m - base

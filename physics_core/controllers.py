@@ -16,8 +16,7 @@ from .reference import Target
 from .rotations import UP, Array
 from .senses import Senses
 from .shot import PHYSICS_HZ, TICK_HZ
-
-_CARRYING_RATE = 90.0
+from .tracks import Pose
 
 
 class Command(NamedTuple):
@@ -33,6 +32,8 @@ class Command(NamedTuple):
     """How hard each foot's toes resist being bent."""
     friction_nm: Array | None = None
     """Dry friction at each joint, which is what lets a limp body stop completely."""
+    pelvis: Pose | None = None
+    """Where the pelvis's centre is to be carried. Whatever force that takes counts as assist."""
 
 
 class Controller(Protocol):
@@ -130,16 +131,10 @@ class Carried(PoseFollower):
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         part, self.clock = self.part, time_s * TICK_HZ
         model, target = part.model, part.reference.at(self.clock)
-        ideal, real = Dynamics(model, target.state), Dynamics(model, state)
-        torques_nm = ideal.free_torques_nm(target.accelerations)
+        torques_nm = Dynamics(model, target.state).free_torques_nm(target.accelerations)
         command = self._follow(state, target, part.cue(time_s), torques_nm, part.inertias_kg_m2)
-
-        force_n = model.mass_kg * (target.com[2] + model.gravity_m_s2 * UP)
-        torque_nm = (ideal.mass @ target.turning.ravel() + ideal.bias).reshape(-1, 3).sum(axis=0)
-        torque_nm += rot.cross(state.com_m - model.centre_m(state, 0), force_n)
-        astray_m, slow_m_s, _ = ideal.origins[0] - real.origins[0]
-        errors, rate = Errors.between(model, state, target.state), _CARRYING_RATE
-        force_n += model.masses_kg[0] * rate * (rate * (astray_m + self._origin_m) + 2 * slow_m_s)
-        turning = rate * (rate * errors.bodies_rad[0] + 2 * errors.bodies_rad_s[0])
-        torque_nm += model.inertias_kg_m2[0].min() * turning
-        return command._replace(assist=np.array([force_n, torque_nm]))
+        centre_m = self._origin_m + model.centre_m(target.state, 0)
+        turning = target.state._replace(rotations=rot.skew(target.spins_rad_s) @ target.rotations)
+        velocity_m_s = model.centre_m(turning._replace(com_m=target.com[1]), 0)
+        pelvis = Pose(target.rotations[0], centre_m, velocity_m_s, target.spins_rad_s[0])
+        return command._replace(pelvis=pelvis)

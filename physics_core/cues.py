@@ -8,13 +8,15 @@ import numpy as np
 
 from . import nudges, signals
 from .directing import REGIONS, region_of
+from .plane import flat
 from .rotations import Array
 from .shot import TICK_HZ, Shot
 from .tracks import on_ticks
 
 _WANDERING_S = 0.3
 _FULL_SWAY = np.zeros(nudges.CHANNELS)
-_FULL_SWAY[nudges.CAPTURE_M], _FULL_SWAY[nudges.AIM_M] = 0.03, 0.025
+_FULL_SWAY[nudges.CAPTURE_M] = 0.012
+_WEAVING_M = 0.06
 _FULL_SWAY[nudges.LEAN_RAD], _FULL_SWAY[nudges.RISE_M] = 0.1, 0.008
 _LIMP_BELOW = 0.25
 
@@ -58,16 +60,29 @@ def cues_of(shot: Shot, ticks: int) -> list[Cue]:
 
 
 def sway_of(shot: Shot, ticks: int, character: int) -> Array:
-    """Nudges that make the sense of balance, the trunk and the footsteps wander."""
+    """Nudges that make the sense of balance and the trunk wander."""
     if not shot.muscles.sway:
         return nudges.no_nudges(ticks)
+    values = nudges.at_size(_FULL_SWAY, shot.ragdoll.size) * _wandering(shot, ticks, character)
+    rates = signals.rate_of_change(values, TICK_HZ)
+    return np.stack([values, rates, signals.rate_of_change(rates, TICK_HZ)], axis=1)
+
+
+def weaving_of(shot: Shot, ticks: int, character: int) -> list[complex]:
+    """Per tick, how far a step would stray from the one before."""
+    if not shot.muscles.sway:
+        return [0j] * ticks
+    weaving = flat(_wandering(shot, ticks, character)[:, nudges.AIM_M])
+    steps: list[complex] = (_WEAVING_M * shot.ragdoll.size * weaving).tolist()
+    return steps
+
+
+def _wandering(shot: Shot, ticks: int, character: int) -> Array:
+    """Smooth noise on every channel, which starts from nothing and spreads as far as the sway."""
     sigma = _WANDERING_S * TICK_HZ
     spare = int(3 * sigma)
     random = np.random.default_rng([shot.seed, character])
     noise = random.standard_normal((ticks + 2 * spare, nudges.CHANNELS))
     noise = signals.smooth(noise, sigma, keep_slope=False)[spare:-spare]
     noise = 1.5 * np.tanh(noise * (2 * np.pi**0.5 * sigma) ** 0.5 / 1.5)  # spread 1, no outliers
-    noise *= np.tanh(np.arange(ticks)[:, None] / (2 * sigma)) ** 2
-    values = nudges.at_size(shot.muscles.sway * _FULL_SWAY, shot.ragdoll.size) * noise
-    rates = signals.rate_of_change(values, TICK_HZ)
-    return np.stack([values, rates, signals.rate_of_change(rates, TICK_HZ)], axis=1)
+    return shot.muscles.sway * noise * np.tanh(np.arange(ticks)[:, None] / (2 * sigma)) ** 2

@@ -9,24 +9,26 @@ import numpy as np
 from . import rotations as rot
 from .controllers import Command, Muscular
 from .dynamics import State
-from .guarding import guard_pose, guard_tones
-from .muscles import Errors
+from .guarding import guard_pose, guard_tones, sprawl_pose
+from .muscles import Actuator
 from .part import Part
 from .rotations import Array
 from .senses import Senses
-from .shot import PHYSICS_HZ
+from .shot import PHYSICS_HZ, TICK_HZ, TICK_S
 
 _LAST_TONE = 0.3
 """What a body that goes limp starts with."""
 _GOING_LIMP_S = 0.35
 _BRACING_S = 0.06
-_TUMBLING_M_S = 0.8
+_RELAXING_S = 0.15
+_SPRAWLING_TONE, _SPRAWLING_S = 0.1, 1.0
+_TUMBLING_M_S = 1.0
 _COVERING_AFTER_S, _COVERING_S = 0.25, 0.25
 _DRY_FRICTION_S2 = 2.0
 """A resting joint's friction over the inertia that it moves [rad/s²]."""
-_SETTLING_AFTER_S, _SETTLING_S, _SETTLED = 0.5, 0.12, 10.0
+_SETTLING_AFTER_S, _SETTLING_S, _SETTLED = 0.9, 0.05, 10.0
 """Once the trunk has stopped, that friction grows, as joints take up their slack."""
-_STILL_RAD_S = 0.35
+_STILL_RAD_S, _ASLEEP_AFTER_S = 0.35, 0.3
 _TRUNK = ("pelvis", "spine", "chest", "head")
 
 
@@ -36,31 +38,52 @@ class Falling(Muscular):
     ) -> None:
         super().__init__(part)
         self._protecting, self._since_s = protecting, time_s
-        self._pose = part.model.local_rotations(state.rotations)
-        self._tones = guard_tones(part.model) if protecting else tone
-        self._way = np.zeros(3)
+        self._pose = part.muscles.angles_rad(part.model.local_rotations(state.rotations))
+        self._tones = guard_tones(part.model) if protecting else np.full(len(self._pose), tone)
+        self._sprawl, self._way = sprawl_pose(part), np.zeros(3)
         self._landed_s = math.inf
         self._tumbled_s = time_s
+        self._asleep: Command | None = None
+        """What it goes on doing, once it is so still that nothing need be worked out."""
         self.still_s = 0.0
         """How long it has lain still."""
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         part, model = self.part, self.part.model
+        if self._asleep and round(time_s * PHYSICS_HZ) % self._asleep.steps == 0:
+            if _is_quiet(state) and not senses.pinned:
+                self.still_s += TICK_S
+                return self._asleep
+            self._asleep, self._actuator = None, Actuator(model)
         self._notice(time_s, state, senses)
-        calm_s, tone = time_s - self._tumbled_s, self._tones * part.cue(time_s).stiffness
-        if not self._protecting:
-            tone *= math.exp((self._since_s - time_s) / _GOING_LIMP_S)
-        else:
-            bracing = 1 - (1 - _LAST_TONE) * math.exp((self._since_s - time_s) / _BRACING_S)
-            tone *= bracing * math.exp(-((calm_s / _GOING_LIMP_S) ** 1.5))
-            if calm_s == 0:
-                covering = (time_s - self._landed_s - _COVERING_AFTER_S) / _COVERING_S
-                self._pose = guard_pose(part, state, self._way, min(max(covering, 0.0), 1.0))
-        command = self._drive(state, Errors.toward(model, state, self._pose), self._gains(tone))
+        calm_s = time_s - self._tumbled_s
+        pose, tone = self._pose_and_tone(time_s, state, calm_s)
+        tone = tone * part.cue(time_s).stiffness
+        command = self._drive(state, part.muscles.toward(state, pose), self._gains(tone))
         if calm_s == 0:
             return command
         settled = min(max(calm_s - _SETTLING_AFTER_S, 0) / _SETTLING_S, _SETTLED)
-        return command._replace(friction_nm=(1 + settled) * _DRY_FRICTION_S2 * part.inertias_kg_m2)
+        friction_nm = (1 + settled) * _DRY_FRICTION_S2 * part.inertias_kg_m2
+        command = command._replace(friction_nm=friction_nm)
+        ends_tick = (round(time_s * PHYSICS_HZ) + 1) % (PHYSICS_HZ // TICK_HZ) == 0
+        if settled == _SETTLED and self.still_s > _ASLEEP_AFTER_S and ends_tick:
+            self._asleep = command._replace(steps=PHYSICS_HZ // TICK_HZ)
+        return command
+
+    def _pose_and_tone(self, time_s: float, state: State, calm_s: float) -> tuple[Array, Array]:
+        part, since_s = self.part, time_s - self._since_s
+        if not self._protecting:
+            return self._pose, self._tones * math.exp(-since_s / _GOING_LIMP_S)
+        if calm_s == 0:
+            covering = (time_s - self._landed_s - _COVERING_AFTER_S) / _COVERING_S
+            self._pose = guard_pose(part, state, self._way, min(max(covering, 0.0), 1.0))
+        guarding = 1 - (1 - _LAST_TONE) * math.exp(-since_s / _BRACING_S)
+        guard = self._tones * guarding * math.exp(-calm_s / _RELAXING_S)
+        # Without this it could stay as it stopped: kneeling, or sitting up like a doll.
+        sprawl = _SPRAWLING_TONE * math.sin(math.pi * min(calm_s / _SPRAWLING_S, 1.0)) ** 2
+        sprawl *= np.where(part.muscles.in_arm, 0.2, 1)
+        share = (sprawl / (guard + sprawl + 1e-9))[:, None]
+        return self._pose + share * (self._sprawl - self._pose), guard + sprawl
 
     def _notice(self, time_s: float, state: State, senses: Senses) -> None:
         model = self.part.model
@@ -75,8 +98,12 @@ class Falling(Muscular):
         if going_down or rot.length(velocity_m_s) > _TUMBLING_M_S * model.size**0.5:
             self._tumbled_s = time_s
             self._way = _way_down(model.spec.index("chest"), state, velocity_m_s)
-        quiet = np.abs(state.spins_rad_s).max() < _STILL_RAD_S and time_s > self._tumbled_s
+        quiet = _is_quiet(state) and time_s > self._tumbled_s
         self.still_s = self.still_s + 1 / PHYSICS_HZ if quiet and not senses.pinned else 0.0
+
+
+def _is_quiet(state: State) -> bool:
+    return bool(np.abs(state.spins_rad_s).max() < _STILL_RAD_S)
 
 
 def _way_down(chest: int, state: State, velocity_m_s: Array) -> Array:

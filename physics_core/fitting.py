@@ -22,6 +22,8 @@ from .skeleton import Clip, Roles, Skeleton, Skin
 _HUMAN_HIPS_TO_HEAD_M = 0.62
 _THIGH_TOP = 0.34
 _LIMIT_MARGIN_RAD = math.radians(4)
+_ANKLE_MARGIN_RAD = math.radians(12)
+"""Wider, because planting the feet and deepening a crouch both bend the ankle further."""
 _ADDED_INERTIA_KG_M2 = 0.02
 """Given to each body of an adult, so that hands and feet survive a tick of held torque."""
 
@@ -50,10 +52,11 @@ def with_room_for(ragdoll: RagdollSpec, motion: Clip) -> RagdollSpec:
     for i, body in enumerate(bodies[1:], 1):
         world_from_neutral = turn[:, body.parent] @ rot.from_vector(np.array(body.neutral_rad))
         used = swing_twist(rot.inverse(world_from_neutral) @ turn[:, i])
+        margin = _ANKLE_MARGIN_RAD if body.name.startswith("foot") else _LIMIT_MARGIN_RAD
         bodies[i] = replace(
             body,
-            lower_rad=as_vector(np.minimum(body.lower_rad, used.min(axis=0) - _LIMIT_MARGIN_RAD)),
-            upper_rad=as_vector(np.maximum(body.upper_rad, used.max(axis=0) + _LIMIT_MARGIN_RAD)),
+            lower_rad=as_vector(np.minimum(body.lower_rad, used.min(axis=0) - margin)),
+            upper_rad=as_vector(np.maximum(body.upper_rad, used.max(axis=0) + margin)),
         )
     return replace(ragdoll, bodies=tuple(bodies))
 

@@ -47,6 +47,8 @@ class Feeling(NamedTuple):
     """An addition to every landing, from final effort's search."""
     haste: float
     """The search's addition to the pace."""
+    weaving_m: complex
+    """How far a swaying character means its next step to stray."""
     room_m: Room | None = None
 
 

@@ -8,7 +8,6 @@ from . import rotations as rot
 from .carriage import Carriage
 from .controllers import Command, Muscular
 from .dynamics import State
-from .muscles import Errors
 from .part import Part
 from .plane import flat
 from .senses import Senses
@@ -46,15 +45,17 @@ def aligned(part: Part, state: State) -> Carriage:
 class Gathering(Muscular):
     def __init__(self, part: Part, state: State, time_s: float) -> None:
         super().__init__(part)
-        self._from = part.model.local_rotations(state.rotations)
-        first = part.model.local_rotations(part.reference.rotations[0])
-        self._turns = rot.to_vector(rot.inverse(self._from) @ first)
+        self._from, first = (
+            part.muscles.angles_rad(part.model.local_rotations(rotations))
+            for rotations in (state.rotations, part.reference.rotations[0])
+        )
+        self._turns = first - self._from
         self._since_s = time_s
         self._lasts_s = _SHORTEST_S + _SECONDS_PER_RAD * float(rot.length(self._turns).max())
         self.done_s = time_s + self._lasts_s + _SETTLING_S
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         x = min((time_s - self._since_s) / self._lasts_s, 1.0)
-        pose = self._from @ rot.from_vector(self._turns * x * x * (3 - 2 * x))
+        pose = self._from + self._turns * x * x * (3 - 2 * x)
         tone = _TONE * min(4 * x, 1.0) * self.part.cue(time_s).stiffness
-        return self._drive(state, Errors.toward(self.part.model, state, pose), self._gains(tone))
+        return self._drive(state, self.part.muscles.toward(state, pose), self._gains(tone))

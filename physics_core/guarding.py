@@ -18,7 +18,14 @@ _SITTING_RAD = {"spine": -0.15, "thigh": 0.55, "shin": -0.3, "forearm": 0.2}
 _COVERED_RAD = {"spine": -0.3, "chest": -0.2, "head": -0.35, "upper_arm": 1.75, "forearm": 2.0}
 _COVERED_RAD |= {"thigh": 0.9, "shin": -1.3}
 """Curled up with the forearms around the head, for a fall that goes on after it has landed."""
+_SPRAWLED_RAD = {"thigh": 0.15, "shin": -0.3, "foot": -0.4, "upper_arm": 0.3, "forearm": 0.5}
 _REACH_AHEAD, _REACH_WIDE = 0.55, 0.3
+
+
+def sprawl_pose(part: Part) -> Array:
+    """Laid out long, which a body that has stopped falling sinks toward."""
+    turns = np.outer(_per_joint(part.model, _SPRAWLED_RAD), rot.IDENTITY[0])
+    return part.muscles.angles_rad(rot.from_vector(turns))
 
 
 def guard_tones(model: Model) -> Array:
@@ -26,7 +33,7 @@ def guard_tones(model: Model) -> Array:
 
 
 def guard_pose(part: Part, state: State, way: Array, covering: float) -> Array:
-    """parent_from_body at each joint, for a fall in the level direction `way`."""
+    """The joints' angles for a fall in the level direction `way`."""
     model, chest = part.model, part.model.spec.index("chest")
     backward = max(-(way @ state.rotations[0, :, 1]), state.rotations[0, 2, 1], 0)
     ups = rot.unit(UP - 0.6 * way) @ state.rotations[model.parents]
@@ -38,10 +45,13 @@ def guard_pose(part: Part, state: State, way: Array, covering: float) -> Array:
         # The arm on the high side reaches across the front of the chest.
         across = max(-outward * down[0], 0)
         aim = down + np.array([outward * _REACH_WIDE, 1.2 * across, 0])
+        # An arm cannot reach far behind the back, so there it goes down by the side instead.
+        behind = min(max(0.3 - 1.5 * down[1], 0), 1) * (1 - abs(down[0]))
+        aim += behind * (np.array([0.5 * outward, -0.5, -0.8]) - aim)
         turns[arm - 1] = rot.to_vector(rot.between(-UP, aim))
     turns *= 1 - covering
     turns[:, 0] += covering * _per_joint(model, _COVERED_RAD)
-    return part.muscles.within_limits(rot.from_vector(turns))
+    return part.muscles.angles_rad(rot.from_vector(turns))
 
 
 def _per_joint(model: Model, values: dict[str, float], otherwise: float = 0.0) -> Array:

@@ -11,20 +11,30 @@ from .shot import TICK_S, Push
 
 _FAINTEST_M_S = 0.006
 """The least change of the whole body's speed, in one tick, that is felt."""
-_ONE_HIT_S = 0.3
+_ONE_HIT_S = 0.15
+"""Contacts with less than this between them are one hit."""
+_BRUSHED_S = 0.35
+
+
+Brushed = tuple[tuple[int, float], ...]
+"""The bodies that something has just been in the way of, and until when each minds it."""
+
+
+def brushed(before: Brushed, touches: tuple[Touch, ...], time_s: float) -> Brushed:
+    now = {touch.body: time_s + _BRUSHED_S for touch in touches if touch.obstructs}
+    return tuple(({body: until_s for body, until_s in before if until_s > time_s} | now).items())
 
 
 def with_touches(
     hits: tuple[Push, ...], touches: tuple[Touch, ...], time_s: float, model: Model
 ) -> tuple[Push, ...]:
-    """Whatever is loose hits; of the scenery, only what stands in the way."""
-    blows = [touch for touch in touches if touch.loose or not touch.supports]
+    blows = [touch for touch in touches if touch.obstructs]
     if not blows:
         return hits
     impulse_ns = np.array([touch.impulse_ns for touch in blows]) @ [touch.normal for touch in blows]
     if np.linalg.norm(impulse_ns) < _FAINTEST_M_S * model.mass_kg:
         return hits
-    if hits and time_s - hits[-1].start_s < _ONE_HIT_S:
+    if hits and time_s - hits[-1].start_s - hits[-1].duration_s < _ONE_HIT_S:
         *earlier, last = hits
         impulse_ns += np.array(last.force_n) * last.duration_s
         lasted_s = time_s - last.start_s

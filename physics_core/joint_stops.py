@@ -24,6 +24,7 @@ _STRENGTH_M2_S2 = 40.0
 """The most torque that a stop gives, per kg of the whole body."""
 _PROBE_RAD = 1e-4
 _PROBES = rot.from_vector(_PROBE_RAD * rot.IDENTITY)
+_PROBES_AND_NONE = np.array([*_PROBES, rot.IDENTITY])
 
 
 class JointStops:
@@ -56,6 +57,20 @@ class JointStops:
                 slopes @ slopes.T + 1e-3 * np.eye(len(passing)), excess
             )
         return spins * step_s, stopped * (_STRENGTH_M2_S2 * self._model.mass_kg)
+
+    def room(self, state: State) -> tuple[Array, Array, Array]:
+        """For each of a joint's three angles, toward whichever stop it would reach first.
+
+        How far off that is [rad], how fast it nears [rad/s], and the world axis that nears it.
+        """
+        local, spins = self._joints(state)
+        angles = swing_twist(local[:, None] @ _PROBES_AND_NONE)
+        slopes = rot.inverse(angles[:, :3] - angles[:, 3:]) / _PROBE_RAD
+        rates, angles = rot.rotate(slopes, spins), angles[:, 3]
+        outward = np.copysign(1.0, 2 * (angles + 0.05 * rates) - self._lower - self._upper)
+        room_rad = np.where(outward > 0, self._upper - angles, angles - self._lower)
+        axes = outward[..., None] * slopes @ rot.inverse(state.rotations[1:])
+        return room_rad, outward * rates, axes
 
     def _joints(self, state: State) -> tuple[Array, Array]:
         """neutral_from_body, and the joints' spins in their children's axes."""

@@ -52,6 +52,29 @@ class Grip(NamedTuple):
 Grips = tuple[Grip | None, ...]
 
 
+class Harness:
+    """Holds the pelvis over legs that are left animated. They pass through the ground."""
+
+    def __init__(self, puppet: Puppet) -> None:
+        self._engine = engine = puppet.engine
+        self._most_n = 10 * _STRONGEST * GRAVITY_M_S2 * puppet.model.mass_kg
+        zero = (0, 0, 0)
+        self._id = engine.createConstraint(puppet.id, -1, -1, -1, engine.JOINT_FIXED, *[zero] * 3)
+        for link, body in puppet.body_of_link.items():
+            if body and puppet.model.in_leg[body - 1]:
+                engine.setCollisionFilterGroupMask(puppet.id, link, CHARACTERS, PROPS)
+
+    def carry(self, pelvis: Pose, step_s: float) -> None:
+        lead_s = step_s / ERROR_REDUCTION
+        turn = rot.to_quaternion(rot.from_vector(pelvis.spin_rad_s * lead_s) @ pelvis.rotation)
+        position_m = pelvis.position_m + pelvis.velocity_m_s * lead_s
+        self._engine.changeConstraint(self._id, position_m, turn, maxForce=self._most_n)
+
+    def used(self) -> Array:
+        """The force [N] and torque [N·m] of the last step."""
+        return np.reshape(self._engine.getConstraintState(self._id), (2, 3))
+
+
 class LivePins:
     def __init__(
         self, ties: list[Tie], grips: Grips, puppets: list[Puppet], props: LiveProps

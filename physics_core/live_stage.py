@@ -7,10 +7,10 @@ import math
 import numpy as np
 
 from . import rotations as rot
-from .controllers import Carried, Command
+from .controllers import Command
 from .fields import areas_m2
 from .joint_stops import JointStops
-from .live_pins import LivePins
+from .live_pins import Harness, LivePins
 from .live_props import LiveProps
 from .live_scenery import FLESH_BOUNCE, LiveScenery
 from .rotations import Array
@@ -43,14 +43,16 @@ class LiveStage:
         self._stops = [JointStops(part.model) for part in stage.parts]
         self._areas = [areas_m2(part.model) for part in stage.parts]
         self._touches: list[list[Touch]] = [[] for _ in stage.parts]
-        self._crowded = len(stage.parts) > 1 or bool(setting.solids)
-        for puppet, actor in zip(self.puppets, start.actors, strict=True):
+        for puppet in self.puppets:
             puppet.state()
             if setting.solids or any(fixture.collider.bounce for fixture in setting.fixtures):
                 for link in puppet.links:
                     engine.changeDynamics(puppet.id, link, restitution=FLESH_BOUNCE)
-            if isinstance(actor.controller, Carried):
-                puppet.free_legs()
+        self.harnesses = {
+            who: Harness(puppet)
+            for who, puppet in enumerate(self.puppets)
+            if stage.parts[who].shot.is_carried
+        }
 
     def close(self) -> None:
         self._engine.disconnect()
@@ -72,24 +74,24 @@ class LiveStage:
         """Holds the commands from this physics step, for so many. Those `flailing` may strike."""
         begins_s, lasts_s = step / PHYSICS_HZ, steps / PHYSICS_HZ
         self._cover()
+        crowded = len(self.puppets) + len(self.props.ids) > 1 and self._is_crowded(lasts_s)
         stopping = [
-            command.friction_nm is not None or stops.near(state, 1.5 * lasts_s) or wild
-            for stops, state, command, wild in zip(
-                self._stops, self.states, commands, flailing, strict=True
-            )
+            stops.near(state, 1.5 * lasts_s) or wild
+            for stops, state, wild in zip(self._stops, self.states, flailing, strict=True)
         ]
-        splits = self._splits(flailing)
-        whole = not (any(stopping) or self._crowded or self._scenery.moves or self.pins.holding)
-        calls = 1 if whole else steps * splits
+        # Steps are left to the engine unless something has to be decided or felt between them.
+        substeps, calls = steps * self._splits(flailing), 1
+        if any(stopping) or crowded or self.pins.holding:
+            substeps, calls = 1, substeps
         for call in range(calls):
             time_s, step_s = begins_s + call * lasts_s / calls, lasts_s / calls
             for who, command in enumerate(commands):
-                self._drive(who, command, step_s, steps if whole else 1, stopping[who])
+                self._drive(who, command, step_s, substeps, stopping[who])
                 self._load(who, command, time_s, step_s)
             self._scenery.move(time_s)
             self._load_props(time_s)
             self.pins.pull(time_s, step_s)
-            self._engine.step(step_s, steps if whole else 1)
+            self._engine.step(step_s, substeps)
             self.states = [puppet.state() for puppet in self.puppets]
             self.props.read()
             self._feel(step_s)
@@ -104,6 +106,20 @@ class LiveStage:
             reach_m = solid.radius_m + float(rot.length(row[7:10])) * TICK_S
             self._scenery.cover(row[:3] - reach_m, row[:3] + reach_m)
 
+    def _is_crowded(self, within_s: float) -> bool:
+        """Whether a character may soon be touching a prop or another character."""
+        solids, rows = self._stage.setting.solids, self.props.rows
+        radii_m = np.array([solid.radius_m for solid in solids])
+        reaches_m = radii_m + within_s * rot.length(rows[:, 7:10])
+        others_m = rows[:, :3]
+        for puppet in self.puppets:
+            centres_m, reach_m = puppet.centres[:, 0], _BODY_M * puppet.model.size
+            if (rot.length(centres_m[:, None] - others_m) < reach_m + reaches_m).any():
+                return True
+            others_m = np.concatenate([others_m, centres_m])
+            reaches_m = np.append(reaches_m, np.full(len(centres_m), reach_m))
+        return False
+
     def _splits(self, flailing: list[bool]) -> int:
         speeds = [0.0, *rot.length(self.props.rows[:, 7:10])]
         for puppet, state, wild in zip(self.puppets, self.states, flailing, strict=True):
@@ -116,12 +132,12 @@ class LiveStage:
         self, who: int, command: Command, step_s: float, substeps: int, stopping: bool
     ) -> None:
         puppet, state = self.puppets[who], self.states[who]
-        turns_rad, most_nm = command.torques_nm, np.zeros(len(command.torques_nm))
+        turns_rad, most_nm = 0 * command.torques_nm, np.zeros(len(command.torques_nm))
         if stopping:
             turns_rad, most_nm = self._stops[who].brakes(state, step_s)
         if command.friction_nm is not None:
             turns_rad *= most_nm[:, None] > 0
-            most_nm = np.maximum(most_nm, command.friction_nm)
+            most_nm = np.maximum(most_nm, command.friction_nm / substeps)
         puppet.brake(state, turns_rad, most_nm)
         puppet.drive(state, command.torques_nm, command.toes_nm, substeps)
 
@@ -136,6 +152,8 @@ class LiveStage:
                 puppet.push(body, force_n * within_s / step_s, model.centre_m(state, body))
         if command.assist is not None:
             puppet.push(0, command.assist[0], model.centre_m(state, 0), command.assist[1])
+        if command.pelvis is not None:
+            self.harnesses[who].carry(command.pelvis, step_s)
         if self._stage.setting.blowers:
             for body, force_n in enumerate(self._blown_n(who, time_s)):
                 puppet.push(body, force_n, puppet.centres[body, 0])

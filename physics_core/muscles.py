@@ -15,7 +15,8 @@ from .shot import PHYSICS_HZ, MuscleStyle
 JOINT_FRICTION_S = 9.0
 """A limp joint's damping over the inertia it moves [1/s]."""
 _LIGAMENT_DAMPING_S = 0.02
-_PINNED_STRENGTH = 0.15
+_YIELDING = 0.2
+_STAGE_RAD = 1.2
 
 
 class Gains(NamedTuple):
@@ -67,14 +68,6 @@ class Errors(NamedTuple):
         lag = target.spins_rad_s - state.spins_rad_s
         return cls(chords[: model.count], lag, chords[model.count :], model.across_joints @ lag)
 
-    @classmethod
-    def toward(cls, model: Model, state: State, parent_from_body: Array) -> Errors:
-        """From a still pose of the joints alone."""
-        wanted = state.rotations[model.parents] @ parent_from_body
-        joints_rad = rot.to_chord(wanted @ rot.inverse(state.rotations[1:]))
-        lag = -state.spins_rad_s
-        return cls(0 * lag, lag, joints_rad, model.across_joints @ lag)
-
     def slackened(self, model: Model, state: State, authority: Array) -> Errors:
         """With the damping of joints that have no authority turned toward rest, not the clip."""
         resting = -model.across_joints @ state.spins_rad_s
@@ -96,14 +89,25 @@ class Muscles:
         """Beyond this, a spring under load would ring faster than the physics steps."""
         self.in_arm = np.isin(model.parts[1:], ("upper_arm", "forearm", "hand"))
 
-    def within_limits(self, parent_from_body: Array) -> Array:
+    def angles_rad(self, parent_from_body: Array) -> Array:
+        """Swing and twist, within the limits. A straight path in these never meets a limit."""
         angles = swing_twist(rot.inverse(self._neutral) @ parent_from_body)
-        return self._neutral @ from_swing_twist(np.clip(angles, self._lower, self._upper))
+        return np.minimum(np.maximum(angles, self._lower), self._upper)
 
-    def yielding(self, pinned: tuple[int, ...]) -> Array:
-        """Each joint's share of its strength: an arm gives way to the pin that holds it."""
-        held = self._model.subtree[1:, list(pinned)].any(axis=1) & self.in_arm
-        return np.where(held, _PINNED_STRENGTH, 1.0)
+    def toward(self, state: State, angles_rad: Array) -> Errors:
+        """From a still pose of the joints alone. One that is far off is made for in stages."""
+        model = self._model
+        now = self.angles_rad(model.local_rotations(state.rotations))
+        local = self._neutral @ from_swing_twist(now + rot.capped(angles_rad - now, _STAGE_RAD))
+        wanted = state.rotations[model.parents] @ local
+        joints_rad = rot.to_chord(wanted @ rot.inverse(state.rotations[1:]))
+        lag = -state.spins_rad_s
+        return Errors(0 * lag, lag, joints_rad, model.across_joints @ lag)
+
+    def yielding(self, bodies: tuple[int, ...]) -> Array:
+        """Each joint's share of its strength: an arm gives way to what holds or blocks it."""
+        arms = self._model.subtree[self._model.spec.pair("upper_arm")]
+        return np.where(arms[:, list(bodies)].any(axis=1) @ arms[:, 1:], _YIELDING, 1.0)
 
     def pull(self, state: State, errors: Errors, gains: Gains, step_s: float) -> Pull:
         model, stiffness = self._model, gains.stiffness_nm_rad

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .cues import Cue, cues_of, sway_of
+from .cues import Cue, cues_of, sway_of, weaving_of
 from .dynamics import Model
 from .footfalls import Footfalls
 from .muscles import Muscles
@@ -40,6 +40,7 @@ class Part:
         self.posture = Posture(model)
         self.underfoot = Underfoot(model, reference, self.falls)
         self.sway = sway_of(shot, reference.ticks, character)
+        self.weaving_m = weaving_of(shot, reference.ticks, character)
         self._get_ups: dict[int, Part] = {}
 
     def cue(self, time_s: float) -> Cue:

@@ -44,7 +44,7 @@ def next_controller(
         if legs < _LEAST_TO_STAND or (senses.pinned and controller.memory.aloft_s > _LIFTED_S):
             return Adrift(controller, time_s)
         height_m = state.com_m[2] - controller.memory.terrain.frame.origin_m[2]
-        if controller.overwhelmed or is_down(part, controller.clock, state, height_m):
+        if controller.is_overwhelmed(state) or is_down(part, controller.clock, state, height_m):
             return _falling(part, state, time_s)
     elif isinstance(controller, Adrift):
         return _after_adrift(controller, time_s, state, senses)

@@ -69,7 +69,7 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
     ignored = [_ignored(actor) for actor in actors]
     for puppet, pairs in zip(live.puppets, ignored, strict=True):
         puppet.ignore_collisions(pairs)
-    flailing = [isinstance(controller, Falling | Adrift) for controller in controllers]
+    flailing = [_may_strike(controller) for controller in controllers]
     step = tick * _STEPS_PER_TICK
     commands, due = {}, [step] * len(actors)
     while step < (tick + 1) * _STEPS_PER_TICK:
@@ -86,6 +86,8 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
         felt = felt._replace(touches=touches)
         controller = _limited(next_controller(controllers[who], step / PHYSICS_HZ, state, felt))
         fallen = actors[who].fallen or _has_fallen(controller, step / PHYSICS_HZ, state, felt)
+        if who in live.harnesses:
+            assist = live.harnesses[who].used()
         assist = NO_ASSIST if assist is None else assist
         after.append(Actor(state, controller, assist, fallen, touches, ignored[who]))
     return tuple(after)
@@ -108,6 +110,13 @@ def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
     else:
         controller = Falling(part, state, 0.0, protecting=False, tone=0.0)
     return Actor(state, controller, ignored=part.reference.overlaps[0])
+
+
+def _may_strike(controller: Controller) -> bool:
+    """Whether more than its soles may come down hard, so that it needs shorter steps."""
+    if isinstance(controller, Tracker):
+        return controller.may_strike
+    return isinstance(controller, Adrift | Falling)
 
 
 def _ignored(actor: Actor) -> Pairs:

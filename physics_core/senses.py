@@ -49,6 +49,11 @@ class Touch(NamedTuple):
     def supports(self) -> bool:
         return self.normal[2] > 0.5
 
+    @property
+    def obstructs(self) -> bool:
+        """Whatever is loose does; of the scenery, only what stands in the way."""
+        return self.loose or not self.supports
+
 
 class Senses(NamedTuple):
     ground: Probe | None = None

@@ -24,6 +24,7 @@ _HIGH_ON_THE_TRUNK = ("chest", "head")
 _GIVE_RAD_S_M = 0.3
 """The chest's lean per m/s that a hit gives the whole body."""
 _MOST_GIVE_RAD = 0.4
+_ROLL_RAD_S_M2, _MOST_ROLL_RAD = 25.0, 0.8
 _GIVING_S, _RIGHTING_S = 0.07, 0.16
 _NO_GIVE = np.zeros((3, 3))
 
@@ -60,6 +61,11 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
             lean = rot.capped(rot.cross(UP, kick_m_s) * _GIVE_RAD_S_M, _MOST_GIVE_RAD)
             righting = _response(since_s - max(surprise_s, 0.15), _RIGHTING_S)
             give = give + np.outer(_response(since_s, _GIVING_S) - righting, lean)
+        if "arm" in push.body and left_s > -5 * _BRACING_S:  # the shoulder rolls with it
+            lever_m = dynamics.origins[model.spec.index(push.body), 0] - dynamics.state.com_m
+            roll = _ROLL_RAD_S_M2 * rot.cross(lever_m, kick_m_s)[2] / model.size
+            rolled = _response(since_s, _GIVING_S) - _response(-left_s - 0.1, _RIGHTING_S)
+            give = give + np.outer(rolled, _MOST_ROLL_RAD * math.tanh(roll / _MOST_ROLL_RAD) * UP)
         # A push that lands higher up tips the body more.
         height_m = dynamics.origins[model.spec.index(push.body), 0, 2]
         leverage = height_m / max(dynamics.state.com_m[2], 0.3 * model.size)

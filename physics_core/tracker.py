@@ -15,7 +15,7 @@ from .controllers import Command
 from .cues import Cue
 from .dynamics import Dynamics, State
 from .gait import Feeling, Gait, Room
-from .hits import with_touches
+from .hits import Brushed, brushed, with_touches
 from .leg_reach import LegReach
 from .muscles import JOINT_FRICTION_S, Errors, Gains, Pull
 from .part import Part
@@ -35,7 +35,8 @@ _LEG_TONE = 0.14
 """The legs answer mostly to balance, which a full pull toward the clip would fight."""
 _SPIN_AS_SPEED = 0.9
 """How much of any turning that the clip does not have will end up as speed."""
-_HOPELESS_M = 1.35
+_STAGGERING_M, _HOPELESS_M = 0.35, 1.35
+_DOUBLED_OVER_RAD = 1.0
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
 _WEAK_KNEES_M = 0.25
@@ -70,6 +71,7 @@ class Memory(NamedTuple):
     """The capture point, from where the feet would have it."""
     hits: tuple[Push, ...] = ()
     """The collisions that it has felt."""
+    brushed: Brushed = ()
     aloft_s: float = 0.0
     """How long nothing has borne its weight."""
 
@@ -87,11 +89,26 @@ class Tracker:
     def clock(self) -> float:
         return self.memory.gait.clock
 
+    def is_overwhelmed(self, state: State) -> bool:
+        """Whether to give up: struggling against a hopeless hit would only look wild."""
+        part, gait = self.part, self.memory.gait
+        off_m = abs(self.memory.off_balance_m) / part.model.size * gait.shaken
+        if off_m < _HOPELESS_M / 2:
+            return False
+        chest = part.model.spec.index("chest")
+        upright = part.reference.rotations[gait.tick, chest, 2] @ state.rotations[chest, 2]
+        return bool(off_m > _HOPELESS_M or upright < math.cos(_DOUBLED_OVER_RAD))
+
     @property
-    def overwhelmed(self) -> bool:
-        """Whether it has given up: struggling against a hopeless hit would only look wild."""
-        hopeless_m = _HOPELESS_M * self.part.model.size
-        return self.memory.gait.shaken and abs(self.memory.off_balance_m) > hopeless_m
+    def may_strike(self) -> bool:
+        """Whether it is doing more than put its soles down on even ground, as the clip does."""
+        memory, size = self.memory, self.part.model.size
+        left, right = (tread.height[0] for tread in memory.terrain.treads)
+        staggering = memory.gait.shaken and abs(memory.off_balance_m) > _STAGGERING_M * size
+        uneven = abs(left - right) > 0.02 * size
+        return bool(
+            staggering or uneven or memory.brushed or not self.part.falls.on_feet[memory.gait.tick]
+        )
 
     def fork(self) -> Self:
         twin = object.__new__(type(self))  # a quarter of the time of `copy.copy`, on every tick
@@ -114,9 +131,10 @@ class Tracker:
         """Works in the terrain's frame, where the clip's floor is at height 0."""
         terrain, turn = self.memory.terrain, self.memory.terrain.carriage.world_from_local
         hits = with_touches(self.memory.hits, senses.touches, time_s, self.part.model)
+        blocked = brushed(self.memory.brushed, senses.touches, time_s)
         borne = any(touch.supports for touch in senses.touches)
         aloft_s = 0.0 if borne else self.memory.aloft_s + TICK_S
-        self.memory = self.memory._replace(hits=hits, aloft_s=aloft_s)
+        self.memory = self.memory._replace(hits=hits, brushed=blocked, aloft_s=aloft_s)
         pushes = tuple(push for push in senses.pushes if push.start_s >= self.memory.began_s) + hits
         if senses.ground is None and not terrain.carriage.origin_m.any() and turn[0, 0] == 1:
             return self._act(time_s, state, senses._replace(pushes=pushes))
@@ -168,12 +186,13 @@ class Tracker:
         if cue.weakened:
             target = part.posture.drooped(target, 1 - cue.spine)
             rise[0] -= _WEAK_KNEES_M * model.size * (1 - cue.legs) ** 2
-        if senses.pinned:
-            strength = cue.strength * part.muscles.yielding(senses.pinned)
+        if caught := senses.pinned + tuple(body for body, _ in memory.brushed):
+            strength = cue.strength * part.muscles.yielding(caught)
             cue = cue._replace(strength=strength, weakened=True)
 
         errors = Errors.between(model, state, target.state)
         hinges, knee_stops = part.tasks.knees(state, target, errors)
+        stops = Tasks.join(knee_stops, part.tasks.limits(state))
         tone, grounded = felt.tone * cue.spine**2, bool(bearing.outline_m)
         wishes = [
             part.tasks.centre_of_mass(state, target, gait, feeling, pressure_m, rise),
@@ -188,9 +207,9 @@ class Tracker:
         problem = WholeBody(dynamics, pull, target.turning, bearing.contacts, allowance)
         problem.add(Tasks.join(*wishes))
         if cue.weakened:
-            solution = self._solve_weakened(problem, knee_stops, dynamics, target, pull, cue)
+            solution = self._solve_weakened(problem, stops, dynamics, target, pull, cue)
         else:
-            solution = self._solve(problem, knee_stops, model.max_torques_nm)
+            solution = self._solve(problem, stops, model.max_torques_nm)
 
         advance_clock(gait, falls)
         if ground is not None and under is not None:
@@ -261,6 +280,7 @@ class Tracker:
             support_m=[],
             helped=min(allowance.force_n / weight_n, 1.0) if allowance else 0.0,
             aim_m=complex(*nudge[nudges.AIM_M]),
+            weaving_m=self.part.weaving_m[self.memory.gait.tick],
             haste=float(nudge[nudges.HASTE]),
         )
 
@@ -280,18 +300,18 @@ class Tracker:
             errors = errors.slackened(part.model, state, cue.authority)
         return part.muscles.pull(state, errors, Gains(stiffness, damping), TICK_S)
 
-    def _solve(self, problem: WholeBody, knee_stops: Tasks, caps_nm: Array) -> Solution:
+    def _solve(self, problem: WholeBody, stops: Tasks, caps_nm: Array) -> Solution:
         solution = problem.solve(self.memory.strain, caps_nm)
-        locking = knee_stops.rows @ solution.accelerations > knee_stops.wanted
+        locking = stops.rows @ solution.accelerations > stops.wanted
         if not locking.any():
             return solution
-        problem.add(knee_stops._replace(weights=knee_stops.weights * locking))
+        problem.add(Tasks(*(each[locking] for each in stops)))
         return problem.solve(solution.strain, caps_nm)
 
     def _solve_weakened(
         self,
         problem: WholeBody,
-        knee_stops: Tasks,
+        stops: Tasks,
         dynamics: Dynamics,
         target: Target,
         pull: Pull,
@@ -302,7 +322,7 @@ class Tracker:
         lost = np.where(model.in_leg, 0, 1 - strength)
         problem.withhold(lost[:, None] * dynamics.free_torques_nm(target.accelerations))
         caps_nm = model.max_torques_nm * np.where(model.in_leg, strength, 1)
-        solution = self._solve(problem, knee_stops, caps_nm)
+        solution = self._solve(problem, stops, caps_nm)
         turning = model.across_joints @ solution.accelerations[3:].reshape(-1, 3)
         passive_nm = pull.torques_nm - pull.yielding_kg_m2[:, None] * turning
         authority = np.where(model.in_leg, 1, cue.authority)[:, None]

@@ -190,11 +190,6 @@ class Puppet:
             velocityGains=[1.0] * len(joints),
         )
 
-    def free_legs(self) -> None:
-        """Lets the legs pass through the ground."""
-        for link in (*np.array(self._joints)[self.model.in_leg].tolist(), *self._toes):
-            self.engine.setCollisionFilterGroupMask(self.id, link, CHARACTERS, PROPS)
-
     def ignore_collisions(self, pairs: frozenset[tuple[int, int]]) -> None:
         """Lets these pairs of bodies overlap, and no others but parent and child."""
         if pairs == self._ignored:
