@@ -15,9 +15,9 @@ from .tracks import on_ticks
 
 _WANDERING_S = 0.3
 _FULL_SWAY = np.zeros(nudges.CHANNELS)
-_FULL_SWAY[nudges.CAPTURE_M] = 0.012
-_WEAVING_M = 0.06
-_FULL_SWAY[nudges.LEAN_RAD], _FULL_SWAY[nudges.RISE_M] = 0.1, 0.008
+_FULL_SWAY[nudges.CAPTURE_M] = 0.015
+_WEAVING_M = 0.08
+_FULL_SWAY[nudges.LEAN_RAD], _FULL_SWAY[nudges.RISE_M] = 0.2, 0.008
 _LIMP_BELOW = 0.25
 
 

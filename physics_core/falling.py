@@ -10,11 +10,10 @@ from . import rotations as rot
 from .controllers import Command, Muscular
 from .dynamics import State
 from .guarding import guard_pose, guard_tones, sprawl_pose
-from .muscles import Actuator
 from .part import Part
 from .rotations import Array
 from .senses import Senses
-from .shot import PHYSICS_HZ, TICK_HZ, TICK_S
+from .shot import PHYSICS_HZ
 
 _LAST_TONE = 0.3
 """What a body that goes limp starts with."""
@@ -28,7 +27,7 @@ _DRY_FRICTION_S2 = 2.0
 """A resting joint's friction over the inertia that it moves [rad/s²]."""
 _SETTLING_AFTER_S, _SETTLING_S, _SETTLED = 0.9, 0.05, 10.0
 """Once the trunk has stopped, that friction grows, as joints take up their slack."""
-_STILL_RAD_S, _ASLEEP_AFTER_S = 0.35, 0.3
+_STILL_RAD_S = 0.35
 _TRUNK = ("pelvis", "spine", "chest", "head")
 
 
@@ -43,18 +42,11 @@ class Falling(Muscular):
         self._sprawl, self._way = sprawl_pose(part), np.zeros(3)
         self._landed_s = math.inf
         self._tumbled_s = time_s
-        self._asleep: Command | None = None
-        """What it goes on doing, once it is so still that nothing need be worked out."""
         self.still_s = 0.0
         """How long it has lain still."""
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
-        part, model = self.part, self.part.model
-        if self._asleep and round(time_s * PHYSICS_HZ) % self._asleep.steps == 0:
-            if _is_quiet(state) and not senses.pinned:
-                self.still_s += TICK_S
-                return self._asleep
-            self._asleep, self._actuator = None, Actuator(model)
+        part = self.part
         self._notice(time_s, state, senses)
         calm_s = time_s - self._tumbled_s
         pose, tone = self._pose_and_tone(time_s, state, calm_s)
@@ -64,11 +56,7 @@ class Falling(Muscular):
             return command
         settled = min(max(calm_s - _SETTLING_AFTER_S, 0) / _SETTLING_S, _SETTLED)
         friction_nm = (1 + settled) * _DRY_FRICTION_S2 * part.inertias_kg_m2
-        command = command._replace(friction_nm=friction_nm)
-        ends_tick = (round(time_s * PHYSICS_HZ) + 1) % (PHYSICS_HZ // TICK_HZ) == 0
-        if settled == _SETTLED and self.still_s > _ASLEEP_AFTER_S and ends_tick:
-            self._asleep = command._replace(steps=PHYSICS_HZ // TICK_HZ)
-        return command
+        return command._replace(friction_nm=friction_nm)
 
     def _pose_and_tone(self, time_s: float, state: State, calm_s: float) -> tuple[Array, Array]:
         part, since_s = self.part, time_s - self._since_s
@@ -98,12 +86,8 @@ class Falling(Muscular):
         if going_down or rot.length(velocity_m_s) > _TUMBLING_M_S * model.size**0.5:
             self._tumbled_s = time_s
             self._way = _way_down(model.spec.index("chest"), state, velocity_m_s)
-        quiet = _is_quiet(state) and time_s > self._tumbled_s
+        quiet = np.abs(state.spins_rad_s).max() < _STILL_RAD_S and time_s > self._tumbled_s
         self.still_s = self.still_s + 1 / PHYSICS_HZ if quiet and not senses.pinned else 0.0
-
-
-def _is_quiet(state: State) -> bool:
-    return bool(np.abs(state.spins_rad_s).max() < _STILL_RAD_S)
 
 
 def _way_down(chest: int, state: State, velocity_m_s: Array) -> Array:

@@ -31,13 +31,18 @@ class JointStops:
     def __init__(self, model: Model) -> None:
         joints = model.spec.bodies[1:]
         self._model = model
-        self._neutral = rot.from_vector(np.array([body.neutral_rad for body in joints]))
+        self._back = rot.from_vector(-np.array([body.neutral_rad for body in joints]))
         self._lower = np.array([body.lower_rad for body in joints]) - _STOP_RAD
         self._upper = np.array([body.upper_rad for body in joints]) + _STOP_RAD
 
     def near(self, state: State, within_s: float) -> bool:
         """Whether a joint, at its present speed, will be past a stop this soon."""
         return bool(self._beyond(*self._joints(state), within_s).any())
+
+    def overshoot_rad(self, state: State) -> float:
+        """How far the worst joint is past its stop."""
+        angles = swing_twist(self._back @ self._model.local_rotations(state.rotations))
+        return max(float(np.maximum(angles - self._upper, self._lower - angles).max()), 0.0)
 
     def brakes(self, state: State, step_s: float) -> tuple[Array, Array]:
         """For `Puppet.brake`: each joint's turn in the coming step, and the torque to spend."""
@@ -76,7 +81,7 @@ class JointStops:
         """neutral_from_body, and the joints' spins in their children's axes."""
         model, turn = self._model, state.rotations
         spins = ((model.across_joints @ state.spins_rad_s)[:, None] @ turn[1:])[:, 0]
-        return rot.inverse(turn[model.parents] @ self._neutral) @ turn[1:], spins
+        return self._back @ model.local_rotations(turn), spins
 
     def _beyond(self, local: Array, spins: Array, after_s: float) -> Array:
         angles = swing_twist(local + local @ rot.skew(spins * after_s))

@@ -19,8 +19,12 @@ def keyed_rows(solids: list[Solid], time_s: float) -> Array:
 
 class LiveProps:
     def __init__(self, engine: Engine, solids: list[Solid], rows: Array) -> None:
-        self._engine, self._solids, self.rows = engine, solids, rows
+        self._engine, self._solids = engine, solids
         self.ids = [self._build(solid) for solid in solids]
+        self.place(rows)
+
+    def place(self, rows: Array) -> None:
+        self.rows = rows
         for body, row in zip(self.ids, rows, strict=True):
             self._place(body, row)
 

@@ -15,7 +15,8 @@ FLESH_BOUNCE = 0.3
 """The engine multiplies two bodies' bounces. Characters have this one, which their ground undoes.
 Props meet a second copy of the ground, so that each keeps its own."""
 _SLACK_M = 0.15
-_FLOOR = -1
+FLOOR = -1
+"""The endless floor, among the indices of fixtures."""
 
 
 class LiveScenery:
@@ -32,7 +33,7 @@ class LiveScenery:
         self._frictions = np.array([f.collider.friction for f in self._fixtures] + [FLOOR_FRICTION])
         if setting.floor_m is not None:
             for groups in self._groups:
-                self._enter(engine.add_floor(setting.floor_m), _FLOOR, groups, 0.0)
+                self._enter(engine.add_floor(setting.floor_m), FLOOR, groups, 0.0)
 
     @property
     def moves(self) -> bool:
@@ -63,7 +64,7 @@ class LiveScenery:
         hits = self._engine.rayTestBatch(
             points_m.tolist(), ends_m.tolist(), collisionFilterMask=GROUND
         )
-        table = np.array([(self.owners.get(h[0], _FLOOR), h[2], *h[4]) for h in hits])
+        table = np.array([(self.owners.get(h[0], FLOOR), h[2], *h[4]) for h in hits])
         owners, found = table[:, 0].astype(int), table[:, 1] < 1
         heights_m = np.where(found, points_m[:, 2] - depth_m * table[:, 1], -np.inf)
         normals = np.where(found[:, None], table[:, 2:], UP)

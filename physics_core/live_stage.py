@@ -8,11 +8,12 @@ import numpy as np
 
 from . import rotations as rot
 from .controllers import Command
+from .dynamics import State
 from .fields import areas_m2
 from .joint_stops import JointStops
 from .live_pins import Harness, LivePins
 from .live_props import LiveProps
-from .live_scenery import FLESH_BOUNCE, LiveScenery
+from .live_scenery import FLESH_BOUNCE, FLOOR, LiveScenery
 from .rotations import Array
 from .senses import Senses, Touch
 from .shot import PHYSICS_HZ, TICK_S, Push
@@ -21,9 +22,11 @@ from .world import Engine, Puppet
 
 Pushes = tuple[tuple[Push, ...], ...]
 """Each character's."""
-_LONGEST_MOVE_M = 0.009
-"""In one step, of anything that may strike. The engine sees a surface only once it is in it."""
+_LONGEST_MOVE_M = 0.012
+"""In one step, of anything that may strike a mesh, which has no inside to push it back from."""
 _MOST_SPLITS = 8
+_DEEPEST_M, _DEEPEST_IN_FLOOR_M = 0.007, 0.014
+_FURTHEST_PAST_STOP_RAD = 0.02
 _BODY_M = 0.3
 """From a body's centre to its furthest point, and a little more."""
 
@@ -42,6 +45,8 @@ class LiveStage:
         self.pins = LivePins(stage.ties, start.grips, self.puppets, self.props)
         self._stops = [JointStops(part.model) for part in stage.parts]
         self._areas = [areas_m2(part.model) for part in stage.parts]
+        self._strain = 0.0
+        """How far the last steps went into things or past stops; above 1 is too far."""
         self._touches: list[list[Touch]] = [[] for _ in stage.parts]
         for puppet in self.puppets:
             puppet.state()
@@ -71,16 +76,41 @@ class LiveStage:
         return touches
 
     def advance(self, step: int, steps: int, commands: list[Command], flailing: list[bool]) -> None:
-        """Holds the commands from this physics step, for so many. Those `flailing` may strike."""
-        begins_s, lasts_s = step / PHYSICS_HZ, steps / PHYSICS_HZ
+        """Holds the commands from this physics step, for so many. Those `flailing` may strike.
+
+        A blow cannot be seen coming, so steps that end too deep in something, or with a joint too
+        far past its stop, are taken back and done again in shorter ones.
+        """
         self._cover()
+        states, rows, felt = self.states, self.props.rows, list(map(len, self._touches))
+        splits, before = self._splits(flailing), self._strain
+        self._advance(step, steps, commands, splits, False)
+        if self._strain > max(1, 1.2 * before) and splits < _MOST_SPLITS:
+            self._rewind(states, rows)
+            self._touches = [each[:count] for each, count in zip(self._touches, felt, strict=True)]
+            self._advance(step, steps, commands, min(2 * splits + 2, _MOST_SPLITS), True)
+
+    def _rewind(self, states: list[State], rows: Array) -> None:
+        # The engine would remember the bad contacts, unless it first saw the bodies far apart.
+        for who, (puppet, state) in enumerate(zip(self.puppets, states, strict=True), 1):
+            puppet.place(state._replace(com_m=state.com_m + who * 1000 * rot.UP))
+        self._engine.performCollisionDetection()
+        for puppet, state in zip(self.puppets, states, strict=True):
+            puppet.place(state)
+        self.props.place(rows)
+        self.states = [puppet.state() for puppet in self.puppets]
+
+    def _advance(
+        self, step: int, steps: int, commands: list[Command], splits: int, wary: bool
+    ) -> None:
+        begins_s, lasts_s = step / PHYSICS_HZ, steps / PHYSICS_HZ
         crowded = len(self.puppets) + len(self.props.ids) > 1 and self._is_crowded(lasts_s)
         stopping = [
-            stops.near(state, 1.5 * lasts_s) or wild
-            for stops, state, wild in zip(self._stops, self.states, flailing, strict=True)
+            wary or stops.near(state, 1.5 * lasts_s)
+            for stops, state in zip(self._stops, self.states, strict=True)
         ]
         # Steps are left to the engine unless something has to be decided or felt between them.
-        substeps, calls = steps * self._splits(flailing), 1
+        substeps, calls, deepest = steps * splits, 1, 0.0
         if any(stopping) or crowded or self.pins.holding:
             substeps, calls = 1, substeps
         for call in range(calls):
@@ -94,7 +124,9 @@ class LiveStage:
             self._engine.step(step_s, substeps)
             self.states = [puppet.state() for puppet in self.puppets]
             self.props.read()
-            self._feel(step_s)
+            deepest = max(deepest, self._feel(step_s))
+        past_rad = max(map(JointStops.overshoot_rad, self._stops, self.states))
+        self._strain = max(deepest, past_rad / _FURTHEST_PAST_STOP_RAD)
 
     def _cover(self) -> None:
         if not self._stage.setting.fixtures:
@@ -123,7 +155,7 @@ class LiveStage:
     def _splits(self, flailing: list[bool]) -> int:
         speeds = [0.0, *rot.length(self.props.rows[:, 7:10])]
         for puppet, state, wild in zip(self.puppets, self.states, flailing, strict=True):
-            if wild:
+            if wild and self._stage.setting.fixtures:
                 whirling = 0.1 * puppet.model.size * rot.length(state.spins_rad_s)
                 speeds.append((rot.length(puppet.centres[:, 1]) + whirling).max())
         return min(max(math.ceil(max(speeds) / PHYSICS_HZ / _LONGEST_MOVE_M), 1), _MOST_SPLITS)
@@ -137,7 +169,7 @@ class LiveStage:
             turns_rad, most_nm = self._stops[who].brakes(state, step_s)
         if command.friction_nm is not None:
             turns_rad *= most_nm[:, None] > 0
-            most_nm = np.maximum(most_nm, command.friction_nm / substeps)
+            most_nm = np.maximum(most_nm, command.friction_nm)
         puppet.brake(state, turns_rad, most_nm)
         puppet.drive(state, command.torques_nm, command.toes_nm, substeps)
 
@@ -169,22 +201,16 @@ class LiveStage:
         centres = self.puppets[who].centres
         return self._stage.fields.forces_n(time_s, centres[:, 0], centres[:, 1], self._areas[who])
 
-    def _feel(self, step_s: float) -> None:
+    def _feel(self, step_s: float) -> float:
+        """Notes the touches. Returns the deepest, as a share of how deep one may be."""
+        deepest = 0.0
         for puppet, touches in zip(self.puppets, self._touches, strict=True):
-            for (
-                _,
-                _,
-                other,
-                link,
-                _,
-                point,
-                _,
-                normal,
-                _,
-                force_n,
-                *_,
-            ) in self._engine.getContactPoints(puppet.id):
+            for contact in self._engine.getContactPoints(puppet.id):
+                _, _, other, link, _, point, _, normal, gap_m, force_n = contact[:10]
                 if force_n > 0 and other != puppet.id:
-                    loose = other not in self._scenery.owners
+                    owner = self._scenery.owners.get(other)
                     body = puppet.body_of_link[link]
-                    touches.append(Touch(body, point, normal, force_n * step_s, loose))
+                    touches.append(Touch(body, point, normal, force_n * step_s, owner is None))
+                    allowed_m = _DEEPEST_IN_FLOOR_M if owner == FLOOR else _DEEPEST_M
+                    deepest = max(deepest, -gap_m / allowed_m)
+        return deepest

@@ -22,7 +22,12 @@ def first_state(part: Part) -> State:
     model, state, balls_m = part.model, part.reference.at(0).state, part.reference.balls_m[0]
     about_com = model.ball_centres_m(state.rotations, model.offsets(state.rotations)[0])
     sunk_m = max(float((model.ball_radii_m - balls_m[:, 2]).max()), 0.0)
-    return state._replace(com_m=balls_m[0] - about_com[0] + sunk_m * UP)
+    # Toes that would start in the floor start bent along it.
+    _, sines, cosines = state.rotations[model.feet, 2].T
+    room = balls_m[model.pads[:, 2:], 2].min(axis=1) + sunk_m - model.ball_radii_m[model.pads[:, 2]]
+    droops_rad = np.arcsin(np.clip(room / model.toes_m, 0, 1))
+    toes = np.outer(np.maximum(-np.arctan2(sines, cosines) - droops_rad, 0), (1, 0))
+    return state._replace(com_m=balls_m[0] - about_com[0] + sunk_m * UP, toes=toes)
 
 
 def placed(part: Part, floor_m: float, ground: Probe) -> tuple[State, Terrain, bool]:

@@ -116,7 +116,7 @@ def _may_strike(controller: Controller) -> bool:
     """Whether more than its soles may come down hard, so that it needs shorter steps."""
     if isinstance(controller, Tracker):
         return controller.may_strike
-    return isinstance(controller, Adrift | Falling)
+    return True
 
 
 def _ignored(actor: Actor) -> Pairs:

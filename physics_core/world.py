@@ -63,7 +63,9 @@ def _with_toes(bodies: tuple[Body, ...]) -> list[Body]:
         if body.toes_m > 0:
             pads = body.shapes[-2:]
             hinge = np.mean([pad.start_m for pad in pads], axis=0)
-            tips = [as_vector(pad.start_m - hinge + (0, body.toes_m, 0)) for pad in pads]
+            # Light toes whip, and as small as the pads they would slip through a mesh.
+            radius_m = 2 * pads[0].radius_m
+            tips = [as_vector(pad.start_m - hinge + (0, body.toes_m, radius_m / 2)) for pad in pads]
             toes = replace(
                 body,
                 name=f"toes of {body.name}",
@@ -72,7 +74,7 @@ def _with_toes(bodies: tuple[Body, ...]) -> list[Body]:
                 mass_kg=_TOES_SHARE * body.mass_kg,
                 centre_m=_ZERO,
                 inertia_kg_m2=as_vector(_TOES_SHARE * np.array(body.inertia_kg_m2)),
-                shapes=tuple(Capsule(tip, tip, pads[0].radius_m) for tip in tips),
+                shapes=tuple(Capsule(tip, tip, radius_m) for tip in tips),
             )
             links[-1:] = replace(links[-1], mass_kg=body.mass_kg - toes.mass_kg), toes
     return links
@@ -127,7 +129,7 @@ class Puppet:
         self._toes = [self.links[foot] + 1 for foot in model.feet]
         self._slack_toe_nm = _SLACK_TOE_M * model.mass_kg * model.size
         self.id = self._build()
-        self._place(state)
+        self.place(state)
 
     def state(self) -> State:
         engine, model = self.engine, self.model
@@ -254,7 +256,8 @@ class Puppet:
         )
         return shape
 
-    def _place(self, state: State) -> None:
+    def place(self, state: State) -> None:
+        """Only to start from a state, or to go back to one and try a step again."""
         model, ragdoll, engine = self.model, self.id, self.engine
         turn, spins = state.rotations, state.spins_rad_s
         position = state.com_m + model.offsets(turn)[1][0]
