@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sets Poise up in .venv, then builds the extension, runs the demo or runs the tests."""
+"""Sets Poise up in .venv, then builds the extension, demo or examples, or runs the tests."""
 
 import argparse
 import subprocess
@@ -14,22 +14,23 @@ def main() -> int:
         "target",
         nargs="?",
         default="zip",
-        choices=("zip", "demo", "test", "setup"),
-        help="zip (the default) writes dist/, demo writes out/, setup only makes .venv",
+        choices=("zip", "demo", "examples", "test", "setup"),
+        help="zip (the default) writes dist/, demo and examples write out/, setup only makes .venv",
     )
     parser.add_argument("pytest_args", nargs=argparse.REMAINDER, help="passed on to pytest")
     options = parser.parse_args()
     if options.pytest_args and options.target != "test":
         parser.error(f"{options.target} takes no arguments")
-    module = {
-        "zip": ["build_support.extension", "dist"],
-        "demo": ["poise.blender_addon.demo", "out"],
-        "test": ["pytest", *options.pytest_args],
+    arguments = {
+        "zip": ["-m", "build_support.extension", "dist"],
+        "demo": ["-m", "poise.blender_addon.demo", "out"],
+        "examples": [".venv/bin/poise", "examples", "out/examples"],
+        "test": ["-m", "pytest", *options.pytest_args],
     }.get(options.target)
     try:
         python = set_up()
-        if module:
-            subprocess.run([python, "-m", *module], cwd=ROOT, check=True)
+        if arguments:
+            subprocess.run([python, *arguments], cwd=ROOT, check=True)
     except SetupError as error:
         print(error, file=sys.stderr)
         return 1

@@ -43,13 +43,26 @@ class Request:
         return replace(replace(saved, **self.flags), bones=tuple(bones.items()))
 
 
+@dataclass(frozen=True)
+class ExamplesRequest:
+    """One `poise examples`."""
+
+    out: Path
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message[0].upper()}{message[1:]}; see `poise bake --help`.")
+        raise argparse.ArgumentError(None, message)
 
 
-def parse(argv: Sequence[str]) -> Request:
-    given = vars(_parser().parse_args(argv))
+def parse(argv: Sequence[str]) -> Request | ExamplesRequest:
+    try:
+        given = vars(_parser().parse_args(argv))
+    except argparse.ArgumentError as fault:
+        command, cause = "examples" if "examples" in argv[:1] else "bake", str(fault)
+        raise InputError(f"{cause[0].upper()}{cause[1:]}; see `poise {command} --help`.") from None
+    if given["command"] == "examples":
+        return ExamplesRequest(given["out"])
     flags = {f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None}
     if "muscles" in flags:
         flags["muscles"] = muscle_styles()[flags["muscles"]]
@@ -71,7 +84,8 @@ def parse(argv: Sequence[str]) -> Request:
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="poise", description="Physics-based character animation for Blender.")
-    bake = parser.add_subparsers(dest="command", required=True).add_parser(
+    commands = parser.add_subparsers(dest="command", required=True)
+    bake = commands.add_parser(
         "bake",
         help="simulate clips and bake them to keyframes",
         description="Writes DIR/STEM.blend and DIR/STEM.report.json for each input. "
@@ -127,6 +141,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--jobs", type=int, default=all_cores(), metavar="N", help="processes; default: all cores")
     add("--preview", action="store_true", help="also render a video and a contact sheet")
+    commands.add_parser(
+        "examples",
+        help="write the manual's shots as .blend files",
+        description="Writes a .blend for each example shot, ready to open and simulate. "
+        "Files of the same names are replaced.",
+    ).add_argument("out", type=Path, metavar="DIR", help="folder for the files")
     return parser
 
 

@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 BAKED, FAILED, BAD_INPUT = 0, 1, 2
@@ -30,10 +31,12 @@ def run() -> NoReturn:
 def main(argv: Sequence[str]) -> int:
     """Runs one command and returns its exit status."""
     from ..physics_core.errors import InputError
-    from .arguments import parse
+    from .arguments import ExamplesRequest, parse
 
     try:
         request = parse(argv)
+        if isinstance(request, ExamplesRequest):
+            return _write_examples(request.out)
         from .batch import bake_file, plan
 
         outputs = plan(request)
@@ -56,6 +59,17 @@ def main(argv: Sequence[str]) -> int:
         except Exception:  # One input's failure must not lose the others.
             statuses.add(_complain(f"{path.name}: {traceback.format_exc().strip()}", FAILED))
     return min(statuses, default=BAKED)
+
+
+def _write_examples(folder: Path) -> int:
+    from .examples import EXAMPLES, write_example
+
+    try:
+        for name in EXAMPLES:
+            print(f"wrote {write_example(name, folder)}", flush=True)
+    except OSError as fault:
+        return _complain(str(fault), FAILED)
+    return BAKED
 
 
 def _complain(sentence: str, status: int) -> int:

@@ -35,7 +35,9 @@ def describe(
         for bone, miss_m in posing.misses_m.items()
         if miss_m > TOLERANCE_M
     )
-    travelled = () if take.in_place else ("The in-place cycle was baked with its travel.",)
+    in_place = bool(take.in_place) or not any(take.travel_m_s)  # Only such a cycle has a travel.
+    floor_m = take.floor_m if shot.floor_m is None else shot.floor_m
+    travelled = () if in_place else ("The in-place cycle was baked with its travel.",)
     diagnosis = tuple(
         Diagnosis(found.kind, frame(found.time_s), found.sentence(lambda s: f"frame {frame(s)}"))
         for found in diagnose(shot, take, scene)
@@ -56,7 +58,7 @@ def describe(
         inferred=Inferred(
             metres_per_unit=source.metres_per_unit,
             leg_m=leg_length(source.clip, source.roles),
-            floor_z=float(take.floor_m) / source.metres_per_unit,
+            floor_z=float(floor_m) / source.metres_per_unit,
             travel_m_s=tuple(map(float, take.travel_m_s)),
             contacts=planted_spans(take.planted, first),
         ),
@@ -69,7 +71,7 @@ def describe(
         hits=tuple(map(frame, take.hits_s)),
         diagnosis=diagnosis,
         aids=tuple(_aids(shot, scene, frame)),
-        in_place=bool(take.in_place),
+        in_place=in_place,
     )
 
 
