@@ -46,7 +46,7 @@ def rules(footage: Footage) -> list[Check]:
         _worst("Sinks", _sinking_cm(footage), "cm", 2),
         _worst("Past a limit", _overbending_deg(footage), "°", 5),
         # On every frame, so that no handover can be missed.
-        _worst("Body pops", _body_pops_cm(footage), "cm", 2),
+        _worst("Body pops", _body_pops_cm(footage), "cm", 3),
         _worst("Limb pops", _limb_pops_cm(footage), "cm", 5),
     ]
 

@@ -181,7 +181,7 @@ def shoulders(footage: Footage) -> Story:
         facing = character.axis("chest", 1)
         # A stride earlier, the walk had the same pose.
         turned_deg = _angle_deg(facing[STRIDE:], facing[:-STRIDE])[max(bump - STRIDE - 8, 0) : bump]
-        yield Check(f"{who} is turned", turned_deg.max(), "°", least=10)
+        yield Check(f"{who} is turned", turned_deg.max(initial=0), "°", least=10)
         yield from _walks_on(footage, character)
 
 

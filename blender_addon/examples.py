@@ -29,7 +29,7 @@ _BACKWARD = (0, 1, 0)
 def shove() -> None:
     rig = _actor(motions.captured("walk", 4))
     directing.add_push(rig, "chest", frame=45, direction=(1, 0, 0), strength="shove")
-    sets.add_studio(eye=(4.5, -8, 1.9), target=(0.5, -2.6, 0.8))
+    sets.add_studio(eye=(4.8, -8.8, 1.9), target=(0.5, -2.6, 0.8))
 
 
 def ball() -> None:
@@ -72,7 +72,7 @@ def stairs() -> None:
     directing.add_scenery(rig, [sets.add_prism("Stairs", [(-1.2, 0), (-1.2, top), *treads], 2.4)])
     directing.add_push(rig, "chest", frame=15, direction=_BACKWARD, strength="shove")
     directing.key(rig, "balance", {15: 1, 20: 0})
-    sets.add_studio(eye=(7.5, 4.5, 2.8), target=(0, 1.4, 1.5))
+    sets.add_studio(eye=(8.5, 4.8, 2.8), target=(0, 1.4, 1.35))
 
 
 def get_up() -> None:
@@ -127,7 +127,7 @@ def shoulders() -> None:
     other.location, other.rotation_euler.z = (0.41, -3.6, 0), math.pi
     other.children[0].data.materials[0].diffuse_color = (0.3, 0.48, 0.7, 1.0)
     directing.add_character(_actor(motions.captured("walk", 4)), other)
-    sets.add_studio(eye=(6.5, -6, 2), target=(0.2, -1.9, 0.9))
+    sets.add_studio(eye=(7.5, -6, 2), target=(0.2, -2.1, 0.9))
 
 
 EXAMPLES: dict[str, Callable[[], None]] = {
