@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from .footfalls import Footfalls
-from .gait import ANKLE_M, COMMITTED_S, HIP_M, REACH_M, TRANSFER_S, Feeling, Gait, Room, Stance
+from .footprints import Finder
+from .gait import ANKLE_M, COMMITTED_S, HIP_M, REACH_M, TRANSFER_S, Feeling, Gait, Stance
 from .plane import clamp
 from .shot import TICK_HZ, TICK_S, ticks_in
 from .swing import swing
@@ -54,14 +55,14 @@ def follow_clip_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: fl
 
 
 def _room_ahead_m(
-    gait: Gait, falls: Footfalls, room_m: Room, side: int, offset_m: complex
+    gait: Gait, falls: Footfalls, find: Finder, side: int, offset_m: complex
 ) -> complex:
     """The shift that this landing needs; or, as a walker does, half of what the next one will."""
     land = gait.landing_tick(falls, side)
-    shift_m, after = room_m(side, land, offset_m), falls.land[1 - side][land]
+    shift_m, after = find(side, land, offset_m).shift_m, falls.land[1 - side][land]
     if not shift_m and after <= min(falls.last, land + TICK_HZ):
-        shift_m = room_m(1 - side, after, offset_m) / 2
-        shift_m += room_m(side, land, offset_m + shift_m) if shift_m else 0
+        shift_m = find(1 - side, after, offset_m).shift_m / 2
+        shift_m += find(side, land, offset_m + shift_m).shift_m if shift_m else 0
     gait.sidestepped |= bool(shift_m)
     return shift_m
 
@@ -77,8 +78,8 @@ def _place(
     gained = max(growth - 1, 1e-3)
     homeward = gait.homeward_m(base, size * (_WALK_HOME_M if gait.shaken else _DRIFT_HOME_M))
     homeward += feeling.weaving_m
-    if feeling.room_m:
-        homeward += _room_ahead_m(gait, falls, feeling.room_m, side, base + homeward)
+    if feeling.footprint:
+        homeward += _room_ahead_m(gait, falls, feeling.footprint, side, base + homeward)
     error = feeling.capture_error_m - base
     ankle = clamp((error * growth - homeward) / gained, (ANKLE_M + 0.1 * feeling.helped) * size)
     # The clip's capture point runs away from its mean centre of pressure; a pace changes how far.

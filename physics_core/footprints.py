@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from . import rotations as rot
+from .carriage import Carriage
 from .dynamics import Model
-from .plane import clamp, flat
+from .plane import clamp, dot, flat
 from .reference import Reference
 from .rotations import Array
 from .senses import Probe
@@ -27,13 +29,19 @@ _SHIFTS_M = np.array(
 """Across and along the foot."""
 _SHIFT_COST = 0.06
 _TOE_DROOP = 0.4
+_CELL_M = 0.02
 
 
 class Footprint(NamedTuple):
     shift_m: complex
     """From where the foot was to land."""
     height_m: float
+    """-inf over a hole."""
     slope: complex
+
+
+Finder = Callable[[int, int, complex], Footprint]
+"""Of a side, for the clip's foot on a tick, moved by an offset."""
 
 
 def heights_near(probe: Probe, points: Array, level_m: float, size: float) -> Array:
@@ -48,6 +56,7 @@ def heights_near(probe: Probe, points: Array, level_m: float, size: float) -> Ar
 class Footprints:
     def __init__(self, model: Model, reference: Reference) -> None:
         self._size = size = model.size
+        self._known: dict[tuple[object, ...], Footprint] = {}
         pads_m = reference.balls_m[:, model.pads] - model.ball_radii_m[model.pads, None] * rot.UP
         self._middles = flat(pads_m.mean(axis=2))
         feet = reference.rotations[:, model.feet]
@@ -66,17 +75,36 @@ class Footprints:
         self._fit = np.linalg.pinv(basis)
         self._misfit = np.eye(8) - self._fit @ basis
 
-    def at(
+    def finder(self, ground: Probe, carriage: Carriage, level_m: float, still: bool) -> Finder:
+        """`look` from this frame. What it finds in scenery that is `still` is remembered."""
+        probe, cell_m = carriage.probing(ground), _CELL_M * self._size
+        if not still:
+            return lambda side, tick, offset_m: self.look(probe, side, tick, offset_m, level_m)
+        storey = round(level_m / (4 * cell_m))
+        place = carriage.origin_m.tobytes(), carriage.world_from_local.tobytes(), storey
+
+        def find(side: int, tick: int, offset_m: complex) -> Footprint:
+            # Looked up from the cell's middle, so that the order of asking changes nothing.
+            cell = complex(round(offset_m.real / cell_m), round(offset_m.imag / cell_m))
+            if (key := (side, tick, cell, place)) not in self._known:
+                self._known[key] = self.look(probe, side, tick, cell * cell_m, 4 * storey * cell_m)
+            shift_m, height_m, slope = self._known[key]
+            if not shift_m:
+                return Footprint(0j, height_m + dot(slope, offset_m - cell * cell_m), slope)
+            return Footprint(shift_m + cell * cell_m - offset_m, height_m, slope)
+
+        return find
+
+    def look(
         self,
         probe: Probe,
         side: int,
         tick: int,
         offset_m: complex,
-        usual_m: float,
         level_m: float,
         shifting: bool = True,
     ) -> Footprint:
-        """For the clip's foot on this tick, moved by the offset. Over a hole it is at `usual_m`."""
+        """For the clip's foot on this tick, moved by the offset."""
         right, shifts = self._rights[tick, side], np.zeros(1)
         middle = self._middles[tick, side] + offset_m
         heights_m = self._heights_m(probe, middle + right * self._outline[None], level_m)
@@ -88,7 +116,7 @@ class Footprints:
         costs = self._unevenness_m(heights_m) + _SHIFT_COST * np.abs(shifts)
         best = int((costs + (heights_m.max(axis=1) < hole_m)).argmin())
         if heights_m[best].max() < hole_m:
-            return Footprint(0j, usual_m, 0j)
+            return Footprint(0j, -np.inf, 0j)
         shift = complex(shifts[best] * right)
         if np.abs(heights_m[best] @ self._misfit).max() > 3 * _EVEN_M * self._size:
             return Footprint(shift, float(np.percentile(heights_m[best], 65)), 0j)

@@ -7,12 +7,12 @@ clock may also run fast or slow, to land a step earlier or later.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .footfalls import Footfalls
 from .footholds import StanceLeg
+from .footprints import Finder
 from .plane import clamp
 from .shot import TICK_S
 from .signals import Eased
@@ -26,9 +26,6 @@ REACH_M = 0.48
 HIP_M = 0.074
 COMMITTED_S = 0.041
 """This near its landing, a foot no longer changes its aim."""
-
-Room = Callable[[int, int, complex], complex]
-"""For a side's landing on a tick at an offset, the shift that keeps it off any edge."""
 
 
 class Feeling(NamedTuple):
@@ -49,7 +46,8 @@ class Feeling(NamedTuple):
     """The search's addition to the pace."""
     weaving_m: complex
     """How far a swaying character means its next step to stray."""
-    room_m: Room | None = None
+    footprint: Finder | None = None
+    """None over a level floor."""
 
 
 class Stance(NamedTuple):
@@ -113,8 +111,8 @@ class Gait:
         return int(self.clock)
 
     def aim(self, falls: Footfalls, feeling: Feeling, side: int, landing_m: complex) -> None:
-        if feeling.room_m:
-            landing_m += feeling.room_m(side, self.landing_tick(falls, side), landing_m)
+        if feeling.footprint:
+            landing_m += feeling.footprint(side, self.landing_tick(falls, side), landing_m).shift_m
         self.feet[side] = self.feet[side]._replace(landing_m=landing_m)
 
     def sole_m(self, falls: Footfalls, side: int) -> complex:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 import numpy as np
 
 from . import rotations as rot
@@ -29,7 +31,8 @@ class LiveScenery:
         """Per fixture and piece, the engine's bodies."""
         self.owners: dict[int, int] = {}
         """Each of those bodies' fixture."""
-        self._covered: list[tuple[Array, Array]] = []
+        self._covered: list[list[float]] = []
+        """The boxes last asked for: their low corners, then their high corners negated."""
         self._frictions = np.array([f.collider.friction for f in self._fixtures] + [FLOOR_FRICTION])
         if setting.floor_m is not None:
             for groups in self._groups:
@@ -41,10 +44,13 @@ class LiveScenery:
 
     def cover(self, low_m: Array, high_m: Array) -> None:
         """Makes sure that the engine has all that is in this box."""
-        known = any((a <= low_m).all() and (high_m <= b).all() for a, b in self._covered)
+        corners = [*low_m.tolist(), *(-high_m).tolist()]
+        known = any(all(map(operator.le, box, corners)) for box in self._covered)
+        if known and not self._movers:
+            return
         low_m, high_m = low_m - _SLACK_M, high_m + _SLACK_M
         if not known:
-            self._covered = [(low_m, high_m), *self._covered[:15]]
+            self._covered = [[x - _SLACK_M for x in corners], *self._covered[:15]]
         for index in self._movers if known else range(len(self._fixtures)):
             pose, pieces = self._poses[index], self._fixtures[index].pieces
             middle = ((low_m + high_m) / 2 - pose.position_m) @ pose.rotation
@@ -64,7 +70,7 @@ class LiveScenery:
         hits = self._engine.rayTestBatch(
             points_m.tolist(), ends_m.tolist(), collisionFilterMask=GROUND
         )
-        table = np.array([(self.owners.get(h[0], FLOOR), h[2], *h[4]) for h in hits])
+        table = np.array([(self.owners.get(hit[0], FLOOR), hit[2], *hit[4]) for hit in hits])
         owners, found = table[:, 0].astype(int), table[:, 1] < 1
         heights_m = np.where(found, points_m[:, 2] - depth_m * table[:, 1], -np.inf)
         normals = np.where(found[:, None], table[:, 2:], UP)

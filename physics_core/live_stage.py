@@ -68,7 +68,8 @@ class LiveStage:
         if stage.setting.blowers:
             steady_n += self._blown_n(who, time_s).sum(axis=0)
         ground = None if stage.setting.is_level else self._scenery.probe
-        return Senses(ground, touches, self.pins.pinned(who), steady_n, self._pushes[who])
+        pinned, still = self.pins.pinned(who), not self._scenery.moves
+        return Senses(ground, touches, pinned, steady_n, self._pushes[who], still)
 
     def take_touches(self) -> list[tuple[Touch, ...]]:
         """Each character's since this was last asked."""

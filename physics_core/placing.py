@@ -24,8 +24,8 @@ def first_state(part: Part) -> State:
     sunk_m = max(float((model.ball_radii_m - balls_m[:, 2]).max()), 0.0)
     # Toes that would start in the floor start bent along it.
     _, sines, cosines = state.rotations[model.feet, 2].T
-    room = balls_m[model.pads[:, 2:], 2].min(axis=1) + sunk_m - model.ball_radii_m[model.pads[:, 2]]
-    droops_rad = np.arcsin(np.clip(room / model.toes_m, 0, 1))
+    room_m = (balls_m[:, 2] + sunk_m - model.ball_radii_m)[model.pads[:, 2:]].min(axis=1)
+    droops_rad = np.arcsin(np.clip(room_m / model.toes_m, 0, 1))
     toes = np.outer(np.maximum(-np.arctan2(sines, cosines) - droops_rad, 0), (1, 0))
     return state._replace(com_m=balls_m[0] - about_com[0] + sunk_m * UP, toes=toes)
 
@@ -35,9 +35,7 @@ def placed(part: Part, floor_m: float, ground: Probe) -> tuple[State, Terrain, b
     model, state = part.model, first_state(part)
     carriage = Carriage(origin_m=floor_m * UP)
     probe, lowest_m = carriage.probing(ground), -_LOWERED_M * model.size
-    prints = [
-        part.underfoot.prints.at(probe, side, 0, 0j, -np.inf, 0.0, False) for side in range(2)
-    ]
+    prints = [part.underfoot.prints.look(probe, side, 0, 0j, 0.0, False) for side in range(2)]
     heights_m = [each.height_m for each in prints]
     if max(heights_m) < lowest_m:
         return carriage.to_world(state), Terrain(carriage), True

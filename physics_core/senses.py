@@ -65,3 +65,5 @@ class Senses(NamedTuple):
     """Wind, and any gravity that does not point down."""
     pushes: tuple[Push, ...] = ()
     """Those of this run, some of which may be yet to come."""
+    still: bool = True
+    """Whether none of the ground is animated."""

@@ -14,7 +14,7 @@ from .assist import Allowance, full_ceilings
 from .controllers import Command
 from .cues import Cue
 from .dynamics import Dynamics, State
-from .gait import Feeling, Gait, Room
+from .gait import Feeling, Gait
 from .hits import Brushed, brushed, with_touches
 from .leg_reach import LegReach
 from .muscles import JOINT_FRICTION_S, Errors, Gains, Pull
@@ -22,7 +22,7 @@ from .part import Part
 from .ragdoll import as_vector
 from .reference import Target
 from .rotations import Array
-from .senses import Probe, Senses
+from .senses import Senses
 from .shot import GRAVITY_M_S2, PHYSICS_HZ, TICK_HZ, TICK_S, Push, ticks_in
 from .signals import Eased
 from .soles import Footing
@@ -151,8 +151,10 @@ class Tracker:
         gait, reach, cue = memory.gait.copy(), memory.reach, part.cue(time_s)
         nudge = self.direction.nudges[ticks_in(time_s - memory.began_s)]
         target, dynamics = part.reference.at(gait.clock, gait.pace), Dynamics(model, state)
-        under = None
+        under, find = None, None
         if ground is not None:
+            prints = part.underfoot.prints
+            find = prints.finder(ground, terrain.carriage, terrain.level[0], senses.still)
             under = part.underfoot.under_balls(dynamics, terrain, ground)
             target = part.underfoot.fitted(target, terrain)
         felt = startle(time_s, senses.pushes, dynamics, falls.rate[gait.tick])
@@ -168,7 +170,7 @@ class Tracker:
         footing = soles.feel(dynamics, target, gait.tick, reach, under)
         bearing = soles.bearing(dynamics, footing, gait)
         feeling = self._feeling(state, target, heeded_m, footing, allowance, nudge[0])
-        feeling = feeling._replace(support_m=bearing.outline_m, room_m=self._room(ground))
+        feeling = feeling._replace(support_m=bearing.outline_m, footprint=find)
 
         swinging = [foot.swinging for foot in gait.feet]
         pressure_m = plan_steps(gait, falls, feeling, time_s - memory.began_s)
@@ -212,8 +214,8 @@ class Tracker:
             solution = self._solve(problem, stops, model.max_torques_nm)
 
         advance_clock(gait, falls)
-        if ground is not None and under is not None:
-            terrain = part.underfoot.next(terrain, dynamics, under, gait, ground)
+        if ground and under and find:
+            terrain = part.underfoot.next(terrain, dynamics, under, gait, ground, find)
         self.memory = memory._replace(
             gait=gait,
             terrain=terrain,
@@ -283,13 +285,6 @@ class Tracker:
             weaving_m=self.part.weaving_m[self.memory.gait.tick],
             haste=float(nudge[nudges.HASTE]),
         )
-
-    def _room(self, ground: Probe | None) -> Room | None:
-        if ground is None:
-            return None
-        terrain, prints = self.memory.terrain, self.part.underfoot.prints
-        probe, level_m = terrain.carriage.probing(ground), terrain.level[0]
-        return lambda side, tick, offset: prints.at(probe, side, tick, offset, 0, level_m).shift_m
 
     def _pull(self, state: State, errors: Errors, felt: Startle, cue: Cue) -> Pull:
         part, tone = self.part, felt.tone * cue.stiffness

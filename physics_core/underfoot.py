@@ -14,7 +14,7 @@ from . import rotations as rot
 from .carriage import Carriage
 from .dynamics import Dynamics, Model
 from .footfalls import Footfalls
-from .footprints import DEEPEST_STEP_M, STEEPEST, Footprint, Footprints, heights_near
+from .footprints import DEEPEST_STEP_M, STEEPEST, Finder, Footprint, Footprints, heights_near
 from .gait import Gait
 from .plane import clamp, flat
 from .reference import Reference, Target
@@ -88,7 +88,13 @@ class Underfoot:
         return target._replace(rotations=rotations, spins_rad_s=spins, pads=pads, legs_m=legs_m)
 
     def next(
-        self, terrain: Terrain, dynamics: Dynamics, under: Surface, gait: Gait, ground: Probe
+        self,
+        terrain: Terrain,
+        dynamics: Dynamics,
+        under: Surface,
+        gait: Gait,
+        ground: Probe,
+        find: Finder,
     ) -> Terrain:
         model, falls, level_m = self._model, self._falls, terrain.level[0]
         probe, treads, ahead_m = terrain.carriage.probing(ground), [], []
@@ -104,7 +110,9 @@ class Underfoot:
             landing = Footprint(0j, tread.stood_m, 0j)
             if share > 0 or foot.swinging:
                 land = gait.landing_tick(falls, side)
-                landing = self.prints.at(probe, side, land, foot.landing_m, tread.stood_m, level_m)
+                landing = find(side, land, foot.landing_m)
+                if landing.height_m == -np.inf:
+                    landing = Footprint(0j, tread.stood_m, 0j)
             pads = model.pads[side]
             if foot.swinging:
                 tread = self._flying(tread, landing, probe, gait, side, level_m)
