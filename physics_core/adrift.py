@@ -39,7 +39,7 @@ class Adrift(Muscular):
         tone = _HANGING_TONE + self._ready * (_DROPPING_TONE - _HANGING_TONE)
         tones = tone * cue.stiffness * part.muscles.yielding(senses.pinned) ** 2
         tones[part.muscles.in_arm] *= _ARM_SHARE
-        tones[model.spec.index("head") - 1] /= tone  # it goes on holding its head up
+        tones[~(model.in_leg | part.muscles.in_arm)] /= tone  # the trunk and head stay firm
         return self._drive(state, part.muscles.toward(state, pose), self._gains(tones))
 
     def _landing_pose(self, state: State) -> Array:

@@ -40,6 +40,7 @@ class Falling(Muscular):
         self._pose = part.muscles.angles_rad(part.model.local_rotations(state.rotations))
         self._tones = guard_tones(part.model) if protecting else np.full(len(self._pose), tone)
         self._sprawl, self._way = sprawl_pose(part), np.zeros(3)
+        self._sprawling = _SPRAWLING_TONE * np.where(part.model.in_leg, 1, 0.3) * (tone > 0)
         self._landed_s = math.inf
         self._tumbled_s = time_s
         self.still_s = 0.0
@@ -50,7 +51,6 @@ class Falling(Muscular):
         self._notice(time_s, state, senses)
         calm_s = time_s - self._tumbled_s
         pose, tone = self._pose_and_tone(time_s, state, calm_s)
-        tone = tone * part.cue(time_s).stiffness
         command = self._drive(state, part.muscles.toward(state, pose), self._gains(tone))
         if calm_s == 0:
             return command
@@ -60,18 +60,19 @@ class Falling(Muscular):
 
     def _pose_and_tone(self, time_s: float, state: State, calm_s: float) -> tuple[Array, Array]:
         part, since_s = self.part, time_s - self._since_s
+        stiffness = part.cue(time_s).stiffness
+        # Without this it could stay as it stopped: kneeling, sitting, or with a shin in the air.
+        sprawl = self._sprawling * math.sin(math.pi * min(calm_s / _SPRAWLING_S, 1.0)) ** 2
         if not self._protecting:
-            return self._pose, self._tones * math.exp(-since_s / _GOING_LIMP_S)
-        if calm_s == 0:
-            covering = (time_s - self._landed_s - _COVERING_AFTER_S) / _COVERING_S
-            self._pose = guard_pose(part, state, self._way, min(max(covering, 0.0), 1.0))
-        guarding = 1 - (1 - _LAST_TONE) * math.exp(-since_s / _BRACING_S)
-        guard = self._tones * guarding * math.exp(-calm_s / _RELAXING_S)
-        # Without this it could stay as it stopped: kneeling, or sitting up like a doll.
-        sprawl = _SPRAWLING_TONE * math.sin(math.pi * min(calm_s / _SPRAWLING_S, 1.0)) ** 2
-        sprawl *= np.where(part.muscles.in_arm, 0.2, 1)
-        share = (sprawl / (guard + sprawl + 1e-9))[:, None]
-        return self._pose + share * (self._sprawl - self._pose), guard + sprawl
+            guard = self._tones * math.exp(-since_s / _GOING_LIMP_S)
+        else:
+            if calm_s == 0:
+                covering = (time_s - self._landed_s - _COVERING_AFTER_S) / _COVERING_S
+                self._pose = guard_pose(part, state, self._way, min(max(covering, 0.0), 1.0))
+            guarding = 1 - (1 - _LAST_TONE) * math.exp(-since_s / _BRACING_S)
+            guard = self._tones * guarding * math.exp(-calm_s / _RELAXING_S)
+        tone = guard * stiffness + sprawl
+        return self._pose + (sprawl / (tone + 1e-9))[:, None] * (self._sprawl - self._pose), tone
 
     def _notice(self, time_s: float, state: State, senses: Senses) -> None:
         model = self.part.model

@@ -45,12 +45,12 @@ Finder = Callable[[int, int, complex], Footprint]
 
 
 def heights_near(probe: Probe, points: Array, level_m: float, size: float) -> Array:
-    """The ground's height under points of the plane; -inf beyond a step's reach of the level."""
+    """The ground's height under points of the plane. A hole counts as a leg's length deep."""
     starts_m = np.empty((points.size, 3))
     starts_m[:, 0], starts_m[:, 1] = points.real.ravel(), points.imag.ravel()
     starts_m[:, 2] = level_m + HIGHEST_STEP_M * size
     found = probe(starts_m, (HIGHEST_STEP_M + DEEPEST_STEP_M) * size)
-    return found.heights_m.reshape(points.shape)
+    return np.maximum(found.heights_m, level_m - size).reshape(points.shape)
 
 
 class Footprints:
@@ -107,11 +107,11 @@ class Footprints:
         """For the clip's foot on this tick, moved by the offset."""
         right, shifts = self._rights[tick, side], np.zeros(1)
         middle = self._middles[tick, side] + offset_m
-        heights_m = self._heights_m(probe, middle + right * self._outline[None], level_m)
+        heights_m = heights_near(probe, middle + right * self._outline[None], level_m, self._size)
         if shifting and self._unevenness_m(heights_m)[0] > 0:
             shifts = np.append(shifts, _SHIFTS_M * self._size)
             points = middle + right * (shifts[:, None] + self._outline)
-            heights_m = self._heights_m(probe, points, level_m)
+            heights_m = heights_near(probe, points, level_m, self._size)
         hole_m = level_m - DEEPEST_STEP_M * self._size
         costs = self._unevenness_m(heights_m) + _SHIFT_COST * np.abs(shifts)
         best = int((costs + (heights_m.max(axis=1) < hole_m)).argmin())
@@ -122,9 +122,6 @@ class Footprints:
             return Footprint(shift, float(np.percentile(heights_m[best], 65)), 0j)
         height_m, across, along = heights_m[best] @ self._fit
         return Footprint(shift, height_m, clamp(complex(across, along) * right, STEEPEST))
-
-    def _heights_m(self, probe: Probe, points: Array, level_m: float) -> Array:
-        return np.maximum(heights_near(probe, points, level_m, self._size), level_m - self._size)
 
     def _unevenness_m(self, heights_m: Array) -> Array:
         worst = np.abs(heights_m @ self._misfit).max(axis=1)

@@ -114,6 +114,7 @@ class LiveStage:
         substeps, calls, deepest = steps * splits, 1, 0.0
         if any(stopping) or crowded or self.pins.holding:
             substeps, calls = 1, substeps
+        self._engine.pace(lasts_s / calls, substeps)
         for call in range(calls):
             time_s, step_s = begins_s + call * lasts_s / calls, lasts_s / calls
             for who, command in enumerate(commands):
@@ -122,7 +123,7 @@ class LiveStage:
             self._scenery.move(time_s)
             self._load_props(time_s)
             self.pins.pull(time_s, step_s)
-            self._engine.step(step_s, substeps)
+            self._engine.stepSimulation()
             self.states = [puppet.state() for puppet in self.puppets]
             self.props.read()
             deepest = max(deepest, self._feel(step_s))

@@ -14,9 +14,9 @@ from .shot import Push
 
 REACTION_S = 0.1
 _WAKING_S = 0.04
-_CAUGHT_OFF_GUARD = 0.12
-"""The share of their stiffness that muscles have under a full hit."""
-_FULL_HIT_M_S = 0.5
+_KICKS_M_S, _FLINCHES = (0.0, 0.5, 1.2, 2.0), (0.0, 0.88, 0.88, 0.3)
+"""The share of their stiffness that muscles lose to a hit. A very hard one finds the trunk's
+own stiffness, or it would fold the body in two."""
 _LONGEST_SURPRISE_S = 0.4
 _BRACING_S = 0.5
 _UNASSISTED_S = 0.6
@@ -54,7 +54,8 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
         # Only a push's start is a surprise; the character braces against the rest.
         surprise_s = min(push.duration_s, _LONGEST_SURPRISE_S)
         kick_m_s = force_n * surprise_s / model.mass_kg
-        flinch = (1 - _CAUGHT_OFF_GUARD) * min(math.hypot(*kick_m_s) / _FULL_HIT_M_S, 1)
+        kick = math.hypot(*kick_m_s)
+        flinch = float(np.interp(kick, _KICKS_M_S, _FLINCHES))
         flinch *= math.exp(-((max(since_s - surprise_s, 0) / _BRACING_S) ** 2))
         give = felt.give
         if push.body in _HIGH_ON_THE_TRUNK and since_s < 5 * _BRACING_S:

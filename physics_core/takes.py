@@ -36,7 +36,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     shot, reference, who = stage.shot.characters[part.character], part.reference, part.character
     scenery = stage.shot.scenery
     met = scenery.colliders or scenery.props or stage.ties or stage.shot.others
-    in_place = shot.in_place and not met
+    in_place = (shot.in_place and not met) or not reference.travel_m_s.any()
     travel_m = shot.clip.times_s[:, None] * reference.travel_m_s * in_place
     offsets_m = stage.setting.origin_m - travel_m
 
@@ -60,7 +60,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         pose_error_m=float(rot.length(apart - apart[:, :1]).mean()),
         fell_at_s=fell_at_s,
         recovery_steps_s=steps_s,
-        floor_m=reference.floor_m,
+        floor_m=reference.floor_m if shot.floor_m is None else shot.floor_m,
         planted=reference.planted[ticks],
         travel_m_s=as_vector(reference.travel_m_s),
         cpu_s=cpu_s,

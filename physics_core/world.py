@@ -106,11 +106,11 @@ class Engine:
         self.changeDynamics(floor, -1, lateralFriction=FLOOR_FRICTION)
         return floor
 
-    def step(self, seconds: float, substeps: int) -> None:
+    def pace(self, seconds: float, substeps: int) -> None:
+        """Of the steps to come. Set it first: a motor's limit is its force times this time."""
         if (seconds, substeps) != self._timing:
             self._timing = seconds, substeps
             self.setPhysicsEngineParameter(fixedTimeStep=seconds, numSubSteps=substeps)
-        self.stepSimulation()
 
 
 class Puppet:
@@ -290,5 +290,6 @@ class World(Puppet):
 
     def step(self, state: State, torques_nm: Array, toes_nm: tuple[float, ...], steps: int) -> None:
         """Holds the joint torques (world axes) for this many physics steps."""
+        self.engine.pace(steps / PHYSICS_HZ, steps)
         self.drive(state, torques_nm, toes_nm, steps)
-        self.engine.step(steps / PHYSICS_HZ, steps)
+        self.engine.stepSimulation()
