@@ -100,6 +100,11 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     clip = joined.clip(model, source.rate_hz)
     apart = (clip.positions_m - source.positions_m)[samples]
     take = replace(take, clip=clip, pose_error_m=float(rot.length(apart - apart[:, :1]).mean()))
+    if take.toes_rad is not None:
+        toes_rad = take.toes_rad * [f"leg.{side}" not in shot.animated for side in "LR"]
+        if shot.loop and not partial:
+            toes_rad += np.outer(_smoothstep(times_s / times_s[-1]), toes_rad[0] - toes_rad[-1])
+        take = replace(take, toes_rad=np.maximum(toes_rad, 0))
     if shot.loop:
         take = replace(take, source_times_s=None)
     return _widened(take, model, samples, back) if partial else take
@@ -158,7 +163,10 @@ def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
     def padded(values: Array) -> Array:
         return np.pad(values, ((samples.start, count - samples.stop), (0, 0)))
 
-    source_times_s, trace = None, take.trace
+    source_times_s, trace, toes_rad = None, take.trace, take.toes_rad
+    if toes_rad is not None:
+        entering = _smoothstep(np.arange(len(back)) / (_BLEND_IN_S * clip.rate_hz) + (start_s == 0))
+        toes_rad = padded(toes_rad * (entering * (1 - back))[:, None])
     if take.source_times_s is not None:
         source_times_s = clip.times_s
         lag_s = take.source_times_s + start_s - source_times_s[samples]
@@ -182,6 +190,7 @@ def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
         get_ups_s=later(take.get_ups_s),
         hits_s=later(take.hits_s),
         trace=trace,
+        toes_rad=toes_rad,
     )
 
 

@@ -229,3 +229,5 @@ class Take:
     hits_s: tuple[float, ...] = ()
     """When each push landed, and each collision that the character felt."""
     trace: Trace | None = None
+    toes_rad: Array | None = None
+    """The least that each foot's toes must lift from its sole's plane, shape (samples, 2)."""

@@ -21,6 +21,7 @@ from .scenery import Motion
 from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Take, Trace
 from .skeleton import Clip
 from .stage import Actor, Stage
+from .toes import toe_lifts_rad
 from .tracker import Tracker
 
 _WINDING_DOWN_S = 0.15
@@ -45,6 +46,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         return Clip(TICK_HZ, states.rotations, part.model.origins_m(states.rotations, states.com_m))
 
     clip = _sampled(shot.clip, branches, list(map(ticked, branches)))
+    toes_rad = toe_lifts_rad(part.model, clip, stage.setting)
     clip = replace(clip, positions_m=clip.positions_m + offsets_m[:, None])
     actors = [moment.actors[who] for moment in branches[-1].moments]
     apart = clip.positions_m - shot.clip.positions_m
@@ -69,6 +71,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         falls_s=falls_s or (() if fell_at_s is None else (fell_at_s,)),
         get_ups_s=_beginnings_s(actors, Gathering, Gathering),
         hits_s=tuple(sorted(hits_s | {push.start_s for push in shot.pushes if any(push.force_n)})),
+        toes_rad=toes_rad,
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
     )
 
