@@ -9,7 +9,7 @@ from .dynamics import Model
 from .rotations import Array
 from .setting import Blower, Setting
 
-_ADULT_M2 = 0.6
+_ADULT_M2 = 0.47
 """The area, by `areas_m2`, on which a field's strength is the force."""
 _GUST_M_S = 2.0
 _WAVES = 6

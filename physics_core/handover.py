@@ -85,10 +85,12 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     own, poses = whole.at(samples), _with_animated(shot, model, whole.at(samples), take.clip)
     back = np.zeros_like(times_s)
     if samples.start > 0:
-        # The first pose is the source's with its feet planted. Only that difference is faded, so
-        # that a hit at the very start loses nothing.
-        fading = 1 - _smoothstep(times_s / min(_BLEND_IN_S, times_s[-1]))
-        poses = poses.moved(fading[:, None, None] * poses.at([0]).gap_to(own.at([0])))
+        # The first pose is the source's with its feet planted. Only that difference and its
+        # speed are faded, so that a hit near the start loses nothing.
+        x = np.minimum(times_s / min(_BLEND_IN_S, times_s[-1]), 1)[:, None, None]
+        first, second = poses.at([0, 1]).gap_to(own.at([0, 1]))
+        drifting = (second - first) * x * (1 - x) ** 3 / x[1]
+        poses = poses.moved((1 - _smoothstep(x)) * first + drifting)
     if samples.stop < count:
         blend_s = min(max(blend_s, 1e-6), times_s[-1])
         back = _smoothstep(1 - (times_s[-1] - times_s) / blend_s)
