@@ -17,8 +17,11 @@ from .live_scenery import Survey
 from .rotations import UP, Array
 from .shot import Shot
 from .skeleton import Clip
+from .underfoot import level_between_m
 
 _ON_IT_M = 0.07
+_SWING_M = 0.3
+"""How far under a foot that is in the air at either end of the clip its ground is looked for."""
 _STILL_M_S = 0.35
 _RISE_M = 0.04
 """Less of a climb than this is left to the floor's drift."""
@@ -28,29 +31,38 @@ def levelled(shot: Shot, model: Model, survey: Survey) -> Shot:
     clip = _off_its_ride(shot.clip, model, survey)
     soles_m = _soles_m(clip, model)
     speeds = rot.length(signals.rate_of_change(clip.positions_m[:, model.feet], clip.rate_hz))
-    samples, climbs, slopes = np.arange(len(soles_m)), [], []
-    for side in range(2):
-        stands, heights_m, normals = [], [], []
-        for start, end in signals.spans(speeds[:, side] < _STILL_M_S * model.size**0.5):
-            sole_m = soles_m[(start + end) // 2, side]
-            under = survey.probe(sole_m[None] + _ON_IT_M * UP, 2 * _ON_IT_M)
-            found = np.isfinite(under.heights_m[0])
-            if found or abs(sole_m[2] - soles_m[0, :, 2].min()) < _ON_IT_M:
-                stands += [start, end - 1]
-                heights_m += [under.heights_m[0] if found else np.nan] * 2
-                normals += [under.normals[0]] * 2
-        if not stands:
-            return replace(shot, clip=clip)
-        # Where it stands on no collider, it stands on the floor that it started from.
-        own_m = soles_m[stands, side, 2]
-        floor_m = np.median(own_m[np.isnan(heights_m)]) if np.isnan(heights_m).any() else 0.0
-        climbs.append(np.interp(samples, stands, np.nan_to_num(heights_m, nan=floor_m)))
-        slopes.append([np.interp(samples, stands, axis) for axis in np.transpose(normals)])
-    climb_m = np.transpose(climbs)
+    still, floor_m = speeds < _STILL_M_S * model.size**0.5, soles_m[0, :, 2].min()
+    if not still.any(axis=0).all():
+        return replace(shot, clip=clip)
+    ground = np.stack(
+        [_stood_on(soles_m[:, side], still[:, side], floor_m, survey) for side in range(2)], axis=1
+    )
+    climb_m = ground[..., 3] - ground[0, :, 3].min()
     # Only a clip whose own feet go up and down with the ground has a climb to take out.
     if np.ptp(climb_m) > _RISE_M and np.ptp(soles_m[..., 2] - climb_m) < np.ptp(soles_m[..., 2]):
-        clip = _flattened(clip, model, climb_m - climb_m[0].min(), np.transpose(slopes, (2, 0, 1)))
+        clip = _flattened(clip, model, climb_m, ground[..., :3])
     return replace(shot, clip=clip)
+
+
+def _stood_on(sole_m: Array, still: Array, floor_m: float, survey: Survey) -> Array:
+    """Per sample, the normal and the height of what one foot stands on, joined through its swings.
+
+    Where no collider is just under it, that is the floor that the clip starts on.
+    """
+    last = len(still) - 1
+    stands = [(start, end - 1, _ON_IT_M) for start, end in signals.spans(still)]
+    stands = (
+        [(0, 0, _SWING_M)] * (not still[0]) + stands + [(last, last, _SWING_M)] * (not still[-1])
+    )
+    samples, rows = [], []
+    for start, end, depth_m in stands:
+        under = survey.probe(sole_m[None, (start + end) // 2] + _ON_IT_M * UP, _ON_IT_M + depth_m)
+        height_m = under.heights_m[0] if np.isfinite(under.heights_m[0]) else floor_m
+        samples += [start, end]
+        rows += [(*under.normals[0], height_m)] * 2
+    return np.transpose(
+        [np.interp(np.arange(last + 1), samples, each) for each in np.transpose(rows)]
+    )
 
 
 def _soles_m(clip: Clip, model: Model) -> Array:
@@ -82,7 +94,7 @@ def _off_its_ride(clip: Clip, model: Model, survey: Survey) -> Clip:
 
 def _flattened(clip: Clip, model: Model, climb_m: Array, normals: Array) -> Clip:
     climb_m = signals.smooth(climb_m, 0.03 * clip.rate_hz, keep_slope=False)
-    body_m = signals.smooth(climb_m.mean(axis=1), 0.12 * clip.rate_hz)
+    body_m = signals.smooth(level_between_m(*climb_m.T), 0.08 * clip.rate_hz, keep_slope=False)
     rotations, pelvis_m = clip.rotations.copy(), clip.positions_m[:, 0] - body_m[:, None] * UP
     rotations[:, model.feet] = rot.between(normals, UP) @ rotations[:, model.feet]
     ankles_m = clip.positions_m[:, model.feet] - climb_m[..., None] * UP

@@ -59,6 +59,10 @@ class Terrain(NamedTuple):
         return self.carriage.raised(*self.level[:2])
 
 
+def level_between_m(left_m: Array, right_m: Array) -> Array:
+    return (left_m + right_m) / 2 - _DIP * abs(left_m - right_m)
+
+
 class Underfoot:
     def __init__(self, model: Model, reference: Reference, falls: Footfalls) -> None:
         self._model, self._reference, self._falls = model, reference, falls
@@ -124,7 +128,7 @@ class Underfoot:
             treads.append(tread)
             ahead_m.append(tread.stood_m + share * (landing.height_m - tread.stood_m))
 
-        goal_m = sum(ahead_m) / 2 - _DIP * abs(ahead_m[0] - ahead_m[1])
+        goal_m = float(level_between_m(*np.array(ahead_m)))
         if len(lying_m) and np.isfinite(lying_m).all():
             goal_m = float(lying_m.mean())
         pivot_m, slip_m_s, turning = dynamics.state.com_m, np.zeros(3), 0.0
