@@ -12,7 +12,8 @@ import bpy
 import numpy as np
 
 from poise.blender_addon.cast import cast_of
-from poise.blender_addon.preparing import Job, prepare_saved
+from poise.blender_addon.job import Job
+from poise.blender_addon.preparing import prepare_saved
 from poise.physics_core.ragdoll import RagdollSpec
 
 Array = np.ndarray

@@ -62,7 +62,7 @@ def removed_on_failure(action: Any) -> Iterator[None]:
 def require_unconstrained(armature: Any, bones: Iterable[str]) -> None:
     """Raises, before any time is spent simulating, if a constraint would overrule the keys."""
     for name in bones:
-        for constraint in _live_constraints(armature.pose.bones[name]):
+        for constraint in live_constraints(armature.pose.bones[name]):
             if not constraint.type.startswith("LIMIT_"):
                 raise _overruled(name, constraint)
 
@@ -109,7 +109,7 @@ def _require_faithful(armature: Any, action: Any, source: Source, posing: Posing
             continue
         astray = armature.pose.bones[poses.bones[bone].name]
         for suspect in (astray, *astray.parent_recursive, *astray.children_recursive):
-            for constraint in _live_constraints(suspect):
+            for constraint in live_constraints(suspect):
                 raise _overruled(suspect.name, constraint)
         raise InputError(
             f'The bone "{astray.name}" does not follow its keys; remove any driver or '
@@ -117,7 +117,7 @@ def _require_faithful(armature: Any, action: Any, source: Source, posing: Posing
         )
 
 
-def _live_constraints(bone: Any) -> list[Any]:
+def live_constraints(bone: Any) -> list[Any]:
     return [c for c in bone.constraints if c.enabled and c.is_valid and c.influence > 0]
 
 

@@ -136,7 +136,7 @@ def _prepare_all(armatures: list[Any], request: Request, notices: list[str]) -> 
     if len(set(props)) < len(props):
         raise InputError(
             "Characters that are simulated apart share a loose prop; "
-            "join them under Characters, or bake one with --armature."
+            "join them under Scene > Characters, or bake one with --armature."
         )
     return jobs
 

@@ -63,8 +63,20 @@ def pushes(member: Member, ragdoll: RagdollSpec, backdrop: Backdrop, clock: Cloc
         )
         for push in member.settings.pushes
     ]
-    landing = [push for push in member.settings.arrows if _lands(push, clock.frames)]
+    frames = simulated_frames(member.settings, clock)
+    landing = [push for push in member.settings.arrows if _lands(push, frames)]
     return [*typed, *(_push(push, ragdoll, backdrop, clock) for push in landing)]
+
+
+def simulated_frames(settings: Settings, clock: Clock) -> tuple[int, int]:
+    first, last = clock.frames
+    start, end = settings.span or clock.frames
+    require(
+        start < last and end > first,
+        f"The part to simulate, {start}:{end}, is outside the clip's frames {first}:{last}; "
+        "move it inside them.",
+    )
+    return max(start, first), min(end, last)
 
 
 def assist_and_keys(member: Member, tracks: Tracks) -> tuple[float, Keys]:
@@ -115,6 +127,11 @@ def cue_notices(
         yield f'Assist is keyed twice, and the keys on "{holders[0].name}" are the ones used.'
     for pin in member.settings.pins:
         target = object_of(pin.target)
+        if pin.snap and (prop := solids.prop_of(target)) not in (None, target):
+            yield (
+                f'The pin "{pin.handle.name}" snaps to the middle of "{prop.name}", and not to '
+                f'"{target.name}"; turn Snap off to hold it where the source has it.'
+            )
         carrier = next((parent for parent in ancestors(target) if parent in cast), None)
         if carrier and not solids.prop_of(target):
             yield (

@@ -20,10 +20,10 @@ from ..physics_core.skeleton import ROLES
 from .cast import cast_of
 from .keying import ASSIST, add_empty, assist_holder, controls_of
 from .playback import is_take
-from .properties import settings_of
 from .properties_directing import CUSTOM_PUSH, PUSH_DURATION_S
 from .property_kinds import add_row
 from .reading import read_rig, require_rig
+from .saved import settings_of
 from .settings import PUSH_SPEEDS_M_S, Settings
 from .targets import moves_bones
 

@@ -15,17 +15,18 @@ from ..physics_core.errors import InputError
 from ..physics_core.rotations import Array
 from ..physics_core.shot import Shot, Take
 from . import recording, takes
-from .baking import bake
+from .baking import bake, live_constraints
+from .character_job import Job
 from .curves import slot_for
 from .markers import update_markers
 from .playback import Playback, alone, play, require_switchable, source_of
 from .posing import solve_pose
-from .preparing import Job
 from .prop_baking import bake_prop
 from .report import BakedProp, Report, Seconds
 from .reporting import describe, falls_s
 from .retiming import retime
 from .sampling import describe_bones
+from .solids import listed
 from .takes import Part
 
 _EASE_S = 0.08
@@ -100,17 +101,30 @@ def _bake_character(
     retimed = None if times_s is None else retime(armature, playback, source, times_s)
     exact, fell = _exactness(job.shot, take), bool(falls_s(take))
     try:
-        posing = solve_pose(source, job.bone_map, take.clip, retimed, exact, fell)
+        posing = solve_pose(source, job.bone_map, take.clip, retimed, exact, fell, take.toes_rad)
         baked = bake(armature, playback, source, posing)
     except InputError:  # A constraint or a driver may own a bone in between, which is allowed.
-        posing = solve_pose(source, job.bone_map, take.clip, retimed)
+        posing = solve_pose(source, job.bone_map, take.clip, retimed, toes_rad=take.toes_rad)
         baked = bake(armature, playback, source, posing)
+        job = replace(job, notices=(*job.notices, _uncorrected(armature, job)))
     undo.callback(bpy.data.actions.remove, baked)
     bones = tuple(source.skeleton.names[bone] for bone in job.bone_map.bones)
     recorded = recording.record(job.shot, take, bones, source.frames[0], source.metres_per_unit)
     recording.attach(baked, recorded)
     names = armature.name, _name(action), baked.name
     return baked, describe(job, take, scene, posing, names, seconds)
+
+
+def _uncorrected(armature: Any, job: Job) -> str:
+    skeleton, mapped = job.source.skeleton, job.bone_map.bones
+    between = {above for bone in mapped for above in skeleton.ancestors(bone)} - set(mapped)
+    bones = (armature.pose.bones[skeleton.names[bone]] for bone in between)
+    owned = listed([bone for bone in bones if live_constraints(bone)])
+    cause = f"A constraint on {owned}" if owned else "A driver on a collarbone or the spine"
+    return (
+        f"{cause} overrules the take, so in a fall or on a pin the arms and head can stray from "
+        "where they were simulated; turn it off to bake them exactly."
+    )
 
 
 def _exactness(shot: Shot, take: Take) -> Array:

@@ -59,12 +59,12 @@ def fields(acting: Sequence[Any], tracks: Tracks) -> Iterator[Field]:
 
 def force_notices(settings: Settings, frame: int) -> Iterator[str]:
     if not settings.use_scene_gravity and scene_gravity(frame) != Shot.gravity_m_s2:
-        yield "The scene's gravity is not Earth's; to use it, turn on Scene Gravity under Scenery."
+        yield "The scene's gravity is not Earth's; to use it, tick Scene > Scenery > Scene Gravity."
     if settings.use_scene_gravity and _gravity_curves():
         yield "The scene's gravity is keyed, and is taken as on the first frame."
     present, acting = field_objects(), acting_fields(settings)
     if present and not settings.use_fields:
-        yield f"Force Fields is off under Scenery, so there is no force from {listed(present)}."
+        yield f"Scene > Scenery > Force Fields is off, so there is no force from {listed(present)}."
     elif unknown := [owner for owner in present if owner not in acting]:
         yield f"Only fields of {', '.join(FIELD_KINDS)} act, and so not {listed(unknown)}."
     if shaped := [owner for owner in acting if _is_shaped(owner.field)]:

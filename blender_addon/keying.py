@@ -66,8 +66,7 @@ def is_keyed(owner: Any, path: str, playback: Playback | None = None) -> bool:
 
 def stamp_assist_keys(armature: Any, take: Any) -> None:
     """Notes the assist keys that a new take has from its source, to tell the user's from them."""
-    if take is not None and _INHERITED not in take:
-        take[_INHERITED] = _assist_keys(armature, take)
+    take[_INHERITED] = _assist_keys(armature, take)
 
 
 def adopt_assist_keys(armature: Any, takes: Iterable[Any]) -> None:

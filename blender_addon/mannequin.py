@@ -56,7 +56,10 @@ def add_mannequin(name: str = "Mannequin") -> bpy.types.Object:
         role: Mount(bone, _bone_from_armature(armature, bone) @ _ARMATURE_FROM_BODY)
         for role, bone in roles.items()
     }
-    bpy.context.scene.collection.objects.link(add_figure(armature, mounts, ANKLE_HEIGHT_M))
+    figure = add_figure(armature, mounts, ANKLE_HEIGHT_M)
+    for side in ("Left", "Right"):
+        _skin_toes(figure, armature.data.bones[f"{side}ToeBase"])
+    bpy.context.scene.collection.objects.link(figure)
     return armature
 
 
@@ -91,6 +94,16 @@ def action_for(armature: bpy.types.Object, motion: Motion) -> bpy.types.Action:
         wxyz[1:] *= np.cumprod(flips)[:, None]
         write_curves(action, f'pose.bones["{bone}"].rotation_quaternion', bone, frames, wxyz)
     return action
+
+
+def _skin_toes(figure: bpy.types.Object, toe: bpy.types.Bone) -> None:
+    """Gives the toe bone the part of its foot that is in front of it."""
+    foot, vertices = figure.vertex_groups[toe.parent.name], figure.data.vertices
+    front = [
+        v.index for v in vertices if v.groups[0].group == foot.index and v.co.y < toe.head_local.y
+    ]
+    foot.remove(front)
+    figure.vertex_groups.new(name=toe.name).add(front, 1.0, "REPLACE")
 
 
 def _bone_from_armature(armature: bpy.types.Object, bone: str) -> Array:

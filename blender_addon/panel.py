@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import bpy
 
 from ..physics_core.presets import muscle_styles
-from ..physics_core.shot import MuscleStyle
 from . import takes
 from .job import shows_take
 from .keying import assist_holder
 from .operators import POISE_OT_simulate, active_armature
 from .playback import source_playback
+from .saved import muscles_of
 
 _LETTER_PIXELS = 6.4
 _MARGIN_PIXELS = 75
@@ -54,8 +54,36 @@ class POISE_PT_main(Sidebar, bpy.types.Panel):
             _draw_result(layout, context, armature)
 
 
+class Group(SubPanel):
+    """Holds only further sub-panels."""
+
+    def draw(self, context: Any) -> None:
+        pass
+
+
+class POISE_PT_direct(Group, bpy.types.Panel):
+    bl_label = "Direct"
+    bl_order = 1
+
+
+class POISE_PT_scene(Group, bpy.types.Panel):
+    bl_label = "Scene"
+    bl_order = 2
+
+
+class POISE_PT_review(Group, bpy.types.Panel):
+    bl_label = "Review"
+    bl_order = 3
+
+
+class POISE_PT_setup(Group, bpy.types.Panel):
+    bl_label = "Setup"
+    bl_order = 4
+
+
 class POISE_PT_control(SubPanel, bpy.types.Panel):
     bl_label = "Control"
+    bl_parent_id = "POISE_PT_setup"
 
     def draw(self, context: Any) -> None:
         layout, settings = form(self.layout), active_armature(context).poise
@@ -71,6 +99,7 @@ class POISE_PT_control(SubPanel, bpy.types.Panel):
 
 class POISE_PT_muscles(SubPanel, bpy.types.Panel):
     bl_label = "Muscles"
+    bl_parent_id = "POISE_PT_setup"
 
     def draw(self, context: Any) -> None:
         layout, settings = form(self.layout), active_armature(context).poise
@@ -89,11 +118,6 @@ def draw_muscles(layout: Any, settings: Any) -> None:
     else:
         layout.prop(settings, "stiffness")
         layout.prop(settings, "damping_ratio", text="Damping")
-
-
-def muscles_of(settings: Any) -> MuscleStyle:
-    custom = MuscleStyle(settings.stiffness, settings.damping_ratio)
-    return muscle_styles().get(settings.muscles, custom)
 
 
 def form(layout: Any) -> Any:
@@ -170,4 +194,12 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
             paragraph(box, context, notice, "INFO")
 
 
-CLASSES = (POISE_PT_main, POISE_PT_control, POISE_PT_muscles)
+CLASSES = (
+    POISE_PT_main,
+    POISE_PT_direct,
+    POISE_PT_scene,
+    POISE_PT_review,
+    POISE_PT_setup,
+    POISE_PT_control,
+    POISE_PT_muscles,
+)

@@ -9,9 +9,9 @@ from .cast import in_scene
 from .keying import assist_holder
 from .operators import active_armature
 from .panel import SubPanel, form, named_row, paragraph
-from .properties import saved_problems
 from .properties_directing import CUSTOM_PUSH
 from .property_kinds import ref_in, region_property
+from .saved import saved_problems
 
 
 class POISE_PT_problems(SubPanel, bpy.types.Panel):
@@ -34,7 +34,7 @@ class POISE_PT_problems(SubPanel, bpy.types.Panel):
 
 class POISE_PT_pushes(SubPanel, bpy.types.Panel):
     bl_label = "Pushes"
-    bl_order = 10
+    bl_parent_id = "POISE_PT_direct"
 
     def draw(self, context: Any) -> None:
         armature = active_armature(context)
@@ -51,7 +51,7 @@ class POISE_PT_pushes(SubPanel, bpy.types.Panel):
 
 class POISE_PT_strength(SubPanel, bpy.types.Panel):
     bl_label = "Strength and Balance"
-    bl_order = 15
+    bl_parent_id = "POISE_PT_direct"
 
     def draw(self, context: Any) -> None:
         layout, armature = self.layout, active_armature(context)
@@ -72,7 +72,7 @@ class POISE_PT_strength(SubPanel, bpy.types.Panel):
 
 class POISE_PT_falls(SubPanel, bpy.types.Panel):
     bl_label = "Falls"
-    bl_order = 20
+    bl_parent_id = "POISE_PT_direct"
 
     def draw(self, context: Any) -> None:
         layout, armature = self.layout, active_armature(context)
@@ -89,7 +89,7 @@ class POISE_PT_falls(SubPanel, bpy.types.Panel):
 
 class POISE_PT_pins(SubPanel, bpy.types.Panel):
     bl_label = "Pins"
-    bl_order = 30
+    bl_parent_id = "POISE_PT_direct"
 
     def draw(self, context: Any) -> None:
         armature = active_armature(context)

@@ -13,7 +13,7 @@ _FEET = {"foot.L": "Left", "foot.R": "Right"}
 
 class POISE_PT_body(SubPanel, bpy.types.Panel):
     bl_label = "Size, Mass and Floor"
-    bl_order = 40
+    bl_parent_id = "POISE_PT_setup"
 
     def draw(self, context: Any) -> None:
         layout, settings = form(self.layout), active_armature(context).poise
@@ -35,7 +35,7 @@ class POISE_PT_body(SubPanel, bpy.types.Panel):
 
 class POISE_PT_contacts(SubPanel, bpy.types.Panel):
     bl_label = "Foot Contacts"
-    bl_order = 43
+    bl_parent_id = "POISE_PT_setup"
 
     def draw(self, context: Any) -> None:
         layout, settings = self.layout, active_armature(context).poise
@@ -63,7 +63,7 @@ class POISE_PT_contacts(SubPanel, bpy.types.Panel):
 
 class POISE_PT_bones(SubPanel, bpy.types.Panel):
     bl_label = "Bone Map"
-    bl_order = 46
+    bl_parent_id = "POISE_PT_setup"
 
     def draw(self, context: Any) -> None:
         armature = active_armature(context)

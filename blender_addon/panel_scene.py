@@ -12,7 +12,7 @@ from .panel_directing import remove_button, target_field
 
 class POISE_PT_scenery(SubPanel, bpy.types.Panel):
     bl_label = "Scenery"
-    bl_order = 25
+    bl_parent_id = "POISE_PT_scene"
 
     def draw(self, context: Any) -> None:
         layout, active = self.layout, context.view_layer.objects.active
@@ -34,7 +34,7 @@ class POISE_PT_scenery(SubPanel, bpy.types.Panel):
 
 class POISE_PT_characters(SubPanel, bpy.types.Panel):
     bl_label = "Characters"
-    bl_order = 33
+    bl_parent_id = "POISE_PT_scene"
 
     def draw(self, context: Any) -> None:
         layout, cast = self.layout, cast_of(active_armature(context))
@@ -53,7 +53,7 @@ class POISE_PT_characters(SubPanel, bpy.types.Panel):
 
 class POISE_PT_time(SubPanel, bpy.types.Panel):
     bl_label = "Time"
-    bl_order = 36
+    bl_parent_id = "POISE_PT_scene"
 
     def draw(self, context: Any) -> None:
         layout = self.layout

@@ -12,9 +12,10 @@ from ..physics_core.shot import MuscleStyle
 from ..physics_core.step_response import LONGEST_S, STEP_RAD, step_response
 from . import response_plot, takes
 from .operators import active_armature
-from .panel import SubPanel, draw_muscles, figure, form, muscles_of, paragraph
+from .panel import SubPanel, draw_muscles, figure, form, paragraph
 from .recording import Recording, recording_of
 from .report import Report
+from .saved import muscles_of
 
 _SWITCHES = ("shapes", "ghost", "centre", "support", "contacts", "assist")
 _UNIT_PIXELS, _MARGIN_PIXELS = 20, 60
@@ -24,7 +25,7 @@ _pictures: list[Any] = []
 
 class POISE_PT_takes(SubPanel, bpy.types.Panel):
     bl_label = "Takes"
-    bl_order = 50
+    bl_parent_id = "POISE_PT_review"
 
     def draw(self, context: Any) -> None:
         layout, armature = self.layout, active_armature(context)
@@ -41,7 +42,7 @@ class POISE_PT_takes(SubPanel, bpy.types.Panel):
 
 class POISE_PT_overlays(SubPanel, bpy.types.Panel):
     bl_label = "Overlays"
-    bl_order = 51
+    bl_parent_id = "POISE_PT_review"
 
     def draw(self, context: Any) -> None:
         layout, view = self.layout, context.scene.poise_view
@@ -59,7 +60,7 @@ class POISE_PT_overlays(SubPanel, bpy.types.Panel):
 
 class POISE_PT_response(SubPanel, bpy.types.Panel):
     bl_label = "Step Response"
-    bl_order = 52
+    bl_parent_id = "POISE_PT_review"
 
     def draw(self, context: Any) -> None:
         layout, armature = self.layout, active_armature(context)

@@ -6,17 +6,18 @@ between need no model of their own.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..physics_core.bone_map import BoneMap
-from ..physics_core.rotations import UP, Array, between, inverse, length, rotate
+from ..physics_core.rotations import UP, Array, between, from_vector, inverse, length, rotate
 from ..physics_core.skeleton import Clip
 from .channels import rotation_channel, to_matrices, to_values
 from .reading import Source
 from .sampling import Poses, rotation_part
+from .toes import Toe, find_toes
 
 OBJECT = -1
 """The armature object's place among bone indices: the parent of every root bone."""
@@ -50,11 +51,13 @@ def solve_pose(
     retimed: Source | None = None,
     exact: Array | None = None,
     fell: bool = False,
+    toes_rad: Array | None = None,
 ) -> Posing:
     """Each mapped bone takes its body's rotation; the pelvis and legs take its position too.
 
     So do the trunk and the arms, as far as `exact` says on each frame, from 0 to 1. The other
     bones play `retimed`, if given. If it `fell`, a root that travels does not drop with the hips.
+    Toe bones are raised to at least `toes_rad`.
     """
     targets = bone_map.to_bones(bodies)
     original, rig = _Rig(source), _Rig(retimed or source)
@@ -88,6 +91,8 @@ def solve_pose(
                 rig.shift(free[0], gap)
             else:
                 misses_m[bone] = gap_m
+    if toes_rad is not None:
+        _raise_toes(rig, find_toes(source, bone_map), bodies, toes_rad)
     object_from_world = np.linalg.pinv(rig.new[OBJECT])
     values = changed_channels(source.poses, rig.poses) | rig.values
     return Posing(values, {bone: object_from_world @ rig.new[bone] for bone in lines}, misses_m)
@@ -100,6 +105,17 @@ def changed_channels(old: Poses, new: Poses) -> Values:
         for name, values in new.channels.items()
         for owner in np.flatnonzero(np.abs(values - old.channels[name]).max(axis=(0, 2)) > 1e-6)
     }
+
+
+def _raise_toes(rig: _Rig, toes: Iterable[Toe], bodies: Clip, toes_rad: Array) -> None:
+    for toe in toes:
+        for bone in (*reversed(rig.source.skeleton.ancestors(toe.bone)), toe.bone):
+            if bone not in rig.new:
+                rig.follow_parent(bone)
+        foot, own = bodies.rotations[:, toe.foot_body], rotation_part(rig.new[toe.bone])
+        lack_rad = toe.lacking_rad(inverse(foot) @ own, toes_rad[:, toe.side])
+        if lack_rad.any():
+            rig.turn(toe.bone, from_vector(lack_rad[:, None] * foot[:, :, 0]) @ own)
 
 
 def _carry_fallen(

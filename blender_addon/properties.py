@@ -1,77 +1,37 @@
 # mypy: disable-error-code="valid-type"
-"""`Object.poise`: an armature's settings and its last result, saved in the .blend."""
+"""`Object.poise`: an armature's settings, saved in the .blend."""
 
 from typing import Any
 
 import bpy
 
-from ..physics_core.directing import FALLS, REGIONS
-from ..physics_core.errors import InputError
+from ..physics_core.directing import FALLS
 from ..physics_core.presets import muscle_styles
 from ..physics_core.ragdoll import HUMAN_LEG_M, HUMAN_MASS_KG
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, MuscleStyle
-from ..physics_core.skeleton import ROLES
 from . import properties_directing as directing
-from .cast import cast_of
-from .keying import stamp_assist_keys
+from .properties_result import PoiseBone, PoiseContact, PoiseResult, store_result
 from .property_kinds import (
     KEYABLE,
+    PROPERTIES_FORMAT,
     BoolProperty,
     CollectionProperty,
     FloatProperty,
-    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
     choice,
-    ref_in,
-    ref_to,
-    region_property,
     target,
 )
-from .report import Report
-from .settings import LEG_RANGE_M, MASS_RANGE_KG, TIME_SCALE_RANGE, ContactSpan, Ref, Settings
-from .targets import problems
+from .saved import saved_problems, settings_of
+from .settings import LEG_RANGE_M, MASS_RANGE_KG, TIME_SCALE_RANGE, Settings
 
-PROPERTIES_FORMAT = 2
-"""Format 2 added directing. Its defaults bake a file of format 1 as before."""
+__all__ = [
+    "PROPERTIES_FORMAT", "is_registered", "register", "saved_problems", "settings_of",
+    "store_result", "unregister",
+]  # fmt: skip
 CUSTOM_MUSCLES = "custom"
 _ANIMATED = "Leave this region as the clip has it"
-
-
-class PoiseContact(bpy.types.PropertyGroup):
-    foot: choice("Foot", "Which foot", ("foot.L", "foot.R"))
-    frame_start: IntProperty(name="Start", default=1)
-    frame_end: IntProperty(name="End", default=1)
-    planted: BoolProperty(name="Planted", description="The foot is on the floor", default=True)
-
-
-class PoiseBone(bpy.types.PropertyGroup):
-    role: choice("Role", "The part of the body", ROLES)
-    bone: StringProperty(name="Bone", description="The bone that plays this role")
-
-
-class PoiseResult(bpy.types.PropertyGroup):
-    """The last bake. There is none while `take_action` is empty."""
-
-    source_action: PointerProperty(name="Source", type=bpy.types.Action)
-    take_action: PointerProperty(name="Take", type=bpy.types.Action)
-    frame_start: IntProperty()
-    frame_end: IntProperty()
-    pose_error_mm: FloatProperty()
-    assist_mean: FloatProperty()
-    assist_peak: FloatProperty()
-    fell: BoolProperty()
-    fall_frame: IntProperty()
-    recovery_steps: IntProperty()
-    mass_kg: FloatProperty()
-    leg_m: FloatProperty()
-    metres_per_unit: FloatProperty()
-    floor_z: FloatProperty()
-    travel_m_s: FloatVectorProperty()
-    contacts: CollectionProperty(type=PoiseContact)
-    bones: CollectionProperty(type=PoiseBone)
-    notices: StringProperty(description="One notice a line")
 
 
 class PoiseSettings(bpy.types.PropertyGroup):
@@ -242,95 +202,3 @@ def _keep_overrides(*_: Any) -> None:
             getattr(override.reference, name)  # Reading it creates it.
             for whole in [p for p in override.properties if p.rna_path == name]:
                 override.properties.remove(whole)
-
-
-def muscles_of(saved: Any) -> MuscleStyle:
-    custom = MuscleStyle(saved.stiffness, saved.damping_ratio, saved.sway)
-    return muscle_styles().get(saved.muscles, custom)
-
-
-def settings_of(armature: Any) -> Settings:
-    """The settings saved on an armature."""
-    saved = armature.poise
-    if saved.format > PROPERTIES_FORMAT:
-        raise InputError(f'"{armature.name}" was set up by a newer Poise; update the add-on.')
-    # Those that it lists itself are included even if they are gone, so that they get named.
-    others: list[Ref | None] = [
-        ref_to(member) for member in cast_of(armature) if member != armature
-    ]
-    others += [ref_in(row, "armature") for row in saved.others if row.enabled]
-    return Settings(
-        action=saved.action.name if saved.action else None,
-        frames=(saved.frame_start, saved.frame_end) if saved.use_range else None,
-        controller=saved.controller,
-        muscles=muscles_of(saved),
-        assist=saved.assist,
-        effort=saved.effort,
-        seed=saved.seed,
-        resume=saved.resume,
-        mass_kg=saved.mass_kg if saved.use_mass else None,
-        leg_m=saved.leg_m if saved.use_size else None,
-        floor_z=saved.floor_z if saved.use_floor else None,
-        contacts=tuple(
-            ContactSpan(span.foot, span.frame_start, span.frame_end, span.planted)
-            for span in saved.contacts
-        ),
-        bones=tuple((row.role, row.bone) for row in saved.bones if row.bone),
-        arrows=tuple(row.setting() for row in saved.pushes if row.enabled),
-        pins=tuple(row.setting() for row in saved.pins if row.enabled),
-        controls=ref_in(saved, "controls"),
-        use_assist_keys=True,
-        animated=tuple(r for r in REGIONS if getattr(saved, region_property("animated", r))),
-        fall=saved.fall,
-        get_ups=tuple(filter(None, (ref_in(row, "action") for row in saved.get_ups))),
-        lie_s=saved.lie_s,
-        loop=saved.loop,
-        in_place=saved.in_place,
-        others=tuple(dict.fromkeys(filter(None, others))),
-        span=(saved.span_start, saved.span_end) if saved.use_span else None,
-        blend_s=saved.blend_s,
-        time_scale=saved.time_scale,
-        scenery=ref_in(saved, "scenery"),
-        endless_floor=saved.endless_floor,
-        use_scene_gravity=saved.use_scene_gravity,
-        use_fields=saved.use_fields,
-    )
-
-
-def saved_problems(armature: Any) -> list[str]:
-    """What would stop this armature's cast from being simulated, as far as a glance can tell."""
-    cast = cast_of(armature)
-    sentences: list[str] = []
-    for member in cast:
-        whose = "" if member == armature else f"{member.name}: "
-        try:
-            found = list(problems(member, settings_of(member), leads=member == cast[0]))
-        except InputError as fault:
-            found = [str(fault)]
-        sentences += (whose + sentence for sentence in found)
-    return sentences
-
-
-def store_result(armature: Any, report: Report, source_action: Any, take_action: Any) -> None:
-    armature.poise.format = PROPERTIES_FORMAT  # A default is not saved until it is set.
-    stamp_assist_keys(armature, take_action)
-    result, inferred = armature.poise.result, report.inferred
-    result.source_action, result.take_action = source_action, take_action
-    result.frame_start, result.frame_end = report.frame_start, report.frame_end
-    result.pose_error_mm = report.pose_error_mm
-    result.assist_mean, result.assist_peak = report.assist.mean, report.assist.peak
-    result.fell, result.fall_frame = report.fell_at is not None, report.fell_at or 0
-    result.recovery_steps = len(report.recovery_steps)
-    result.mass_kg, result.leg_m = report.mass_kg, inferred.leg_m
-    result.metres_per_unit, result.floor_z = inferred.metres_per_unit, inferred.floor_z
-    result.travel_m_s = inferred.travel_m_s
-    result.notices = "\n".join(report.notices)
-    result.contacts.clear()
-    for span in inferred.contacts:
-        row = result.contacts.add()
-        row.name = f"{span.foot} {span.frame_start}"  # An override saves its rows by name.
-        row.foot, row.frame_start, row.frame_end = span.foot, span.frame_start, span.frame_end
-    result.bones.clear()
-    for role, bone in report.bones.items():
-        row = result.bones.add()
-        row.name, row.role, row.bone = role, role, bone

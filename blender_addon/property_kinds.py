@@ -11,6 +11,8 @@ from bpy import props
 
 from .settings import Ref
 
+PROPERTIES_FORMAT = 2
+"""Format 2 added directing. Its defaults bake a file of format 1 as before."""
 KEYABLE = {"ANIMATABLE"}
 """Only for what is read on every frame; a key on anything else would do nothing but mislead."""
 

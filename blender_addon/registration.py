@@ -17,9 +17,8 @@ from . import (
 )
 
 _MODULES = (operators, operators_directing, panel, panel_directing, panel_scene, panel_overrides)
-# Panels of equal order appear as they were registered, and problems belong right under Simulate.
-_FIRST = (panel.POISE_PT_main, panel_directing.POISE_PT_problems)
-_CLASSES = (*_FIRST, *(kind for m in _MODULES for kind in m.CLASSES if kind not in _FIRST))
+# A group's panels appear in this order.
+_CLASSES = tuple(kind for module in _MODULES for kind in module.CLASSES)
 _commands: list[object] = []
 
 

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from ..physics_core.diagnosis import diagnose
+from ..physics_core.rotations import length
 from ..physics_core.scale import leg_length
 from ..physics_core.shot import Shot, Take
 from .baking import TOLERANCE_M
+from .character_job import Job
 from .posing import Posing
-from .preparing import Job
 from .report import Aid, Assist, Diagnosis, Inferred, Report, Seconds, planted_spans
+
+_SLIDE_LEGS = 0.2
 
 
 def describe(
@@ -35,9 +40,7 @@ def describe(
         for bone, miss_m in posing.misses_m.items()
         if miss_m > TOLERANCE_M
     )
-    in_place = bool(take.in_place) or not any(take.travel_m_s)  # Only such a cycle has a travel.
-    floor_m = take.floor_m if shot.floor_m is None else shot.floor_m
-    travelled = () if in_place else ("The in-place cycle was baked with its travel.",)
+    travelled = () if take.in_place else ("The in-place cycle was baked with its travel.",)
     diagnosis = tuple(
         Diagnosis(found.kind, frame(found.time_s), found.sentence(lambda s: f"frame {frame(s)}"))
         for found in diagnose(shot, take, scene)
@@ -58,25 +61,48 @@ def describe(
         inferred=Inferred(
             metres_per_unit=source.metres_per_unit,
             leg_m=leg_length(source.clip, source.roles),
-            floor_z=float(floor_m) / source.metres_per_unit,
+            floor_z=float(take.floor_m) / source.metres_per_unit,
             travel_m_s=tuple(map(float, take.travel_m_s)),
             contacts=planted_spans(take.planted, first),
         ),
         controller=shot.controller,
         effort=shot.effort,
         seed=shot.seed,
-        notices=(*source.notices, *job.notices, *travelled, *misses, *(d.text for d in diagnosis)),
+        notices=(
+            *source.notices,
+            *job.notices,
+            *travelled,
+            *_slides(shot, take, scene, frame),
+            *misses,
+            *(d.text for d in diagnosis),
+        ),
         falls=tuple(map(frame, falls_s(take))),
         get_ups=tuple(map(frame, take.get_ups_s)),
         hits=tuple(map(frame, take.hits_s)),
         diagnosis=diagnosis,
         aids=tuple(_aids(shot, scene, frame)),
-        in_place=in_place,
+        in_place=bool(take.in_place),
     )
 
 
 def falls_s(take: Take) -> tuple[float, ...]:
     return take.falls_s or (() if take.fell_at_s is None else (take.fell_at_s,))
+
+
+def _slides(shot: Shot, take: Take, scene: Shot, frame: Callable[[float], int]) -> Iterator[str]:
+    span = scene.span
+    if span is None or span.end_s >= shot.clip.duration_s:
+        return
+    start_s = max(span.end_s - span.blend_s, span.start_s)
+    at = round(start_s * shot.clip.rate_hz)
+    apart_m = take.clip.positions_m[at, 0] - shot.clip.positions_m[at, 0]
+    if not take.in_place:
+        apart_m = apart_m - np.multiply(take.travel_m_s, start_s - span.start_s)
+    if (gap_m := float(length(apart_m))) > _SLIDE_LEGS * shot.ragdoll.leg_m:
+        yield (
+            f"The hips are {gap_m * 100:.0f} cm from the source's when the blend starts on frame "
+            f"{frame(start_s)}, so the body slides back; simulate more frames."
+        )
 
 
 def _aids(shot: Shot, scene: Shot, frame: Callable[[float], int]) -> Iterator[Aid]:

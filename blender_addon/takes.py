@@ -17,6 +17,7 @@ import bpy
 
 from ..physics_core.errors import InputError
 from . import properties
+from .keying import stamp_assist_keys
 from .playback import Playback, alone, is_take, play, require_switchable, source_of
 from .report import Report, as_entry, from_entry
 
@@ -46,6 +47,8 @@ def enlist(parts: Sequence[Part], reports: Sequence[Report]) -> None:
         report = as_entry(reports[index]) if index < len(reports) else None
         entry = {"format": ENTRY_FORMAT, "bake": bake, "owner": owner.name, "report": report}
         action[_ENTRY], action[_KEPT] = json.dumps(entry), False
+        if report:
+            stamp_assist_keys(owner, action)
         if _TAKES not in owner:
             owner[_TAKES] = {}
         owner[_TAKES][bake] = action

@@ -40,23 +40,27 @@ def problems(armature: Any, settings: Settings, leads: bool = True) -> Iterator[
     """One sentence for each target that would stop a bake. Quick enough for every redraw."""
     for push in settings.arrows:
         if not object_of(push.arrow):
-            yield f'The push arrow "{push.arrow.name}" was deleted; remove its push under Pushes.'
+            name = push.arrow.name
+            yield f'The push arrow "{name}" was deleted; remove its push under Direct > Pushes.'
     yield from _pin_problems(armature, settings)
     if settings.controls and not object_of(settings.controls):
         yield (
             f'The controls "{settings.controls.name}" were deleted; '
-            "remove them under Strength and Balance."
+            "remove them under Direct > Strength and Balance."
         )
     for ref in settings.others:
         other = object_of(ref)
         if other is None or other.type != "ARMATURE" or other == armature:
             fault = "is not another armature" if other else "was deleted"
-            yield f'The character "{ref.name}" {fault}; replace or remove it under Characters.'
+            yield (
+                f'The character "{ref.name}" {fault}; '
+                "replace or remove it under Scene > Characters."
+            )
     for ref in settings.get_ups:
         action = find(bpy.data.actions, ref)
         if action is None or not moves_bones(action, armature):
             fault = f'moves no bone of "{armature.name}"' if action else "was deleted"
-            yield f'The get-up "{ref.name}" {fault}; replace or remove it under Falls.'
+            yield f'The get-up "{ref.name}" {fault}; replace or remove it under Direct > Falls.'
     chosen = bpy.data.actions.get(settings.action or "")
     if chosen and not moves_bones(chosen, armature) and not _plays(armature, chosen):
         yield (
@@ -73,11 +77,11 @@ def _plays(armature: Any, action: Any) -> bool:
 
 def _pin_problems(armature: Any, settings: Settings) -> Iterator[str]:
     for pin in settings.pins:
-        name, remedy = pin.handle.name, "choose another, or remove the pin, under Pins"
+        name, remedy = pin.handle.name, "choose another, or remove the pin, under Direct > Pins"
         if not object_of(pin.handle):
-            yield f'The pin handle "{name}" was deleted; remove its pin under Pins.'
+            yield f'The pin handle "{name}" was deleted; remove its pin under Direct > Pins.'
         elif pin.target is None:
-            yield f'The pin "{name}" has no target; choose one, or remove the pin, under Pins.'
+            yield f'The pin "{name}" has no target; choose one, or remove it, under Direct > Pins.'
         elif not (target := object_of(pin.target)):
             yield f'The target "{pin.target.name}" of the pin "{name}" was deleted; {remedy}.'
         elif target == armature:
@@ -88,7 +92,7 @@ def _scenery_problems(armature: Any, ref: Ref) -> Iterator[str]:
     collection = find(bpy.data.collections, ref)
     if collection not in bpy.context.scene.collection.children_recursive:
         fault = "is not in this scene" if collection else "was deleted"
-        yield f'The collection "{ref.name}" {fault}; replace or remove it under Scenery.'
+        yield f'The collection "{ref.name}" {fault}; replace or remove it under Scene > Scenery.'
         return
     for member in collection.all_objects:
         try:

@@ -112,6 +112,19 @@ def test_time_scale_converts_every_time(walker):
         flagged(walker, "--simulate", "39:60")
 
 
+def test_a_push_outside_the_simulated_part_is_left_out_with_a_notice(walker):
+    other = twin_of(walker, "Other")
+    directing.add_character(walker, other)
+    for rig in (walker, other):
+        directing.add_push(rig, frame=5)
+    directing.add_push(walker, frame=22)
+    walker.poise.use_span, walker.poise.span_start, walker.poise.span_end = True, 20, 26
+    job = prepare_saved(walker)
+    assert [len(each.pushes) for each in job.shot.characters] == [1, 0]
+    assert all("frame 5, outside" in each.notices[0] for each in (job, *job.others))
+    assert simulate(job.shot).hits_s == pytest.approx((21 / 30,), abs=0.02)
+
+
 def test_the_time_scale_that_the_notice_names_ends_the_notice(walker):
     animate(walker, "walk", cycles=3)
     bpy.context.scene.render.fps = 6
@@ -147,6 +160,28 @@ def test_keys_made_while_a_take_shows_outlast_every_switch(walker):
     assert keys(walker, source) == before
     replaced = flagged(walker, "--assist", "0.3")
     assert (replaced.assist, replaced.keys.assist) == (0.3, None)
+
+
+def test_assist_keyed_into_a_take_survives_a_look_at_another(walker):
+    bake(walker)
+    older = walker.animation_data.action
+    bake(walker)
+    newer = walker.animation_data.action
+    keyed(walker, "poise.assist", {1: 0.8, 21: 0})
+    for take in (older, newer):
+        bpy.ops.poise.show_take(take=take.name)
+    shot = shot_of(walker)
+    assert (shot.assist, shot.keys.assist[10]) == pytest.approx((0.8, 0.5))
+
+
+def test_a_pin_that_snaps_to_the_child_of_a_prop_says_where_it_holds(walker):
+    bat, grip = cube("Bat"), cube("Grip", 0.1, location=(0, 0, 0.5))
+    grip.parent = bat
+    directing.add_prop(walker, bat)
+    pin = directing.add_pin(walker, "hand.R", grip)
+    assert ['middle of "Bat"' in text for text in prepare_saved(walker).notices] == [True]
+    pin.snap = False
+    assert prepare_saved(walker).notices == ()
 
 
 def test_assist_that_a_script_keys_or_drives_on_the_armature_is_honoured(walker):

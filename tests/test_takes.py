@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import poise
-from poise.blender_addon import takes
+from poise.blender_addon import motions, takes
 from poise.blender_addon.curves import write_curves
 from poise.blender_addon.importing import load_file
 from poise.blender_addon.job import finish, prepare, show, shows_take
+from poise.blender_addon.mannequin import perform
 from poise.blender_addon.report import report_file
 from poise.blender_addon.settings import Settings
 from poise.physics_core.directing import Span
@@ -237,7 +238,37 @@ def test_a_collarbone_that_cannot_be_turned_does_not_stop_a_fall(armature):
     limit.use_limit_x = limit.use_limit_y = limit.use_limit_z = True
     limit.owner_space, limit.min_x, limit.max_x = "LOCAL", -0.2, 0.2
     job = prepare(armature, RANGE)
-    assert finish(job, falling(job), 0).fell_at == 13
+    report = finish(job, falling(job), 0)
+    assert report.fell_at == 13
+    assert ['constraint on "LeftShoulder"' in text for text in report.notices].count(True) == 1
+    assert not any("constraint" in text for text in finish(job, take_of(job), 0).notices)
+
+
+@pytest.mark.parametrize("roll_rad", [0, 2.2])
+def test_toes_are_raised_by_only_what_their_own_keys_lack(walker, roll_rad):
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in ("Left", "Right"):
+        walker.data.edit_bones[f"{side}ToeBase"].roll = roll_rad
+    bpy.ops.object.mode_set(mode="OBJECT")
+    source = perform(walker, motions.idle(2))
+    own_rad = np.interp(FRAMES, (28, 32, 36, 40), (0, 0.5, 0.5, -0.3))
+    toes = [walker.pose.bones[f"{side}ToeBase"] for side in ("Left", "Right")]
+    for toe in toes:
+        toe.rotation_mode, right = "AXIS_ANGLE", -np.array(toe.bone.matrix_local)[0, :3]
+        turns = np.column_stack([own_rad, np.tile(right, (40, 1))])
+        write_curves(source, toe.path_from_id("rotation_axis_angle"), toe.name, FRAMES, turns)
+    # The left toe needs much, then less than it has. The right one never lacks more than 2°.
+    left_rad = np.interp(FRAMES, (10, 12, 30, 33, 36), (0, 0.7, 0.7, 0.3, 0))
+    needed_rad = np.column_stack([left_rad, np.where(own_rad > 0, own_rad + 0.03, 0)])
+    before, job = keys(walker, source), prepare(walker, RANGE)
+    finish(job, take_of(job, toes_rad=needed_rad), 0)
+
+    along = played(walker, [toes[0].name], RANGE.frames)[:, 0, :3, 1]
+    wanted_rad = np.where(left_rad > 0, np.maximum(left_rad, own_rad), own_rad)
+    assert np.arcsin(along[:, 2]) == pytest.approx(wanted_rad, abs=0.06)
+    after = keys(walker, None)
+    assert all(after[curve] == before[curve] for curve in before if "RightToe" in curve[0])
+    assert keys(walker, source) == before
 
 
 def test_a_linked_rig_keeps_its_list_of_takes(armature, tmp_path):
@@ -277,7 +308,11 @@ def test_a_blended_bake_says_so(armature):
     assert [aid.kind for aid in report.aids] == ["span", "animated"]
     assert "6 to 31" in report.aids[0].text
     assert "not pure simulation" in report.summary()
-    assert "Mind." in report.notices
+    assert report.notices == ("Mind.",)
+
+    astray = replace(job.shot.clip, positions_m=np.add(job.shot.clip.positions_m, (0.4, 0, 0)))
+    (notice,) = finish(replace(job, shot=shot), take_of(job, astray), 0).notices
+    assert "40 cm" in notice and "frame 21" in notice
 
 
 def test_markers_follow_the_take_and_leave_the_users_alone(armature):

@@ -120,6 +120,11 @@ def test_the_first_screen_is_simulate_with_every_sub_panel_closed(seen):
     assert "Simulate" in text(seen["opened"], "main")
 
 
+def test_a_group_opens_with_its_sub_panels_closed(seen):
+    opened = {name.removeprefix("POISE_PT_") for name in seen["groups"]["panels"]}
+    assert opened == {"main", "problems", "scene", "setup"}
+
+
 def test_add_push_makes_an_arrow_on_the_current_frame(seen):
     ((arrow, frame),) = seen["pushed"]["pushes"]
     assert frame == PUSH_FRAME

@@ -28,10 +28,11 @@ def session():
     yield from window.open_sidebar()
     yield from window.show("opened", rig)
 
+    yield from window.toggle("POISE_PT_direct")
     yield from window.toggle("POISE_PT_pushes")
     yield from window.click("poise.add_push")
     yield from window.show("pushed", rig)
-    yield from window.toggle("POISE_PT_pushes")
+    yield from window.toggle("POISE_PT_direct")
 
     yield from window.click("poise.simulate")
     yield from window.show("running", rig)
@@ -45,18 +46,23 @@ def session():
     yield from window.click("poise.show(take=True")
     yield from window.show("take again", rig)
 
+    yield from window.toggle("POISE_PT_review")
     yield from window.toggle("POISE_PT_overlays")
     for switch in ("shapes", "ghost", "centre", "support"):
         yield from window.click(f"poise_view.{switch}")
     yield from window.show("overlays", rig)
-    yield from window.toggle("POISE_PT_overlays")
+    yield from window.toggle("POISE_PT_review")
 
     yield from window.press("DEL")  # Add Push left the arrow selected.
     bpy.context.view_layer.objects.active = rig
-    yield from window.toggle("POISE_PT_pushes")
+    yield from window.toggle("POISE_PT_direct")  # Pushes is still open inside it.
     yield from window.show("deleted", rig)
     yield from window.click("poise.simulate")
     yield from window.show("refused", rig)
+
+    for group in ("direct", "setup", "scene"):
+        yield from window.toggle(f"POISE_PT_{group}")
+    yield from window.show("groups", rig)
 
 
 class Window:
@@ -108,7 +114,7 @@ class Window:
                     continue
                 yield from self._tap("LEFTMOUSE", *at)
                 changed = before ^ set(drawn)
-                if changed == {panel}:
+                if panel in changed:
                     self.headers[panel] = [at]
                     return
                 if changed:

@@ -1,0 +1,130 @@
+"""One character's share of a shot: its ragdoll, its clip and its own settings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import bpy
+
+from ..physics_core.bone_map import BoneMap
+from ..physics_core.errors import InputError
+from ..physics_core.fitting import fit_ragdoll, with_room_for
+from ..physics_core.lead_in import lead_in_samples
+from ..physics_core.shot import ContactOverride, Shot
+from . import cues
+from .backdrop import Backdrop
+from .baking import require_unconstrained
+from .cues import Member
+from .reading import Source, read_action, read_rig
+from .settings import Settings
+from .targets import find
+from .tracks import Clock
+
+_LEAD_ONLY = {
+    "frames": "range",
+    "leg_m": "size",
+    "span": "part to simulate",
+    "time_scale": "time scale",
+    "scenery": "scenery",
+    "endless_floor": "floor",
+    "use_scene_gravity": "gravity",
+    "use_fields": "force fields",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """A shot, and the way back into the scene. Undo frees Blender's data, so none is held."""
+
+    shot: Shot
+    source: Source
+    bone_map: BoneMap
+    armature_uid: int
+    action_uid: int | None
+    slot: str
+    use_nla: bool
+    read_s: float
+    others: tuple[Job, ...] = ()
+    """One for each of `shot.others`."""
+    prop_uids: tuple[int, ...] = ()
+    """The object of each of `shot.scenery.props`."""
+    notices: tuple[str, ...] = ()
+    """About the scene and the settings. Those about the rig are in `source`."""
+
+
+def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clock) -> Job:
+    """One character's job, less what needs a pass over the frames."""
+    armature, settings, playback = member.armature, member.settings, member.playback
+    ragdoll, bone_map = fit_ragdoll(
+        source.skeleton, source.clip, source.roles, skin=source.skin, mass_kg=settings.mass_kg
+    )
+    require_unconstrained(armature, (source.skeleton.names[bone] for bone in bone_map.bones))
+    actions = (find(bpy.data.actions, ref) for ref in settings.get_ups)
+    get_ups = tuple(bone_map.to_bodies(read_action(armature, a, source)) for a in actions)
+    for get_up in get_ups:
+        ragdoll = with_room_for(ragdoll, get_up)
+    shot = Shot(
+        ragdoll,
+        bone_map.to_bodies(source.clip),
+        controller=settings.controller,
+        muscles=settings.muscles,
+        assist=settings.assist,
+        pushes=tuple(cues.pushes(member, ragdoll, backdrop, clock)),
+        effort=settings.effort,
+        seed=settings.seed,
+        resume=settings.resume,
+        floor_m=None if settings.floor_z is None else settings.floor_z * source.metres_per_unit,
+        contacts=tuple(
+            # A frame lasts half a frame either side, so no rounding can drop an end.
+            ContactOverride(
+                span.foot,
+                clock.at(span.frame_start - 0.5),
+                clock.at(span.frame_end + 0.5),
+                span.planted,
+            )
+            for span in settings.contacts
+        ),
+        animated=settings.animated,
+        fall=settings.fall,
+        get_ups=get_ups,
+        lie_s=clock.lasting(settings.lie_s),
+        loop=settings.loop,
+        in_place=settings.in_place,
+    )
+    return Job(
+        shot,
+        source,
+        bone_map,
+        armature_uid=armature.session_uid,
+        action_uid=playback.action.session_uid if playback.action else None,
+        slot=playback.slot,
+        use_nla=playback.use_nla,
+        read_s=0.0,
+    )
+
+
+def follower_job(
+    member: Member, lead: Settings, first: Source, backdrop: Backdrop, clock: Clock
+) -> Job:
+    """A further character's job, on the lead's frames and scale."""
+    own, name = member.settings, member.armature.name
+    floor_z = lead.floor_z if own.floor_z is None else own.floor_z
+    shared = replace(
+        own, frames=clock.frames, span=lead.span, time_scale=lead.time_scale, floor_z=floor_z
+    )
+    try:
+        source = read_rig(member.armature, shared, first.metres_per_unit)
+        job = character_job(Member(member.armature, shared), source, backdrop, clock)
+    except InputError as fault:
+        raise InputError(str(fault) if f'"{name}"' in str(fault) else f"{name}: {fault}") from fault
+    notices = [
+        f"The setting for {label} is the first character's, so this one's is not used."
+        for field, label in _LEAD_ONLY.items()
+        if getattr(own, field) not in (getattr(Settings, field), getattr(lead, field))
+    ]
+    if skipped := lead_in_samples(source.clip, source.roles):
+        notices.append(
+            "The clip starts with a T-pose; to leave it out, start the first character's range "
+            f"on frame {clock.frames[0] + skipped}."
+        )
+    return replace(job, notices=tuple(notices))
