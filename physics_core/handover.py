@@ -97,7 +97,8 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
         poses = poses.moved(back[:, None, None] * poses.gap_to(own))
     joined = _Poses(whole.local.copy(), whole.joints_m.copy())
     joined.local[samples], joined.joints_m[samples] = poses
-    if shot.loop:
+    # A span inside the clip leaves the loop to the source, whose ends it has.
+    if shot.loop and (samples.start == 0 or samples.stop == count):
         joined = _closed(joined, whole, source.rate_hz)
     clip = joined.clip(model, source.rate_hz)
     apart = (clip.positions_m - source.positions_m)[samples]

@@ -51,18 +51,18 @@ def _stood_on(sole_m: Array, still: Array, floor_m: float, survey: Survey) -> Ar
     """
     last = len(still) - 1
     stands = [(start, end - 1, _ON_IT_M) for start, end in signals.spans(still)]
-    stands = (
-        [(0, 0, _SWING_M)] * (not still[0]) + stands + [(last, last, _SWING_M)] * (not still[-1])
-    )
+    if not still[0]:
+        stands.insert(0, (0, 0, _SWING_M))
+    if not still[-1]:
+        stands.append((last, last, _SWING_M))
     samples, rows = [], []
     for start, end, depth_m in stands:
         under = survey.probe(sole_m[None, (start + end) // 2] + _ON_IT_M * UP, _ON_IT_M + depth_m)
         height_m = under.heights_m[0] if np.isfinite(under.heights_m[0]) else floor_m
         samples += [start, end]
         rows += [(*under.normals[0], height_m)] * 2
-    return np.transpose(
-        [np.interp(np.arange(last + 1), samples, each) for each in np.transpose(rows)]
-    )
+    columns = [np.interp(np.arange(last + 1), samples, each) for each in np.transpose(rows)]
+    return np.transpose(columns)
 
 
 def _soles_m(clip: Clip, model: Model) -> Array:

@@ -86,10 +86,13 @@ class LiveStage:
         states, rows, felt = self.states, self.props.rows, list(map(len, self._touches))
         splits, before = self._splits(flailing), self._strain
         self._advance(step, steps, commands, splits, False)
-        if self._strain > max(1, 1.2 * before) and splits < _MOST_SPLITS:
+        # Watching the stops on each step is often enough, and costs less than shorter steps.
+        for retry in [splits] * (steps > 1) + [min(2 * splits + 2, _MOST_SPLITS)]:
+            if self._strain <= max(1, 1.2 * before):
+                return
             self._rewind(states, rows)
             self._touches = [each[:count] for each, count in zip(self._touches, felt, strict=True)]
-            self._advance(step, steps, commands, min(2 * splits + 2, _MOST_SPLITS), True)
+            self._advance(step, steps, commands, retry, True)
 
     def _rewind(self, states: list[State], rows: Array) -> None:
         # The engine would remember the bad contacts, unless it first saw the bodies far apart.

@@ -66,7 +66,7 @@ def _require_complete(roles: Roles) -> None:
     ]
     raise NotHumanoidError(
         f"The skeleton is not recognised as a humanoid (no {' or '.join(limbs or missing)} found); "
-        "use a two-legged rig, or choose its bones under Bones or with --bone."
+        "use a two-legged rig, or choose its bones under Setup > Bone Map or with --bone."
     )
 
 

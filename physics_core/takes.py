@@ -46,13 +46,14 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         return Clip(TICK_HZ, states.rotations, part.model.origins_m(states.rotations, states.com_m))
 
     clip = _sampled(shot.clip, branches, list(map(ticked, branches)))
-    toes_rad = toe_lifts_rad(part.model, clip, stage.setting)
-    clip = replace(clip, positions_m=clip.positions_m + offsets_m[:, None])
     actors = [moment.actors[who] for moment in branches[-1].moments]
+    ticks = np.minimum(np.round(shot.clip.times_s * TICK_HZ).astype(int), len(actors) - 1)
+    hinges_rad = np.array([actors[tick].state.toes[:, 0] for tick in ticks])
+    toes_rad = toe_lifts_rad(part.model, clip, hinges_rad, stage.setting)
+    clip = replace(clip, positions_m=clip.positions_m + offsets_m[:, None])
     apart = clip.positions_m - shot.clip.positions_m
     force, torque = rot.length(np.array([actor.assist for actor in actors[1:]])).T
     force = force / (part.model.mass_kg * GRAVITY_M_S2)
-    ticks = np.minimum(np.round(shot.clip.times_s * TICK_HZ).astype(int), len(actors) - 1)
     fell_at_s = next((tick * TICK_S for tick, actor in enumerate(actors) if actor.fallen), None)
     falls_s = _beginnings_s(actors, Falling, Gathering) if shot.controller == "tracker" else ()
     steps_s, hits_s = _steps_and_hits_s(actors)

@@ -17,8 +17,8 @@ from .skeleton import Clip
 _HIGHEST_RAD = 1.4
 
 
-def toe_lifts_rad(model: Model, clip: Clip, setting: Setting) -> Array:
-    """From the plane of each sole, shape (samples, 2). The clip is in the engine's world."""
+def toe_lifts_rad(model: Model, clip: Clip, hinges_rad: Array, setting: Setting) -> Array:
+    """From the plane of each sole, shape (samples, 2), given the clip and toes of the engine."""
     pads_m = model.ball_centres_m(clip.rotations, clip.positions_m)[:, model.pads[:, 2:]]
     feet, radius_m = clip.rotations[:, model.feet], model.ball_radii_m[model.pads[0, 2]]
     tips_m = pads_m.mean(axis=2) + model.toe_reach_m(clip.rotations)
@@ -34,10 +34,12 @@ def toe_lifts_rad(model: Model, clip: Clip, setting: Setting) -> Array:
     room_m = pads_m[..., 2].mean(axis=2) - radius_m - ground_m
     lowest_rad = -np.arcsin(np.clip(room_m / model.toes_m, -0.3, 1))
     pitch_rad = np.arctan2(feet[..., 2, 1], feet[..., 2, 2])
-    # Toes point down again once the foot has tipped past upright, and lie flat on its side.
-    bending = np.clip((rot.length(feet[..., 2, 1:]) - 0.5) * 4, 0, 1)
-    bending *= np.clip(2 * (pitch_rad + 2.3), 0, 1) * np.clip(4 - 3 * room_m / model.toes_m, 0, 1)
-    return bending * np.clip(lowest_rad - pitch_rad, 0, _HIGHEST_RAD)
+    bending = np.clip((rot.length(feet[..., 2, 1:]) - 0.5) * 4, 0, 1)  # not on its side
+    bending *= np.clip(4 - 3 * room_m / model.toes_m, 0, 1)
+    # A foot that has tipped past upright lies on its toes, however the engine has them.
+    tipped = np.clip(-2 * (pitch_rad + _HIGHEST_RAD), 0, 1) + (pitch_rad > 2)
+    lifts_rad = (1 - tipped) * (lowest_rad - pitch_rad) + tipped * hinges_rad
+    return bending * np.clip(lifts_rad, 0, _HIGHEST_RAD)
 
 
 def _heights_m(probe: Probe, tips_m: Array, model: Model) -> Array:
