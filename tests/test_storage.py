@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from poise.physics_core import storage
 from poise.physics_core.errors import InputError
 from poise.physics_core.shot import Push, Shot, Take
 from poise.physics_core.simulation import simulate
+
+DATA = Path(__file__).parent / "data"
 
 
 @pytest.fixture
@@ -53,6 +56,15 @@ def test_an_unreadable_file_is_bad_input(shot, tmp_path, monkeypatch, fault):
         np.savez(path, **contents | {"array_0": contents["array_0"].astype(object)})
     with pytest.raises(InputError, match="save it again"):
         storage.load(Take if fault == "no take" else Shot, path)
+
+
+def test_a_shot_and_a_take_of_format_1_open_whole():
+    """Both files were written by the release that had that format."""
+    shot = storage.load(Shot, DATA / "shot-format-1.npz")
+    take = storage.load(Take, DATA / "take-format-1.npz")
+    assert (shot.assist, shot.seed, shot.muscles.stiffness) == (0.5, 3, 300)
+    assert shot.pushes == (Push(0.02, "chest", (30.0, 0.0, 0.0), 0.05),)
+    assert simulate(shot).clip.positions_m == pytest.approx(take.clip.positions_m, abs=0.002)
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_no_other(tmp_path):
