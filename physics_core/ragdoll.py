@@ -10,6 +10,8 @@ Vector = tuple[float, float, float]
 HUMAN_LEG_M = 0.85
 """Thigh plus shin of the adult for whom lengths in this package are stated."""
 HUMAN_MASS_KG = 70.0
+EXTRA = "+"
+"""Before its bone's name, this names a body that has no human role, as in "+Tail2"."""
 
 
 def as_vector(values: Iterable[float]) -> Vector:
@@ -49,6 +51,8 @@ class Body:
     max_torque_nm: float
     toes_m: float = 0.0
     """For a foot: how far its toes reach past the pads of the ball, where they hinge."""
+    strength: float = 1.0
+    """Of its joint's muscle, like a key of strength: 0 leaves the joint passive."""
 
 
 @dataclass(frozen=True)
