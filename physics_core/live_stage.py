@@ -45,7 +45,7 @@ class LiveStage:
         self.pins = LivePins(stage.ties, start.grips, self.puppets, self.props)
         self._stops = [JointStops(part.model) for part in stage.parts]
         self._areas = [areas_m2(part.model) for part in stage.parts]
-        self._strain = 0.0
+        self._strain = self._past_stops()
         """How far the last steps went into things or past stops; above 1 is too far."""
         self._touches: list[list[Touch]] = [[] for _ in stage.parts]
         for puppet in self.puppets:
@@ -130,8 +130,11 @@ class LiveStage:
             self.states = [puppet.state() for puppet in self.puppets]
             self.props.read()
             deepest = max(deepest, self._feel(step_s))
-        past_rad = max(map(JointStops.overshoot_rad, self._stops, self.states))
-        self._strain = max(deepest, past_rad / _FURTHEST_PAST_STOP_RAD)
+        self._strain = max(deepest, self._past_stops())
+
+    def _past_stops(self) -> float:
+        worst_rad = max(map(JointStops.overshoot_rad, self._stops, self.states))
+        return worst_rad / _FURTHEST_PAST_STOP_RAD
 
     def _cover(self) -> None:
         if not self._stage.setting.fixtures:

@@ -75,7 +75,9 @@ def _tidy(gait: Gait, falls: Footfalls, feeling: Feeling) -> Stance | None:
     step = NewStep(side, _TIDYING_S)
     placement = _place(gait, falls, feeling, step)
     remains_m = abs(placement.landing_m - falls.sole[side][tick] - offsets[1 - side])
-    if gait.stood_s > 0.1 and (placement.urgency == 0 or remains_m < 0.4 * apart_m):
+    # In a wide lunge the weight may never get right over one foot, so it settles for less.
+    enough = min(0.4 + 0.6 * max(gait.stood_s - 0.6, 0), 0.9)
+    if gait.stood_s > 0.1 and (placement.urgency == 0 or remains_m < enough * apart_m):
         gait.step = step
         return None
     over_stance = gait.sole_m(falls, 1 - side) - falls.capture[tick]
