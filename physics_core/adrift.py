@@ -35,11 +35,12 @@ class Adrift(Muscular):
         self._ready += ((not senses.pinned) - self._ready) / (_READYING_S * PHYSICS_HZ)
         own = model.local_rotations(part.reference.at(self.clock).rotations)
         pose = part.muscles.angles_rad(own)
-        pose[model.in_leg] += self._ready * (self._landing_pose(state) - pose)[model.in_leg]
+        if model.feet:
+            pose[model.in_leg] += self._ready * (self._landing_pose(state) - pose)[model.in_leg]
         tone = _HANGING_TONE + self._ready * (_DROPPING_TONE - _HANGING_TONE)
         tones = tone * cue.stiffness * part.muscles.yielding(senses.pinned) ** 2
-        tones[part.muscles.in_arm] *= _ARM_SHARE
-        tones[~(model.in_leg | part.muscles.in_arm)] /= tone  # the trunk and head stay firm
+        tones[model.in_arm] *= _ARM_SHARE
+        tones[~(model.in_leg | model.in_arm)] /= tone  # the trunk and head stay firm
         return self._drive(state, part.muscles.toward(state, pose), self._gains(tones))
 
     def _landing_pose(self, state: State) -> Array:

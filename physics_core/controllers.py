@@ -95,7 +95,9 @@ class PoseFollower(Muscular):
         tick, target = int(self.clock), reference.at(self.clock)
         # The joints of a planted leg move the body, not the foot.
         standing_kg_m2 = model.mass_kg * (0.25 * model.size) ** 2
-        planted = model.subtree[1:, model.feet] @ reference.planted[tick]
+        planted = model.subtree[1:, model.ball_bodies] @ reference.resting[tick] * model.in_leg > 0
+        if model.feet:
+            planted = model.subtree[1:, model.feet] @ reference.planted[tick]
         inertias = part.inertias_kg_m2 + standing_kg_m2 * planted
         if stiffness > 0:
             inertias = np.minimum(inertias, part.muscles.stiffest_nm_rad / stiffness)

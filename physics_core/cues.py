@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import nudges, signals
-from .directing import REGIONS, region_of
+from .directing import REGIONS, regions_of
 from .plane import flat
 from .rotations import Array
 from .shot import TICK_HZ, Shot
@@ -52,7 +52,9 @@ def cues_of(shot: Shot, ticks: int) -> list[Cue]:
         for values, shape in ((keys.strength, (1, 6)), (keys.assist, 1), (keys.balance, 1))
     )
     strength[:, [REGIONS.index(region) for region in shot.animated]] = 1
-    joints = strength[:, [REGIONS.index(region_of(name)) for name in shot.ragdoll.names[1:]]]
+    regions = regions_of(shot.ragdoll)
+    joints = strength[:, [REGIONS.index(region) for region in regions[1:]]]
+    joints *= [body.strength for body in shot.ragdoll.bodies[1:]]
     legs = strength[:, [REGIONS.index("leg.L"), REGIONS.index("leg.R")]].min(axis=1)
     spine = strength[:, REGIONS.index("spine")]
     columns = np.minimum(legs, 1), np.minimum(spine, 1), assist, balance, (joints < 1).any(axis=1)

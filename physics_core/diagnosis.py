@@ -12,7 +12,7 @@ import numpy as np
 
 from . import rotations as rot
 from . import signals
-from .directing import REGIONS, region_of
+from .directing import REGIONS, regions_of
 from .findings import Finding, spoken
 from .rotations import Array
 from .shot import MuscleStyle, Shot, Take
@@ -61,9 +61,12 @@ def _joint_errors_rad(shot: Shot, take: Take) -> Array:
 def _judged(shot: Shot, take: Take, scene: Shot) -> Array:
     """Per sample and joint, whether its muscle alone was meant to hold the source's pose."""
     times_s, joints = shot.clip.times_s, shot.ragdoll.names[1:]
-    regions = [REGIONS.index(region_of(joint)) for joint in joints]
-    legs = np.array([region_of(joint).startswith("leg") for joint in joints])
-    excused = np.zeros((len(times_s), len(joints)), bool)
+    named = regions_of(shot.ragdoll)[1:]
+    regions = [REGIONS.index(region) for region in named]
+    legs = np.array([region.startswith("leg") for region in named])
+    excused = np.tile(
+        [body.strength < _WEAK for body in shot.ragdoll.bodies[1:]], (len(times_s), 1)
+    )
     if shot.keys.strength is not None:
         weak = np.broadcast_to(shot.keys.strength, (len(times_s), len(REGIONS))) < _WEAK
         excused |= signals.running_max(weak, round(_SHAKEN_S * shot.clip.rate_hz))[:, regions]
@@ -91,7 +94,7 @@ def _disturbed(shot: Shot, take: Take) -> Array:
     for start_s, end_s in (*events, *((p.start_s, p.start_s + p.duration_s) for p in shot.pushes)):
         disturbed |= (times_s > start_s - _FALLING_S) & (times_s < end_s + _SHAKEN_S)
     if trace := take.trace:
-        knees_m = take.clip.positions_m[:, shot.ragdoll.pair("shin"), 2].max(axis=1)
+        knees_m = take.clip.positions_m[:, shot.ragdoll.pair("shin") or [0], 2].max(axis=1)
         high = trace.contacts_m[:, 2] > knees_m[trace.contact_samples]
         disturbed[trace.contact_samples[high]] = True
     return disturbed

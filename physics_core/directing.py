@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import require
+from .ragdoll import EXTRA, RagdollSpec
 from .rotations import Array
 from .scenery import Motion
 
@@ -23,7 +24,16 @@ _REGION_OF_PART = {
 
 def region_of(body: str) -> str:
     part, dot, side = body.partition(".")
-    return _REGION_OF_PART.get(part, "spine") + dot + side
+    return _REGION_OF_PART[part] + dot + side if part in _REGION_OF_PART else "spine"
+
+
+def regions_of(ragdoll: RagdollSpec) -> list[str]:
+    """Each body's. One that is added to a humanoid belongs with what it hangs from."""
+    regions: list[str] = []
+    for body in ragdoll.bodies:
+        inherited = regions[body.parent] if body.name.startswith(EXTRA) else None
+        regions.append(body.region or inherited or region_of(body.name))
+    return regions
 
 
 @dataclass(frozen=True)

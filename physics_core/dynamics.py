@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from . import rotations as rot
-from .ragdoll import RagdollSpec
+from .directing import regions_of
+from .ragdoll import EXTRA, RagdollSpec
 from .rotations import Array
 from .shot import GRAVITY_M_S2
 
@@ -51,8 +52,19 @@ class Model:
         self.thighs, self.shins, self.feet = (spec.pair(p) for p in ("thigh", "shin", "foot"))
         self.parts = [name.partition(".")[0] for name in spec.names]
         """The bodies' names without their sides."""
-        self.in_leg = np.isin(self.parts[1:], ("thigh", "shin", "foot"))
-        """Per joint."""
+        self.regions = regions_of(spec)
+        self.human = np.array([bool(self.feet) and not b.name.startswith(EXTRA) for b in bodies])
+        """Per body, whether it has a humanoid's role."""
+        limbs = np.array([region.partition(".")[0] for region in self.regions])
+        self.in_arm = (self.human & (limbs == "arm"))[1:]
+        """Per joint, as is `in_leg`, which has every limb that a creature stands on."""
+        self.in_leg = self.human & (limbs == "leg") if self.feet else np.isin(limbs, ("arm", "leg"))
+        self.in_leg = self.in_leg[1:]
+        legs = np.flatnonzero(self.in_leg) + 1
+        self.paws: list[int] = np.setdiff1d(legs, self.parents[self.in_leg]).tolist()
+        """The last body of each leg."""
+        self.hips: list[int] = np.setdiff1d(self.parents[self.in_leg], legs).tolist()
+        """The bodies that the legs hang from."""
 
         self.subtree = np.eye(count)
         """[k, i] is 1 where body k carries body i, or is it."""
@@ -74,12 +86,15 @@ class Model:
         balls = [
             (i, end, shape.radius_m)
             for i, body in enumerate(bodies)
+            if self.human[i] or not self.feet
             for shape in (body.shapes[1:] if i in self.feet else body.shapes)
             for end in dict.fromkeys((shape.start_m, shape.end_m))
         ]
         self.ball_bodies, self.balls_m, self.ball_radii_m = map(np.array, zip(*balls, strict=True))
-        """The spheres that can touch the floor: capsule ends, and the pads of the soles."""
-        self.pads = np.array([np.flatnonzero(self.ball_bodies == foot) for foot in self.feet])
+        """The spheres that can touch the floor: capsule ends, and the pads of the soles.
+        A tail that is added to a humanoid has none, for it bears no weight."""
+        self.soles = np.flatnonzero(np.isin(self.ball_bodies, self.paws))
+        self.pads = self.soles.reshape(2, 4) if self.feet else np.zeros((0, 4), int)
         """Per foot, its balls: the heel's two, then the forefoot's two."""
         self.toes_m = np.array([bodies[foot].toes_m for foot in self.feet])
         to_balls = np.eye(count)[:, self.ball_bodies, None] * self.balls_m

@@ -36,11 +36,13 @@ class Falling(Muscular):
         self, part: Part, state: State, time_s: float, *, protecting: bool, tone: float = _LAST_TONE
     ) -> None:
         super().__init__(part)
-        self._protecting, self._since_s = protecting, time_s
+        self._protecting = protecting = protecting and bool(part.model.feet)
+        self._since_s = time_s
         self._pose = part.muscles.angles_rad(part.model.local_rotations(state.rotations))
         self._tones = guard_tones(part.model) if protecting else np.full(len(self._pose), tone)
         self._sprawl, self._way = sprawl_pose(part), np.zeros(3)
-        self._sprawling = _SPRAWLING_TONE * np.where(part.model.in_leg, 1, 0.3) * (tone > 0)
+        self._sprawling = _SPRAWLING_TONE * np.where(part.model.in_leg, 1, 0.3)
+        self._sprawling *= part.model.human[1:] * (tone > 0)
         self._landed_s = math.inf
         self._tumbled_s = time_s
         self.still_s = 0.0
@@ -77,7 +79,7 @@ class Falling(Muscular):
     def _notice(self, time_s: float, state: State, senses: Senses) -> None:
         model = self.part.model
         supports = [touch for touch in senses.touches if touch.supports]
-        if any(model.spec.names[touch.body] in _TRUNK for touch in supports):
+        if any(model.parts[touch.body] in _TRUNK for touch in supports):
             self._landed_s = min(self._landed_s, time_s)
         velocity_m_s = state.com_m_s
         if senses.ground is not None:
@@ -86,7 +88,8 @@ class Falling(Muscular):
         going_down = time_s < min(self._landed_s, self._since_s + 0.8)
         if going_down or rot.length(velocity_m_s) > _TUMBLING_M_S * model.size**0.5:
             self._tumbled_s = time_s
-            self._way = _way_down(model.spec.index("chest"), state, velocity_m_s)
+            if self._protecting:
+                self._way = _way_down(model.spec.index("chest"), state, velocity_m_s)
         quiet = np.abs(state.spins_rad_s).max() < _STILL_RAD_S and time_s > self._tumbled_s
         self.still_s = self.still_s + 1 / PHYSICS_HZ if quiet and not senses.pinned else 0.0
 

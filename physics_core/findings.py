@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from .ragdoll import EXTRA
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -23,5 +25,7 @@ class Finding:
 
 def spoken(body: str) -> str:
     """Such as "left upper arm"."""
+    if body.startswith(EXTRA):
+        return body.removeprefix(EXTRA).replace("{", "{{").replace("}", "}}")
     part, _, side = body.replace("_", " ").partition(".")
     return {"L": "left ", "R": "right ", "": ""}[side] + part

@@ -12,12 +12,14 @@ from . import rotations as rot
 from . import shapes
 from .axes import map_bones, next_joint_m
 from .bone_map import BoneMap
+from .creature_fitting import fit_creature
 from .errors import InputError
 from .joint_limits import swing_twist
 from .presets import load_preset
 from .ragdoll import HUMAN_LEG_M, HUMAN_MASS_KG, Body, Capsule, RagdollSpec, as_vector
 from .rotations import UP, Array
-from .skeleton import Clip, Roles, Skeleton, Skin
+from .skeleton import Clip, Roles, Skeleton, Skin, is_humanoid
+from .skin_points import skin_points
 
 _HUMAN_HIPS_TO_HEAD_M = 0.62
 _THIGH_TOP = 0.34
@@ -39,6 +41,9 @@ def fit_ragdoll(
     """A ragdoll with this rig's proportions and room for this clip. Mass follows size if None."""
     if mass_kg is not None and not 0 < mass_kg < math.inf:
         raise InputError(f"The mass is {mass_kg} kg; use a number above 0.")
+    if not is_humanoid(roles):
+        ragdoll, bone_map = fit_creature(skeleton, clip, roles, skin, mass_kg)
+        return with_room_for(ragdoll, bone_map.to_bodies(clip)), bone_map
     bone_map = map_bones(skeleton, clip, roles)
     figure = _Figure(skeleton, clip, bone_map, skin)
     mass_kg = mass_kg or HUMAN_MASS_KG * figure.stature**2.5
@@ -161,7 +166,8 @@ class _Figure:
 
     def shapes(self, name: str) -> tuple[Capsule, ...]:
         part = name.partition(".")[0]
-        segment, skin = self.segments[part], self.skin_points(name)
+        segment, body = self.segments[part], self.names.index(name)
+        skin = skin_points(self.skeleton, self.clip, self.bone_map, self.skin, body)
         if part == "foot":
             return shapes.foot_shapes(self.next_joint(name), self.size, skin)
         if "radius_m" in segment:
@@ -176,21 +182,3 @@ class _Figure:
         else:
             centre = np.array(segment["box_centre_m"]) * self.stature
         return (shapes.box_capsule(centre, np.array(segment["half_size_m"]) * self.stature, skin),)
-
-    def skin_points(self, name: str) -> Array:
-        """The vertices of this body's bone, and of the unsimulated bones that hang from it."""
-        if self.skin is None:
-            return np.empty((0, 3))
-        body = self.names.index(name)
-        own = self.bone_map.bones[body]
-        points = [np.empty((0, 3))]
-        for bone in np.unique(self.skin.bones).tolist():
-            chain = (bone, *self.skeleton.ancestors(bone))
-            if next((link for link in chain if link in self.bone_map.bones), None) != own:
-                continue
-            body_from_world = rot.inverse(self.motion.rotations[:, body])
-            turn = rot.nearest((body_from_world @ self.clip.rotations[:, bone]).sum(axis=0))
-            offsets = self.clip.positions_m[:, bone] - self.motion.positions_m[:, body]
-            shift = rot.rotate(body_from_world, offsets).mean(axis=0)
-            points.append(self.skin.points_in_bone_m[self.skin.bones == bone] @ turn.T + shift)
-        return np.concatenate(points)

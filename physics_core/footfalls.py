@@ -6,9 +6,9 @@ import numpy as np
 
 from . import signals
 from .dynamics import Model
-from .momentum import divergence_rates
 from .plane import flat
 from .reference import Reference
+from .rotations import Array
 from .shot import TICK_HZ, TICK_S
 
 NEVER = 10**9
@@ -17,10 +17,8 @@ NEVER = 10**9
 class Footfalls:
     """Plain lists, since they are read one number at a time. Feet are indexed first."""
 
-    def __init__(self, model: Model, reference: Reference) -> None:
+    def __init__(self, model: Model, reference: Reference, rates: Array) -> None:
         com, loading = reference.com, reference.loading
-        last_height_m = max(com[-1, 0, 2], 0.3 * model.size)
-        rates = divergence_rates(loading.fall_rate_s2, model.gravity_m_s2 / last_height_m)
         self.last = reference.ticks - 1
         self.end = reference.last_tick
         """The tick on which the take ends."""

@@ -21,7 +21,7 @@ _LEAST_LIKENESS = -0.3
 
 def likeness(part: Part, state: State, get_up: int) -> float:
     """From -1 to 1: how nearly the trunk lies the same way up as at the start of this get-up."""
-    trunk = [0, part.model.spec.index("chest")]
+    trunk = [body for body, name in enumerate(part.model.parts) if name in ("pelvis", "chest")]
     ups = part.lead.shot.get_ups[get_up].rotations[0, trunk, 2]
     return float(rot.dot(ups, state.rotations[trunk, 2]).mean())
 

@@ -21,7 +21,9 @@ _GRAZING_BELOW_M = 0.015
 
 def travel_m_s(model: Model, balls_m: Array, com_m: Array) -> Array:
     """The velocity that would keep an in-place cycle's planted feet still; zero if they are."""
-    pads = balls_m[:, model.pads.ravel()]
+    if not model.paws:
+        return np.zeros(3)
+    pads = balls_m[:, model.soles]
     ticks, lowest = np.arange(len(pads)), pads[..., 2].argmin(axis=1)
     heights = pads[ticks, lowest, 2]
     low = heights < np.percentile(heights, 20) + 0.04 * model.size
@@ -104,12 +106,28 @@ def resting_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
     still[:, [np.flatnonzero(model.ball_bodies == shin)[-1] for shin in model.shins]] = False
     resting = still & (heights < 0.04 + 0.05 * lying)
     # An arm's last ball that stays in its place is still propping, on its fingertips.
-    for end in np.flatnonzero(model.subtree.sum(axis=1) == 1):
+    for end in np.flatnonzero(model.human & (model.subtree @ model.human == 1)):
         tip = np.flatnonzero(model.ball_bodies == end)[0]
         for start, stop in signals.spans(still[:, tip] & (heights[:, tip] < _FINGERTIPS_M)):
             resting[start:stop, tip] = resting[start:stop, model.ball_bodies == end].any()
     steady = [signals.without_flicker(ball, ticks_in(0.08), ticks_in(0.08)) for ball in resting.T]
     return np.array(steady).T
+
+
+def creature_contacts(model: Model, balls_m: Array, com_m: Array) -> Array:
+    """Which of a creature's balls bear on a floor at height 0, shape (ticks, balls)."""
+    heights = (balls_m[..., 2] - model.ball_radii_m) / model.size
+    still = _speeds(balls_m) < 2 * _still_below_m_s(model, com_m)[:, None]
+    down = still & (heights < _PLANTED_BELOW_M) & ~np.isin(model.ball_bodies, model.paws)
+    down[:, np.append(False, model.in_leg)[model.ball_bodies]] = False
+    for paw in model.paws:
+        own = model.ball_bodies == paw
+        sole = heights[:, own].min(axis=1)
+        # Hand-keyed paws are seldom on one level, so each is judged by its own lowest.
+        low = sole < min(np.percentile(sole, 15), 2 * _PLANTED_BELOW_M) + _PLANTED_BELOW_M
+        planted = low & still[:, own].any(axis=1)
+        down[:, own] = signals.without_flicker(planted, ticks_in(0.04), ticks_in(0.06))[:, None]
+    return down
 
 
 def _speeds(points_m: Array) -> Array:

@@ -25,7 +25,7 @@ _REACH_AHEAD, _REACH_WIDE = 0.55, 0.3
 def sprawl_pose(part: Part) -> Array:
     """Laid out long, which a body that has stopped falling sinks toward."""
     turns = np.outer(_per_joint(part.model, _SPRAWLED_RAD), rot.IDENTITY[0])
-    return part.muscles.angles_rad(rot.from_vector(turns))
+    return _angles_rad(part, turns)
 
 
 def guard_tones(model: Model) -> Array:
@@ -51,7 +51,12 @@ def guard_pose(part: Part, state: State, way: Array, covering: float) -> Array:
         turns[arm - 1] = rot.to_vector(rot.between(-UP, aim))
     turns *= 1 - covering
     turns[:, 0] += covering * _per_joint(model, _COVERED_RAD)
-    return part.muscles.angles_rad(rot.from_vector(turns))
+    return _angles_rad(part, turns)
+
+
+def _angles_rad(part: Part, turns_rad: Array) -> Array:
+    """A body with no human role is left in the middle of its range."""
+    return part.muscles.angles_rad(rot.from_vector(turns_rad)) * part.model.human[1:, None]
 
 
 def _per_joint(model: Model, values: dict[str, float], otherwise: float = 0.0) -> Array:

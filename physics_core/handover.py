@@ -9,7 +9,7 @@ import numpy as np
 
 from . import rotations as rot
 from .cropping import span_samples
-from .directing import region_of
+from .directing import regions_of
 from .dynamics import Model
 from .rotations import Array
 from .scenery import Motion, Prop
@@ -115,7 +115,7 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
 
 def _with_animated(shot: Shot, model: Model, source: _Poses, simulated: Clip) -> _Poses:
     poses = _Poses.of(model, simulated)
-    kept = np.array([region_of(name) in shot.animated for name in shot.ragdoll.names])
+    kept = np.array([region in shot.animated for region in regions_of(shot.ragdoll)])
     kept[0] = shot.is_carried
     if kept[0]:  # the trunk keeps its own lean over the clip's pelvis
         above = np.flatnonzero(model.parents == 0) + 1

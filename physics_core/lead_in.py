@@ -6,7 +6,7 @@ import numpy as np
 
 from .rotations import Array, length, unit
 from .scale import leg_length
-from .skeleton import SIDES, Clip, Roles
+from .skeleton import SIDES, Clip, Roles, is_humanoid
 
 _ALIGNED_COSINE = 0.93
 _SETTLING_SAMPLES = 16
@@ -17,6 +17,8 @@ _CALM_RATIO = 2.5
 
 def lead_in_samples(clip: Clip, roles: Roles) -> int:
     """How many leading samples are a T-pose or the jump out of it. The clip's unit is free."""
+    if not is_humanoid(roles):
+        return 0
     posed = _is_t_pose(clip, roles)
     held = int(posed.argmin())
     # A clip that is mostly a T-pose is meant that way.

@@ -28,6 +28,8 @@ _RISE_M = 0.04
 
 
 def levelled(shot: Shot, model: Model, survey: Survey) -> Shot:
+    if not model.feet:
+        return shot
     clip = _off_its_ride(shot.clip, model, survey)
     soles_m = _soles_m(clip, model)
     speeds = rot.length(signals.rate_of_change(clip.positions_m[:, model.feet], clip.rate_hz))

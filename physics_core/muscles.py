@@ -87,7 +87,6 @@ class Muscles:
         lightest = model.inertias_kg_m2.min(axis=1)
         self.stiffest_nm_rad = 0.7 * PHYSICS_HZ**2 * lightest[1:]
         """Beyond this, a spring under load would ring faster than the physics steps."""
-        self.in_arm = np.isin(model.parts[1:], ("upper_arm", "forearm", "hand"))
 
     def angles_rad(self, parent_from_body: Array) -> Array:
         """Swing and twist, within the limits. A straight path in these never meets a limit."""
@@ -106,8 +105,9 @@ class Muscles:
 
     def yielding(self, bodies: tuple[int, ...]) -> Array:
         """Each joint's share of its strength: an arm gives way to what holds or blocks it."""
-        arms = self._model.subtree[self._model.spec.pair("upper_arm")]
-        return np.where(arms[:, list(bodies)].any(axis=1) @ arms[:, 1:], _YIELDING, 1.0)
+        model = self._model
+        caught = [model.regions[body] for body in bodies]
+        return np.where(model.in_arm & np.isin(model.regions[1:], caught), _YIELDING, 1.0)
 
     def pull(self, state: State, errors: Errors, gains: Gains, step_s: float) -> Pull:
         model, stiffness = self._model, gains.stiffness_nm_rad

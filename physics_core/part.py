@@ -10,14 +10,16 @@ import numpy as np
 from .cues import Cue, cues_of, sway_of, weaving_of
 from .dynamics import Model
 from .footfalls import Footfalls
+from .momentum import divergence_rates
 from .muscles import Muscles
+from .paws import Paws
 from .posture import Posture
 from .reference import Reference, prepare_reference
 from .rotations import Array
 from .shot import Shot, ticks_in
 from .skeleton import Clip
 from .soles import Soles
-from .tasks import TaskMaker
+from .tasks import LimitTasks, TaskMaker
 from .underfoot import Underfoot
 
 
@@ -34,11 +36,19 @@ class Part:
         """The assist's ceilings for after a disturbance, once the clip has been rehearsed."""
         self.muscles = Muscles(model)
         self.inertias_kg_m2 = model.moved_inertias_kg_m2(reference.rotations[0])
-        self.falls = Footfalls(model, reference)
-        self.soles = Soles(model, reference)
-        self.tasks = TaskMaker(model, self.falls)
-        self.posture = Posture(model)
-        self.underfoot = Underfoot(model, reference, self.falls)
+        self.limits = LimitTasks(model)
+        height_m = max(reference.com[-1, 0, 2], 0.3 * model.size)
+        rates = divergence_rates(reference.loading.fall_rate_s2, model.gravity_m_s2 / height_m)
+        self.rates: list[float] = rates.tolist()
+        """Of the capture point's divergence [1/s], per tick."""
+        if model.feet:
+            self.falls = Footfalls(model, reference, rates)
+            self.soles = Soles(model, reference)
+            self.tasks = TaskMaker(model, self.falls)
+            self.posture = Posture(model)
+            self.underfoot = Underfoot(model, reference, self.falls)
+        elif model.paws:
+            self.paws = Paws(model, reference)
         self.sway = sway_of(shot, reference.ticks, character)
         self.weaving_m = weaving_of(shot, reference.ticks, character)
         self._get_ups: dict[int, Part] = {}

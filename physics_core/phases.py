@@ -12,6 +12,7 @@ import numpy as np
 from .adrift import Adrift
 from .carriage import Carriage
 from .controllers import Carried, Controller
+from .creature_tracker import tracker_for
 from .dynamics import State
 from .falling import Falling
 from .gathering import Gathering, aligned, fitting_get_up, likeness
@@ -56,7 +57,7 @@ def next_controller(
         if likeness(part, state, part.get_up or 0) < _LYING_AS_ASKED:
             return Falling(part, state, time_s, protecting=False)
         terrain = terrain_under(part, state, aligned(part, state), senses.ground)
-        return Tracker(part, terrain, time_s)
+        return tracker_for(part, terrain, time_s)
     return controller
 
 
@@ -76,7 +77,7 @@ def _after_adrift(adrift: Adrift, time_s: float, state: State, senses: Senses) -
         toppled = dropping and tilt_rad > _FALLEN_TILT_RAD
         return _falling(part, state, time_s) if toppled else adrift
     height_m = state.com_m[2] - min(touch.point_m[2] for touch in standing_on)
-    on_feet = all(touch.body in model.feet for touch in standing_on)
+    on_feet = all(touch.body in model.paws for touch in standing_on)
     if not on_feet or is_down(part, clock, state, height_m):
         return _falling(part, state, time_s)
     if not strong or tilt_rad > _STANDING_TILT_RAD or time_s - adrift.since_s < _LIFTED_S:
@@ -84,7 +85,7 @@ def _after_adrift(adrift: Adrift, time_s: float, state: State, senses: Senses) -
     target = part.reference.at(clock)
     turned = flat(state.rotations[0, :, 0]) * flat(target.rotations[0, :, 0]).conj()
     feet_m, own_m = (
-        model.origins_m(each.rotations, each.com_m)[model.feet].mean(axis=0) * (1 - UP)
+        model.origins_m(each.rotations, each.com_m)[model.paws].mean(axis=0) * (1 - UP)
         for each in (target.state, state)
     )
     carriage = Carriage.matching(feet_m, own_m, float(np.angle(turned)))

@@ -8,6 +8,7 @@ from . import rotations as rot
 from .carriage import Carriage
 from .dynamics import State
 from .footing import Legs
+from .footprints import HIGHEST_STEP_M
 from .part import Part
 from .rotations import UP, Array
 from .senses import Probe
@@ -34,6 +35,8 @@ def placed(part: Part, floor_m: float, ground: Probe) -> tuple[State, Terrain, b
     """The first state, for a clip whose own floor is at this height; and whether it is aloft."""
     model, state = part.model, first_state(part)
     carriage = Carriage(origin_m=floor_m * UP)
+    if not model.feet:
+        return _placed_whole(part, carriage.to_world(state), carriage, ground)
     probe, lowest_m = carriage.probing(ground), -_LOWERED_M * model.size
     prints = [part.underfoot.prints.look(probe, side, 0, 0j, 0.0, False) for side in range(2)]
     heights_m = [each.height_m for each in prints]
@@ -62,6 +65,20 @@ def terrain_under(part: Part, state: State, carriage: Carriage, ground: Probe | 
         return Terrain(carriage.raised(float((balls_m[:, 2] - model.ball_radii_m).min()), 0.0))
     carriage = carriage.raised(float(under.heights_m[on].mean()), 0.0)
     return Terrain(carriage._replace(velocity_m_s=under.velocities_m_s[on].mean(axis=0)))
+
+
+def _placed_whole(
+    part: Part, state: State, carriage: Carriage, ground: Probe
+) -> tuple[State, Terrain, bool]:
+    """In the clip's own pose, raised or lowered until it touches."""
+    model = part.model
+    balls_m = model.ball_centres_m(state.rotations, model.origins_m(state.rotations, state.com_m))
+    under = ground(balls_m + HIGHEST_STEP_M * model.size * UP, 3 * model.size)
+    rise_m = float((under.heights_m + model.ball_radii_m - balls_m[:, 2]).max())
+    if rise_m < -_LOWERED_M * model.size:
+        return state, Terrain(carriage), True
+    carriage = carriage.raised(rise_m, 0.0)._replace(velocity_m_s=under.velocities_m_s[0])
+    return carriage.to_world(first_state(part)), Terrain(carriage), False
 
 
 def _on_treads(part: Part, state: State, terrain: Terrain) -> State:

@@ -53,6 +53,8 @@ class Body:
     """For a foot: how far its toes reach past the pads of the ball, where they hinge."""
     strength: float = 1.0
     """Of its joint's muscle, like a key of strength: 0 leaves the joint passive."""
+    region: str | None = None
+    """For keys of strength, where its name does not say. A creature's legs are arms and legs."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class RagdollSpec:
     """Bodies in depth-first order, the pelvis first."""
 
     bodies: tuple[Body, ...]
+    stated_leg_m: float | None = None
+    """A creature's stand-in for thigh plus shin."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -72,6 +76,8 @@ class RagdollSpec:
     @property
     def leg_m(self) -> float:
         """Thigh plus shin, averaged over both legs."""
+        if self.stated_leg_m is not None:
+            return self.stated_leg_m
         lower = (body for body in self.bodies if body.name.startswith(("shin", "foot")))
         return sum(sum(x * x for x in body.joint_in_parent_m) ** 0.5 for body in lower) / 2
 
@@ -84,5 +90,7 @@ class RagdollSpec:
         return self.names.index(name)
 
     def pair(self, part: str) -> list[int]:
-        """Indices of a limb part's left and right body."""
+        """Indices of a limb part's left and right body; none in a creature."""
+        if f"{part}.L" not in self.names:
+            return []
         return [self.index(f"{part}.L"), self.index(f"{part}.R")]

@@ -14,7 +14,7 @@ from .continuation import continued
 from .dynamics import Model, State
 from .floor_work import lay_on_floor
 from .overlaps import Pairs, overlapping_pairs
-from .planning import make_plan
+from .planning import Plan, make_plan
 from .rotations import UP, Array
 from .shot import TICK_HZ, Shot, ticks_in
 
@@ -97,13 +97,14 @@ class Reference:
         if pace != 1:
             rows = rows * pace**self.time_orders
         rest = rows[5 * count :]
+        feet = (len(rest) - 4) // 13  # each has four pads with two rates, and a leg
         return Target(
             rows[: 3 * count].reshape(-1, 3, 3),
             rows[3 * count : 4 * count],
             rows[4 * count : 5 * count],
             rest[:4],
-            rest[4:28].reshape(2, 4, 3, 3),
-            rest[28:],
+            rest[4 : len(rest) - feet].reshape(feet, 4, 3, 3),
+            rest[len(rest) - feet :],
         )
 
 
@@ -112,8 +113,9 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
     clip = continued(signals.resample(shot.clip, TICK_HZ, ticks), model.size)
     rotations = signals.smooth_rotations(clip.rotations, SMOOTHING_S * TICK_HZ)
     # Anchored at the hips, so that a leg is right even where the rig's hip joints wander.
-    hips = signals.smooth(clip.positions_m[:, model.thighs].mean(axis=1), SMOOTHING_S * TICK_HZ)
-    com = hips - model.offsets(rotations)[0][:, model.thighs].mean(axis=1)
+    anchors = model.thighs or [0]
+    hips = signals.smooth(clip.positions_m[:, anchors].mean(axis=1), SMOOTHING_S * TICK_HZ)
+    com = hips - model.offsets(rotations)[0][:, anchors].mean(axis=1)
     balls = model.ball_centres_m(rotations, model.origins_m(rotations, com))
 
     travel = ground.travel_m_s(model, balls, com)
@@ -123,24 +125,22 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
     )
     shift -= drifting_m[:, None] * UP
     com, balls = com + shift, balls + shift[:, None]
-    resting = ground.resting_balls(model, balls, com)
-    rotations, com = lay_on_floor(model, rotations, com, resting)
-    balls = model.ball_centres_m(rotations, model.origins_m(rotations, com))
-    planted = ground.planted_feet(model, balls, com, resting)
-    for contact in shot.contacts:
-        span = slice(max(ticks_in(contact.start_s), 0), ticks_in(contact.end_s) + 1)
-        planted[span, int(contact.foot == "foot.R")] = contact.planted
-
-    assist = shot.assist if shot.controller == "tracker" else _AS_IF_ASSISTED
-    rotations, origins, com, support = make_plan(model, rotations, com, planted, resting, assist)
+    if model.feet:
+        (rotations, origins, com, support), planted, resting = _planned(shot, model, rotations, com)
+    else:
+        origins, planted = model.origins_m(rotations, com), np.zeros((len(com), 2), bool)
+        resting = ground.creature_contacts(model, balls, com)
+        support = momentum.Support(balls[..., :2], resting.astype(float))
 
     balls = model.ball_centres_m(rotations, origins)
     targets = _targets(model, rotations, origins, com, balls)
     # The centre of mass obeys gravity whatever the pace, so its rows are left as they are.
     orders = [0] * 3 * model.count + [1] * model.count + [2] * model.count
-    orders += [0, 0, 0, 1] + [0, 1, 2] * 8 + [0, 0]
+    orders += [0, 0, 0, 1] + [0, 1, 2] * model.pads.size + [0] * len(model.feet)
     return Reference(
-        packed=np.concatenate([part.reshape(len(com), -1, 3) for part in targets], axis=1),
+        packed=np.concatenate(
+            [part.reshape(len(com), part.size // (3 * len(com)), 3) for part in targets], axis=1
+        ),
         time_orders=np.array(orders)[:, None],
         source_m=clip.positions_m - clip.positions_m[:, :1],
         rotations=rotations,
@@ -155,6 +155,20 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
         travel_m_s=travel,
         last_tick=ticks - 1,
     )
+
+
+def _planned(shot: Shot, model: Model, rotations: Array, com_m: Array) -> tuple[Plan, Array, Array]:
+    """A humanoid's plan, its planted feet, and its other balls that rest on the floor."""
+    balls = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
+    resting = ground.resting_balls(model, balls, com_m)
+    rotations, com_m = lay_on_floor(model, rotations, com_m, resting)
+    balls = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
+    planted = ground.planted_feet(model, balls, com_m, resting)
+    for contact in shot.contacts:
+        span = slice(max(ticks_in(contact.start_s), 0), ticks_in(contact.end_s) + 1)
+        planted[span, int(contact.foot == "foot.R")] = contact.planted
+    assist = shot.assist if shot.controller == "tracker" else _AS_IF_ASSISTED
+    return make_plan(model, rotations, com_m, planted, resting, assist), planted, resting
 
 
 def _targets(

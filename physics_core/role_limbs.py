@@ -161,13 +161,15 @@ def _is_figure(skeleton: Skeleton, legs: _Pair, arms: _Pair) -> bool:
 
 
 def _is_quadruped(legs: _Pair, arms: _Pair) -> bool:
-    """Whether all four limbs always point the same way, square to the trunk."""
+    """Whether all four limbs point the same way, square to a trunk that stays level."""
     hind, fore = ((a.joints + b.joints) / 2 for a, b in (legs, arms))
     trunk = unit(fore[:, 0] - hind[:, 0])
     hind_way, fore_way = (unit(limb[:, 2] - limb[:, 0]) for limb in (hind, fore))
+    # In a gallop they swing far apart, so only how they hang on average counts.
+    hind_way, fore_way = (unit(way.mean(axis=0)) for way in (hind_way, fore_way))
     square = np.abs(np.sum(trunk * hind_way, axis=-1)) < 0.7
     level = np.abs(trunk[:, 2]) < 0.5
-    return bool(np.mean(square & level & (np.sum(hind_way * fore_way, axis=-1) > 0.5)) > 0.7)
+    return bool(np.mean(square & level) > 0.7 and hind_way @ fore_way > 0.5)
 
 
 def _leftness(skeleton: Skeleton, clip: Clip, tails: Array, legs: _Pair) -> float:

@@ -27,7 +27,7 @@ def find_roles(
     skeleton: Skeleton, clip: Clip, overrides: Mapping[str, str] = MappingProxyType({})
 ) -> Roles:
     """The bone of every role. The clip may be in any unit; `overrides` maps roles to names."""
-    chosen = {role: _chosen_bone(skeleton, role, name) for role, name in overrides.items()}
+    chosen = {role: chosen_bone(skeleton, role, name) for role, name in overrides.items()}
     step = -(-len(clip.positions_m) // _MOST_SAMPLES)
     clip = Clip(clip.rate_hz / step, clip.rotations[::step], clip.positions_m[::step])
 
@@ -41,7 +41,7 @@ def find_roles(
     return {role: roles[role] for role in ROLES if role in roles}
 
 
-def _chosen_bone(skeleton: Skeleton, role: str, name: str) -> int:
+def chosen_bone(skeleton: Skeleton, role: str, name: str) -> int:
     if role not in ROLES:
         raise InputError(f'There is no role "{role}"; use one of {", ".join(ROLES)}.')
     if name not in skeleton.names:

@@ -10,6 +10,7 @@ import numpy as np
 from .adrift import Adrift
 from .assist import needed_ceilings
 from .controllers import Carried, Controller, PoseFollower
+from .creature_tracker import tracker_for
 from .dynamics import State
 from .falling import Falling
 from .live_props import keyed_rows
@@ -103,7 +104,7 @@ def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
     if ground is not None or abs(floor_m) > 1e-9:
         state, terrain, aloft = placed(part, floor_m, ground or level_floor)
     if shot.controller == "tracker":
-        tracker = Tracker(part, terrain)
+        tracker = tracker_for(part, terrain)
         controller = Adrift(tracker, 0.0) if aloft else tracker
     elif shot.controller == "pd":
         controller = PoseFollower(part)

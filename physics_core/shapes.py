@@ -7,13 +7,13 @@ import numpy as np
 from .ragdoll import Capsule, as_vector
 from .rotations import UP, Array
 
-_FEWEST_VERTICES = 12
+FEWEST_VERTICES = 12
 _PAD_RADIUS_M = 0.015
 
 
 def limb_capsule(length_m: float, radius_m: float, skin_m: Array) -> Capsule:
     """Along -Z from the joint. Stops short of both joints, where flesh folds."""
-    if len(skin_m) >= _FEWEST_VERTICES:
+    if len(skin_m) >= FEWEST_VERTICES:
         fitted = float(np.median(np.hypot(skin_m[:, 0], skin_m[:, 1])))
         radius_m = float(np.clip(fitted, 0.4 * radius_m, 3 * radius_m))
     top = min(1.5 * radius_m, 0.45 * length_m)
@@ -23,7 +23,7 @@ def limb_capsule(length_m: float, radius_m: float, skin_m: Array) -> Capsule:
 
 def box_capsule(centre_m: Array, half_size_m: Array, skin_m: Array) -> Capsule:
     """The capsule that fills a box, along the box's longest side."""
-    if len(skin_m) >= _FEWEST_VERTICES:
+    if len(skin_m) >= FEWEST_VERTICES:
         low, high = np.percentile(skin_m, [2, 98], axis=0)
         centre_m, half_size_m = (low + high) / 2, np.maximum((high - low) / 2, 0.4 * half_size_m)
     longest = int(half_size_m.argmax())
@@ -42,7 +42,7 @@ def foot_shapes(toe_m: Array, size: float, skin_m: Array) -> tuple[Capsule, ...]
     drop = float(np.clip(0.02 * size - toe_m[2], 0.05 * size, 0.12 * size))
     drop = drop if has_toe else 0.08 * size
     heel, middle, half_width = -0.055 * size, 0.0, 0.045 * size
-    if len(skin_m) >= _FEWEST_VERTICES:
+    if len(skin_m) >= FEWEST_VERTICES:
         low, high = skin_m.min(axis=0), skin_m.max(axis=0)
         foot_length = high[1] - low[1]
         drop = max(-low[2], 0.03 * size)

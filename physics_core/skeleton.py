@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +11,18 @@ from .rotations import Array
 
 SIDES = ("L", "R")
 LIMB_PARTS = ("thigh", "shin", "foot", "upper_arm", "forearm", "hand")
-ROLES = ("pelvis", "chest", "head", *(f"{part}.{side}" for side in SIDES for part in LIMB_PARTS))
+TRUNK_ROLES = ("pelvis", "chest", "head")
+ROLES = (*TRUNK_ROLES, *(f"{part}.{side}" for side in SIDES for part in LIMB_PARTS))
 OPTIONAL_ROLES = ("hand.L", "hand.R")
 
 Roles = dict[str, int]
-"""Role to bone index. Holds every one of `ROLES`, except perhaps `OPTIONAL_ROLES`."""
+"""Role to bone index. A humanoid has every one of `ROLES`, except perhaps `OPTIONAL_ROLES`.
+A creature has a pelvis, perhaps a chest and a head, and an entry for each of its other bodies."""
+
+
+def is_humanoid(roles: Container[str]) -> bool:
+    """Given roles, or the names of a ragdoll's bodies."""
+    return "foot.L" in roles
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .controllers import Controller
 from .dynamics import Model, State
+from .errors import require
 from .fields import Fields
 from .footprints import HIGHEST_STEP_M
 from .levelling import levelled
@@ -123,6 +124,11 @@ class Stage:
 def _parts(shots: list[Shot], models: list[Model]) -> tuple[Part, ...]:
     parts = []
     for character, (shot, model) in enumerate(zip(shots, models, strict=True)):
+        require(
+            len(model.paws) > 1 or shot.controller != "tracker",
+            "The skeleton has no legs to balance on; use a rig with legs, choose its bones under "
+            "Setup > Bone Map, or set Controller to Muscles Only or Limp (pd or passive).",
+        )
         # A character that starts hanging plays its clip on whatever floor it drops to.
         hanging = any(pin.held[0] and pin.to_prop is None for pin in shot.pins)
         reference = prepare_reference(replace(shot, floor_m=None) if hanging else shot, model)
@@ -135,7 +141,7 @@ def _floor_m(shot: Shot, lead: Part, setting: Setting, survey: Survey) -> float:
         return shot.floor_m - _UNDERLAY_M
     reference = lead.reference
     floor_m = 0.0 if abs(reference.floor_m) < _SAME_FLOOR_M else reference.floor_m
-    feet_m = reference.balls_m[0, lead.model.pads.ravel()] * (1, 1, 0)
+    feet_m = reference.balls_m[0, lead.model.soles if lead.model.paws else slice(None)].copy()
     feet_m[:, 2] = floor_m + HIGHEST_STEP_M * lead.model.size
     lowest_m = min(floor_m, *(fixture.lowest_m for fixture in setting.fixtures))
     if np.isfinite(survey.probe(feet_m, feet_m[0, 2] - lowest_m + 1).heights_m).any():

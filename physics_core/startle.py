@@ -62,7 +62,9 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
             lean = rot.capped(rot.cross(UP, kick_m_s) * _GIVE_RAD_S_M, _MOST_GIVE_RAD)
             righting = _response(since_s - max(surprise_s, 0.15), _RIGHTING_S)
             give = give + np.outer(_response(since_s, _GIVING_S) - righting, lean)
-        if "arm" in push.body and left_s > -5 * _BRACING_S:  # the shoulder rolls with it
+        if (
+            push.body.startswith(("upper_arm", "forearm")) and left_s > -5 * _BRACING_S
+        ):  # the shoulder rolls with it
             lever_m = dynamics.origins[model.spec.index(push.body), 0] - dynamics.state.com_m
             roll = _ROLL_RAD_S_M2 * rot.cross(lever_m, kick_m_s)[2] / model.size
             rolled = _response(since_s, _GIVING_S) - _response(-left_s - 0.1, _RIGHTING_S)

@@ -48,8 +48,10 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     clip = _sampled(shot.clip, branches, list(map(ticked, branches)))
     actors = [moment.actors[who] for moment in branches[-1].moments]
     ticks = np.minimum(np.round(shot.clip.times_s * TICK_HZ).astype(int), len(actors) - 1)
-    hinges_rad = np.array([actors[tick].state.toes[:, 0] for tick in ticks])
-    toes_rad = toe_lifts_rad(part.model, clip, hinges_rad, stage.setting)
+    toes_rad = None
+    if part.model.feet:
+        hinges_rad = np.array([actors[tick].state.toes[:, 0] for tick in ticks])
+        toes_rad = toe_lifts_rad(part.model, clip, hinges_rad, stage.setting)
     clip = replace(clip, positions_m=clip.positions_m + offsets_m[:, None])
     apart = clip.positions_m - shot.clip.positions_m
     force, torque = rot.length(np.array([actor.assist for actor in actors[1:]])).T

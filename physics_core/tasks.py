@@ -63,6 +63,21 @@ _SHORT_OF_STOP_RAD = 0.03
 _RESTING_WEIGHT, _REACHING_WEIGHT = 0.5, 0.02
 
 
+class LimitTasks:
+    def __init__(self, model: Model) -> None:
+        self._stops = JointStops(model)
+        self._joint_rows = model.rows[1:] - model.rows[model.parents]
+        shares = np.where(model.in_leg, _LEG_LIMIT_WEIGHT, _LIMIT_WEIGHT)
+        self._limit_weights = (shares * model.mass_kg * model.size**2).repeat(3)
+
+    def tasks(self, state: State) -> Tasks:
+        """The most that each joint may speed toward its stops, if it is not to strike them."""
+        room_rad, nearing, axes = self._stops.room(state)
+        fastest = np.maximum(_LIMIT_RATE * (room_rad - _SHORT_OF_STOP_RAD), -1)
+        rows = (axes @ self._joint_rows).reshape(room_rad.size, -1)
+        return Tasks(rows, 50 * (fastest - nearing).ravel(), self._limit_weights)
+
+
 class TaskMaker:
     def __init__(self, model: Model, falls: Footfalls) -> None:
         self._model, self._falls = model, falls
@@ -72,10 +87,6 @@ class TaskMaker:
         self._hinge_weights = np.full(4, _HINGE_WEIGHT * self._inertia_kg_m2)
         self._stop_weights = np.full(2, _STOP_WEIGHT * self._inertia_kg_m2)
         self._knee_rows = model.rows[model.shins] - model.rows[model.thighs]
-        self._stops = JointStops(model)
-        self._joint_rows = model.rows[1:] - model.rows[model.parents]
-        shares = np.where(model.in_leg, _LEG_LIMIT_WEIGHT, _LIMIT_WEIGHT)
-        self._limit_weights = (shares * self._inertia_kg_m2).repeat(3)
         self._com_rows = np.eye(3, 3 + 3 * model.count)
 
     def centre_of_mass(
@@ -178,13 +189,6 @@ class TaskMaker:
             Tasks(np.array(rows), np.array(wanted), self._hinge_weights),
             Tasks(np.array(stop_rows), np.array(stops), self._stop_weights),
         )
-
-    def limits(self, state: State) -> Tasks:
-        """The most that each joint may speed toward its stops, if it is not to strike them."""
-        room_rad, nearing, axes = self._stops.room(state)
-        fastest = np.maximum(_LIMIT_RATE * (room_rad - _SHORT_OF_STOP_RAD), -1)
-        rows = (axes @ self._joint_rows).reshape(room_rad.size, -1)
-        return Tasks(rows, 50 * (fastest - nearing).ravel(), self._limit_weights)
 
     def resting(self, dynamics: Dynamics, footing: Footing, balls: Array, within_m: float) -> Tasks:
         """Hands, knees and back go to the floor when the clip has them there, and stay put."""

@@ -7,7 +7,7 @@ import numpy as np
 from .ragdoll import HUMAN_LEG_M
 from .rotations import UP, Array, cross, unit
 from .scale import leg_length
-from .skeleton import Clip, Roles
+from .skeleton import Clip, Roles, is_humanoid
 
 _PASSING_S = 0.17
 """A step's length over the speed at which the feet pass; gravity sets it for an adult's walk."""
@@ -18,6 +18,8 @@ _SLOWEST_PLAUSIBLE = 2.5
 
 def fitting_speed(clip: Clip, roles: Roles) -> float | None:
     """How many times faster the clip's steps must be to suit gravity, if they are far too slow."""
+    if not is_humanoid(roles):
+        return None
 
     def left_less_right(part: str) -> Array:
         return clip.positions_m[:, roles[f"{part}.L"]] - clip.positions_m[:, roles[f"{part}.R"]]

@@ -19,6 +19,7 @@ from .hits import Brushed, brushed, with_touches
 from .leg_reach import LegReach
 from .muscles import JOINT_FRICTION_S, Errors, Gains, Pull
 from .part import Part
+from .paws import Paw
 from .ragdoll import as_vector
 from .reference import Target
 from .rotations import Array
@@ -43,7 +44,7 @@ _WEAK_KNEES_M = 0.25
 """How far the body has sunk by the time that the legs have no strength."""
 _BREEZE = 0.005
 """A steady force below this share of the body's weight is no disturbance."""
-_LEVEL = Terrain()
+LEVEL = Terrain()
 
 
 class Direction(NamedTuple):
@@ -74,10 +75,12 @@ class Memory(NamedTuple):
     brushed: Brushed = ()
     aloft_s: float = 0.0
     """How long nothing has borne its weight."""
+    paws: tuple[Paw, ...] = ()
+    """A creature's, in place of the gait's feet."""
 
 
 class Tracker:
-    def __init__(self, part: Part, terrain: Terrain = _LEVEL, began_s: float = 0.0) -> None:
+    def __init__(self, part: Part, terrain: Terrain = LEVEL, began_s: float = 0.0) -> None:
         shot, model, self.part = part.shot, part.model, part
         ceilings = full_ceilings(shot.assist, model.mass_kg, part.reference.ticks)
         self.direction = Direction(ceilings, part.sway)
@@ -95,7 +98,7 @@ class Tracker:
         off_m = abs(self.memory.off_balance_m) / part.model.size * gait.shaken
         if off_m < _HOPELESS_M / 2:
             return False
-        chest = part.model.spec.index("chest")
+        chest = part.model.spec.index("chest") if part.model.feet else 0
         upright = part.reference.rotations[gait.tick, chest, 2] @ state.rotations[chest, 2]
         return bool(off_m > _HOPELESS_M or upright < math.cos(_DOUBLED_OVER_RAD))
 
@@ -106,9 +109,8 @@ class Tracker:
         left, right = (tread.height[0] for tread in memory.terrain.treads)
         staggering = memory.gait.shaken and abs(memory.off_balance_m) > _STAGGERING_M * size
         uneven = abs(left - right) > 0.02 * size
-        return bool(
-            staggering or uneven or memory.brushed or not self.part.falls.on_feet[memory.gait.tick]
-        )
+        on_feet = self.part.model.feet and self.part.falls.on_feet[memory.gait.tick]
+        return bool(staggering or uneven or memory.brushed or not on_feet)
 
     def fork(self) -> Self:
         twin = object.__new__(type(self))  # a quarter of the time of `copy.copy`, on every tick
@@ -194,7 +196,7 @@ class Tracker:
 
         errors = Errors.between(model, state, target.state)
         hinges, knee_stops = part.tasks.knees(state, target, errors)
-        stops = Tasks.join(knee_stops, part.tasks.limits(state))
+        stops = Tasks.join(knee_stops, part.limits.tasks(state))
         tone, grounded = felt.tone * cue.spine**2, bool(bearing.outline_m)
         wishes = [
             part.tasks.centre_of_mass(state, target, gait, feeling, pressure_m, rise),
@@ -240,7 +242,7 @@ class Tracker:
     ) -> complex:
         """As far as the character has noticed it."""
         model, state, noticed = self.part.model, dynamics.state, self.memory.capture_error_m
-        rate = self.part.falls.rate[self.memory.gait.tick]
+        rate = self.part.rates[self.memory.gait.tick]
         spin = (dynamics.mass @ state.spins_rad_s.ravel()).reshape(-1, 3).sum(axis=0)
         spin = complex(*(spin - target.com[3])[:2])
         rolling = -1j * spin / (model.mass_kg * max(state.com_m[2], 0.3 * model.size))

@@ -124,7 +124,8 @@ class Puppet:
         names = [body.name for body in self._bodies]
         self.links = [names.index(name) - 1 for name in model.spec.names]
         """Each body's link. Toes have the link after their foot's."""
-        self.body_of_link = {link + toes: i for toes in (1, 0) for i, link in enumerate(self.links)}
+        self.body_of_link = {link: body for body, link in enumerate(self.links)}
+        self.body_of_link |= {self.links[foot] + 1: foot for foot in model.feet}
         self._joints = self.links[1:]
         self._toes = [self.links[foot] + 1 for foot in model.feet]
         self._slack_toe_nm = _SLACK_TOE_M * model.mass_kg * model.size
@@ -142,7 +143,8 @@ class Puppet:
         self.centres = rows[:, :6].reshape(-1, 2, 3)
         """Each body's centre and its velocity, as of the last `state`."""
         com = model.masses_kg @ rows[:, :6] / model.mass_kg
-        toes = np.array([joint[:2] for joint in engine.getJointStates(self.id, self._toes)])
+        hinges = engine.getJointStates(self.id, self._toes) if self._toes else ()
+        toes = np.array([hinge[:2] for hinge in hinges]).reshape(-1, 2)
         return State(rot.from_quaternion(rows[:, 6:10]), rows[:, 10:], com[:3], com[3:], toes)
 
     def push(self, body: int, force_n: Array, at_m: Array, torque_nm: Array | None = None) -> None:
@@ -161,6 +163,8 @@ class Puppet:
             pb.TORQUE_CONTROL,
             forces=(torques_nm[:, None] @ state.rotations[1:])[:, 0].tolist(),
         )
+        if not self._toes:
+            return
         ups = state.rotations[self.model.feet, 2].tolist()
         # A motor that would lower the toes gives exactly its force limit while the floor stops it.
         # PyBullet grants each substep the impulse of the whole step, hence the division.
@@ -231,7 +235,9 @@ class Puppet:
                 ragdoll,
                 i - 1,
                 localInertiaDiagonal=body.inertia_kg_m2,
-                lateralFriction=1.0 if body.name.startswith(("foot", "toes")) else _BODY_FRICTION,
+                lateralFriction=1.0
+                if self.body_of_link[i - 1] in self.model.paws
+                else _BODY_FRICTION,
             )
         # A call that names damping applies wholly to the base, so it stands alone.
         engine.changeDynamics(ragdoll, -1, linearDamping=0, angularDamping=0)
@@ -264,7 +270,7 @@ class Puppet:
         velocity = state.com_m_s + model.offsets(rot.skew(spins) @ turn)[1][0]
         engine.resetBasePositionAndOrientation(ragdoll, position, rot.to_quaternion(turn[0]))
         engine.resetBaseVelocity(ragdoll, velocity, spins[0])
-        for joint, (angle, rate) in zip(self._toes, state.toes, strict=True):
+        for joint, (angle, rate) in zip(self._toes, state.toes, strict=False):
             engine.resetJointState(ragdoll, joint, angle, rate)
         engine.resetJointStatesMultiDof(
             ragdoll,

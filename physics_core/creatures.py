@@ -1,0 +1,114 @@
+"""Chooses the bodies of a skeleton that is no humanoid's, from its shape and motion alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import MappingProxyType
+
+import numpy as np
+
+from .errors import InputError
+from .ragdoll import EXTRA
+from .role_names import is_named
+from .roles import NotHumanoidError, chosen_bone, find_roles
+from .rotations import Array, length
+from .scale import extent
+from .skeleton import TRUNK_ROLES, Clip, Roles, Skeleton
+
+_MOST_BODIES = 40
+_SHORTEST_BODY, _SHORTEST_TIP = 0.06, 0.035
+"""As shares of the whole creature's extent."""
+_MOST_STRETCH = 0.1
+"""A bone that moves further than this from its parent is a control, or a root."""
+
+
+def find_any_roles(
+    skeleton: Skeleton, clip: Clip, overrides: Mapping[str, str] = MappingProxyType({})
+) -> Roles:
+    """A humanoid's roles if it is one; else a creature's, with every body, depth first."""
+    try:
+        return find_roles(skeleton, clip, overrides)
+    except NotHumanoidError:
+        if not set(overrides) <= set(TRUNK_ROLES):  # it is meant to be a humanoid
+            raise
+    chosen = {role: chosen_bone(skeleton, role, name) for role, name in overrides.items()}
+    tree = _Tree(skeleton, clip)
+    root, coarseness = chosen.get("pelvis", tree.root()), 1.0
+    while len(bones := tree.bodies(root, coarseness, set(chosen.values()))) > _MOST_BODIES:
+        coarseness *= 1.25
+    if len(bones) < 2:
+        raise InputError(
+            "The skeleton has no legs, nor any two bones of a size to simulate; "
+            "use a rigged character, or choose its pelvis under Setup > Bone Map."
+        )
+    roles = tree.trunk(bones) | chosen | {"pelvis": root}
+    names = {bone: role for role, bone in sorted(roles.items())}
+    return {names.get(bone, EXTRA + skeleton.names[bone]): bone for bone in bones}
+
+
+class _Tree:
+    def __init__(self, skeleton: Skeleton, clip: Clip) -> None:
+        self._skeleton, parents = skeleton, skeleton.parents
+        self._heads: Array = clip.positions_m[:: -(-len(clip.positions_m) // 60)]
+        self._extent = extent(self._heads[0])
+        offsets = length(self._heads - self._heads[:, list(parents)])
+        self._offsets = np.median(offsets, axis=0)
+        rigid = np.ptp(offsets, axis=0) <= _MOST_STRETCH * self._extent
+        self._children: list[list[int]] = [[] for _ in parents]
+        self._counts = np.ones(len(parents), int)
+        # Importers invent tails, so one counts for no more than the bone before it.
+        self._reach = np.minimum(length(skeleton.tail_in_bone_m), self._offsets)
+        for bone, parent in reversed(list(enumerate(parents))):
+            if parent >= 0:
+                self._counts[parent] += self._counts[bone]
+                further = self._reach[bone] + self._offsets[bone]
+                self._reach[parent] = max(self._reach[parent], further)
+                self._children[parent].insert(0, bone)
+        self._rigid = rigid
+
+    def root(self) -> int:
+        """The first bone of the body itself, past any that only carry it about."""
+        tops = [bone for bone, parent in enumerate(self._skeleton.parents) if parent < 0]
+        bone, heights = max(tops, key=self._counts.__getitem__), self._heads[0, :, 2]
+        while self._children[bone]:
+            heir = max(self._children[bone], key=self._counts.__getitem__)
+            apart = not self._rigid[heir] or self._offsets[heir] < 0.01 * self._extent
+            rise = heights[heir] - heights[bone]
+            on_ground = heights[bone] - heights.min() < 0.15 * rise > 0.01 * self._extent
+            if 2 * self._counts[heir] < self._counts[bone] or not (apart or on_ground):
+                break
+            bone = heir
+        return bone
+
+    def bodies(self, root: int, coarseness: float, chosen: set[int]) -> list[int]:
+        shortest = coarseness * self._extent
+        bodies, pending = [], [(root, np.inf)]
+        while pending:
+            bone, since = pending.pop()
+            limbs = [
+                child
+                for child in self._children[bone]
+                if child in chosen
+                or (self._rigid[child] and self._reach[child] > _SHORTEST_TIP * shortest)
+            ]
+            hinge = len(limbs) == 1 and self._offsets[limbs[0]] < 0.01 * self._extent
+            if bone in (root, *chosen) or (since > _SHORTEST_BODY * shortest and not hinge):
+                bodies.append(bone)
+                since = 0.0
+            # Each branch of a fork moves by itself, however near it starts.
+            since = np.inf if len(limbs) > 1 else since
+            pending += [(child, since + self._offsets[child]) for child in reversed(limbs)]
+        return bodies
+
+    def trunk(self, bodies: list[int]) -> Roles:
+        """The chest is the fork with most on it, and the head the highest tip that it carries."""
+        skeleton, heights = self._skeleton, self._heads[0, :, 2]
+        lines = {bone: [b for b in skeleton.ancestors(bone) if b in bodies] for bone in bodies}
+        parents = [line[0] for line in lines.values() if line]
+        forks = [bone for bone in bodies[1:] if parents.count(bone) > 1]
+        roles = {"chest": max(forks, key=self._counts.__getitem__)} if forks else {}
+        heads = [bone for bone in bodies[1:] if is_named(skeleton, bone, "head")]
+        if not heads and roles:
+            tips = [b for b in bodies if b not in parents and roles["chest"] in lines[b]]
+            heads = [max(tips, key=heights.__getitem__)]
+        return roles | ({"head": heads[0]} if heads else {})
