@@ -50,6 +50,8 @@ class Job:
     """The object of each of `shot.scenery.props`."""
     notices: tuple[str, ...] = ()
     """About the scene and the settings. Those about the rig are in `source`."""
+    output: str = "action"
+    reduce_mm: float | None = None
 
 
 def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clock) -> Job:
@@ -100,6 +102,8 @@ def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clo
         slot=playback.slot,
         use_nla=playback.use_nla,
         read_s=0.0,
+        output=settings.output,
+        reduce_mm=settings.reduce_mm,
     )
 
 

@@ -16,13 +16,11 @@ from ..physics_core.scale import infer_metres_per_unit, leg_length, mistaken_up
 from ..physics_core.skeleton import Clip, Roles, Skeleton, Skin
 from ..physics_core.tempo import fitting_speed
 from .curves import curves_of
+from .limits import require_readable
 from .playback import AT_REST, Playback, alone, live_strips, require_switchable, source_playback
 from .sampling import Poses, rotation_part, sample, staged
 from .settings import Settings, whole_frames
 from .skinning import read_skin
-
-_MOST_POSES = 4_000_000
-"""Frames times bones; reading and baking need about 500 bytes for each."""
 
 
 class LyingDownError(InputError):
@@ -70,7 +68,7 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
     scene = bpy.context.scene
     playback = source_playback(armature, settings.action)
     first, last = settings.frames or _natural_range(armature, playback)
-    _require_few_poses(armature, first, last)
+    require_readable(last - first + 1, len(armature.data.bones))
     _require_finite_keys(playback)
     rate_hz = scene.render.fps / scene.render.fps_base / settings.time_scale
     notices = []
@@ -112,7 +110,7 @@ def read_action(armature: Any, action: Any, source: Source) -> Clip:
     first, last = whole_frames(*_keyed_range(playback) or (0, 0))
     if first >= last:
         raise InputError(f'The action "{action.name}" is a single pose; choose one that moves.')
-    _require_few_poses(armature, first, last)
+    require_readable(last - first + 1, len(armature.data.bones))
     _require_finite_keys(playback)
     with staged(armature, playback) as stage:
         poses = sample(stage, range(first, last + 1))
@@ -130,11 +128,6 @@ def read_action(armature: Any, action: Any, source: Source) -> Clip:
     _require_unflattened(poses, clip, source.roles)
     skipped = lead_in_samples(clip, source.roles)
     return Clip(clip.rate_hz, clip.rotations[skipped:], clip.positions_m[skipped:])
-
-
-def _require_few_poses(armature: Any, first: int, last: int) -> None:
-    if (last - first) * len(armature.data.bones) > _MOST_POSES:
-        raise InputError(f"Frames {first}:{last} are too many for one bake; use a shorter range.")
 
 
 def _keyed_range(playback: Playback) -> tuple[float, float] | None:
