@@ -1,29 +1,85 @@
-"""The user's changes to a fitted ragdoll, stated relative to the fit."""
+"""The user's changes to a fitted ragdoll, and the preset file that holds them."""
 
 from __future__ import annotations
 
+import json
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from . import checks
+from .body_edits import AXES, FACTOR_RANGE, MOST_SHIFT, BodyEdit, with_body_edits
 from .bone_map import BoneMap
+from .bone_names import namesake, opposite, rig_prefix, side_of
+from .chains import MOST_BODIES, Chain, chain_bones, with_chain_torques, with_chains
+from .directing import MOST_STRENGTH
 from .errors import InputError
-from .ragdoll import RagdollSpec
-from .skeleton import Clip, Skeleton, Skin
+from .fitting import fit_ragdoll
+from .ragdoll import EXTRA, RagdollSpec, as_vector
+from .skeleton import ROLES, Clip, Skeleton, Skin
+from .storage import replacing
+
+EDITS_FORMAT = 1
+_FACTORS = ("radius", "length", "mass")
 
 
 @dataclass(frozen=True)
 class RagdollEdits:
     bones: tuple[tuple[str, str], ...] = ()
     """(role, bone)."""
+    bodies: tuple[BodyEdit, ...] = ()
+    chains: tuple[Chain, ...] = ()
+    prefix: str = ""
+    """Of the bones' names on the rig that these were made for."""
+
+    def on(self, names: Sequence[str]) -> RagdollEdits:
+        """The same edits, with bones spelled as on a rig with these names."""
+
+        def respelled(bone: str) -> str:
+            return namesake(bone, self.prefix, names)
+
+        return RagdollEdits(
+            tuple((role, respelled(bone)) for role, bone in self.bones),
+            tuple(
+                replace(edit, body=EXTRA + respelled(edit.body.removeprefix(EXTRA)))
+                if edit.body.startswith(EXTRA)
+                else edit
+                for edit in self.bodies
+            ),
+            tuple(replace(chain, bone=respelled(chain.bone)) for chain in self.chains),
+            rig_prefix(names),
+        )
 
     def bones_on(self, names: Sequence[str]) -> tuple[tuple[str, str], ...]:
-        """`bones`, as a rig with these bone names spells them."""
-        return self.bones
+        return self.on(names).bones if self.bones else ()
 
+    def mirrored(self, side: str, names: Sequence[str]) -> RagdollEdits:
+        """With the edits of `side` ("L" or "R") in place of the other side's."""
 
-def load_edits(path: Path) -> RagdollEdits:
-    raise InputError(f'"{path.name}" cannot be read yet; leave it out.')
+        def is_copied(name: str) -> bool:
+            twin = opposite(name)
+            return side_of(name) == side and (twin in ROLES or twin.removeprefix(EXTRA) in names)
+
+        def stays(name: str) -> bool:
+            return not is_copied(opposite(name))
+
+        bones = dict(self.bones)
+        bones |= {opposite(r): opposite(b) for r, b in self.bones if is_copied(r) and is_copied(b)}
+        bodies = [edit for edit in self.bodies if stays(edit.body)]
+        chains = [chain for chain in self.chains if stays(chain.bone)]
+        return replace(
+            self,
+            bones=tuple(bones.items()),
+            bodies=(*bodies, *(edit.mirrored() for edit in bodies if is_copied(edit.body))),
+            chains=(
+                *chains,
+                *(replace(c, bone=opposite(c.bone)) for c in chains if is_copied(c.bone)),
+            ),
+        )
 
 
 def edited(
@@ -34,4 +90,97 @@ def edited(
     skin: Skin | None,
     edits: RagdollEdits,
 ) -> tuple[RagdollSpec, BoneMap]:
-    return ragdoll, bone_map
+    """The fitted ragdoll with the chains and the bodies' edits. `edits.bones` goes into the fit."""
+    edits, fitted_names = edits.on(skeleton.names), ragdoll.names
+    if driven := chain_bones(skeleton, bone_map, edits.chains):
+        added = [bone for bone in driven if bone not in bone_map.bones]
+        if skin is not None and (taken := np.isin(skin.bones, added)).any():
+            # The fit gave a tail's skin to the pelvis.
+            rest = Skin(skin.bones[~taken], skin.points_in_bone_m[~taken])
+            roles = dict(zip(bone_map.bodies, bone_map.bones, strict=True))
+            roles.pop("spine", None)
+            ragdoll, bone_map = fit_ragdoll(
+                skeleton, clip, roles, skin=rest, mass_kg=ragdoll.mass_kg
+            )
+        ragdoll, bone_map = with_chains(ragdoll, bone_map, skeleton, clip, skin, driven)
+    ragdoll = with_body_edits(ragdoll, edits.bodies)
+    return with_chain_torques(ragdoll, set(ragdoll.names) - set(fitted_names)), bone_map
+
+
+def save_edits(edits: RagdollEdits, path: Path) -> None:
+    preset = {
+        "format": EDITS_FORMAT,
+        "prefix": edits.prefix,
+        "bones": dict(edits.bones),
+        "chains": {chain.bone: "driven" if chain.driven else "passive" for chain in edits.chains},
+        "bodies": {edit.body: _entry(edit) for edit in edits.bodies},
+    }
+    try:
+        with replacing(path) as partial:
+            partial.write_text(json.dumps(preset, indent=2) + "\n", encoding="utf-8")
+    except OSError as fault:
+        raise InputError(f'"{path}" cannot be written; choose another folder or name.') from fault
+
+
+def load_edits(path: Path) -> RagdollEdits:
+    preset = checks.read_json(path, _PRESET, "correct it, or save the preset again")
+    return RagdollEdits(
+        tuple(preset.get("bones", {}).items()),
+        tuple(_edit(body, entry) for body, entry in preset.get("bodies", {}).items()),
+        tuple(Chain(bone, kind == "driven") for bone, kind in preset.get("chains", {}).items()),
+        preset.get("prefix", ""),
+    )
+
+
+def _entry(edit: BodyEdit) -> dict[str, Any]:
+    """Only what was changed."""
+    names, unchanged = (*_FACTORS, "shift", "strength"), BodyEdit(edit.body)
+    entry = {n: getattr(edit, n) for n in names if getattr(edit, n) != getattr(unchanged, n)}
+    for axis, ends in zip(AXES, edit.limits_rad, strict=True):
+        if ends is not None:
+            entry[f"{axis}_deg"] = [round(math.degrees(end), 4) for end in ends]
+    return entry
+
+
+def _edit(body: str, entry: dict[str, Any]) -> BodyEdit:
+    limits_deg = (entry.get(f"{axis}_deg") for axis in AXES)
+    x, y, z = (e and (math.radians(e[0]), math.radians(e[1])) for e in limits_deg)
+    return BodyEdit(
+        body,
+        shift=as_vector(entry.get("shift", (0, 0, 0))),
+        limits_rad=(x, y, z),
+        **{name: float(entry[name]) for name in (*_FACTORS, "strength") if name in entry},
+    )
+
+
+def _limits(ends: Any, key: str) -> None:
+    checks.items(checks.number(-180, 180), 2, 2)(ends, key)
+    checks.expect(ends[0] <= ends[1], key, "has its lower limit above its upper")
+
+
+_BODY = checks.record(
+    {},
+    {
+        **dict.fromkeys(_FACTORS, checks.number(*FACTOR_RANGE)),
+        "shift": checks.items(checks.number(-MOST_SHIFT, MOST_SHIFT), 3, 3),
+        **{f"{axis}_deg": _limits for axis in AXES},
+        "strength": checks.number(0, MOST_STRENGTH),
+    },
+)
+_ROLE = checks.such_that(lambda name: name in ROLES, 'a role such as "thigh.L"')
+_BODY_NAME = checks.such_that(
+    lambda name: name in (*ROLES, "spine") or name.startswith(EXTRA),
+    f'a role such as "thigh.L", or "{EXTRA}" and a bone',
+)
+_BONE = checks.such_that(
+    lambda name: isinstance(name, str) and name and name.isprintable(), "a bone's name"
+)
+_PRESET = checks.record(
+    {"format": checks.one_of(EDITS_FORMAT)},
+    {
+        "prefix": checks.text,
+        "bones": checks.entries(_BONE, names=_ROLE),
+        "chains": checks.entries(checks.one_of("passive", "driven"), MOST_BODIES, _BONE),
+        "bodies": checks.entries(_BODY, 10 * MOST_BODIES, _BODY_NAME),
+    },
+)
