@@ -98,8 +98,14 @@ def _end_m(
         return way * np.percentile(skin_m @ way, 98)
     if onward:
         return (joints_m[onward].mean(axis=0) - joints_m[bone]) @ clip.rotations[0, bone]
-    before_m = rot.length(joints_m[bone] - joints_m[bones[parents[body]]])
-    return rot.capped(skeleton.tail_in_bone_m[bone], before_m)
+    above = skeleton.parents[bone]
+    came_m = joints_m[bone] - joints_m[above]
+    if rot.unit(clip.rotations[0, above] @ skeleton.tail_in_bone_m[above]) @ rot.unit(came_m) > 0.9:
+        return rot.capped(skeleton.tail_in_bone_m[bone], 1.5 * rot.length(came_m))
+    # The bone before does not point at this one, so tails are an importer's invention.
+    room_m = joints_m[bone, 2] - joints_m[list(bones), 2].min()
+    onward_m = min(0.4, max(room_m / max(-came_m[2], 1e-9), 0.05)) * came_m
+    return onward_m @ clip.rotations[0, bone]
 
 
 def _right(names: tuple[str, ...], origins_m: Array) -> Array:
@@ -107,7 +113,7 @@ def _right(names: tuple[str, ...], origins_m: Array) -> Array:
     spread = (origins_m - origins_m[0]) * (1 - UP)
     front = next((names.index(role) for role in ("head", "chest") if role in names), None)
     forward = spread[rot.length(spread).argmax() if front is None else front]
-    return rot.unit(rot.cross(forward + (0, -1e-6, 0), UP))
+    return rot.unit(rot.cross(forward - 1e-6 * rot.IDENTITY[1], UP))
 
 
 def _axes(way: Array, right: Array) -> Array:
@@ -150,10 +156,11 @@ def _regions(
 
 
 def _capsule(end_m: Array, skin_m: Array, leg_m: float, thick: bool) -> Capsule:
-    long_m, way, beside_m = float(rot.length(end_m)), rot.unit(end_m), np.zeros(3)
+    long_m, way = float(rot.length(end_m)), rot.unit(end_m)
+    beside_m: Array = np.zeros(3)
     radius_m = min((0.14 if thick else 0.055) * leg_m, max(0.45 * long_m, 0.04 * leg_m))
     if len(skin_m) >= shapes.FEWEST_VERTICES:
-        around_m = skin_m - np.outer(skin_m @ way, way)
+        around_m: Array = skin_m - np.outer(skin_m @ way, way)
         beside_m = (around_m.min(axis=0) + around_m.max(axis=0)) / 2
         radius_m = max(0.9 * float(np.median(rot.length(around_m - beside_m))), 0.04 * leg_m)
     inset_m = min(radius_m, 0.45 * long_m) * way

@@ -60,7 +60,7 @@ def _joint_errors_rad(shot: Shot, take: Take) -> Array:
 
 def _judged(shot: Shot, take: Take, scene: Shot) -> Array:
     """Per sample and joint, whether its muscle alone was meant to hold the source's pose."""
-    times_s, joints = shot.clip.times_s, shot.ragdoll.names[1:]
+    times_s = shot.clip.times_s
     named = regions_of(shot.ragdoll)[1:]
     regions = [REGIONS.index(region) for region in named]
     legs = np.array([region.startswith("leg") for region in named])
