@@ -10,7 +10,7 @@ import numpy as np
 from . import rotations as rot
 from .cues import Cue
 from .dynamics import Dynamics, State
-from .muscles import JOINT_FRICTION_S, Actuator, Errors, Gains
+from .muscles import Actuator, Errors, Gains
 from .part import Part
 from .reference import Target
 from .rotations import UP, Array
@@ -68,7 +68,7 @@ class Muscular:
         part = self.part
         inertias = part.inertias_kg_m2 if inertias_kg_m2 is None else inertias_kg_m2
         stiffness, damping = Gains.of(part.shot.muscles, inertias)
-        slack = np.maximum(1 - tone, 0) * JOINT_FRICTION_S * part.inertias_kg_m2
+        slack = np.maximum(1 - tone, 0) * part.friction_nms_rad
         stiffness = np.minimum(stiffness * tone, part.muscles.stiffest_nm_rad)
         return Gains(stiffness, damping * np.minimum(tone, np.sqrt(tone)) + slack)
 

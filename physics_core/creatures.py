@@ -56,8 +56,8 @@ class _Tree:
         rigid = np.ptp(offsets, axis=0) <= _MOST_STRETCH * self._extent
         self._children: list[list[int]] = [[] for _ in parents]
         self._counts = np.ones(len(parents), int)
-        # Importers invent tails, so one counts for no more than the bone before it.
-        self._reach = np.minimum(length(skeleton.tail_in_bone_m), self._offsets)
+        # Importers invent tails, so one counts only within reason of the bone before it.
+        self._reach = np.clip(length(skeleton.tail_in_bone_m), 0.3 * self._offsets, self._offsets)
         for bone, parent in reversed(list(enumerate(parents))):
             if parent >= 0:
                 self._counts[parent] += self._counts[bone]

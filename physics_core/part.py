@@ -11,7 +11,7 @@ from .cues import Cue, cues_of, sway_of, weaving_of
 from .dynamics import Model
 from .footfalls import Footfalls
 from .momentum import divergence_rates
-from .muscles import Muscles
+from .muscles import JOINT_FRICTION_S, Muscles
 from .paws import Paws
 from .posture import Posture
 from .reference import Reference, prepare_reference
@@ -36,6 +36,9 @@ class Part:
         """The assist's ceilings for after a disturbance, once the clip has been rehearsed."""
         self.muscles = Muscles(model)
         self.inertias_kg_m2 = model.moved_inertias_kg_m2(reference.rotations[0])
+        loose = np.array([body.strength == 0 for body in shot.ragdoll.bodies[1:]])
+        self.friction_nms_rad = JOINT_FRICTION_S * self.inertias_kg_m2 * np.where(loose, 1 / 3, 1)
+        """Of a limp joint. One that never has a muscle, as in a ponytail, swings more freely."""
         self.limits = LimitTasks(model)
         height_m = max(reference.com[-1, 0, 2], 0.3 * model.size)
         rates = divergence_rates(reference.loading.fall_rate_s2, model.gravity_m_s2 / height_m)

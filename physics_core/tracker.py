@@ -17,7 +17,7 @@ from .dynamics import Dynamics, State
 from .gait import Feeling, Gait
 from .hits import Brushed, brushed, with_touches
 from .leg_reach import LegReach
-from .muscles import JOINT_FRICTION_S, Errors, Gains, Pull
+from .muscles import Errors, Gains, Pull
 from .part import Part
 from .paws import Paw
 from .ragdoll import as_vector
@@ -293,7 +293,7 @@ class Tracker:
         # Damping falls further than a critical spring's would, so that slack limbs swing on.
         stiffness, damping = self._gains[0] * tone, self._gains[1] * tone**0.65
         if cue.weakened:
-            damping += (1 - cue.authority) * JOINT_FRICTION_S / 3 * part.inertias_kg_m2
+            damping += (1 - cue.authority) * part.friction_nms_rad / 3
             errors = errors.slackened(part.model, state, cue.authority)
         return part.muscles.pull(state, errors, Gains(stiffness, damping), TICK_S)
 
