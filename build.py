@@ -7,6 +7,9 @@ import sys
 
 from build_support.environment import ROOT, SetupError, set_up
 
+# Whole files go to each process, so that a module's fixtures are made once.
+IN_PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -25,7 +28,7 @@ def main() -> int:
         "zip": ["-m", "build_support.extension", "dist"],
         "demo": ["-m", "poise.blender_addon.demo", "out"],
         "examples": [".venv/bin/poise", "examples", "out/examples"],
-        "test": ["-m", "pytest", *options.pytest_args],
+        "test": ["-m", "pytest", *(options.pytest_args or IN_PARALLEL)],
     }.get(options.target)
     try:
         python = set_up()

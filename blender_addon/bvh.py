@@ -3,45 +3,71 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..physics_core.errors import InputError
+from .limits import require_importable
 
-_MOTION = re.compile(r"^\s*MOTION\s+Frames:\s*(\d+)\s+Frame\s+Time:\s*(\S+)", re.I | re.M)
+_MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d{1,30})\s+Frame\s+Time\s*:\s*(\S+)", re.I)
 _RATES_HZ = (1.0, 2000.0)
+_LARGEST = 1e30
+"""Blender's single-precision numbers overflow not far above this."""
 
 
 def clean_bvh(content: bytes, name: str) -> tuple[str, float]:
     """The file as plain text with one frame a line, and its frames per second."""
-    text = "\n".join(_decode(content).splitlines()).strip()
+    text = _decode(content).lstrip()
 
     def broken(cause: str) -> InputError:
         return InputError(f'"{name}" {cause}; export it again.')
 
-    if not text.upper().startswith("HIERARCHY"):
+    if text[:9].upper() != "HIERARCHY":
         raise broken("is not a BVH file")
     motion = _MOTION.search(text)
     if motion is None:
         raise broken("is cut short before its motion")
-    hierarchy = text[: motion.start()]
-    channels = sum(map(int, re.findall(r"CHANNELS\s+(\d+)", hierarchy, re.I)))
-    rows = [line.split() for line in text[motion.end() :].splitlines() if line.strip()]
-    whole = next((at for at, row in enumerate(rows) if len(row) < channels), len(rows))
+    hierarchy = list(_statements(text[: motion.start()]))
+    joints = sum(words[0].upper() in ("ROOT", "JOINT") for words in hierarchy)
+    require_importable(name, int(motion[1]), joints)
+    keywords = [words[0] for words in hierarchy]
+    if not joints or keywords.count("{") != keywords.count("}"):
+        raise broken("has no joints, or braces that do not pair up")
+    channels = sum(len(words[2:]) for words in hierarchy if words[0].upper() == "CHANNELS")
+    rows = [line for line in text[motion.end() :].splitlines() if line.strip()]
+    require_importable(name, len(rows), joints)
+
+    for at, row in enumerate(rows):
+        values = row.split()
+        if len(values) < channels:
+            raise broken(f"is cut short after {at} of its {motion[1]} frames")
+        if not _are_numbers(values):
+            raise broken(f"has a value that is not a number on frame {at + 1}")
     # Many exporters count one frame too many, but none leaves half a line.
-    if whole < max(len(rows), int(motion[1]) - 1, 1):
-        raise broken(f"is cut short after {whole} of its {motion[1]} frames")
-    try:
-        frame_s = float(motion[2])
-        finite = [np.isfinite(np.array(row, float)).all() for row in rows]
-    except ValueError:
-        raise broken("has a value that is not a number") from None
-    if not all(finite):
-        raise broken(f"has a value that is not a number on frame {finite.index(False) + 1}")
+    if len(rows) < max(int(motion[1]) - 1, 1):
+        raise broken(f"is cut short after {len(rows)} of its {motion[1]} frames")
+    for words in hierarchy:
+        if words[0].upper() == "OFFSET" and (len(words) < 4 or not _are_numbers(words[1:4])):
+            raise broken("has an offset that is not three numbers")
+    frame_s = float(motion[2]) if _are_numbers([motion[2]]) else 0.0
     if not 1 / _RATES_HZ[1] <= frame_s <= 1 / _RATES_HZ[0]:
         raise broken(f"has an impossible frame time of {motion[2]} s")
-    header = f"{hierarchy}\nMOTION\nFrames: {len(rows)}\nFrame Time: {motion[2]}\n"
-    return header + "".join(" ".join(row) + "\n" for row in rows), 1 / frame_s
+    header = f"MOTION\nFrames: {len(rows)}\nFrame Time: {motion[2]}"
+    return "\n".join([*map(" ".join, hierarchy), header, *rows, ""]), 1 / frame_s
+
+
+def _statements(hierarchy: str) -> Iterator[list[str]]:
+    """The words of each line. The importer needs every brace on a line of its own."""
+    spread = re.sub(r"(?<!\S)[{}](?!\S)", r"\n\g<0>\n", hierarchy)
+    return filter(None, map(str.split, spread.splitlines()))
+
+
+def _are_numbers(words: list[str]) -> bool:
+    try:
+        return bool((np.abs(np.array(words, float)) < _LARGEST).all())
+    except ValueError:
+        return False
 
 
 def _decode(content: bytes) -> str:

@@ -13,10 +13,10 @@ import numpy as np
 from ..physics_core.errors import InputError
 from ..physics_core.rotations import UP, Array, between, to_quaternion
 from .bvh import clean_bvh
+from .census import FBX_MAGIC, require_within_limits
 from .quiet import quiet
 
 SUFFIXES = (".blend", ".bvh", ".fbx", ".glb", ".gltf", ".vrm")
-_FBX_MAGIC = b"Kaydara FBX Binary  \x00\x1a\x00"
 _OLDEST_FBX = 7100
 
 
@@ -77,6 +77,7 @@ def _require_readable(path: Path) -> None:
         with path.open("rb") as file:
             if not file.read(1):
                 raise InputError(f'"{path.name}" is empty; export it again.')
+        require_within_limits(path)
     except OSError as fault:
         raise InputError(
             f'"{path.name}" cannot be opened ({fault.strerror}); check its permissions.'
@@ -104,8 +105,8 @@ def _import_bvh(path: Path) -> None:
 
 def _import_fbx(path: Path) -> None:
     with path.open("rb") as file:
-        header = file.read(len(_FBX_MAGIC) + 4)
-    if len(header) < len(_FBX_MAGIC) + 4 or not header.startswith(_FBX_MAGIC):
+        header = file.read(len(FBX_MAGIC) + 4)
+    if len(header) < len(FBX_MAGIC) + 4 or not header.startswith(FBX_MAGIC):
         raise InputError(
             f'"{path.name}" is not a binary FBX; export it as binary FBX 2013 or later.'
         )
