@@ -15,12 +15,14 @@ from mathutils import Vector
 
 from ..physics_core.errors import InputError, require, require_known
 from ..physics_core.fitting import fit_ragdoll
+from ..physics_core.ragdoll import EXTRA
+from ..physics_core.ragdoll_edits import edited
 from ..physics_core.rotations import Array
-from ..physics_core.skeleton import ROLES
+from ..physics_core.skeleton import ROLES, is_humanoid
 from .cast import cast_of
 from .keying import ASSIST, add_empty, assist_holder, controls_of
 from .playback import is_take
-from .properties_directing import CUSTOM_PUSH, PUSH_DURATION_S
+from .properties_directing import CUSTOM_PUSH, PUSH_DURATION_S, choose_body
 from .property_kinds import add_row
 from .reading import read_rig, require_rig
 from .saved import settings_of
@@ -38,6 +40,7 @@ _OWN_OBJECT = {"pushes": "arrow", "pins": "handle"}
 class _Place(NamedTuple):
     """A body part on a frame, in Blender units."""
 
+    body: str
     centre: Array
     forward: Array
     """The way that the pelvis faces."""
@@ -66,7 +69,8 @@ def add_push(
     arrow.location, arrow.rotation_euler = place.centre, way.to_track_quat("Z", "Y").to_euler()
     arrow.show_in_front = True
     row = add_row(armature.poise.pushes, arrow.name)
-    row.arrow, row.body, row.frame = arrow, body, frame
+    row.arrow, row.frame = arrow, frame
+    choose_body(row, place.body)
     time_scale = cast_of(armature)[0].poise.time_scale
     row.duration_s = PUSH_DURATION_S / time_scale if duration_s is None else duration_s
     if isinstance(strength, str):
@@ -93,7 +97,7 @@ def add_pin(
         start is None or end is None or start < end,
         f"A pin lets go on frame {end}, before it takes hold; end it later.",
     )
-    require_known("body part", target_body, ROLES)
+    _require_body_name(target_body)
     place = _place_of(armature, body, bpy.context.scene.frame_current if start is None else start)
     handle = add_empty(armature, "Pin", "SPHERE", 0.08 * place.leg)
     handle.location, handle.show_in_front = place.centre, True
@@ -102,7 +106,9 @@ def add_pin(
             _key(handle, "poise_keys", "held", {frame - 1: not held, frame: held})
     row = add_row(armature.poise.pins, handle.name)
     row.handle, row.target = handle, target or handle
-    row.body, row.target_body, row.snap = body, target_body, snap
+    row.snap = snap
+    choose_body(row, place.body)
+    choose_body(row, target_body, "target_")
     return row
 
 
@@ -205,24 +211,38 @@ def _key(owner: Any, group: str, name: str, values: dict[int, Any]) -> None:
         owner.keyframe_insert(f"{group}.{name}", frame=frame)
 
 
+def _require_body_name(body: str) -> None:
+    if not body.startswith(EXTRA):
+        require_known("body part", body, ROLES)
+
+
 def _place_of(armature: Any, body: str, frame: int) -> _Place:
     """In what the armature shows, which may be a take."""
     require_rig(armature)
-    require_known("body part", body, ROLES)
+    _require_body_name(body)
     showing = armature.animation_data.action if armature.animation_data else None
     found = {row.role: row.bone for row in armature.poise.result.bones}
-    bones = {role: bone for role, bone in found.items() if bone in armature.data.bones}
+    bones = {
+        role: bone for role, bone in found.items() if role in ROLES and bone in armature.data.bones
+    }
+    saved = settings_of(armature)
     settings = Settings(
         action=showing.name if showing else None,
         frames=(frame, frame + 1),
         floor_z=0.0,  # It may be lying down just now.
-        bones=tuple((bones | dict(settings_of(armature).bones)).items()),
+        bones=tuple((bones | dict(saved.bones)).items()),
+        control_bones=saved.control_bones,
     )
     source = read_rig(armature, settings)
     ragdoll, bone_map = fit_ragdoll(source.skeleton, source.clip, source.roles, skin=source.skin)
+    ragdoll, bone_map = edited(
+        ragdoll, bone_map, source.skeleton, source.clip, source.skin, saved.ragdoll
+    )
+    if body in ROLES and body not in ragdoll.names and not is_humanoid(ragdoll.names):
+        body = "pelvis"  # The buttons ask for a chest or a hand, which a creature may lack.
     require_known("body part", body, ragdoll.names)
     pose, index = bone_map.to_bodies(source.clip), ragdoll.index(body)
     in_body_m = np.array(ragdoll.bodies[index].centre_m)
     centre_m = pose.positions_m[0, index] + pose.rotations[0, index] @ in_body_m
     scale = source.metres_per_unit
-    return _Place(centre_m / scale, pose.rotations[0, 0, :, 1], ragdoll.leg_m / scale)
+    return _Place(body, centre_m / scale, pose.rotations[0, 0, :, 1], ragdoll.leg_m / scale)

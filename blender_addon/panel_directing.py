@@ -9,7 +9,7 @@ from .cast import in_scene
 from .keying import assist_holder
 from .operators import active_armature
 from .panel import SubPanel, form, named_row, paragraph
-from .properties_directing import CUSTOM_PUSH
+from .properties_directing import CUSTOM_PUSH, OTHER_BONE
 from .property_kinds import ref_in, region_property
 from .saved import saved_problems
 
@@ -41,7 +41,7 @@ class POISE_PT_pushes(SubPanel, bpy.types.Panel):
         self.layout.operator("poise.add_push", icon="ADD")
         for index, push in enumerate(armature.poise.pushes):
             fields = _card(self.layout, armature, "pushes", index, "arrow")
-            fields.prop(push, "body", text="Part")
+            _body_fields(fields, push, armature, "Part")
             fields.prop(push, "frame")
             fields.prop(push, "duration_s", text="Seconds")
             fields.prop(push, "strength")
@@ -96,13 +96,19 @@ class POISE_PT_pins(SubPanel, bpy.types.Panel):
         self.layout.operator("poise.add_pin", icon="ADD")
         for index, pin in enumerate(armature.poise.pins):
             fields = _card(self.layout, armature, "pins", index, "handle")
-            fields.prop(pin, "body", text="Part")
+            _body_fields(fields, pin, armature, "Part")
             target_field(fields, pin, "target", "Object")
             if pin.target and pin.target.type == "ARMATURE":
-                fields.prop(pin, "target_body", text="Its Part")
+                _body_fields(fields, pin, pin.target, "Its Part", "target_")
             fields.prop(pin, "snap")
             if pin.handle:
                 _keyable(named_row(fields, ""), pin.handle.poise_keys, "held")
+
+
+def _body_fields(layout: Any, row: Any, armature: Any, text: str, prefix: str = "") -> None:
+    layout.prop(row, f"{prefix}body", text=text)
+    if getattr(row, f"{prefix}body") == OTHER_BONE:
+        layout.prop_search(row, f"{prefix}bone", armature.data, "bones")
 
 
 def target_field(layout: Any, group: Any, field: str, hint: str, **options: str) -> None:

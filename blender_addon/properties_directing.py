@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ..physics_core.ragdoll import EXTRA
 from ..physics_core.scenery import Collider, Prop
 from ..physics_core.skeleton import ROLES
 from .property_kinds import (
@@ -19,6 +20,8 @@ from .property_kinds import (
 )
 from .settings import PUSH_SPEEDS_M_S, ArrowPush, PinSetting, Ref
 
+OTHER_BONE = "other_bone"
+PARTS = (*ROLES, OTHER_BONE)
 CUSTOM_PUSH = "custom"
 PUSH_DURATION_S = 0.2
 
@@ -48,11 +51,28 @@ def _is_another_armature(row: Any, candidate: Any) -> bool:
     return candidate.type == "ARMATURE" and _is_another(row, candidate)
 
 
+def _bone() -> Any:
+    return StringProperty(name="Bone", description="A simulated bone of a creature or of a chain")
+
+
+def body_of(row: Any, prefix: str = "") -> str:
+    """The name of the ragdoll's body that a row's `body` and `bone` choose."""
+    part = getattr(row, f"{prefix}body")
+    return EXTRA + getattr(row, f"{prefix}bone") if part == OTHER_BONE else str(part)
+
+
+def choose_body(row: Any, body: str, prefix: str = "") -> None:
+    extra = body.startswith(EXTRA)
+    setattr(row, f"{prefix}body", OTHER_BONE if extra else body)
+    setattr(row, f"{prefix}bone", body.removeprefix(EXTRA) if extra else "")
+
+
 class PoisePush(bpy.types.PropertyGroup):
     enabled: _enabled()
     arrow: target("arrow", "Arrow", "The push goes where this object's Z axis points")
     arrow_name: StringProperty()
-    body: choice("Body Part", "Where the push lands", ROLES, "chest")
+    body: choice("Body Part", "Where the push lands", PARTS, "chest")
+    bone: _bone()
     frame: IntProperty(name="Frame", description="When the push starts", default=1)
     duration_s: FloatProperty(
         name="Duration (s)",
@@ -72,17 +92,19 @@ class PoisePush(bpy.types.PropertyGroup):
     def setting(self) -> ArrowPush:
         strength = self.impulse_ns if self.strength == CUSTOM_PUSH else self.strength
         arrow = ref_in(self, "arrow") or Ref(self.name, None)
-        return ArrowPush(arrow, self.body, self.frame, self.duration_s, strength)
+        return ArrowPush(arrow, body_of(self), self.frame, self.duration_s, strength)
 
 
 class PoisePin(bpy.types.PropertyGroup):
     enabled: _enabled()
     handle: target("handle", "Handle", "Holds the pin's keys")
     handle_name: StringProperty()
-    body: choice("Body Part", "What is held", ROLES, "hand.R")
+    body: choice("Body Part", "What is held", PARTS, "hand.R")
+    bone: _bone()
     target: target("target", "To", "An object, a loose prop or a character", poll=_is_another)
     target_name: StringProperty()
-    target_body: choice("Their Part", "The other character's body part", ROLES, "hand.L")
+    target_body: choice("Their Part", "The other character's body part", PARTS, "hand.L")
+    target_bone: _bone()
     snap: BoolProperty(
         name="Snap",
         description="Draw the two together, instead of keeping the gap they have as it takes hold",
@@ -91,7 +113,8 @@ class PoisePin(bpy.types.PropertyGroup):
 
     def setting(self) -> PinSetting:
         handle = ref_in(self, "handle") or Ref(self.name, None)
-        return PinSetting(handle, self.body, ref_in(self, "target"), self.target_body, self.snap)
+        target = ref_in(self, "target")
+        return PinSetting(handle, body_of(self), target, body_of(self, "target_"), self.snap)
 
 
 class PoiseCharacter(bpy.types.PropertyGroup):
