@@ -17,9 +17,9 @@ _STEP_S = 0.26
 """Of a new step, at an adult's size."""
 _LIFT_M = 0.06
 _REACH_M = 0.4
-_OFF_BALANCE_M, _ASTRAY_M = 0.09, 0.07
+_OFF_BALANCE_M, _ASTRAY_M = 0.09, 0.09
 """Of the capture point, and of one paw, from the stance: either is worth a step."""
-_AHEAD = 1.25
+_AHEAD = 1.1
 """A paw lands this far toward the capture point from under the body, which stops the body."""
 
 
