@@ -11,11 +11,15 @@ from typing import Any, NoReturn
 from ..physics_core.directing import FALLS
 from ..physics_core.errors import InputError
 from ..physics_core.presets import muscle_styles
+from ..physics_core.ragdoll_edits import load_edits
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, Push
-from .settings import Settings, whole_frames
+from .settings import EXPORT_FORMATS, LIMBS, OUTPUTS, Settings, whole_frames
 from .worker import all_cores
 
-_SHARED = ("frames", "span", "time_scale", "leg_m", "floor_z", "effort", "seed", "loop")
+_SHARED = (
+    "frames", "span", "time_scale", "leg_m", "floor_z", "effort", "seed", "loop", "output",
+    "reduce_mm",
+)  # fmt: skip
 """The flags that are about a whole simulation, and not about one character in it."""
 
 
@@ -30,6 +34,8 @@ class Request:
     preview: bool
     flags: dict[str, Any]
     """The fields of `Settings` that were given."""
+    export: tuple[str, ...] = ()
+    """Some of `EXPORT_FORMATS`."""
 
     def applied_to(self, saved: Settings, chosen: bool = True) -> Settings:
         """A character that was not chosen, but joins one that was, takes only the shared flags."""
@@ -40,7 +46,9 @@ class Request:
         if "assist" in self.flags:
             saved = replace(saved, use_assist_keys=False)
         bones = dict(saved.bones) | dict(self.flags.get("bones", ()))
-        return replace(replace(saved, **self.flags), bones=tuple(bones.items()))
+        controls = dict(saved.control_bones) | dict(self.flags.get("control_bones", ()))
+        merged = {"bones": tuple(bones.items()), "control_bones": tuple(controls.items())}
+        return replace(saved, **self.flags | merged)
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,8 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest:
     flags = {f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None}
     if "muscles" in flags:
         flags["muscles"] = muscle_styles()[flags["muscles"]]
+    if "ragdoll" in flags:
+        flags["ragdoll"] = load_edits(flags["ragdoll"])
     if "pushes" in flags:
         flags["pushes"] = tuple(flags["pushes"])
     if given["jobs"] < 1:
@@ -77,6 +87,7 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest:
         given["jobs"],
         given["preview"],
         flags,
+        tuple(dict.fromkeys(given["export"])),
     )
     request.applied_to(Settings())  # Refuses bad values before any file is opened.
     return request
@@ -139,6 +150,26 @@ def _parser() -> argparse.ArgumentParser:
         metavar="T:ROLE:X,Y,Z:DURATION",
         help="seconds from the first baked frame, newtons along world axes; may be repeated",
     )
+    add("--ragdoll", type=Path, metavar="PRESET.json", help="a saved ragdoll, for its edits")
+    add("--limbs", choices=LIMBS, help="the controls of a control rig that get keys; default: fk")
+    add(
+        "--control",
+        dest="control_bones",
+        action="append",
+        type=_bone,
+        metavar="ROLE=BONE",
+        help="choose the control that moves a role's bone; may be repeated",
+    )
+    add("--output", choices=OUTPUTS, help="a new action, the default, or an NLA layer")
+    add("--reduce", dest="reduce_mm", type=float, metavar="MM", help="remove keys, within this")
+    add(
+        "--export",
+        action="extend",
+        type=_formats,
+        default=[],
+        metavar=",".join(EXPORT_FORMATS),
+        help="also write the take in these formats",
+    )
     add("--jobs", type=int, default=all_cores(), metavar="N", help="processes; default: all cores")
     add("--preview", action="store_true", help="also render a video and a contact sheet")
     commands.add_parser(
@@ -163,6 +194,13 @@ def _bone(text: str) -> tuple[str, str]:
     if not name:
         raise argparse.ArgumentTypeError(f'"{text}" is not like chest=Spine2')
     return role, name
+
+
+def _formats(text: str) -> list[str]:
+    formats = [word.strip() for word in text.lower().split(",")]
+    if not set(formats) <= set(EXPORT_FORMATS):
+        raise argparse.ArgumentTypeError(f'"{text}" is not some of {",".join(EXPORT_FORMATS)}')
+    return formats
 
 
 def _push(text: str) -> Push:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import tempfile
 import time
@@ -24,6 +25,7 @@ from . import properties
 from .arguments import Request
 from .cast import cast_of
 from .cli import ONE_THREAD
+from .exporting import export
 from .importing import load_file, stand_up
 from .job import Job, finish
 from .playback import live_strips, source_playback
@@ -51,10 +53,18 @@ def plan(request: Request) -> list[tuple[Path, Path]]:
     outputs = []
     for path in inputs:
         stems = (out / (path.stem if n == 1 else f"{path.stem}-{n}") for n in count(1))
-        stem = next(stem for stem in stems if f"{stem}.blend".casefold() not in taken)
+        stem = next(stem for stem in stems if not _clashes(stem, request, taken))
         taken.add(f"{stem}.blend".casefold())
+        taken.update(f"{stem}.{kind}".casefold() for kind in request.export)
         outputs.append((path, stem))
     return outputs
+
+
+def _clashes(stem: Path, request: Request, taken: set[str]) -> bool:
+    """Whether a result under this stem could have one of these paths."""
+    suffixes = "|".join(("blend", *request.export)).replace("bvh", r"(\d+\.)?bvh")
+    result = re.compile(rf"{re.escape(str(stem).casefold())}\.({suffixes})")
+    return any(map(result.fullmatch, taken))
 
 
 def bake_file(path: Path, out_stem: Path, request: Request) -> None:
@@ -88,6 +98,7 @@ def bake_file(path: Path, out_stem: Path, request: Request) -> None:
         for notice in report.notices:
             print(f"  {notice}")
     print(f"  wrote {out_stem}.blend", flush=True)
+    _export(reports, out_stem, request.export)
     if request.preview:
         _preview(first, out_stem)
 
@@ -174,6 +185,17 @@ def _save(out_stem: Path, reports: list[Report]) -> None:
         finally:
             for leftover in (blend, report, Path(f"{blend}@")):
                 leftover.unlink(missing_ok=True)
+
+
+def _export(reports: list[Report], out_stem: Path, formats: tuple[str, ...]) -> None:
+    names = [r.armature for r in reports] + [prop.object for r in reports for prop in r.props]
+    owners = [bpy.context.scene.objects[name] for name in names] if formats else []
+    frames = min(r.frame_start for r in reports), max(r.frame_end for r in reports)
+    if formats and bpy.context.mode != "OBJECT":  # The file was saved in that mode.
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for kind in formats:
+        for path in export(owners, frames, Path(f"{out_stem}.{kind}")):
+            print(f"  wrote {path}", flush=True)
 
 
 def _preview(report: Report, out_stem: Path) -> None:

@@ -10,8 +10,10 @@ import numpy as np
 from ..physics_core.rotations import Array
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
-_LINEAR = 1
-"""The value of "LINEAR" among a keyframe's interpolations."""
+_CONSTANT, _LINEAR, _BEZIER = 0, 1, 2
+"""The values of a keyframe's interpolations."""
+_ALIGNED = 3
+"""The value of that type of handle."""
 
 
 def curves_of(action: Any, slot: str) -> list[Any]:
@@ -59,20 +61,51 @@ def new_action(name: str, original: Any, slot: str, owner: str) -> Any:
     return action
 
 
-def write_curves(action: Any, path: str, group: str, frames: Array, values: Array) -> None:
-    """Replaces a property's curves in a one-slot action. `values` is (frames, components)."""
+def write_curves(
+    action: Any,
+    path: str,
+    group: str,
+    frames: Array,
+    values: Array,
+    first_index: int = 0,
+    holds: Array | None = None,
+) -> None:
+    """Replaces a property's curves in a one-slot action. `values` is (frames, components).
+
+    The keys are linear, except that those flagged in `holds` last until the next.
+    """
+    kinds = np.full(len(frames), _LINEAR) if holds is None else np.where(holds, _CONSTANT, _LINEAR)
+    for index, column in enumerate(values.T, first_index):
+        _new_curve(action, path, index, group, np.column_stack([frames, column]), kinds).update()
+
+
+def write_handled_curves(
+    action: Any, path: str, group: str, frames: Array, values: Array, slopes: Array, holds: Array
+) -> None:
+    """The same with Bézier keys, whose aligned handles have these slopes per frame."""
+    thirds = np.pad(np.diff(frames), 1, "edge")[:, None] / 3
+    for index, (column, slope) in enumerate(zip(values.T, slopes.T, strict=True)):
+        points = np.column_stack([frames, column])
+        curve = _new_curve(action, path, index, group, points, np.where(holds, _CONSTANT, _BEZIER))
+        along = np.column_stack([np.ones(len(frames)), slope])
+        for side, reach in (("handle_left", -thirds[:-1]), ("handle_right", thirds[1:])):
+            keys = curve.keyframe_points
+            keys.foreach_set(f"{side}_type", np.full(len(frames), _ALIGNED, np.int32))
+            keys.foreach_set(side, (points + reach * along).astype(np.float32).ravel())
+        curve.update()
+
+
+def _new_curve(action: Any, path: str, index: int, group: str, points: Array, kinds: Array) -> Any:
     holder = action
     if HAS_SLOTS:
         layer = action.layers[0] if action.layers else action.layers.new("Layer")
         strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
         holder = strip.channelbag(action.slots[0], ensure=True)
-    for index, column in enumerate(values.T):
-        if old := holder.fcurves.find(path, index=index):
-            holder.fcurves.remove(old)
-        curve = holder.fcurves.new(path, index=index)
-        curve.group = holder.groups.get(group) or holder.groups.new(group)
-        keys = curve.keyframe_points
-        keys.add(len(frames))
-        keys.foreach_set("co", np.column_stack([frames, column]).astype(np.float32).ravel())
-        keys.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
-        curve.update()
+    if old := holder.fcurves.find(path, index=index):
+        holder.fcurves.remove(old)
+    curve = holder.fcurves.new(path, index=index)
+    curve.group = holder.groups.get(group) or holder.groups.new(group)
+    curve.keyframe_points.add(len(points))
+    curve.keyframe_points.foreach_set("co", points.astype(np.float32).ravel())
+    curve.keyframe_points.foreach_set("interpolation", kinds.astype(np.int32))
+    return curve

@@ -18,9 +18,8 @@ from ..physics_core.scale import leg_length
 from . import studio
 from .backdrop import Backdrop, backdrop_of
 from .cast import cast_of
-from .curves import slot_for
 from .figure import Mount, add_figure
-from .playback import Playback
+from .playback import Playback, playing_now
 from .reading import Source, read_rig
 from .settings import Settings
 from .solids import sort_solids
@@ -163,15 +162,9 @@ def filming(
 ) -> Iterator[FilmSet]:
     """An object that has no playback here plays what it plays now."""
     # A backdrop copies each object that is given a playback, and only a copy may be dressed.
-    playing = {thing: playbacks.get(thing) or _playing(thing) for thing in bpy.data.objects}
+    playing = {thing: playbacks.get(thing) or playing_now(thing) for thing in bpy.data.objects}
     with backdrop_of((), playing) as backdrop:
         yield FilmSet(actors, backdrop, frames)
-
-
-def _playing(thing: Any) -> Playback:
-    animation = thing.animation_data
-    action = animation.action if animation else None
-    return Playback(action, slot_for(thing, action), animation.use_nla if animation else True)
 
 
 def _heights(evaluated: Any, world_from_object: Any) -> Array:

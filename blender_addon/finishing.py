@@ -14,15 +14,18 @@ from ..physics_core import signals
 from ..physics_core.errors import InputError
 from ..physics_core.rotations import Array
 from ..physics_core.shot import Shot, Take
-from . import recording, takes
+from ..physics_core.skeleton import is_humanoid
+from . import layers, recording, takes
+from .aligning import align_to_source
 from .baking import bake, live_constraints
 from .character_job import Job
-from .curves import slot_for
+from .control_baking import bake_controls
 from .markers import update_markers
-from .playback import Playback, alone, play, require_switchable, source_of
-from .posing import solve_pose
+from .playback import Playback, alone, play, playing_now, require_switchable, source_of
+from .posing import Posing, solve_pose
 from .prop_baking import bake_prop
-from .report import BakedProp, Report, Seconds
+from .reducing import reduce_keys
+from .report import BakedProp, Keys, Report, Seconds
 from .reporting import describe, falls_s
 from .retiming import retime
 from .sampling import describe_bones
@@ -50,21 +53,23 @@ def finish(job: Job, take: Take, simulate_s: float) -> Report:
         for armature, each, motion in zip(armatures, jobs, (take, *take.others), strict=True):
             action, report = _bake_character(armature, each, motion, job.shot, seconds, undo)
             parts.append(Part(armature, action))
-            reports.append(report)
+            keys = _shape(armature, action, job)
+            reports.append(replace(report, output=job.output, keys=keys))
         # A prop is keyed under its parent, which may be a hand or another prop.
         for owner in dropped:
             _try_out(owner, source_of(takes.showing(owner)), undo)
         for armature, action in parts:
             _try_out(armature, alone(armature, action), undo)
-        parts += _bake_props(props, job, take, undo)
+        baked = _bake_props(props, job, take, undo)
         undo.pop_all()
 
     seconds = replace(seconds, bake=time.perf_counter() - started)
     first, *others = (replace(report, seconds=seconds) for report in reports)
     baked_props = tuple(
-        BakedProp(prop.name, _name(source_of(action).action), action.name, float(spec.mass_kg))
-        for (prop, action), spec in zip(parts[len(jobs) :], job.shot.scenery.props, strict=True)
+        BakedProp(p.name, _name(source_of(action).action), action.name, float(spec.mass_kg), keys)
+        for (p, action, keys), spec in zip(baked, job.shot.scenery.props, strict=True)
     )
+    parts += (Part(prop, action) for prop, action, _ in baked)
     first = replace(first, others=tuple(others), props=baked_props)
     takes.enlist(parts, [first, *others])
     show_take(*parts[0])
@@ -95,17 +100,26 @@ def _bake_character(
 ) -> tuple[Any, Report]:
     source = job.source
     action = None if job.action_uid is None else _find(bpy.data.actions, job.action_uid, "action")
-    if describe_bones(armature) != source.poses.bones:
+    sampled = source.controls.sampled if source.controls else None
+    if describe_bones(armature, sampled) != source.rig_poses.bones:
         raise InputError(f'The bones of "{armature.name}" changed meanwhile; simulate again.')
     playback, times_s = Playback(action, job.slot, job.use_nla), take.source_times_s
     retimed = None if times_s is None else retime(armature, playback, source, times_s)
     exact, fell = _exactness(job.shot, take), bool(falls_s(take))
+    if source.controls or not is_humanoid(source.roles):
+        exact = np.ones_like(exact)
+
+    def keyed(posing: Posing) -> Any:
+        if source.controls:
+            return bake_controls(armature, playback, source, retimed, posing)
+        return bake(armature, playback, source, posing)
+
     try:
         posing = solve_pose(source, job.bone_map, take.clip, retimed, exact, fell, take.toes_rad)
-        baked = bake(armature, playback, source, posing)
+        baked = keyed(posing)
     except InputError:  # A constraint or a driver may own a bone in between, which is allowed.
         posing = solve_pose(source, job.bone_map, take.clip, retimed, toes_rad=take.toes_rad)
-        baked = bake(armature, playback, source, posing)
+        baked = keyed(posing)
         job = replace(job, notices=(*job.notices, _uncorrected(armature, job)))
     undo.callback(bpy.data.actions.remove, baked)
     bones = tuple(source.skeleton.names[bone] for bone in job.bone_map.bones)
@@ -142,24 +156,36 @@ def _exactness(shot: Shot, take: Take) -> Array:
     return signals.smooth(signals.running_max(touching, round(2 * ease)), ease, keep_slope=False)
 
 
-def _bake_props(props: list[Any], job: Job, take: Take, undo: ExitStack) -> list[Part]:
-    source, actions = job.source, {}
+def _shape(owner: Any, action: Any, job: Job) -> Keys | None:
+    """Makes a dense take into the output that was asked for."""
+    frames = job.source.poses.frames
+    if job.output == "layer":
+        align_to_source(owner, action, frames)
+        layers.mark_layer(action)
+        layers.keep_dial(owner, heir=action)
+    if job.reduce_mm is None:
+        return None
+    return reduce_keys(owner, action, frames, job.source.metres_per_unit, job.reduce_mm)
+
+
+def _bake_props(
+    props: list[Any], job: Job, take: Take, undo: ExitStack
+) -> list[tuple[Any, Any, Keys | None]]:
+    source, actions, keys = job.source, {}, {}
     pairs = zip(props, take.props, strict=True)
     for prop, motion in sorted(pairs, key=lambda pair: _depth(pair[0])):
         actions[prop] = bake_prop(prop, motion, source.poses.frames, source.metres_per_unit)
         undo.callback(bpy.data.actions.remove, actions[prop])
+        keys[prop] = _shape(prop, actions[prop], job)
         _try_out(prop, alone(prop, actions[prop]), undo)
-    return [Part(prop, actions[prop]) for prop in props]
+    return [(prop, actions[prop], keys[prop]) for prop in props]
 
 
 def _try_out(owner: Any, playback: Playback, undo: ExitStack) -> None:
     """Switches, in a way that `undo` can take back."""
-    if animation := owner.animation_data:
-        before = Playback(animation.action, slot_for(owner, animation.action), animation.use_nla)
-    else:
-        before = Playback(None, "", True)
+    if owner.animation_data is None:
         undo.callback(owner.animation_data_clear)
-    undo.callback(play, owner, before)
+    undo.callback(play, owner, playing_now(owner))
     takes.switch(owner, playback)
 
 

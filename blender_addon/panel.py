@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import bpy
 
 from ..physics_core.presets import muscle_styles
-from . import takes
+from . import layers, takes
 from .job import shows_take
 from .keying import assist_holder
 from .operators import POISE_OT_simulate, active_armature
@@ -170,6 +170,10 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
     switch = box.row(align=True)
     for text, take in (("Source", False), ("Take", True)):
         switch.operator("poise.show", text=text, depress=shows_take(armature) == take).take = take
+    if strip := layers.physics_strip(armature):
+        dial = form(box)
+        dial.use_property_decorate = True
+        dial.prop(strip, "influence", text="Physics", slider=True)
     figures = box.column(align=True)
     figure(figures, "Error", f"{result.pose_error_mm:.0f} mm")
     figure(figures, "Assist", f"{result.assist_mean:.1%} of weight")

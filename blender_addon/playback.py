@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
 import bpy
 
 from ..physics_core.errors import InputError
+from . import layers
 from .curves import HAS_SLOTS, curves_of, slot_for
 
 TAKE_FORMAT = 1
@@ -36,13 +37,15 @@ class Playback:
     action: Any
     slot: str
     use_nla: bool
+    layer: Any = None
+    """A take that is laid over all that."""
 
 
 def live_strips(armature: Any) -> list[Any]:
-    """The NLA strips that play when the NLA is on."""
-    tracks = list(armature.animation_data.nla_tracks) if armature.animation_data else []
-    playing = [track for track in tracks if track.is_solo] or [t for t in tracks if not t.mute]
-    return [strip for track in playing for strip in track.strips if not strip.mute]
+    """The NLA strips that play when the NLA is on, apart from those of a take's layer."""
+    tracks, own = layers.track_states(armature), layers.own_strips(armature)
+    playing = [t for t, _, solo in tracks if solo] or [t for t, mute, _ in tracks if not mute]
+    return [s for track in playing for s in track.strips if not s.mute and s not in own]
 
 
 def is_layered(armature: Any) -> bool:
@@ -59,13 +62,35 @@ def alone(armature: Any, action: Any) -> Playback:
     return Playback(action, slot_for(armature, action), keeps_nla and not is_layered(armature))
 
 
+def playing_now(owner: Any) -> Playback:
+    animation = owner.animation_data
+    if take := layers.layer_of(owner):
+        return replace(source_of(take), layer=take)
+    action = animation.action if animation else None
+    return Playback(action, slot_for(owner, action), animation.use_nla if animation else True)
+
+
+def as_output(owner: Any, take: Any) -> Playback:
+    """The take as it was asked for: alone, or as a layer over its source."""
+    return replace(source_of(take), layer=take) if layers.is_layer(take) else alone(owner, take)
+
+
+def take_in(owner: Any) -> Any:
+    """The take that the object plays, as its action or as a layer; or None."""
+    action = owner.animation_data.action if owner.animation_data else None
+    if is_take(action):
+        return action
+    take = layers.layer_of(owner)
+    return None if take is None or _hides(owner, action, take) else take
+
+
 def source_playback(armature: Any, action_name: str | None) -> Playback:
     """The named action, or else what plays now; behind a take, that is the take's source."""
     animation = armature.animation_data
     action = animation.action if animation else None
     playing = Playback(action, slot_for(armature, action), animation.use_nla if animation else True)
-    if is_take(action):
-        playing = source_of(action)
+    if take := take_in(armature):
+        playing = source_of(take)
     if action_name is not None and action_name not in bpy.data.actions:
         # Before 4.4 the glTF importer adds the object's name to the animation's.
         suffixed = f"{action_name}_{armature.name}"
@@ -119,8 +144,14 @@ def require_switchable(armature: Any) -> None:
 def play(armature: Any, playback: Playback) -> None:
     """Assigns a playback, leaving nothing behind of the action before it."""
     animation = armature.animation_data_create()
+    layer = layers.layer_of(armature)
+    if layer and layer == playback.layer == take_in(armature):
+        return
     outgoing, posed_by = animation.action, armature.pop(_POSED_BY, None)
     place = json.loads(armature.pop(_PLACE, "{}"))
+    layers.lift(armature)
+    if layer:
+        _release(armature, layer, place if layer == posed_by else {})
     if outgoing and is_take(posed_by) and posed_by.get(_SOURCE) == outgoing:
         _release(armature, posed_by, place)  # The user went back to the source by hand.
     if outgoing and (outgoing != playback.action or is_take(outgoing)):
@@ -132,12 +163,23 @@ def play(armature: Any, playback: Playback) -> None:
             slot_for(armature, playback.action)
         )
     animation.use_nla = playback.use_nla
-    if is_take(playback.action):
-        armature[_POSED_BY] = playback.action
+    if playback.layer:
+        layers.lay(armature, playback.layer)
+    if is_take(take := playback.layer or playback.action):
+        armature[_POSED_BY] = take
         # The object may have been moved since the bake, and must come back to where it is now.
-        covered = AT_REST.keys() & _record(playback.action)["held"].keys()
+        covered = AT_REST.keys() & _record(take)["held"].keys()
         armature[_PLACE] = json.dumps({name: getattr(armature, name)[:] for name in covered})
     armature.update_tag()
+
+
+def _hides(owner: Any, action: Any, take: Any) -> bool:
+    """Whether an action over a layer is another motion, and not a few keys that adjust it."""
+    own, laid = (
+        {curve.data_path for curve in curves_of(each, slot_for(owner, each))} if each else set()
+        for each in (action, take)
+    )
+    return 2 * len(own & laid) > len(laid)
 
 
 def _record(take: Any) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from ..physics_core.presets import muscle_styles
 from ..physics_core.ragdoll import HUMAN_LEG_M, HUMAN_MASS_KG
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, MuscleStyle
 from . import properties_directing as directing
+from . import ragdoll_properties
 from .properties_result import PoiseBone, PoiseContact, PoiseResult, store_result
 from .property_kinds import (
     KEYABLE,
@@ -24,7 +25,14 @@ from .property_kinds import (
     target,
 )
 from .saved import saved_problems, settings_of
-from .settings import LEG_RANGE_M, MASS_RANGE_KG, TIME_SCALE_RANGE, Settings
+from .settings import (
+    LEG_RANGE_M,
+    MASS_RANGE_KG,
+    OUTPUTS,
+    REDUCE_RANGE_MM,
+    TIME_SCALE_RANGE,
+    Settings,
+)
 
 __all__ = [
     "PROPERTIES_FORMAT", "is_registered", "register", "saved_problems", "settings_of",
@@ -159,6 +167,18 @@ class PoiseSettings(bpy.types.PropertyGroup):
         name="Force Fields",
         description="Let the scene's force fields act; their Strength is newtons on an adult",
     )
+    output: choice("Output", "What the next bake makes", OUTPUTS)
+    use_reduce: BoolProperty(
+        name="Reduce Keys", description="Let the next bake keep only the keys that it needs"
+    )
+    reduce_mm: FloatProperty(
+        name="Within (mm)",
+        description="How far removing keys may move any joint or bone tip",
+        default=2,
+        min=REDUCE_RANGE_MM[0],
+        max=REDUCE_RANGE_MM[1],
+        soft_max=20,
+    )
 
 
 _CLASSES = (*directing.CLASSES, PoiseContact, PoiseBone, PoiseResult, PoiseSettings)
@@ -180,10 +200,12 @@ def register() -> None:
         for name, kind in _ON_OBJECTS.items():
             setattr(bpy.types.Object, name, PointerProperty(type=kind))
         bpy.app.handlers.save_pre.append(_keep_overrides)
+        ragdoll_properties.register()
 
 
 def unregister() -> None:
     if PoiseSettings.is_registered:
+        ragdoll_properties.unregister()
         bpy.app.handlers.save_pre.remove(_keep_overrides)
         for name in _ON_OBJECTS:
             delattr(bpy.types.Object, name)

@@ -75,5 +75,6 @@ def store_result(armature: Any, report: Report, source_action: Any, take_action:
         row.foot, row.frame_start, row.frame_end = span.foot, span.frame_start, span.frame_end
     result.bones.clear()
     for role, bone in report.bones.items():
-        row = result.bones.add()
-        row.name, row.role, row.bone = role, role, bone
+        if role in ROLES:  # An extra body is named after its bone, so there is none to choose.
+            row = result.bones.add()
+            row.name, row.role, row.bone = role, role, bone

@@ -37,6 +37,8 @@ _CHOICES = {
     "path": ("On Path", "Walk back to the clip's path"),
     "protect": ("Protect", "Reach out and guard the head"),
     "limp": ("Go Limp", "Drop with no muscles"),
+    "action": ("New Action", "An action that plays instead of the source"),
+    "layer": ("NLA Layer", "A strip over the source, whose influence dials the physics in"),
     "nudge": ("Nudge", "Sways the character"),
     "shove": ("Shove", "Makes it stumble"),
     "tackle": ("Tackle", "Knocks it down"),

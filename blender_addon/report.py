@@ -47,11 +47,23 @@ class Inferred:
 
 
 @dataclass(frozen=True)
+class Keys:
+    """What key reduction did. A key is counted once for each curve."""
+
+    before: int
+    after: int
+    tolerance_mm: float
+    error_mm: float
+    """The furthest that it moved a joint, a bone's tip or a prop's corner, on any frame."""
+
+
+@dataclass(frozen=True)
 class BakedProp:
     object: str
     source_action: str | None
     baked_action: str
     mass_kg: float
+    keys: Keys | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +117,9 @@ class Report:
     aids: tuple[Aid, ...] = ()
     in_place: bool = True
     """False if an in-place cycle was baked with its travel."""
+    output: str = "action"
+    keys: Keys | None = None
+    """None unless the keys were reduced."""
 
     def summary(self) -> str:
         ending = "no fall" if self.fell_at is None else f"fell on frame {self.fell_at}"
@@ -114,6 +129,8 @@ class Report:
             ending += (
                 f", not pure simulation ({', '.join(dict.fromkeys(a.kind for a in self.aids))})"
             )
+        if keys := self.keys:
+            ending += f", {keys.after} of {keys.before} keys within {keys.error_mm:.2f} mm"
         return (
             f"frames {self.frame_start}:{self.frame_end}, error {self.pose_error_mm:.0f} mm, "
             f"assist {self.assist.mean:.0%} of body weight, {ending}"
@@ -144,11 +161,15 @@ def from_entry(entry: dict[str, Any]) -> Report:
         "assist": Assist(**entry["assist"]),
         "seconds": Seconds(**entry["seconds"]),
         "inferred": Inferred(**inferred),
-        "props": tuple(BakedProp(**prop) for prop in entry["props"]),
-        "diagnosis": tuple(Diagnosis(**found) for found in entry["diagnosis"]),
-        "aids": tuple(Aid(**aid) for aid in entry["aids"]),
+        "props": tuple(BakedProp(**p | _keys_in(p)) for p in entry.get("props", ())),
+        "diagnosis": tuple(Diagnosis(**found) for found in entry.get("diagnosis", ())),
+        "aids": tuple(Aid(**aid) for aid in entry.get("aids", ())),
     }
-    return Report(**plain | nested)
+    return Report(**plain | nested | _keys_in(entry))
+
+
+def _keys_in(entry: dict[str, Any]) -> dict[str, Any]:
+    return {"keys": Keys(**entry["keys"]) if entry.get("keys") else None}
 
 
 def planted_spans(planted: Array, first_frame: int) -> tuple[ContactSpan, ...]:

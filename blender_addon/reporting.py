@@ -30,6 +30,7 @@ def describe(
     source, shot, used = job.source, job.shot, take.assist
     first, last = source.frames
     bone_names = source.skeleton.names
+    bodies = dict(zip(job.bone_map.bodies, job.bone_map.bones, strict=True))
 
     def frame(time_s: float) -> int:
         return min(first + round(time_s * source.clip.rate_hz), last)
@@ -50,7 +51,7 @@ def describe(
         mass_kg=float(shot.ragdoll.mass_kg),
         frame_start=first,
         frame_end=last,
-        bones={role: bone_names[bone] for role, bone in source.roles.items()},
+        bones={role: bone_names[bone] for role, bone in (source.roles | bodies).items()},
         assist=Assist(
             *map(float, (used.mean, used.peak, used.mean_torque_nm, used.peak_torque_nm))
         ),

@@ -9,7 +9,9 @@ from ..physics_core.errors import InputError
 from ..physics_core.presets import muscle_styles
 from ..physics_core.shot import MuscleStyle
 from .cast import cast_of
+from .control_properties import saved_controls
 from .property_kinds import PROPERTIES_FORMAT, ref_in, ref_to, region_property
+from .ragdoll_properties import saved_edits
 from .settings import ContactSpan, Ref, Settings
 from .targets import problems
 
@@ -29,6 +31,9 @@ def settings_of(armature: Any) -> Settings:
         ref_to(member) for member in cast_of(armature) if member != armature
     ]
     others += [ref_in(row, "armature") for row in saved.others if row.enabled]
+    limbs, control_bones = (
+        saved_controls(armature) if hasattr(armature, "poise_controls") else ("fk", ())
+    )
     return Settings(
         action=saved.action.name if saved.action else None,
         frames=(saved.frame_start, saved.frame_end) if saved.use_range else None,
@@ -64,6 +69,11 @@ def settings_of(armature: Any) -> Settings:
         endless_floor=saved.endless_floor,
         use_scene_gravity=saved.use_scene_gravity,
         use_fields=saved.use_fields,
+        output=saved.output,
+        reduce_mm=saved.reduce_mm if saved.use_reduce else None,
+        limbs=limbs,
+        control_bones=control_bones,
+        ragdoll=saved_edits(armature),
     )
 
 

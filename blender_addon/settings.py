@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, field
 
 from ..physics_core.errors import InputError
+from ..physics_core.ragdoll_edits import RagdollEdits
 from ..physics_core.shot import MuscleStyle, Push
 
 MAX_FRAME = 1_048_574
@@ -13,6 +14,10 @@ MAX_FRAME = 1_048_574
 MASS_RANGE_KG = (1.0, 2000.0)
 LEG_RANGE_M = (0.1, 5.0)
 TIME_SCALE_RANGE = (0.01, 10.0)
+REDUCE_RANGE_MM = (0.01, 100.0)
+OUTPUTS = ("action", "layer")
+LIMBS = ("fk", "ik")
+EXPORT_FORMATS = ("fbx", "glb", "bvh")
 PUSH_SPEEDS_M_S = {"nudge": 0.3, "shove": 0.8, "tackle": 3.5}
 """A named push's impulse is this times the character's mass."""
 
@@ -108,6 +113,17 @@ class Settings:
     endless_floor: bool = True
     use_scene_gravity: bool = False
     use_fields: bool = False
+    output: str = "action"
+    """One of `OUTPUTS`."""
+    reduce_mm: float | None = None
+    """How far removing keys may move a joint or a bone's tip; None keeps a key on every frame."""
+
+    # These are each character's own again.
+    limbs: str = "fk"
+    """One of `LIMBS`: which of a control rig's controls get the keys."""
+    control_bones: tuple[tuple[str, str], ...] = ()
+    """Pairs of role and control bone."""
+    ragdoll: RagdollEdits = field(default_factory=RagdollEdits)
 
     def __post_init__(self) -> None:
         if self.frames is not None:
@@ -130,6 +146,14 @@ class Settings:
         ):
             if value is not None and not low <= value <= high:
                 raise InputError(f"The {what} is {value:g} {unit}; use {low:g} to {high:g} {unit}.")
+        low, high = REDUCE_RANGE_MM
+        if self.reduce_mm is not None and not low - 1e-9 <= self.reduce_mm <= high:
+            raise InputError(
+                f"The tolerance for keys is {self.reduce_mm:g} mm; use {low:g} to {high:g} mm."
+            )
+        for what, word, words in (("output", self.output, OUTPUTS), ("limbs", self.limbs, LIMBS)):
+            if word not in words:
+                raise InputError(f'"{word}" is no choice of {what}; use {" or ".join(words)}.')
         if self.floor_z is not None and not math.isfinite(self.floor_z):
             raise InputError(f"The floor is at {self.floor_z}; use a finite height.")
         for span in self.contacts:

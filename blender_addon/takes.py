@@ -16,9 +16,18 @@ from typing import Any, NamedTuple
 import bpy
 
 from ..physics_core.errors import InputError
-from . import properties
+from . import layers, properties
 from .keying import stamp_assist_keys
-from .playback import Playback, alone, is_take, play, require_switchable, source_of
+from .playback import (
+    Playback,
+    as_output,
+    is_take,
+    play,
+    require_switchable,
+    source_of,
+    source_playback,
+    take_in,
+)
 from .report import Report, as_entry, from_entry
 
 ENTRY_FORMAT = 1
@@ -69,8 +78,7 @@ def takes_of(owner: Any) -> list[Any]:
 
 def showing(owner: Any) -> Any:
     """The take that the object plays, or None."""
-    action = owner.animation_data.action if owner.animation_data else None
-    return action if is_take(action) else None
+    return take_in(owner)
 
 
 def current(armature: Any) -> Any:
@@ -127,7 +135,7 @@ def choose(owner: Any, take: Any | None) -> None:
     for other in leaving:
         switch(other, source_of(showing(other)))
     for other, action in cast:
-        switch(other, alone(other, action))
+        switch(other, as_output(other, action))
         _make_current(other, action)
     bpy.context.view_layer.update()
 
@@ -140,6 +148,7 @@ def co_stars(owners: Sequence[Any]) -> list[Any]:
 
 def switch(owner: Any, playback: Playback) -> None:
     outgoing = owner.animation_data.action if owner.animation_data else None
+    layers.keep_dial(owner)
     play(owner, playback)
     if outgoing is not None and outgoing.users == 0:
         outgoing.use_fake_user = True  # or saving would drop it
@@ -163,11 +172,11 @@ def delete(owner: Any, take: Any) -> None:
             raise InputError(
                 f'"{action.name}" is in an NLA strip of "{user.name}"; remove that strip first.'
             )
-    players = [other for other in bpy.data.objects if showing(other) in doomed]
+    players = [o for o in bpy.data.objects if showing(o) in doomed or layers.layer_of(o) in doomed]
     for other in players:
         require_switchable(other)
     for other in players:
-        switch(other, source_of(showing(other)))
+        switch(other, source_playback(other, None))
     for action in doomed:
         source = source_of(action).action
         bpy.data.actions.remove(action)
@@ -225,7 +234,8 @@ def _part_in(owner: Any, bake: str) -> Any:
 def _strip_user(action: Any) -> Any:
     for owner in bpy.data.objects:
         tracks = owner.animation_data.nla_tracks if owner.animation_data else ()
-        if any(strip.action == action for track in tracks for strip in track.strips):
+        own = layers.own_strips(owner)
+        if any(s.action == action and s not in own for track in tracks for s in track.strips):
             return owner
     return None
 
