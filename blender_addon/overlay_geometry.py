@@ -49,20 +49,23 @@ class Drawing(NamedTuple):
 
 
 def shapes(recording: Recording, sample: int) -> list[Drawing]:
-    """Each collision capsule as two rings and two outlines."""
-    grids = _capsule_grids(*_capsules_m(recording, recording.take, sample))
+    return [Drawing(outlines(*_capsules_m(recording, recording.take, sample)), SHAPES, width=1.0)]
+
+
+def outlines(starts_m: Array, ends_m: Array, radii_m: Array) -> Array:
+    """Each capsule as the lines of two rings and two profiles."""
+    grids = _capsule_grids(starts_m, ends_m, radii_m)
     equator = grids.shape[1] // 2
     rings, meridians = grids[:, equator - 1 : equator + 1], grids[:, :, : -1 : _AROUND // 4]
-    lines = np.concatenate([_segments(rings), _segments(meridians.swapaxes(1, 2))])
-    return [Drawing(lines, SHAPES, width=1.0)]
+    return np.concatenate([segments(rings), segments(meridians.swapaxes(1, 2))])
 
 
 def ghost(recording: Recording, sample: int) -> list[Drawing]:
-    return [Drawing(_solid(*_capsules_m(recording, recording.source, sample)), GHOST, False)]
+    return [Drawing(solid(*_capsules_m(recording, recording.source, sample)), GHOST, False)]
 
 
 def compared(recording: Recording, sample: int) -> list[Drawing]:
-    return [Drawing(_solid(*_capsules_m(recording, recording.take, sample)), COMPARED, False)]
+    return [Drawing(solid(*_capsules_m(recording, recording.take, sample)), COMPARED, False)]
 
 
 def centre(recording: Recording, sample: int) -> list[Drawing]:
@@ -72,7 +75,7 @@ def centre(recording: Recording, sample: int) -> list[Drawing]:
     com_m, size = trace.com_m[sample], recording.size
     below_m = np.array([*com_m[:2], min(_ground_m(recording, sample), com_m[2])])
     ring_m = below_m + 0.03 * size * np.column_stack([_CIRCLE.real, _CIRCLE.imag, 0 * _CIRCLE.real])
-    lines = np.concatenate([[[com_m, below_m]], _segments(ring_m)])
+    lines = np.concatenate([[[com_m, below_m]], segments(ring_m)])
     return [Drawing(lines, CENTRE), Drawing(_balls(com_m[None], 0.03 * size), CENTRE)]
 
 
@@ -150,12 +153,12 @@ def _axes(directions: Array) -> Array:
     return rot.between(UP, np.where(rot.length(directions)[:, None] > 1e-9, directions, UP))
 
 
-def _solid(starts_m: Array, ends_m: Array, radii_m: Array) -> Array:
+def solid(starts_m: Array, ends_m: Array, radii_m: Array) -> Array:
     return _triangles(_capsule_grids(starts_m, ends_m, radii_m))
 
 
 def _balls(centres_m: Array, radius_m: float) -> Array:
-    ball = _solid(np.zeros((1, 3)), np.zeros((1, 3)), np.array([radius_m]))
+    ball = solid(np.zeros((1, 3)), np.zeros((1, 3)), np.array([radius_m]))
     return (centres_m[:, None, None] + ball).reshape(-1, 3, 3)
 
 
@@ -166,5 +169,5 @@ def _triangles(grids: Array) -> Array:
     return np.stack([a, b, c, a, c, d], axis=-2).reshape(-1, 3, 3)
 
 
-def _segments(paths: Array) -> Array:
+def segments(paths: Array) -> Array:
     return np.stack([paths[..., :-1, :], paths[..., 1:, :]], axis=-2).reshape(-1, 2, 3)

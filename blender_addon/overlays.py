@@ -10,9 +10,10 @@ import numpy as np
 from bpy.props import BoolProperty
 from gpu_extras.batch import batch_for_shader
 
-from . import overlay_geometry, takes
+from . import overlay_geometry, ragdoll_drawing, takes
 from .markers import update_markers
 from .overlay_geometry import Drawing
+from .ragdoll_view import View, view_of
 from .recording import recording_of
 
 
@@ -50,6 +51,9 @@ def drawings(context: Any) -> Iterator[tuple[Drawing, float]]:
     for armature in context.view_layer.objects:
         if armature.type != "ARMATURE" or not _is_seen(armature):
             continue
+        if isinstance(edited := view_of(armature), View):
+            for drawing in ragdoll_drawing.drawings(armature, edited):
+                yield drawing, edited.metres_per_unit
         shown, other = takes.showing(armature), takes.compared(armature)
         ghosts = [overlay_geometry.compared] if other != shown else []
         for take, builders in ((other, ghosts), (shown, chosen)):

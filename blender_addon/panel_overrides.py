@@ -5,8 +5,10 @@ from typing import Any
 import bpy
 
 from ..physics_core.skeleton import ROLES
+from . import ragdoll_operators, ragdoll_panel
 from .operators import active_armature
 from .panel import SubPanel, form, named_row, paragraph
+from .ragdoll_view import View, view_of
 
 _FEET = {"foot.L": "Left", "foot.R": "Right"}
 
@@ -69,6 +71,8 @@ class POISE_PT_bones(SubPanel, bpy.types.Panel):
         armature = active_armature(context)
         settings = armature.poise
         found = {row.role: row.bone for row in settings.result.bones}
+        if isinstance(view := view_of(armature), View):
+            found = dict(zip(view.ragdoll.names, view.bones, strict=True))
         chosen = {row.role: index for index, row in enumerate(settings.bones)}
         if not found:
             paragraph(self.layout, context, "Simulate finds the bones you leave open.", "INFO")
@@ -93,4 +97,10 @@ def _remove_button(row: Any, collection: str, index: int) -> None:
     button.collection, button.index = collection, index
 
 
-CLASSES = (POISE_PT_body, POISE_PT_contacts, POISE_PT_bones)
+CLASSES = (
+    POISE_PT_body,
+    POISE_PT_contacts,
+    POISE_PT_bones,
+    *ragdoll_operators.CLASSES,
+    *ragdoll_panel.CLASSES,
+)

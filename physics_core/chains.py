@@ -123,6 +123,7 @@ class _Links:
         self.fitted, self.skeleton, self.clip, self.skin = ragdoll, skeleton, clip, skin
         self.bodies, self.bones = list(ragdoll.bodies), list(bone_map.bones)
         self.axes = list(bone_map.bone_from_body)
+        self._between = {above for bone in self.bones for above in skeleton.ancestors(bone)}
 
     def depth_first(self, start: int) -> Iterator[int]:
         yield start
@@ -134,6 +135,8 @@ class _Links:
         if bone in self.bones:
             index = self.bones.index(bone)
             self.bodies[index] = replace(self.bodies[index], strength=float(driven))
+            return
+        if bone in self._between:
             return
         clip, shortest_m = self.clip, _SHORTEST_M * self.fitted.size
         holder = next(above for above in self.skeleton.ancestors(bone) if above in self.bones)

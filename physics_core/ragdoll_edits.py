@@ -108,6 +108,19 @@ def edited(
 
 
 def save_edits(edits: RagdollEdits, path: Path) -> None:
+    try:
+        with replacing(path) as partial:
+            partial.write_text(edits_text(edits), encoding="utf-8")
+    except (OSError, ValueError) as fault:
+        raise InputError(f'"{path}" cannot be written; choose another folder or name.') from fault
+
+
+def load_edits(path: Path) -> RagdollEdits:
+    return _edits(checks.read_json(path, _PRESET, "correct it, or save the preset again"))
+
+
+def edits_text(edits: RagdollEdits) -> str:
+    """The contents of a preset file."""
     preset = {
         "format": EDITS_FORMAT,
         "prefix": edits.prefix,
@@ -115,15 +128,17 @@ def save_edits(edits: RagdollEdits, path: Path) -> None:
         "chains": {chain.bone: "driven" if chain.driven else "passive" for chain in edits.chains},
         "bodies": {edit.body: _entry(edit) for edit in edits.bodies},
     }
-    try:
-        with replacing(path) as partial:
-            partial.write_text(json.dumps(preset, indent=2) + "\n", encoding="utf-8")
-    except OSError as fault:
-        raise InputError(f'"{path}" cannot be written; choose another folder or name.') from fault
+    return json.dumps(preset, indent=2) + "\n"
 
 
-def load_edits(path: Path) -> RagdollEdits:
-    preset = checks.read_json(path, _PRESET, "correct it, or save the preset again")
+def parse_edits(text: str) -> RagdollEdits:
+    """The inverse of `edits_text`. Call it inside `checks.reading`."""
+    preset = checks.parse_json(text.encode())
+    _PRESET(preset, "")
+    return _edits(preset)
+
+
+def _edits(preset: dict[str, Any]) -> RagdollEdits:
     return RagdollEdits(
         tuple(preset.get("bones", {}).items()),
         tuple(_edit(body, entry) for body, entry in preset.get("bodies", {}).items()),

@@ -4,21 +4,38 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import math
 import os
 import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from tokenize import TokenError
+from types import NoneType, UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from . import checks
+from .checks import BadKeyError, expect, inside
 from .errors import InputError
 from .rotations import Array
+from .stored_checks import FIELD_CHECKS, RECORD_CHECKS, check_array
 
 STORAGE_FORMAT = 2
 """Each format has only added fields with defaults, so every earlier one reads as it is."""
+MOST_BYTES = 8_000_000_000
+"""Of all the arrays in a file, unpacked. An hour of one character at 120 Hz takes 0.7 GB."""
+_DEEPEST = 16
 _DESCRIPTION = "description"
+_SCALARS = {bool: checks.flag, int: checks.whole(), float: checks.number(), str: checks.text}
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, KeyError, RuntimeError, SyntaxError, TokenError),
+    *(zipfile.BadZipFile, zlib.error),
+)
+"""What zipfile and NumPy raise on a damaged file."""
 
 Record = TypeVar("Record")
 
@@ -46,17 +63,16 @@ def save(record: object, path: Path) -> None:
 def load(kind: type[Record], path: Path) -> Record:
     """Reads back exactly what `save` wrote. Only `kind` and the dataclasses in it are built."""
     try:
-        with np.load(path, allow_pickle=False) as arrays:
-            description = json.loads(arrays[_DESCRIPTION].tobytes())
-            if description["format"] in range(1, STORAGE_FORMAT + 1):
-                record = _decode(description["record"], arrays, _dataclasses_in(kind))
-                if isinstance(record, kind):
-                    return record
-    except InputError:
-        raise
-    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+        archive = zipfile.ZipFile(path)
+    except _DAMAGE as error:
         raise _unreadable(kind, path) from error
-    raise _unreadable(kind, path)
+    with archive, checks.reading(path.name, "save it again"):
+        stored = _Stored(archive)
+        description = checks.parse_json(stored.array(_DESCRIPTION, _DESCRIPTION).tobytes())
+        formats = checks.one_of(*range(1, STORAGE_FORMAT + 1))
+        checks.record({"format": formats, "record": checks.anything})(description, "")
+        record: Record = stored.decoded(description["record"], kind, "")
+        return record
 
 
 def _unreadable(kind: type, path: Path) -> InputError:
@@ -82,31 +98,90 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _decode(value: Any, arrays: Any, classes: dict[str, type]) -> Any:
-    if isinstance(value, list):
-        return tuple(_decode(item, arrays, classes) for item in value)
-    if not isinstance(value, dict):
+class _Stored:
+    """An open file, whose values are checked against their annotations as they are built."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive, self._bytes_left = archive, MOST_BYTES
+
+    def array(self, name: str, key: str) -> Array:
+        npy = np.lib.format
+        try:
+            with self._archive.open(f"{name}.npy") as file:
+                # NumPy would set aside whatever the header claims before reading any of it.
+                npy.read_magic(file)
+                shape, _, dtype = npy.read_array_header_1_0(file)
+                self._bytes_left -= math.prod(shape) * dtype.itemsize
+                expect(self._bytes_left >= 0, key, f"takes the file over {MOST_BYTES / 1e9:g} GB")
+                file.seek(0)
+                values: Array = npy.read_array(file, allow_pickle=False)
+        except BadKeyError:
+            raise
+        except _DAMAGE as error:
+            raise BadKeyError(key, "has a missing or damaged array") from error
+        check_array(values, key)
+        return values
+
+    def decoded(self, value: Any, hint: Any, key: str) -> Any:
+        expect(key.count(".") < _DEEPEST, key, "is nested too deep")
+        origin, arguments = get_origin(hint), get_args(hint)
+        if origin in (Union, UnionType):
+            return self._either(value, arguments, key)
+        if origin is np.ndarray:
+            checks.record({"array": checks.text})(value, key)
+            return self.array(value["array"], key)
+        if origin is dict:
+            checks.record({"items": checks.anything})(value, key)
+            pairs = tuple[tuple[arguments], ...]  # type: ignore[valid-type]
+            return dict(self.decoded(value["items"], pairs, key))
+        if origin is tuple:
+            return self._tuple(value, arguments, key)
+        if dataclasses.is_dataclass(hint):
+            return self._record(value, hint, key)
+        if hint is bool and value in (0, 1):
+            return bool(value)
+        _SCALARS[hint](value, key)
         return value
-    if "array" in value:
-        return arrays[value["array"]]
-    if "items" in value:
-        return dict(_decode(value["items"], arrays, classes))
-    fields = {name: _decode(item, arrays, classes) for name, item in value["fields"].items()}
-    return classes[value["class"]](**fields)
+
+    def _either(self, value: Any, hints: tuple[Any, ...], key: str) -> Any:
+        if value is None and NoneType in hints:
+            return None
+        *others, last = (hint for hint in hints if hint is not NoneType)
+        for hint in others:
+            with suppress(BadKeyError):
+                return self.decoded(value, hint, key)
+        return self.decoded(value, last, key)
+
+    def _tuple(self, value: Any, hints: tuple[Any, ...], key: str) -> tuple[Any, ...]:
+        if isinstance(value, dict) and "array" in value:  # A script gave an array for a vector.
+            value = self.decoded(value, Array, key).tolist()
+        if hints[-1] is Ellipsis:
+            checks.items(checks.anything)(value, key)
+            hints = hints[:1] * len(value)
+        checks.items(checks.anything, len(hints), len(hints))(value, key)
+        return tuple(self.decoded(value[i], hint, f"{key}[{i}]") for i, hint in enumerate(hints))
+
+    def _record(self, value: Any, kind: Any, key: str) -> Any:
+        name = kind.__name__
+        checks.record({"class": checks.one_of(name), "fields": checks.anything})(value, key)
+        hints, names = _fields_of(kind)
+        names(value["fields"], key)
+        fields = {n: self.decoded(v, hints[n], inside(key, n)) for n, v in value["fields"].items()}
+        for field, check in FIELD_CHECKS.get(name, {}).items():
+            if fields.get(field) is not None:
+                check(fields[field], inside(key, field))
+        if name in RECORD_CHECKS:
+            RECORD_CHECKS[name](fields, key)
+        try:
+            return kind(**fields)
+        except InputError as fault:
+            raise BadKeyError(key, f"is refused ({str(fault).rstrip('.')})") from fault
 
 
-def _dataclasses_in(annotation: Any) -> dict[str, type]:
-    """Every dataclass that an annotation reaches, by name."""
-    classes: dict[str, type] = {}
-    pending = [annotation]
-    while pending:
-        kind = pending.pop()
-        pending += get_args(kind)
-        if (
-            isinstance(kind, type)
-            and dataclasses.is_dataclass(kind)
-            and kind.__name__ not in classes
-        ):
-            classes[kind.__name__] = kind
-            pending += get_type_hints(kind).values()
-    return classes
+@cache
+def _fields_of(kind: Any) -> tuple[dict[str, Any], checks.Check]:
+    """A dataclass's annotations, and a check that just the right fields are given."""
+    fields = [field for field in dataclasses.fields(kind) if field.init]
+    required = (f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING)
+    every = {field.name: checks.anything for field in fields}
+    return get_type_hints(kind), checks.record(dict.fromkeys(required, checks.anything), every)
