@@ -152,7 +152,7 @@ class _Links:
                 reach_m = rot.capped(reach_m, 2 * rot.length(joint_m))
         require(
             len(self.bodies) < MOST_BODIES,
-            f"The chains give the ragdoll more than {MOST_BODIES} bodies; use fewer or shorter ones.",
+            f"The chains make more than {MOST_BODIES} bodies in all; use fewer or shorter ones.",
         )
         if not reach_m.any():
             reach_m = np.array([0.0, shortest_m, 0.0])

@@ -147,7 +147,7 @@ def entries(schema: Check, most: float = math.inf, names: Check = text) -> Check
 
 
 def record(required: Mapping[str, Check], optional: Mapping[str, Check] | None = None) -> Check:
-    """An object with these keys and no others. They are checked in order, so list "format" first."""
+    """An object with these keys and no others. They are checked in order: put "format" first."""
     known = {**required, **(optional or {})}
 
     def check(value: Any, key: str) -> None:
