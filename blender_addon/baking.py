@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..physics_core.errors import InputError
+from ..physics_core.errors import InputError, require
 from ..physics_core.rotations import inverse, length, rotate
 from .channels import rotation_channel
+from .control_inference import overruled
 from .curves import curves_of, new_action, slot_for, write_curves
 from .playback import AT_REST, Playback, alone, is_layered, mark_take
 from .posing import OBJECT, Posing, Values
@@ -19,7 +20,7 @@ from .reading import Source
 from .sampling import rotation_part, sample, staged
 
 TOLERANCE_M = 0.005
-_TOLERANCE_RAD = 0.02
+TOLERANCE_RAD = 0.02
 _CHECKED_FRAMES = 32
 _STILL = 1e-6
 
@@ -32,11 +33,21 @@ def bake(armature: Any, playback: Playback, source: Source, posing: Posing) -> A
     return action
 
 
-def new_take_action(armature: Any, playback: Playback, source: Source, values: Values) -> Any:
-    """An action that plays the source, except for these values."""
+def new_take_action(
+    armature: Any,
+    playback: Playback,
+    source: Source,
+    values: Values,
+    switches: Mapping[str, float] | None = None,
+) -> Any:
+    """An action that plays the source, except for these values and switches, given by path."""
     action = copy_for_take(armature, playback, source.frames)
     with removed_on_failure(action):
-        mark_take(action, playback, _write(action, armature, source, values))
+        held: dict[str, Any] = _write(action, armature, source, values)
+        for path, value in (switches or {}).items():
+            held[path] = armature.path_resolve(path)
+            write_curves(action, path, "Switches", np.array(source.frames), np.full((2, 1), value))
+        mark_take(action, playback, held)
     return action
 
 
@@ -59,21 +70,25 @@ def removed_on_failure(action: Any) -> Iterator[None]:
         raise
 
 
-def require_unconstrained(armature: Any, bones: Iterable[str]) -> None:
+def require_keyable(armature: Any, source: Source, bones: Iterable[int]) -> None:
     """Raises, before any time is spent simulating, if a constraint would overrule the keys."""
-    for name in bones:
+    for name in (source.skeleton.names[bone] for bone in bones):
+        if source.controls:
+            require(name not in source.controls.refusals, source.controls.refusals.get(name, ""))
+            continue
         for constraint in live_constraints(armature.pose.bones[name]):
             if not constraint.type.startswith("LIMIT_"):
-                raise _overruled(name, constraint)
+                raise overruled(name, constraint)
 
 
 def _write(action: Any, armature: Any, source: Source, solved: Values) -> dict[str, list[float]]:
     """Keys all that the copied curves would get wrong; returns the held values that it covers."""
-    poses = source.poses
+    poses, skeleton = source.rig_poses, source.skeleton
     copied = curves_of(action, slot_for(armature, action))
     keyed = {(c.data_path, c.array_index) for c in copied if not c.mute and not c.is_empty}
     # Root motion has to stop where the take does.
-    carriers = {OBJECT, *source.skeleton.ancestors(source.roles["pelvis"])}
+    above = {skeleton.names[bone] for bone in skeleton.ancestors(source.roles["pelvis"])}
+    carriers = {OBJECT, *(at for at, info in enumerate(poses.bones) if info.name in above)}
     owners = [armature.pose.bones[info.name] for info in poses.bones]
     held = {}
     for index, owner in (*enumerate(owners), (OBJECT, armature)):
@@ -105,12 +120,12 @@ def _require_faithful(armature: Any, action: Any, source: Source, posing: Posing
         wanted, got = solved[picks], played[:, bone]
         gap_m = length(rotate(metres_from_object, (wanted - got)[:, :3, 3])).max()
         turn = np.abs(inverse(rotation_part(wanted)) @ rotation_part(got) - np.eye(3)).max()
-        if gap_m < TOLERANCE_M and turn < _TOLERANCE_RAD:
+        if gap_m < TOLERANCE_M and turn < TOLERANCE_RAD:
             continue
         astray = armature.pose.bones[poses.bones[bone].name]
         for suspect in (astray, *astray.parent_recursive, *astray.children_recursive):
             for constraint in live_constraints(suspect):
-                raise _overruled(suspect.name, constraint)
+                raise overruled(suspect.name, constraint)
         raise InputError(
             f'The bone "{astray.name}" does not follow its keys; remove any driver or '
             "constraint that moves it or its parents, and simulate again."
@@ -119,11 +134,3 @@ def _require_faithful(armature: Any, action: Any, source: Source, posing: Posing
 
 def live_constraints(bone: Any) -> list[Any]:
     return [c for c in bone.constraints if c.enabled and c.is_valid and c.influence > 0]
-
-
-def _overruled(bone: str, constraint: Any) -> InputError:
-    return InputError(
-        f'The constraint "{constraint.name}" on the bone "{bone}" would overrule the take; '
-        "turn it off, or first use Pose > Animation > Bake Action with Visual Keying "
-        "and Clear Constraints."
-    )

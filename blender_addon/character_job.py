@@ -10,10 +10,11 @@ from ..physics_core.bone_map import BoneMap
 from ..physics_core.errors import InputError
 from ..physics_core.fitting import fit_ragdoll, with_room_for
 from ..physics_core.lead_in import lead_in_samples
+from ..physics_core.ragdoll_edits import edited
 from ..physics_core.shot import ContactOverride, Shot
 from . import cues
 from .backdrop import Backdrop
-from .baking import require_unconstrained
+from .baking import require_keyable
 from .cues import Member
 from .reading import Source, read_action, read_rig
 from .settings import Settings
@@ -60,7 +61,10 @@ def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clo
     ragdoll, bone_map = fit_ragdoll(
         source.skeleton, source.clip, source.roles, skin=source.skin, mass_kg=settings.mass_kg
     )
-    require_unconstrained(armature, (source.skeleton.names[bone] for bone in bone_map.bones))
+    ragdoll, bone_map = edited(
+        ragdoll, bone_map, source.skeleton, source.clip, source.skin, settings.ragdoll
+    )
+    require_keyable(armature, source, bone_map.bones)
     actions = (find(bpy.data.actions, ref) for ref in settings.get_ups)
     get_ups = tuple(bone_map.to_bodies(read_action(armature, a, source)) for a in actions)
     for get_up in get_ups:

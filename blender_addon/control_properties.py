@@ -71,11 +71,11 @@ class POISE_PT_controls(bpy.types.Panel):
 
 def register() -> None:
     bpy.utils.register_class(PoiseControls)
-    bpy.types.Object.poise_controls = PointerProperty(type=PoiseControls)  # type: ignore[attr-defined]
+    bpy.types.Object.poise_controls = PointerProperty(type=PoiseControls)
     bpy.utils.register_class(POISE_PT_controls)
 
 
 def unregister() -> None:
     bpy.utils.unregister_class(POISE_PT_controls)
-    del bpy.types.Object.poise_controls  # type: ignore[attr-defined]
+    del bpy.types.Object.poise_controls
     bpy.utils.unregister_class(PoiseControls)

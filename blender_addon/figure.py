@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from ..physics_core.ragdoll import HUMAN_LEG_M
 from ..physics_core.rotations import IDENTITY, Array, frame, length
 from ..physics_core.skeleton import SIDES
 
-_AROUND = 16
+AROUND = 16
 _WOOD = (0.80, 0.56, 0.33, 1.0)
 _JOINT = (0.20, 0.13, 0.09, 1.0)
 
@@ -47,7 +47,7 @@ class Mount(NamedTuple):
     bone_from_body: Array
 
 
-class _Ring(NamedTuple):
+class Ring(NamedTuple):
     role: str
     points: Array
     """In armature space, at rest."""
@@ -70,19 +70,19 @@ class _Fit:
 
     def rings(
         self, role: str, origin: Array, axes: Array, profile: Array, squareness: float = 1.0
-    ) -> list[_Ring]:
-        angles = np.linspace(0, 2 * np.pi, _AROUND, endpoint=False)
+    ) -> list[Ring]:
+        angles = np.linspace(0, 2 * np.pi, AROUND, endpoint=False)
         x, y = (np.sign(v) * np.abs(v) ** squareness for v in (np.cos(angles), np.sin(angles)))
         sections = (
-            np.stack([width * x, forward + depth * y, np.full(_AROUND, along)], axis=-1)
+            np.stack([width * x, forward + depth * y, np.full(AROUND, along)], axis=-1)
             for along, width, depth, forward in profile
         )
-        return [_Ring(role, origin + self.unit * section @ axes.T) for section in sections]
+        return [Ring(role, origin + self.unit * section @ axes.T) for section in sections]
 
-    def upright(self, role: str, origin: Array, profile: object) -> list[_Ring]:
+    def upright(self, role: str, origin: Array, profile: object) -> list[Ring]:
         return self.rings(role, origin, self.axes[role], np.array(profile))
 
-    def ball(self, role: str, radius_m: float) -> list[_Ring]:
+    def ball(self, role: str, radius_m: float) -> list[Ring]:
         angles = np.linspace(0, np.pi, 5)
         radii = 1.1 * radius_m * np.sin(angles)
         profile = np.stack([-radius_m * np.cos(angles), radii, radii, 0 * radii], axis=-1)
@@ -96,9 +96,18 @@ def add_figure(
 
     `ankle_height_m` is the ankle's height above the sole, scaled to an adult.
     """
+    return add_surfaces(armature, mounts, _parts(_Fit(armature, mounts), ankle_height_m))
+
+
+def add_surfaces(
+    armature: bpy.types.Object,
+    mounts: Mapping[str, Mount],
+    surfaces: Iterable[tuple[list[Ring], bool]],
+) -> bpy.types.Object:
+    """A skinned mesh of closed surfaces. Those marked True are dark, as joints."""
     points: list[Array] = []
     owners, faces, dark = [], [], []
-    for rings, is_joint in _parts(_Fit(armature, mounts), ankle_height_m):
+    for rings, is_joint in surfaces:
         first = sum(map(len, points))
         # Each vertex has one bone: blended weights would collapse on a contorted rest pose.
         runs = [
@@ -106,8 +115,8 @@ def add_figure(
             for role, run in groupby(rings, key=lambda ring: ring.role)
         ]
         surface = np.concatenate([run for _, run in runs])
-        owners += [role for role, run in runs for _ in range(len(run) * _AROUND)]
-        grid = first + np.arange(len(surface) * _AROUND).reshape(-1, _AROUND)
+        owners += [role for role, run in runs for _ in range(len(run) * AROUND)]
+        grid = first + np.arange(len(surface) * AROUND).reshape(-1, AROUND)
         turned = np.roll(grid, -1, axis=1)
         quads = np.stack([grid[:-1], turned[:-1], turned[1:], grid[1:]], axis=-1).reshape(-1, 4)
         points.append(surface.reshape(-1, 3))
@@ -130,7 +139,7 @@ def add_figure(
     return figure
 
 
-def _parts(fit: _Fit, ankle_height_m: float) -> Iterator[tuple[list[_Ring], bool]]:
+def _parts(fit: _Fit, ankle_height_m: float) -> Iterator[tuple[list[Ring], bool]]:
     """Each closed surface, and whether it is a joint."""
     hips, shoulders, head = fit.between("thigh"), fit.between("upper_arm"), fit.origin["head"]
     yield fit.upright("pelvis", hips, _PELVIS), False
@@ -157,7 +166,7 @@ def _parts(fit: _Fit, ankle_height_m: float) -> Iterator[tuple[list[_Ring], bool
             yield fit.rings(hand, fit.origin[hand], hanging, np.array(_HAND)), False
 
 
-def _limb(fit: _Fit, part: str, side: str) -> list[_Ring]:
+def _limb(fit: _Fit, part: str, side: str) -> list[Ring]:
     following, ball_m, radii_m = _LIMBS[part]
     role = f"{part}.{side}"
     start, axes = fit.origin[role], fit.axes[role]

@@ -10,15 +10,17 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ..physics_core.axes import map_bones
 from ..physics_core.bone_map import BoneMap
-from ..physics_core.ragdoll import HUMAN_LEG_M
+from ..physics_core.fitting import fit_ragdoll
+from ..physics_core.ragdoll import HUMAN_LEG_M, RagdollSpec
 from ..physics_core.rotations import UP, Array, length, unit
 from ..physics_core.scale import leg_length
+from ..physics_core.skeleton import ROLES, is_humanoid
 from . import studio
 from .backdrop import Backdrop, backdrop_of
 from .cast import cast_of
 from .figure import Mount, add_figure
+from .figure_capsules import add_capsules
 from .playback import Playback, playing_now
 from .reading import Source, read_rig
 from .settings import Settings
@@ -34,16 +36,17 @@ class Actor(NamedTuple):
     source: Source
     bone_map: BoneMap
     floor_z: float
+    ragdoll: RagdollSpec
 
     @classmethod
     def of(cls, armature: Any, frames: tuple[int, int], action: Any) -> Actor:
         """With the floor and the bones of its last bake."""
         result = armature.poise.result
-        bones = tuple((row.role, row.bone) for row in result.bones)
+        bones = tuple((row.role, row.bone) for row in result.bones if row.role in ROLES)
         name = action.name if action else None
         source = read_rig(armature, Settings(name, frames, floor_z=result.floor_z, bones=bones))
-        bone_map = map_bones(source.skeleton, source.clip, source.roles)
-        return cls(armature, source, bone_map, result.floor_z)
+        ragdoll, bone_map = fit_ragdoll(source.skeleton, source.clip, source.roles)
+        return cls(armature, source, bone_map, result.floor_z, ragdoll)
 
     @property
     def size(self) -> float:
@@ -180,6 +183,10 @@ def _stand_in(rig: Any, actor: Actor) -> Any:
     mounts = {role: Mount(source.skeleton.names[bone], axes) for role, bone, axes in mapped}
     for mount in mounts.values():
         rig.data.bones[mount.bone].use_deform = True
+    if not is_humanoid(source.roles):
+        world_from_rig = source.poses.world_from_object[0, :3, :3]
+        units_per_m = 1 / (length(world_from_rig.T).mean() * source.metres_per_unit)
+        return add_capsules(rig, mounts, actor.ragdoll, float(units_per_m))
     ankles_m = source.clip.positions_m[:, [source.roles["foot.L"], source.roles["foot.R"]], 2]
     height_m = np.percentile(ankles_m.min(axis=1), 25) - actor.floor_z * source.metres_per_unit
     return add_figure(rig, mounts, float(np.clip(height_m / actor.size, 0.04, 0.13)))

@@ -201,6 +201,14 @@ def _release(armature: Any, action: Any, place: dict[str, list[float]]) -> None:
         if owner in owners and channel in AT_REST:
             getattr(owners[owner], channel)[curve.array_index] = AT_REST[channel][curve.array_index]
     for path, value in (_record(action)["held"] | place).items() if is_take(action) else ():
-        owner, _, channel = path.rpartition(".")
         with suppress(ValueError):  # The bone or constraint is gone.
-            setattr(armature.path_resolve(owner) if owner else armature, channel, value)
+            _assign(armature, path, value)
+
+
+def _assign(armature: Any, path: str, value: Any) -> None:
+    if path.endswith('"]'):  # A custom property, such as a control rig's switch.
+        owner, _, key = path[:-2].rpartition('["')
+        (armature.path_resolve(owner) if owner else armature)[key] = value
+    else:
+        owner, _, channel = path.rpartition(".")
+        setattr(armature.path_resolve(owner) if owner else armature, channel, value)

@@ -16,7 +16,7 @@ from ..physics_core.rotations import UP, Array, between, from_vector, inverse, l
 from ..physics_core.skeleton import Clip
 from .channels import rotation_channel, to_matrices, to_values
 from .reading import Source
-from .sampling import Poses, rotation_part
+from .sampling import Poses, inverted, rotation_part
 from .toes import Toe, find_toes
 
 OBJECT = -1
@@ -39,7 +39,7 @@ class Posing:
 
     values: Values
     object_from_bone: dict[int, Array]
-    """Where those values put each simulated bone, shape (frames, 4, 4)."""
+    """Where that puts each simulated bone, or a control rig's joints, shape (frames, 4, 4)."""
     misses_m: dict[int, float]
     """How far, at worst, a bone stays from its body because no bone can translate it."""
 
@@ -63,9 +63,10 @@ def solve_pose(
     original, rig = _Rig(source), _Rig(retimed or source)
     lines = {bone: [bone, *source.skeleton.ancestors(bone)] for bone in bone_map.bones}
     pelvis = source.roles["pelvis"]
+    pelvis_line = set(lines[pelvis])
     misses_m = {}
     # The pelvis goes first, as it may move a root that carries everything else.
-    for bone in sorted(set().union(*lines.values()), key=lambda b: (b not in lines[pelvis], b)):
+    for bone in sorted(set().union(*lines.values()), key=lambda b: (b not in pelvis_line, b)):
         rig.follow_parent(bone)
         if bone not in lines:
             continue
@@ -93,9 +94,13 @@ def solve_pose(
                 misses_m[bone] = gap_m
     if toes_rad is not None:
         _raise_toes(rig, find_toes(source, bone_map), bodies, toes_rad)
-    object_from_world = np.linalg.pinv(rig.new[OBJECT])
+    if source.controls:
+        for name in source.controls.always_posed:
+            rig.reach(source.skeleton.names.index(name))
+    posed = rig.new.keys() - {OBJECT} if source.controls else lines
+    object_from_world = inverted(rig.new[OBJECT])
     values = changed_channels(source.poses, rig.poses) | rig.values
-    return Posing(values, {bone: object_from_world @ rig.new[bone] for bone in lines}, misses_m)
+    return Posing(values, {bone: object_from_world @ rig.new[bone] for bone in posed}, misses_m)
 
 
 def changed_channels(old: Poses, new: Poses) -> Values:
@@ -103,15 +108,14 @@ def changed_channels(old: Poses, new: Poses) -> Values:
     return {
         (OBJECT if owner == len(old.bones) else int(owner), name): values[:, owner]
         for name, values in new.channels.items()
+        if values is not old.channels[name]
         for owner in np.flatnonzero(np.abs(values - old.channels[name]).max(axis=(0, 2)) > 1e-6)
     }
 
 
 def _raise_toes(rig: _Rig, toes: Iterable[Toe], bodies: Clip, toes_rad: Array) -> None:
     for toe in toes:
-        for bone in (*reversed(rig.source.skeleton.ancestors(toe.bone)), toe.bone):
-            if bone not in rig.new:
-                rig.follow_parent(bone)
+        rig.reach(toe.bone)
         foot, own = bodies.rotations[:, toe.foot_body], rotation_part(rig.new[toe.bone])
         lack_rad = toe.lacking_rad(inverse(foot) @ own, toes_rad[:, toe.side])
         if lack_rad.any():
@@ -155,10 +159,16 @@ class _Rig:
 
     def follow_parent(self, bone: int) -> None:
         info, old = self.bones[bone], self.old(bone)
-        carried = self.new[info.parent] @ np.linalg.pinv(self.old(info.parent)) @ old
+        carried = self.new[info.parent] @ inverted(self.old(info.parent)) @ old
         if not info.inherits_rotation:
             carried[:, :3, :3] = old[:, :3, :3]
         self.new[bone] = carried
+
+    def reach(self, bone: int) -> None:
+        """Fills in a bone that is not posed yet, and those above it."""
+        for each in (*reversed(self.source.skeleton.ancestors(bone)), bone):
+            if each not in self.new:
+                self.follow_parent(each)
 
     def turn(self, bone: int, world_from_target: Array) -> None:
         mode = self.bones[bone].rotation_mode
@@ -196,15 +206,13 @@ class _Rig:
 
     def shift(self, bone: int, in_world: Array) -> None:
         """Moves a bone, or the object, and whatever it carries."""
-        change = rotate(
-            np.linalg.pinv(self._world_from_location(bone, self.new.__getitem__)), in_world
-        )
+        change = rotate(inverted(self._world_from_location(bone, self.new.__getitem__)), in_world)
         self.values[bone, "location"] = self.channel(bone, "location") + change
-        for other, matrices in self.new.items():
-            if bone in (OBJECT, other) or (
-                other != OBJECT and bone in self.source.skeleton.ancestors(other)
-            ):
-                matrices[:, :3, 3] += in_world
+        carried = {bone}
+        for other in sorted(self.new):
+            if other == bone or (other != OBJECT and self.bones[other].parent in carried):
+                carried.add(other)
+                self.new[other][:, :3, 3] += in_world
 
     def movers(self, line: list[int], axes: Array) -> list[int]:
         """From the pelvis up, the owners of a location that moves along these world axes."""
@@ -222,7 +230,7 @@ class _Rig:
 
     def _world_from_location(self, bone: int, world_from: Callable[[int], Array]) -> Array:
         if bone == OBJECT:
-            world_from_parent = self.old(OBJECT) @ np.linalg.pinv(self.poses.parent_from_object)
+            world_from_parent = self.old(OBJECT) @ inverted(self.poses.parent_from_object)
             return world_from_parent[:, :3, :3]
         info = self.bones[bone]
         return world_from(info.parent)[:, :3, :3] @ np.array(info.parent_from_location)

@@ -2,38 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ..physics_core.creatures import find_any_roles
 from ..physics_core.errors import InputError
 from ..physics_core.lead_in import lead_in_samples
-from ..physics_core.roles import find_roles
-from ..physics_core.rotations import Array, length
-from ..physics_core.scale import infer_metres_per_unit, leg_length, mistaken_up
-from ..physics_core.skeleton import Clip, Roles, Skeleton, Skin
+from ..physics_core.rotations import length
+from ..physics_core.scale import infer_metres_per_unit, leg_length
+from ..physics_core.skeleton import ROLES, Clip, Roles, Skeleton, Skin, is_humanoid
 from ..physics_core.tempo import fitting_speed
+from .control_reading import find_controls
+from .control_rig import ControlRig
 from .curves import curves_of
 from .limits import require_readable
 from .playback import AT_REST, Playback, alone, live_strips, require_switchable, source_playback
-from .sampling import Poses, rotation_part, sample, staged
+from .sampling import Poses, Stage, rotation_part, sample, staged
 from .settings import Settings, whole_frames
 from .skinning import read_skin
+from .source_checks import LyingDownError as LyingDownError
+from .source_checks import (
+    require_finite_keys,
+    require_finite_poses,
+    require_unflattened,
+    require_upright,
+)
 
-
-class LyingDownError(InputError):
-    """The figure stands along another axis than +Z."""
-
-    def __init__(self, armature: str, up: Array) -> None:
-        index = int(np.abs(up).argmax())
-        self.up = up
-        self.axis = ("+" if up[index] > 0 else "-") + "XYZ"[index]
-        super().__init__(
-            f'"{armature}" stands along {self.axis}, not +Z; rotate it upright, '
-            "or set the floor's height if it is meant to lie there."
-        )
+_GLANCE_SAMPLES = 60
+_POSES_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ class Source:
     poses: Poses
     """The same motion as Blender has it, for baking."""
     notices: tuple[str, ...]
+    controls: ControlRig | None = None
+    """With it, the skeleton and the poses are only those of the rig's joints."""
+    control_poses: Poses | None = None
+
+    @property
+    def rig_poses(self) -> Poses:
+        """Of the bones that an action keys."""
+        return self.control_poses or self.poses
 
     @property
     def frames(self) -> tuple[int, int]:
@@ -69,21 +78,23 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
     playback = source_playback(armature, settings.action)
     first, last = settings.frames or _natural_range(armature, playback)
     require_readable(last - first + 1, len(armature.data.bones))
-    _require_finite_keys(playback)
+    require_finite_keys(playback)
     rate_hz = scene.render.fps / scene.render.fps_base / settings.time_scale
     notices = []
 
     with staged(armature, playback) as stage:
-        poses = sample(stage, range(first, last + 1))
-        _require_finite_poses(poses)
-        lengths = np.array([stage.rig.data.bones[info.name].length for info in poses.bones])
-        skeleton, clip = _convert(poses, lengths, rate_hz, 1.0)
-        roles = find_roles(skeleton, clip, dict(settings.bones))
-        _require_unflattened(poses, clip, roles)
-        if settings.floor_z is None and (up := mistaken_up(clip, roles)) is not None:
-            raise LyingDownError(armature.name, up)
-        if settings.frames is None and (skipped := lead_in_samples(clip, roles)):
-            poses = poses.skip(skipped)
+        frames = range(first, last + 1)
+        controls = find_controls(
+            stage.rig, settings, partial(_roles_among, stage, frames, settings)
+        )
+        poses, rig_poses = _sample(stage, frames, controls)
+        skeleton, clip = _convert(stage.rig, poses, rate_hz)
+        roles = _roles(skeleton, clip, settings, controls.roles if controls else {})
+        require_unflattened(poses, clip, roles)
+        if settings.floor_z is None:
+            require_upright(armature, poses, clip, roles)
+        if skipped := lead_in_samples(clip, roles) if settings.frames is None else 0:
+            poses, rig_poses = poses.skip(skipped), rig_poses.skip(skipped)
             notices.append(
                 f"The clip starts with a T-pose, so the take starts on frame {first + skipped}."
             )
@@ -92,16 +103,33 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
         if metres_per_unit is None and settings.leg_m is not None:
             metres_per_unit = settings.leg_m / leg_units
         if metres_per_unit is None:
-            metres_per_unit = infer_metres_per_unit(leg_units, scene.unit_settings.scale_length)
-        skin = read_skin(armature, stage, poses, metres_per_unit)
-    skeleton, clip = _convert(poses, lengths, rate_hz, metres_per_unit)
+            metres_per_unit = infer_metres_per_unit(
+                leg_units, scene.unit_settings.scale_length, is_humanoid(roles)
+            )
+        skin = read_skin(armature, stage, poses, metres_per_unit, controls)
+    skeleton = replace(skeleton, tail_in_bone_m=skeleton.tail_in_bone_m * metres_per_unit)
+    clip = _in_metres(clip, skipped, metres_per_unit)
+    notices += _rig_notices(settings, roles, controls)
     if speed := fitting_speed(clip, roles):
         notices.append(
             f"The steps are too slow for gravity at {rate_hz:g} fps; the clip would fit at about "
             f"{speed:.0f}× its speed, or {speed * rate_hz:.0f} fps, "
             f"which a Time Scale of {settings.time_scale / speed:.2g} gives."
         )
-    return Source(skeleton, clip, roles, skin, metres_per_unit, poses, tuple(notices))
+    source = Source(skeleton, clip, roles, skin, metres_per_unit, poses, tuple(notices))
+    return replace(source, controls=controls, control_poses=rig_poses) if controls else source
+
+
+def _rig_notices(settings: Settings, roles: Roles, controls: ControlRig | None) -> Iterator[str]:
+    if not is_humanoid(roles):
+        yield (
+            "The skeleton is simulated as a creature; if it is a humanoid, choose its bones under "
+            "Setup > Bone Map or with --bone."
+        )
+    if controls:
+        yield from controls.notices
+    if settings.limbs == "ik" and not (controls and controls.solvers):
+        yield "No IK was found on the limbs, so they are keyed as FK."
 
 
 def read_action(armature: Any, action: Any, source: Source) -> Clip:
@@ -111,23 +139,21 @@ def read_action(armature: Any, action: Any, source: Source) -> Clip:
     if first >= last:
         raise InputError(f'The action "{action.name}" is a single pose; choose one that moves.')
     require_readable(last - first + 1, len(armature.data.bones))
-    _require_finite_keys(playback)
+    require_finite_keys(playback)
     with staged(armature, playback) as stage:
-        poses = sample(stage, range(first, last + 1))
+        poses, _ = _sample(stage, range(first, last + 1), source.controls)
     # Whatever carries the object belongs to the shot's frames, so it is held as on the first.
     start = source.poses
     world_from_object = start.world_from_object[:1]
     if any(curve.data_path in AT_REST for curve in curves_of(action, playback.slot)):
         world_from_parent = world_from_object @ np.linalg.pinv(start.parent_from_object[:1])
         world_from_object = world_from_parent @ poses.parent_from_object
-    poses = replace(poses, world_from_object=world_from_object)
-    _require_finite_poses(poses)
-    _, clip = _convert(
-        poses, np.zeros(len(poses.bones)), source.clip.rate_hz, source.metres_per_unit
-    )
-    _require_unflattened(poses, clip, source.roles)
-    skipped = lead_in_samples(clip, source.roles)
-    return Clip(clip.rate_hz, clip.rotations[skipped:], clip.positions_m[skipped:])
+    held = np.broadcast_to(world_from_object, poses.world_from_object.shape)
+    poses = replace(poses, world_from_object=held)
+    require_finite_poses(poses)
+    _, clip = _convert(armature, poses, source.clip.rate_hz)
+    require_unflattened(poses, clip, source.roles)
+    return _in_metres(clip, lead_in_samples(clip, source.roles), source.metres_per_unit)
 
 
 def _keyed_range(playback: Playback) -> tuple[float, float] | None:
@@ -156,46 +182,46 @@ def _natural_range(armature: Any, playback: Playback) -> tuple[int, int]:
     return scene.frame_start, max(scene.frame_end, scene.frame_start + 1)
 
 
-def _require_finite_keys(playback: Playback) -> None:
-    """Blender clamps some broken keys to huge numbers, so they are caught before it can."""
-    for curve in curves_of(playback.action, playback.slot) if playback.action else ():
-        keys = np.empty(2 * len(curve.keyframe_points), np.float32)
-        curve.keyframe_points.foreach_get("co", keys)
-        if (broken := ~(np.abs(keys) < 1e30)).any():
-            raise InputError(
-                f"{curve.data_path} has a key that is not a number on frame "
-                f"{keys[broken.argmax() // 2 * 2]:g}; repair or delete that key."
-            )
+def _sample(stage: Stage, frames: range, controls: ControlRig | None) -> tuple[Poses, Poses]:
+    """`Source.poses` and `Source.rig_poses`."""
+    rig_poses = sample(stage, frames, controls.sampled if controls else None)
+    require_finite_poses(rig_poses)
+    return controls.joint_poses(rig_poses) if controls else rig_poses, rig_poses
 
 
-def _require_finite_poses(poses: Poses) -> None:
-    finite = np.isfinite(poses.object_from_bone).all(axis=(2, 3))
-    finite &= np.isfinite(poses.world_from_object).all(axis=(1, 2))[:, None]
-    if not finite.all():
-        at, bone = np.argwhere(~finite)[0]
-        raise InputError(
-            f'The pose of "{poses.bones[bone].name}" is not a number on frame {poses.frames[at]}; '
-            "repair its keys, drivers or constraints."
-        )
+def _roles(skeleton: Skeleton, clip: Clip, settings: Settings, known: dict[str, str]) -> Roles:
+    chosen = dict(settings.ragdoll.bones_on(skeleton.names) + settings.bones)
+    known = {role: bone for role, bone in known.items() if role in ROLES}
+    return find_any_roles(skeleton, clip, known | chosen)
 
 
-def _require_unflattened(poses: Poses, clip: Clip, roles: Roles) -> None:
-    for bone in roles.values():
-        if (flat := length(clip.rotations[:, bone, :, 0]) < 0.5).any():
-            raise InputError(
-                f'The bone "{poses.bones[bone].name}" is scaled to zero on frame '
-                f"{poses.frames[flat.argmax()]}; give it a size, or choose another bone."
-            )
+def _roles_among(
+    stage: Stage, frames: range, settings: Settings, bones: Collection[str]
+) -> dict[str, str]:
+    """From a glance at the motion of these bones."""
+    poses = sample(stage, frames[:: -(-len(frames) // _GLANCE_SAMPLES)], bones)
+    require_finite_poses(poses)
+    skeleton, clip = _convert(stage.rig, poses, 1.0)
+    roles = _roles(skeleton, clip, settings, {})
+    return {role: skeleton.names[bone] for role, bone in roles.items()}
 
 
-def _convert(
-    poses: Poses, bone_lengths: Array, rate_hz: float, metres_per_unit: float
-) -> tuple[Skeleton, Clip]:
-    world_from_bone = poses.world_from_bone()
-    tails = np.zeros((len(poses.bones), 3))
-    tails[:, 1] = bone_lengths * length(world_from_bone[0, :, :3, 1]) * metres_per_unit
+def _convert(rig: Any, poses: Poses, rate_hz: float) -> tuple[Skeleton, Clip]:
+    """In Blender units."""
     names, parents = zip(*((info.name, info.parent) for info in poses.bones), strict=True)
-    positions_m = world_from_bone[..., :3, 3] * metres_per_unit
-    return Skeleton(names, parents, tails), Clip(
-        rate_hz, rotation_part(world_from_bone), positions_m
-    )
+    tails = np.zeros((len(names), 3))
+    tails[:, 1] = length(poses.world_from_bone(slice(1))[0, :, :3, 1])
+    tails[:, 1] *= [rig.data.bones[name].length for name in names]
+    count = len(poses.frames), len(names)
+    clip = Clip(rate_hz, np.empty((*count, 3, 3)), np.empty((*count, 3)))
+    step = _POSES_AT_ONCE // len(names) + 1
+    for part in (slice(start, start + step) for start in range(0, count[0], step)):
+        world_from_bone = poses.world_from_bone(part)
+        clip.rotations[part] = rotation_part(world_from_bone)
+        clip.positions_m[part] = world_from_bone[..., :3, 3]
+    return Skeleton(names, parents, tails), clip
+
+
+def _in_metres(clip: Clip, skipped: int, metres_per_unit: float) -> Clip:
+    positions_m = clip.positions_m[skipped:] * metres_per_unit
+    return Clip(clip.rate_hz, clip.rotations[skipped:], positions_m)

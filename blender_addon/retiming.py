@@ -26,11 +26,11 @@ def retime(armature: Any, playback: Playback, source: Source, times_s: Array) ->
     The channels are blended here, since Blender's own in-betweens of an Euler angle that wraps
     are wild. Blender then evaluates them, so constraints and a moving parent keep the scene's time.
     """
-    poses = source.poses
+    poses = source.rig_poses
     at = np.clip(times_s * source.clip.rate_hz, 0, len(poses.frames) - 1)
     at = np.where(np.abs(at - at.round()) < _SAME_FRAME, at.round(), at)
     owners = [*(armature.pose.bones[info.name] for info in poses.bones), armature]
-    channels = {name: values.copy() for name, values in poses.channels.items()}
+    channels = {name: values.copy(order="C") for name, values in poses.channels.items()}
     for index, owner in enumerate(owners):
         for name in ("location", rotation_channel(owner.rotation_mode), "scale"):
             values = poses.channels[name][:, index]
@@ -44,9 +44,12 @@ def retime(armature: Any, playback: Playback, source: Source, times_s: Array) ->
     action = new_take_action(armature, playback, source, changed)
     try:
         with staged(armature, alone(armature, action)) as stage:
-            return replace(source, poses=sample(stage, poses.frames.tolist()))
+            paced = sample(stage, poses.frames.tolist(), {info.name for info in poses.bones})
     finally:
         bpy.data.actions.remove(action)
+    if source.controls:
+        return replace(source, poses=source.controls.joint_poses(paced), control_poses=paced)
+    return replace(source, poses=paced)
 
 
 def _blended(values: Array, at: Array, rotation_mode: str | None) -> Array:

@@ -6,7 +6,7 @@ the cost of deforming meshes on every frame.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -71,8 +71,14 @@ class Poses:
             {name: values[count:] for name, values in self.channels.items()},
         )
 
-    def world_from_bone(self) -> Array:
-        return self.world_from_object[:, None] @ self.object_from_bone
+    def of(self, bone: str) -> Array:
+        """object_from_bone by name, shape (frames, 4, 4)."""
+        return self.object_from_bone[:, [info.name for info in self.bones].index(bone)].astype(
+            float
+        )
+
+    def world_from_bone(self, samples: slice = slice(None)) -> Array:
+        return self.world_from_object[samples, None] @ self.object_from_bone[samples]
 
 
 def new_stage_scene() -> Any:
@@ -90,6 +96,11 @@ def staged(armature: Any, playback: Playback) -> Iterator[Stage]:
     try:
         data.pose_position = "POSE"
         rig.data, rig.hide_viewport = data, False
+        # Left alone, the data's drivers would have the user's armature evaluated as well.
+        for curve in data.animation_data.drivers if data.animation_data else ():
+            for target in (t for variable in curve.driver.variables for t in variable.targets):
+                if target.id == armature:
+                    target.id = rig
         scene.collection.objects.link(rig)
         play(rig, playback)
         yield Stage(scene, rig)
@@ -99,41 +110,78 @@ def staged(armature: Any, playback: Playback) -> Iterator[Stage]:
         bpy.data.armatures.remove(data)
 
 
-def describe_bones(armature: Any) -> tuple[BoneInfo, ...]:
-    ordered = sorted(armature.pose.bones, key=lambda bone: len(bone.parent_recursive))
-    index = {bone.name: at for at, bone in enumerate(ordered)}
-    return tuple(
-        BoneInfo(
-            bone.name,
-            index[bone.parent.name] if bone.parent else -1,
-            bone.rotation_mode,
-            bool(bone.parent and bone.bone.use_connect),
-            bone.bone.use_inherit_rotation,
-            tuple(map(tuple, bone.bone.matrix if bone.bone.use_local_location else np.eye(3))),
-        )
-        for bone in ordered
-    )
+def describe_bones(armature: Any, only: Collection[str] | None = None) -> tuple[BoneInfo, ...]:
+    """Of a part of the bones, each has its nearest ancestor among them as its parent."""
+    depths: dict[str, int] = {}
+    for bone in armature.data.bones:  # Blender lists these after their parents.
+        depths[bone.name] = depths[bone.parent.name] + 1 if bone.parent else 0
+    ordered = sorted(armature.pose.bones, key=lambda bone: depths[bone.name])
+    nearest: dict[str, int] = {}
+    infos: list[BoneInfo] = []
+    for bone in ordered:
+        nearest[bone.name] = parent = nearest[bone.parent.name] if bone.parent else -1
+        if only is None or bone.name in only:
+            nearest[bone.name], rest = len(infos), bone.bone
+            axes = tuple(map(tuple, rest.matrix if rest.use_local_location else np.eye(3)))
+            connected, inherits = bool(bone.parent and rest.use_connect), rest.use_inherit_rotation
+            infos.append(BoneInfo(bone.name, parent, bone.rotation_mode, connected, inherits, axes))
+    return tuple(infos)
 
 
-def sample(stage: Stage, frames: Sequence[int]) -> Poses:
-    bones = describe_bones(stage.rig)
-    widths = {name: len(rest) for name, rest in AT_REST.items()} | {"matrix": 16}
-    raw = {
-        name: np.empty((len(frames), len(bones) + 1, n), np.float32) for name, n in widths.items()
-    }
+def sample(stage: Stage, frames: Sequence[int], only: Collection[str] | None = None) -> Poses:
+    """Of all the bones, or only of those named."""
+    bones = describe_bones(stage.rig, only)
+    order = _places(stage, [info.name for info in bones])
+    matrices = np.empty((len(frames), len(bones), 4, 4), np.float32)
     world, basis = np.empty((2, len(frames), 4, 4))
+    channels: dict[str, Array] = {}
     for at, frame in enumerate(frames):
         rig = stage.rig.evaluated_get(stage.at(frame))
         world[at], basis[at] = rig.matrix_world, rig.matrix_basis
-        for name, values in raw.items():
-            rig.pose.bones.foreach_get(name, values[at, :-1].reshape(-1))
-        for name in AT_REST:
-            raw[name][at, -1] = getattr(rig, name)[:]
-    order = [rig.pose.bones.find(bone.name) for bone in bones]
-    # foreach_get gives matrices column by column.
-    matrices = raw.pop("matrix")[:, order].reshape(len(frames), -1, 4, 4).swapaxes(-1, -2)
-    channels = {name: values[:, [*order, -1]] for name, values in raw.items()}
+        matrices[at] = _matrices(rig)[order]
+        for name, rest in AT_REST.items():
+            row = np.empty((len(rig.pose.bones) + 1, len(rest)), np.float32)
+            rig.pose.bones.foreach_get(name, row[:-1].reshape(-1))
+            row[-1] = getattr(rig, name)[:]
+            channels[name] = _with_row(channels.get(name), len(frames), at, row[[*order, -1]])
     return Poses(bones, np.array(frames), world, basis, matrices, channels)
+
+
+def sample_matrices(stage: Stage, frames: Sequence[int], names: Sequence[str]) -> dict[str, Array]:
+    """object_from_bone of each of these bones, shape (frames, 4, 4)."""
+    order, matrices = _places(stage, names), np.empty((len(names), len(frames), 4, 4))
+    for at, frame in enumerate(frames):
+        matrices[:, at] = _matrices(stage.rig.evaluated_get(stage.at(frame)))[order]
+    return dict(zip(names, matrices, strict=True))
+
+
+def _places(stage: Stage, names: Sequence[str]) -> list[int]:
+    place = {bone.name: at for at, bone in enumerate(stage.rig.pose.bones)}
+    return [place[name] for name in names]
+
+
+def _matrices(rig: Any) -> Array:
+    raw = np.empty((len(rig.pose.bones), 4, 4), np.float32)
+    rig.pose.bones.foreach_get("matrix", raw.reshape(-1))
+    return raw.swapaxes(1, 2)  # They come column by column.
+
+
+def _with_row(values: Array | None, count: int, at: int, row: Array) -> Array:
+    """Most channels never change, and until one does it is a single row, seen `count` times."""
+    if values is None:
+        return np.broadcast_to(row, (count, *row.shape))
+    if not values.flags.writeable:
+        if (values[0] == row).all():
+            return values
+        values = values.copy(order="C")
+    values[at] = row
+    return values
+
+
+def inverted(matrices: Array) -> Array:
+    """The inverses; slower pseudo-inverses if anything is scaled to nearly zero."""
+    flat = np.abs(np.linalg.det(matrices)).min() < 1e-12
+    return np.linalg.pinv(matrices) if flat else np.linalg.inv(matrices)
 
 
 def rotation_part(matrices: Array) -> Array:

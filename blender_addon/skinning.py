@@ -9,6 +9,7 @@ import numpy as np
 
 from ..physics_core.rotations import Array, inverse, rotate
 from ..physics_core.skeleton import Skin
+from .control_rig import ControlRig
 from .sampling import Poses, Stage, rotation_part
 
 _MOST_VERTICES = 20_000
@@ -16,10 +17,17 @@ _MOST_VERTICES = 20_000
 _SKIPPED_MODIFIERS = {"ARMATURE", "SUBSURF", "MULTIRES", "CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM"}
 
 
-def read_skin(armature: Any, stage: Stage, poses: Poses, metres_per_unit: float) -> Skin | None:
+def read_skin(
+    armature: Any,
+    stage: Stage,
+    poses: Poses,
+    metres_per_unit: float,
+    controls: ControlRig | None = None,
+) -> Skin | None:
     """The skin as it is bound, before any pose bends it; None when there is none."""
     index = {info.name: at for at, info in enumerate(poses.bones)}
-    deforming = {b.name: index[b.name] for b in stage.rig.data.bones if b.use_deform}
+    own = {bone.name: bone.name for bone in stage.rig.data.bones if bone.use_deform}
+    deforming = {bone: index[to] for bone, to in (controls.owners if controls else own).items()}
     meshes = sorted((o for o in bpy.context.scene.objects if _is_skin(o, armature)), key=_name)
     parts = [_bound_vertices(m, armature, stage, int(poses.frames[0]), deforming) for m in meshes]
     if not any(len(bones) for bones, _ in parts):
