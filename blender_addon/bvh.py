@@ -11,6 +11,9 @@ from ..physics_core.errors import InputError
 from .limits import require_importable
 
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d{1,30})\s+Frame\s+Time\s*:\s*(\S+)", re.I)
+_CHANNEL = re.compile("[xyz](position|rotation|scale)", re.I)
+_PADDING = " \t\r\n\0\x1a"
+"""Old exporters end a file with zeros, or with DOS's end-of-file mark."""
 _RATES_HZ = (1.0, 2000.0)
 _LARGEST = 1e30
 """Blender's single-precision numbers overflow not far above this."""
@@ -18,7 +21,7 @@ _LARGEST = 1e30
 
 def clean_bvh(content: bytes, name: str) -> tuple[str, float]:
     """The file as plain text with one frame a line, and its frames per second."""
-    text = _decode(content).lstrip()
+    text = _decode(content).strip(_PADDING)
 
     def broken(cause: str) -> InputError:
         return InputError(f'"{name}" {cause}; export it again.')
@@ -34,7 +37,11 @@ def clean_bvh(content: bytes, name: str) -> tuple[str, float]:
     keywords = [words[0] for words in hierarchy]
     if not joints or keywords.count("{") != keywords.count("}"):
         raise broken("has no joints, or braces that do not pair up")
-    channels = sum(len(words[2:]) for words in hierarchy if words[0].upper() == "CHANNELS")
+    listings = [words for words in hierarchy if words[0].upper() == "CHANNELS"]
+    names = [channel for words in listings for channel in words[2:]]
+    if strange := [channel for channel in names if not _CHANNEL.fullmatch(channel)]:
+        raise broken(f"has an unknown channel, {strange[0][:20]!r}")
+    channels, gaps = len(names), _complete_rotations(listings)
     rows = [line for line in text[motion.end() :].splitlines() if line.strip()]
     require_importable(name, len(rows), joints)
 
@@ -44,6 +51,9 @@ def clean_bvh(content: bytes, name: str) -> tuple[str, float]:
             raise broken(f"is cut short after {at} of its {motion[1]} frames")
         if not _are_numbers(values):
             raise broken(f"has a value that is not a number on frame {at + 1}")
+        for column in gaps:
+            values.insert(column, "0")
+        rows[at] = " ".join(values)
     # Many exporters count one frame too many, but none leaves half a line.
     if len(rows) < max(int(motion[1]) - 1, 1):
         raise broken(f"is cut short after {len(rows)} of its {motion[1]} frames")
@@ -61,6 +71,21 @@ def _statements(hierarchy: str) -> Iterator[list[str]]:
     """The words of each line. The importer needs every brace on a line of its own."""
     spread = re.sub(r"(?<!\S)[{}](?!\S)", r"\n\g<0>\n", hierarchy)
     return filter(None, map(str.split, spread.splitlines()))
+
+
+def _complete_rotations(listings: list[list[str]]) -> list[int]:
+    """Gives each hinge all three axes, as the importer needs, and returns the new columns."""
+    gaps: list[int] = []
+    column = 0
+    for words in listings:
+        given = [word.capitalize() for word in words[2:]]
+        column += len(given)
+        missing = [f"{axis}rotation" for axis in "XYZ" if f"{axis}rotation" not in given]
+        if len(missing) < 3:
+            words[1:] = str(len(given) + len(missing)), *given, *missing
+            gaps += range(column, column + len(missing))
+            column += len(missing)
+    return gaps
 
 
 def _are_numbers(words: list[str]) -> bool:
