@@ -57,7 +57,8 @@ def _tree(armature: Any) -> dict[str, str | None]:
     if not kept or not any(bone.constraints for bone in armature.pose.bones):
         return {bone.name: bone.parent.name if bone.parent else None for bone in bones}
     kept |= {child.parent_bone for child in armature.children if child.parent_bone in bones}
-    kept |= {above.name for name in kept for above in bones[name].parent_recursive[-1:]}
+    tops = {above.name for name in kept for above in bones[name].parent_recursive[-1:]} - kept
+    kept |= tops
     parent_of: dict[str, str | None] = {}
 
     def descends(name: str | None, ancestor: str) -> bool:
@@ -70,4 +71,5 @@ def _tree(armature: Any) -> dict[str, str | None]:
         above = (n for b in bone.parent_recursive for n in (b.name, b.name.replace("ORG-", "DEF-")))
         fitting = (name for name in above if name in kept and not descends(name, bone.name))
         parent_of[bone.name] = next(fitting, None)
-    return parent_of
+    unused = tops - set(parent_of.values())
+    return {name: parent for name, parent in parent_of.items() if name not in unused}

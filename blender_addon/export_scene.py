@@ -12,7 +12,7 @@ from mathutils import Matrix
 
 from ..physics_core.rotations import Array, dot, inverse, length, rotate
 from .channels import to_values
-from .curves import new_action, slot_for, write_curves
+from .curves import curves_of, new_action, slot_for, write_curves
 from .export_motion import RigMotion
 from .playback import AT_REST, Playback, play
 from .sampling import rotation_part
@@ -50,6 +50,17 @@ class ExportScene:
         self._key(action, copy, world_from_object)
         play(copy, Playback(action, slot_for(copy, action), True))
 
+    def show_rest(self) -> None:
+        """Goes to a frame before the range, on which every bone is at rest."""
+        frame = self.scene.frame_start - 1
+        for rig in (each for each in self.scene.objects if each.pose):
+            action = rig.animation_data.action
+            for curve in curves_of(action, slot_for(rig, action)):
+                bone, _, name = curve.data_path.rpartition(".")
+                if bone:
+                    curve.keyframe_points.insert(frame, AT_REST[name][curve.array_index])
+        self.scene.frame_set(frame)
+
     def _add(self, copy: Any, original: Any) -> Any:
         """Links a copy, which borrows the original's name."""
         name = original.name
@@ -68,11 +79,13 @@ class ExportScene:
 
     def _add_bones(self, rig: Any, motion: RigMotion) -> None:
         rests = motion.object_from_rest.copy()
-        size = length(np.ptp(rests[:, :3, 3], axis=0))
+        size, shifts = length(np.ptp(rests[:, :3, 3], axis=0)), np.zeros((len(rests), 3))
         for at, parent in enumerate(motion.parents):
             if parent >= 0 and _slides(motion, at, _ASIDE * size):
                 # An importer connects a bone that rests in line with its parent, which locks it.
-                rests[at, :3, 3] += _ASIDE * size * rests[parent, :3, 0]
+                aside = _ASIDE * size * rests[parent, :3, 0]
+                shifts[at] = shifts[parent] + (-aside if dot(aside, shifts[parent]) > 0 else aside)
+        rests[:, :3, 3] += shifts
         self.scene.view_layers[0].objects.active = rig
         with bpy.context.temp_override(active_object=rig, object=rig):
             bpy.ops.object.mode_set(mode="EDIT")

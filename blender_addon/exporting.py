@@ -96,6 +96,7 @@ def _export_scene(owners: Sequence[Any], frames: range, path: Path, name: str) -
         try:
             with quiet():
                 if path.suffix.lower() == ".fbx":
+                    stage.show_rest()  # With no skin, the current pose becomes the file's rest.
                     _write_fbx(path)
                 else:
                     _write_glb(path, stage.scene, rate_hz)

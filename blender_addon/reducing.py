@@ -50,6 +50,8 @@ def reduce_keys(
         for channel, allowed in zip(channels, allowed_m, strict=True):
             fit, was = channel.fit, channel.fit.curve
             fit.refine(allowed / channel.lever_m)
+            if done == 0:
+                fit.prune(allowed / channel.lever_m)
             if done == 0 or fit.curve is not was:
                 changed |= (fit.curve != was).any(axis=1)
                 _write(take, channel, frames)

@@ -32,7 +32,8 @@ def reimported(path, names, count, rate_hz):
     """The joints at the source's instants, counted from the file's first key."""
     armature = load_file(path)[0]
     render, (first, last) = bpy.context.scene.render, armature.animation_data.action.frame_range
-    step = render.fps / render.fps_base / rate_hz
+    # Blender's FBX importer lays keys out at the rounded rate.
+    step = render.fps / (1 if path.suffix == ".fbx" else render.fps_base) / rate_hz
     assert last - first == pytest.approx(step * (count - 1), abs=2e-3)
     return joints(armature, names, first, count, step)
 
@@ -74,6 +75,28 @@ def test_a_file_imports_to_the_same_motion(walker, tmp_path, kind, awkward):
     assert length(reimported(path, names, len(wanted), rate_hz) - wanted).max() < 1e-3
     if kind != "bvh":
         assert [o for o in bpy.data.objects if o.find_armature() == bpy.data.objects[name]]
+
+
+def test_an_fbx_with_no_skin_keeps_its_rest_pose(walker, tmp_path):
+    bpy.data.batch_remove([each for each in bpy.data.objects if each != walker])
+    rest = {bone.name: bone.head_local[:] for bone in walker.data.bones}
+    (armature,) = load_file(export([walker], SPAN, tmp_path / "out.fbx")[0])
+    for bone in armature.data.bones:
+        assert bone.head_local[:] == pytest.approx(rest[bone.name], abs=1e-3)
+
+
+def test_a_cast_goes_into_one_file_with_its_props(walker, tmp_path):
+    twin, ball = walker.copy(), bpy.data.objects.new("Ball", None)
+    for each in (twin, ball):
+        bpy.context.scene.collection.objects.link(each)
+    ball.parent, ball.parent_type, ball.parent_bone = walker, "BONE", walker.data.bones[-1].name
+    bpy.context.scene.frame_set(9)
+    wanted, names = ball.matrix_world.translation[:], {walker.name, twin.name}
+    assert len(export([walker, twin, ball], SPAN, tmp_path / "out.bvh")) == 2
+    (path,) = export([walker, twin, ball], SPAN, tmp_path / "out.fbx")
+    assert {armature.name for armature in load_file(path)} == names
+    bpy.context.scene.frame_set(10)  # The importer adds one.
+    assert bpy.data.objects["Ball"].matrix_world.translation[:] == pytest.approx(wanted, abs=1e-3)
 
 
 def test_a_glb_s_keys_are_in_true_seconds(walker, tmp_path):
