@@ -47,8 +47,8 @@ class Request:
             saved = replace(saved, use_assist_keys=False)
         bones = dict(saved.bones) | dict(self.flags.get("bones", ()))
         controls = dict(saved.control_bones) | dict(self.flags.get("control_bones", ()))
-        merged = {"bones": tuple(bones.items()), "control_bones": tuple(controls.items())}
-        return replace(saved, **self.flags | merged)
+        given = replace(saved, **self.flags)
+        return replace(given, bones=tuple(bones.items()), control_bones=tuple(controls.items()))
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ class ExportScene:
 
     def _add_bones(self, rig: Any, motion: RigMotion) -> None:
         rests = motion.object_from_rest.copy()
-        size, shifts = length(np.ptp(rests[:, :3, 3], axis=0)), np.zeros((len(rests), 3))
+        size, shifts = float(length(np.ptp(rests[:, :3, 3], axis=0))), np.zeros((len(rests), 3))
         for at, parent in enumerate(motion.parents):
             if parent >= 0 and _slides(motion, at, _ASIDE * size):
                 # An importer connects a bone that rests in line with its parent, which locks it.

@@ -124,6 +124,13 @@ def mark_take(take: Any, source: Playback, held: dict[str, Any]) -> None:
     take[_SOURCE] = source.action
 
 
+def value_without_take(owner: Any, path: str) -> Any:
+    """A property's value, or the one that it had before the take that shows covered it."""
+    take = owner.get(_POSED_BY)
+    held = _record(take)["held"] if is_take(take) else {}
+    return held[path] if path in held else owner.path_resolve(path)
+
+
 def source_of(take: Any) -> Playback:
     record = _record(take)
     return Playback(take.get(_SOURCE), record["slot"], record["use_nla"])
