@@ -9,16 +9,15 @@ from . import rotations as rot
 from .controllers import Command
 from .dynamics import Dynamics, State
 from .muscles import Errors
-from .part import Part
 from .paws import Paw
 from .plane import flat
 from .reference import Target
 from .rotations import UP, Array
 from .senses import Senses, Surface, level_floor
-from .shot import PHYSICS_HZ, TICK_HZ, TICK_S, ticks_in
+from .shot import PHYSICS_HZ, TICK_HZ, TICK_S
 from .signals import ease
 from .startle import startle
-from .tracker import LEVEL, Tracker
+from .tracker import WEAK_KNEES_M, Tracker
 from .underfoot import Terrain
 from .whole_body import Contacts, Tasks, WholeBody, cones
 
@@ -30,16 +29,12 @@ _CLEARANCE_M = 0.015
 _LEVEL_RATE = 10.0
 
 
-def tracker_for(part: Part, terrain: Terrain = LEVEL, began_s: float = 0.0) -> Tracker:
-    return (Tracker if part.model.feet else CreatureTracker)(part, terrain, began_s)
-
-
 class CreatureTracker(Tracker):
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
         part, memory = self.part, self.memory
         model, legs, terrain, gait = part.model, part.paws, memory.terrain, memory.gait.copy()
         tick, cue, local_s = gait.tick, part.cue(time_s), time_s - memory.began_s
-        nudge = self.direction.nudges[ticks_in(local_s)]
+        nudge = self._nudge(time_s)
         target, dynamics = part.reference.at(gait.clock), Dynamics(model, state)
         ground = terrain.frame.probing(senses.ground or level_floor)
         under = ground(dynamics.balls[:, 0] + 0.2 * model.size * UP, model.size)
@@ -74,7 +69,7 @@ class CreatureTracker(Tracker):
         allowance = self._allowance(gait, felt, cue, abs(off_balance_m) * gait.shaken)
         place_m = legs.base_m(paws) - complex(*nudge[0, nudges.CAPTURE_M])
         place_m -= complex(*senses.steady_n[:2]) / (model.mass_kg * part.rates[tick] ** 2)
-        rise_m = nudge[0, nudges.RISE_M] - 0.3 * model.size * (1 - cue.legs) ** 2
+        rise_m = nudge[0, nudges.RISE_M] - WEAK_KNEES_M * model.size * (1 - cue.legs) ** 2
         pull = self._pull(state, errors, felt, cue)
         problem = WholeBody(dynamics, pull, target.turning, contacts, allowance)
         held = (0.02 if not len(balls) and not allowance else 1.0) * max(felt.alertness, 0.05)
@@ -82,10 +77,7 @@ class CreatureTracker(Tracker):
         problem.add(self._trunk(target, errors, dynamics, under, paws, felt.tone))
         problem.add(self._paws(dynamics, anchors, behind, paws, heights_m, under))
         stops = part.limits.tasks(state)
-        if cue.weakened:
-            solution = self._solve_weakened(problem, stops, dynamics, target, pull, cue)
-        else:
-            solution = self._solve(problem, stops, model.max_torques_nm)
+        solution = self._solve(problem, stops, dynamics, target, pull, cue)
 
         gait.clock = min(gait.clock + 1, part.reference.ticks - 1.0)
         if senses.ground is not None:

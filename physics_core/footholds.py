@@ -8,7 +8,7 @@ from .plane import clamp
 
 _BESIDE_M = 0.14
 _AHEAD_M = 0.25
-_FURTHEST_ACROSS_M = 0.46
+_FURTHEST_ACROSS_M = 0.36
 
 
 class StanceLeg(NamedTuple):

@@ -43,7 +43,7 @@ def stand(gait: Gait, falls: Footfalls, feeling: Feeling) -> Stance | None:
             steps = (NewStep(side, seconds) for side in range(2) for seconds in _CATCHING_S)
             gait.step = min(steps, key=lambda step: _price(gait, falls, feeling, step))
         return None
-    has_time = falls.both_down_s(tick) > 1 and (falls.end - tick) * TICK_S > 0.6
+    has_time = falls.both_down_s(tick) > _TIDYING_S and (falls.end - tick) * TICK_S > 0.6
     return _tidy(gait, falls, feeling) if has_time and gait.landings_s else None
 
 

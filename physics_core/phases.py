@@ -10,9 +10,10 @@ import math
 import numpy as np
 
 from .adrift import Adrift
+from .biped_tracker import BipedTracker
 from .carriage import Carriage
 from .controllers import Carried, Controller
-from .creature_tracker import tracker_for
+from .creature_tracker import CreatureTracker
 from .dynamics import State
 from .falling import Falling
 from .gathering import Gathering, aligned, fitting_get_up, likeness
@@ -22,6 +23,7 @@ from .plane import flat
 from .rotations import UP
 from .senses import Senses
 from .tracker import Tracker
+from .underfoot import Terrain
 
 _FALLEN_BELOW_M = 0.27
 """A centre of mass this far under the clip's has fallen."""
@@ -31,6 +33,10 @@ _LEAST_TO_STAND, _ENOUGH_TO_STAND = 0.15, 0.3
 """Of the legs' strength."""
 _LIFTED_S = 0.1
 _LYING_AS_ASKED = 0.6
+
+
+def tracker_for(part: Part, terrain: Terrain, began_s: float = 0.0) -> Tracker:
+    return (BipedTracker if part.model.feet else CreatureTracker)(part, terrain, began_s)
 
 
 def next_controller(

@@ -10,7 +10,6 @@ import numpy as np
 from .adrift import Adrift
 from .assist import needed_ceilings
 from .controllers import Carried, Controller, PoseFollower
-from .creature_tracker import tracker_for
 from .dynamics import State
 from .falling import Falling
 from .live_props import keyed_rows
@@ -18,7 +17,7 @@ from .live_scenery import Survey
 from .live_stage import LiveStage, Pushes
 from .overlaps import Pairs, still_overlapping
 from .part import Part
-from .phases import is_down, next_controller
+from .phases import is_down, next_controller, tracker_for
 from .placing import first_state, placed
 from .rotations import UP, Array
 from .senses import Probe, Senses, level_floor

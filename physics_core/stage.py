@@ -72,6 +72,7 @@ class Stage:
 
     @classmethod
     def of(cls, shot: Shot) -> Stage:
+        _require_targets(shot)
         scenery, rate_hz = shot.scenery, shot.clip.rate_hz
         models = [Model(each.ragdoll, max(-shot.gravity_m_s2[2], 0.0)) for each in shot.characters]
         if scenery.colliders:
@@ -119,6 +120,16 @@ class Stage:
     @property
     def reference(self) -> Reference:
         return self.parts[0].reference
+
+
+def _require_targets(shot: Shot) -> None:
+    bodies = [(i, name) for i, each in enumerate(shot.characters) for name in each.ragdoll.names]
+    for pin in (pin for each in shot.characters for pin in each.pins):
+        require(
+            pin.to_character in (None, *bodies)
+            and pin.to_prop in (None, *range(len(shot.scenery.props))),
+            f'The target of the pin "{pin.name}" is not in the shot; choose another.',
+        )
 
 
 def _parts(shots: list[Shot], models: list[Model]) -> tuple[Part, ...]:

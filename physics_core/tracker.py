@@ -1,20 +1,20 @@
-"""The balanced tracker: muscles that follow the clip, and tasks that keep the body up."""
+"""What every balanced tracker has: muscles that follow the clip, a sense of hits, and assist."""
 
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from . import nudges
 from . import rotations as rot
 from .assist import Allowance, full_ceilings
 from .controllers import Command
 from .cues import Cue
 from .dynamics import Dynamics, State
-from .gait import Feeling, Gait
+from .gait import Gait
 from .hits import Brushed, brushed, with_touches
 from .leg_reach import LegReach
 from .muscles import Errors, Gains, Pull
@@ -24,11 +24,9 @@ from .ragdoll import as_vector
 from .reference import Target
 from .rotations import Array
 from .senses import Senses
-from .shot import GRAVITY_M_S2, PHYSICS_HZ, TICK_HZ, TICK_S, Push, ticks_in
+from .shot import GRAVITY_M_S2, TICK_S, Push, ticks_in
 from .signals import Eased
-from .soles import Footing
-from .startle import Startle, startle
-from .stepping import advance_clock, plan_steps
+from .startle import Startle
 from .underfoot import Terrain
 from .whole_body import FIRST_GUESS, Solution, Tasks, WholeBody
 
@@ -40,11 +38,10 @@ _STAGGERING_M, _HOPELESS_M = 0.35, 1.35
 _DOUBLED_OVER_RAD = 1.0
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
-_WEAK_KNEES_M = 0.25
+WEAK_KNEES_M = 0.25
 """How far the body has sunk by the time that the legs have no strength."""
 _BREEZE = 0.005
 """A steady force below this share of the body's weight is no disturbance."""
-LEVEL = Terrain()
 
 
 class Direction(NamedTuple):
@@ -79,8 +76,8 @@ class Memory(NamedTuple):
     """A creature's, in place of the gait's feet."""
 
 
-class Tracker:
-    def __init__(self, part: Part, terrain: Terrain = LEVEL, began_s: float = 0.0) -> None:
+class Tracker(ABC):
+    def __init__(self, part: Part, terrain: Terrain, began_s: float) -> None:
         shot, model, self.part = part.shot, part.model, part
         ceilings = full_ceilings(shot.assist, model.mass_kg, part.reference.ticks)
         self.direction = Direction(ceilings, part.sway)
@@ -147,88 +144,13 @@ class Tracker:
         assist = None if command.assist is None else command.assist @ turn.T
         return command._replace(torques_nm=command.torques_nm @ turn.T, assist=assist)
 
+    @abstractmethod
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
-        part, memory, ground = self.part, self.memory, senses.ground
-        model, falls, soles, terrain = part.model, part.falls, part.soles, memory.terrain
-        gait, reach, cue = memory.gait.copy(), memory.reach, part.cue(time_s)
-        nudge = self.direction.nudges[ticks_in(time_s - memory.began_s)]
-        target, dynamics = part.reference.at(gait.clock, gait.pace), Dynamics(model, state)
-        under, find = None, None
-        if ground is not None:
-            prints = part.underfoot.prints
-            find = prints.finder(ground, terrain.carriage, terrain.level[0], senses.still)
-            under = part.underfoot.under_balls(dynamics, terrain, ground)
-            target = part.underfoot.fitted(target, terrain)
-        felt = startle(time_s, senses.pushes, dynamics, falls.rate[gait.tick])
-        gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
-        if brace := nudge[0, nudges.BRACE]:
-            felt = felt._replace(tone=min(felt.tone * math.exp(brace), 1.3))
+        """One tick in the terrain's frame, which also leaves the next `memory`."""
 
-        capture_error_m = self._capture_error_m(dynamics, target, felt, senses.steady_n)
-        off_balance_m = capture_error_m - gait.base_m(falls)
-        heeded_m = capture_error_m - (1 - cue.balance) * off_balance_m
-        unsteadiness_m = abs(off_balance_m) if gait.shaken else 0.0
-        allowance = self._allowance(gait, felt, cue, unsteadiness_m)
-        footing = soles.feel(dynamics, target, gait.tick, reach, under)
-        bearing = soles.bearing(dynamics, footing, gait)
-        feeling = self._feeling(state, target, heeded_m, footing, allowance, nudge[0])
-        feeling = feeling._replace(support_m=bearing.outline_m, footprint=find)
-
-        swinging = [foot.swinging for foot in gait.feet]
-        pressure_m = plan_steps(gait, falls, feeling, time_s - memory.began_s)
-        if swinging != [foot.swinging for foot in gait.feet]:
-            bearing = soles.bearing(dynamics, footing, gait)
-            feeling = feeling._replace(support_m=bearing.outline_m)
-        if falls.on_feet[gait.tick]:
-            reach = reach.next(dynamics, target, gait.feet, cue.balance * unsteadiness_m)
-
-        arms_out = part.posture.arms_out(memory.arms_out, cue.balance * unsteadiness_m)
-        lean = nudge[:, nudges.LEAN_RAD] + felt.give
-        target = part.posture.bent(target, lean, gait.twist, arms_out)
-        rise = nudge[:, nudges.RISE_M] + reach.rise
-        rise[2] += terrain.level[2] + terrain.carriage.acceleration_m_s2[2]
-        if cue.weakened:
-            target = part.posture.drooped(target, 1 - cue.spine)
-            rise[0] -= _WEAK_KNEES_M * model.size * (1 - cue.legs) ** 2
-        if caught := senses.pinned + tuple(body for body, _ in memory.brushed):
-            strength = cue.strength * part.muscles.yielding(caught)
-            cue = cue._replace(strength=strength, weakened=True)
-
-        errors = Errors.between(model, state, target.state)
-        hinges, knee_stops = part.tasks.knees(state, target, errors)
-        stops = Tasks.join(knee_stops, part.limits.tasks(state))
-        tone, grounded = felt.tone * cue.spine**2, bool(bearing.outline_m)
-        wishes = [
-            part.tasks.centre_of_mass(state, target, gait, feeling, pressure_m, rise),
-            part.tasks.soles(dynamics, footing, gait),
-            part.tasks.orientations(target, errors, reach, max(tone, 0.05), grounded),
-            hinges,
-        ]
-        if not falls.on_feet[gait.tick]:
-            resting = part.reference.resting[gait.tick]
-            wishes.append(part.tasks.resting(dynamics, footing, resting, soles.touching_m))
-        pull = self._pull(state, errors, felt, cue)
-        problem = WholeBody(dynamics, pull, target.turning, bearing.contacts, allowance)
-        problem.add(Tasks.join(*wishes))
-        if cue.weakened:
-            solution = self._solve_weakened(problem, stops, dynamics, target, pull, cue)
-        else:
-            solution = self._solve(problem, stops, model.max_torques_nm)
-
-        advance_clock(gait, falls)
-        if ground and under and find:
-            terrain = part.underfoot.next(terrain, dynamics, under, gait, ground, find)
-        self.memory = memory._replace(
-            gait=gait,
-            terrain=terrain,
-            reach=reach,
-            arms_out=arms_out,
-            capture_error_m=capture_error_m,
-            strain=solution.strain,
-            off_balance_m=off_balance_m,
-        )
-        toes_nm = tuple((bearing.toe_levers_m @ solution.forces_n[:, 2]).tolist())
-        return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, toes_nm)
+    def _nudge(self, time_s: float) -> Array:
+        nudges = self.direction.nudges
+        return nudges[min(ticks_in(time_s - self.memory.began_s), len(nudges) - 1)]
 
     def _is_unsettled(self, cue: Cue, senses: Senses) -> bool:
         """Whether anything but a hit has made this other than the undisturbed clip."""
@@ -265,29 +187,6 @@ class Tracker:
             return None
         return Allowance(left * force_n, left * torque_nm, felt.directions)
 
-    def _feeling(
-        self,
-        state: State,
-        target: Target,
-        capture_error_m: complex,
-        footing: Footing,
-        allowance: Allowance | None,
-        nudge: Array,
-    ) -> Feeling:
-        weight_n = self.part.model.mass_kg * GRAVITY_M_S2
-        return Feeling(
-            capture_error_m=capture_error_m + complex(*nudge[nudges.CAPTURE_M]),
-            com_error_m=complex(*(state.com_m - target.com[0])[:2]),
-            com_error_m_s=complex(*(state.com_m_s - target.com[1])[:2]),
-            sole_errors_m=[-complex(x, y) for x, y, _ in footing.behind[:, 0].tolist()],
-            touching=footing.touching,
-            support_m=[],
-            helped=min(allowance.force_n / weight_n, 1.0) if allowance else 0.0,
-            aim_m=complex(*nudge[nudges.AIM_M]),
-            weaving_m=self.part.weaving_m[self.memory.gait.tick],
-            haste=float(nudge[nudges.HASTE]),
-        )
-
     def _pull(self, state: State, errors: Errors, felt: Startle, cue: Cue) -> Pull:
         part, tone = self.part, felt.tone * cue.stiffness
         # Damping falls further than a critical spring's would, so that slack limbs swing on.
@@ -297,7 +196,7 @@ class Tracker:
             errors = errors.slackened(part.model, state, cue.authority)
         return part.muscles.pull(state, errors, Gains(stiffness, damping), TICK_S)
 
-    def _solve(self, problem: WholeBody, stops: Tasks, caps_nm: Array) -> Solution:
+    def _solve_within(self, problem: WholeBody, stops: Tasks, caps_nm: Array) -> Solution:
         solution = problem.solve(self.memory.strain, caps_nm)
         locking = stops.rows @ solution.accelerations > stops.wanted
         if not locking.any():
@@ -305,7 +204,7 @@ class Tracker:
         problem.add(Tasks(*(each[locking] for each in stops)))
         return problem.solve(solution.strain, caps_nm)
 
-    def _solve_weakened(
+    def _solve(
         self,
         problem: WholeBody,
         stops: Tasks,
@@ -316,10 +215,12 @@ class Tracker:
     ) -> Solution:
         """Weak legs have lower caps. Other weak joints stop carrying their own weight."""
         model, strength = dynamics.model, np.minimum(cue.strength, 1)
+        if not cue.weakened:
+            return self._solve_within(problem, stops, model.max_torques_nm)
         lost = np.where(model.in_leg, 0, 1 - strength)
         problem.withhold(lost[:, None] * dynamics.free_torques_nm(target.accelerations))
         caps_nm = model.max_torques_nm * np.where(model.in_leg, strength, 1)
-        solution = self._solve(problem, stops, caps_nm)
+        solution = self._solve_within(problem, stops, caps_nm)
         turning = model.across_joints @ solution.accelerations[3:].reshape(-1, 3)
         passive_nm = pull.torques_nm - pull.yielding_kg_m2[:, None] * turning
         authority = np.where(model.in_leg, 1, cue.authority)[:, None]
