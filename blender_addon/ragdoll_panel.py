@@ -13,6 +13,8 @@ from .ragdoll_editing import body_edit, edits_of
 from .ragdoll_fields import PoiseBody
 from .ragdoll_view import View, view_of
 
+_KINDS = {False: "Passive", True: "Driven"}
+
 
 class POISE_PT_ragdoll(SubPanel, bpy.types.Panel):
     bl_label = "Ragdoll"
@@ -62,7 +64,9 @@ def _draw_body(layout: Any, armature: Any, view: View, fields: Any) -> None:
     if body.parent >= 0:
         limits = layout.column(align=True)
         for axis in AXES:
-            named_row(limits, label_of(axis)).prop(fields, axis, text="")
+            ends = named_row(limits, label_of(axis))
+            for end in (0, 1):
+                ends.prop(fields, axis, text="", index=end)
         layout.prop(fields, "strength", slider=True)
 
 
@@ -72,12 +76,12 @@ def _draw_chains(layout: Any, armature: Any, is_open: bool) -> None:
         figure(column, "Edited", f"{len(edits.bodies)} bod{'ies' if edits.bodies[1:] else 'y'}")
     for chain in edits.chains:
         row = named_row(column, chain.bone)
-        button = row.operator("poise.set_chain", text="Driven", depress=chain.driven)
+        button = row.operator("poise.set_chain", text=_KINDS[chain.driven], icon="ARROW_LEFTRIGHT")
         button.bone, button.driven = chain.bone, not chain.driven
         row.operator("poise.remove_chain", text="", icon="TRASH").bone = chain.bone
     if is_open:
         row = named_row(layout, "Add Chain")
-        for text, driven in (("Passive", False), ("Driven", True)):
+        for driven, text in _KINDS.items():
             row.operator("poise.set_chain", text=text).driven = driven
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from . import rotations as rot
 from . import shapes
-from .bone_names import opposite
 from .directing import MOST_STRENGTH
 from .errors import require
 from .ragdoll import Body, Capsule, RagdollSpec, Vector, as_vector
@@ -58,12 +57,12 @@ class BodyEdit:
             f'A limit of "{self.body}" is impossible; use -180° to 180°, the lower one first.',
         )
 
-    def mirrored(self) -> BodyEdit:
+    def mirrored(self, twin: str) -> BodyEdit:
         """The same change to the body on the other side."""
         forward, *sideways = self.limits_rad
         y, z = (None if ends is None else (-ends[1], -ends[0]) for ends in sideways)
         shift = as_vector(np.multiply(self.shift, (-1, 1, 1)) + 0.0)
-        return replace(self, body=opposite(self.body), shift=shift, limits_rad=(forward, y, z))
+        return replace(self, body=twin, shift=shift, limits_rad=(forward, y, z))
 
 
 def overall_length_m(capsule: Capsule) -> float:

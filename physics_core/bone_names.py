@@ -40,7 +40,7 @@ def namesake(name: str, prefix: str, names: Sequence[str]) -> str:
 
 
 def side_of(name: str) -> str:
-    """ "L", "R", or "" for a name in the middle."""
+    """Either "L" or "R", or empty for a name in the middle."""
     sides = _SIDE.findall(name)
     return sides[-1][0].upper() if sides else ""
 
@@ -53,6 +53,12 @@ def opposite(name: str) -> str:
     other = _OTHER_SIDE[word.lower()]
     other = other.upper() if word.isupper() else other.title() if word.istitle() else other
     return name[:start] + other + name[end:]
+
+
+def twin_of(name: str, names: Sequence[str]) -> str | None:
+    """The one of `names` that is on the other side, whatever numbers an exporter gave the two."""
+    twin = namesake(opposite(name), rig_prefix(names), names) if side_of(name) else None
+    return twin if twin in names else None
 
 
 def _is_numbered(names: Sequence[str]) -> bool:

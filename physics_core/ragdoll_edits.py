@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 from . import checks
 from .body_edits import AXES, FACTOR_RANGE, MOST_SHIFT, BodyEdit, with_body_edits
 from .bone_map import BoneMap
-from .bone_names import namesake, opposite, rig_prefix, side_of
+from .bone_names import namesake, opposite, rig_prefix, side_of, twin_of
 from .chains import MOST_BODIES, Chain, chain_bones, with_chain_torques, with_chains
 from .directing import MOST_STRENGTH
 from .errors import InputError
@@ -59,25 +60,24 @@ class RagdollEdits:
 
     def mirrored(self, side: str, names: Sequence[str]) -> RagdollEdits:
         """With the edits of `side` ("L" or "R") in place of the other side's."""
-
-        def is_copied(name: str) -> bool:
-            twin = opposite(name)
-            return side_of(name) == side and (twin in ROLES or twin.removeprefix(EXTRA) in names)
-
-        def stays(name: str) -> bool:
-            return not is_copied(opposite(name))
-
-        bones = dict(self.bones)
-        bones |= {opposite(r): opposite(b) for r, b in self.bones if is_copied(r) and is_copied(b)}
-        bodies = [edit for edit in self.bodies if stays(edit.body)]
-        chains = [chain for chain in self.chains if stays(chain.bone)]
+        named = {bone for _, bone in self.bones} | {chain.bone for chain in self.chains}
+        named |= {edit.body.removeprefix(EXTRA) for edit in self.bodies}
+        named |= {twin for name in named if (twin := twin_of(name, names))}
+        bones = {name: twin_of(name, names) for name in named if side_of(name) == side}
+        twins = {bone: twin for bone, twin in bones.items() if twin}
+        roles = {role: opposite(role) for role in ROLES if side_of(role) == side}
+        bodies = roles | {EXTRA + bone: EXTRA + twin for bone, twin in twins.items()}
+        chosen = {roles[r]: twins[bone] for r, bone in self.bones if r in roles and bone in twins}
         return replace(
             self,
-            bones=tuple(bones.items()),
-            bodies=(*bodies, *(edit.mirrored() for edit in bodies if is_copied(edit.body))),
+            bones=tuple((dict(self.bones) | chosen).items()),
+            bodies=(
+                *(edit for edit in self.bodies if edit.body not in bodies.values()),
+                *(edit.mirrored(bodies[edit.body]) for edit in self.bodies if edit.body in bodies),
+            ),
             chains=(
-                *chains,
-                *(replace(c, bone=opposite(c.bone)) for c in chains if is_copied(c.bone)),
+                *(chain for chain in self.chains if chain.bone not in twins.values()),
+                *(Chain(twins[c.bone], c.driven) for c in self.chains if c.bone in twins),
             ),
         )
 
@@ -188,7 +188,8 @@ _BODY_NAME = checks.such_that(
     f'a role such as "thigh.L", or "{EXTRA}" and a bone',
 )
 _BONE = checks.such_that(
-    lambda name: isinstance(name, str) and name and name.isprintable(), "a bone's name"
+    lambda name: isinstance(name, str) and re.fullmatch(r"[^\0\ud800-\udfff]+", name),
+    "a bone's name",
 )
 _PRESET = checks.record(
     {"format": checks.one_of(EDITS_FORMAT)},

@@ -27,7 +27,7 @@ from .stored_checks import FIELD_CHECKS, RECORD_CHECKS, check_array
 STORAGE_FORMAT = 2
 """Each format has only added fields with defaults, so every earlier one reads as it is."""
 MOST_BYTES = 8_000_000_000
-"""Of all the arrays in a file, unpacked. An hour of one character at 120 Hz takes 0.7 GB."""
+"""Of all the arrays in a file, unpacked. An hour of 16 bodies at 120 Hz takes 0.7 GB."""
 _DEEPEST = 16
 _DESCRIPTION = "description"
 _SCALARS = {bool: checks.flag, int: checks.whole(), float: checks.number(), str: checks.text}

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
-from poise.blender_addon import overlays, ragdoll_drawing
+from poise.blender_addon import overlays, ragdoll_drawing, ragdoll_editing
 from poise.blender_addon.preparing import prepare_saved
 from poise.blender_addon.ragdoll_view import refresh_views, view_of
 from rigs import HUMAN
@@ -94,3 +94,20 @@ def test_a_preset_carries_a_chain_and_a_bone_to_another_rig(walker, tmp_path):
     with pytest.raises(RuntimeError, match=r"chains\.Tail1"):
         bpy.ops.poise.load_ragdoll(filepath=str(tmp_path / "bad.json"))
     assert rig.poise_ragdoll == saved
+
+
+@pytest.mark.parametrize("linked_mass", [None, 2])
+def test_a_library_override_keeps_its_edits(walker, tmp_path, linked_mass):
+    library, shot, name = str(tmp_path / "library.blend"), str(tmp_path / "shot.blend"), walker.name
+    if linked_mass:
+        ragdoll_editing.edit_body(walker, "head", mass=linked_mass)
+    bpy.ops.wm.save_as_mainfile(filepath=library)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(library, link=True) as (_, linked):
+        linked.objects = [name]
+    bpy.context.scene.collection.objects.link(rig := linked.objects[0].override_create())
+    ragdoll_editing.edit_body(rig, "head", radius=1.5)
+    bpy.ops.wm.save_as_mainfile(filepath=shot)
+    bpy.ops.wm.open_mainfile(filepath=shot)
+    edit = ragdoll_editing.body_edit(bpy.context.scene.objects[0], "head")
+    assert (edit.mass, edit.radius) == (linked_mass or 1, 1.5)

@@ -148,6 +148,10 @@ def test_a_preset_fits_a_rig_of_another_size_prefix_and_roll(tmp_path, prefix):
 def test_bones_are_matched_by_more_than_a_shared_ending():
     names = ["b_Hip_01", "b_Spine01_02", "b_Tail01_012", "b_Tail02_013"]
     assert namesake("Fox:Tail02", "Fox:", names) == "b_Tail02_013"
+    names += ["b_LeftLeg01_015", "b_RightLeg01_019"]
+    left, right = (BodyEdit(f"+{name}", mass=2) for name in names[-2:])
+    assert RagdollEdits(bodies=(left,)).mirrored("L", names).bodies == (left, right)
+    assert RagdollEdits(bodies=(left,)).mirrored("R", names).bodies == ()
     assert namesake("Tail_2", "", ["Hips", "Spine_2", "Tail_1"]) == "Tail_2"
     pairs = {"ear.L.001": "ear.R.001", "lEar": "rEar", "Bip01 R Ear": "Bip01 L Ear"}
     pairs |= {"LHipJoint": "RHipJoint", "b_LeftEar": "b_RightEar", "Lip": "Lip", "TAIL": "TAIL"}

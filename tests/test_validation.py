@@ -37,7 +37,7 @@ def random_edits(seed):
         ends = sorted(math.radians(chance.randint(-180, 180)) for _ in range(2))
         return chance.choice([None, tuple(ends)])
 
-    bones = ["Tail", "尾.001", 'a "b"\\', "rig:Ear L"]
+    bones = ["Tail", "尾\u3000.001", 'a "b"\\', "rig:Ear L"]
     bodies = tuple(
         BodyEdit(
             body,
