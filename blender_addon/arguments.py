@@ -107,7 +107,7 @@ def _parser() -> argparse.ArgumentParser:
     add = bake.add_argument
     add("inputs", nargs="*", type=Path, metavar="INPUT", help=".blend, .bvh, .fbx, .glb or .gltf")
     add("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
-    add("--armature", metavar="NAME", help="default: every animated humanoid")
+    add("--armature", metavar="NAME", help="default: every animated character")
     add("--action", metavar="NAME", help="default: whatever the armature plays")
     add("--frames", type=_frames, metavar="A:B", help="bake only these frames, inclusive")
     add(

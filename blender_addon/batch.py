@@ -129,7 +129,7 @@ def _choose(armatures: list[Any], request: Request) -> list[Any]:
 
 
 def _prepare_all(armatures: list[Any], request: Request, notices: list[str]) -> list[Job]:
-    """A job for each humanoid's cast. Any other rig, such as a prop's, only gets a notice."""
+    """A job for each character's cast. Any other rig, such as a prop's, only gets a notice."""
 
     def settings_for(armature: Any) -> Settings:
         return request.applied_to(properties.settings_of(armature), armature in armatures)

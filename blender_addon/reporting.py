@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..physics_core.diagnosis import diagnose
+from ..physics_core.ragdoll import EXTRA
 from ..physics_core.rotations import length
 from ..physics_core.scale import leg_length
 from ..physics_core.shot import Shot, Take
@@ -30,7 +31,8 @@ def describe(
     source, shot, used = job.source, job.shot, take.assist
     first, last = source.frames
     bone_names = source.skeleton.names
-    bodies = dict(zip(job.bone_map.bodies, job.bone_map.bones, strict=True))
+    mapped = zip(job.bone_map.bodies, job.bone_map.bones, strict=True)
+    extras = {body: bone for body, bone in mapped if body.startswith(EXTRA)}
 
     def frame(time_s: float) -> int:
         return min(first + round(time_s * source.clip.rate_hz), last)
@@ -51,7 +53,7 @@ def describe(
         mass_kg=float(shot.ragdoll.mass_kg),
         frame_start=first,
         frame_end=last,
-        bones={role: bone_names[bone] for role, bone in (source.roles | bodies).items()},
+        bones={role: bone_names[bone] for role, bone in (source.roles | extras).items()},
         assist=Assist(
             *map(float, (used.mean, used.peak, used.mean_torque_nm, used.peak_torque_nm))
         ),
