@@ -131,14 +131,15 @@ class _Wiring:
 
     def links(self, joint: Joint, chosen: str | None) -> Iterator[Link]:
         name = joint.name
-        turner = self._source(name, name, "rotation", chosen)
-        placer = None if joint.connected else self._source(name, name, "location", chosen)
+        turner = self._source([name], "rotation", chosen)
+        placer = None if joint.connected else self._source([name], "location", chosen)
         yield Link(turner, name, name, np.eye(4), places=placer == turner)
         if placer not in (None, turner):
             yield Link(str(placer), name, name, np.eye(4), turns=False)
 
-    def _source(self, joint: str, bone: str, channel: str, chosen: str | None) -> str:
-        """The bone whose channel decides this one's."""
+    def _source(self, trail: list[str], channel: str, chosen: str | None) -> str:
+        """The bone whose channel decides a joint's. `trail` has the joint and what it copies."""
+        joint, bone = trail[0], trail[-1]
         if channel == "rotation":
             self.joint_of[bone] = joint
         acting = self.acting(bone)
@@ -167,9 +168,9 @@ class _Wiring:
         taken = self.joint_of.get(copy.subtarget, joint) != joint
         if copy.target != self.rig or not copy.subtarget or (taken and channel == "rotation"):
             raise overruled(bone, copy)
-        if copy.subtarget == joint:  # A cycle.
+        if copy.subtarget in trail:  # A cycle.
             raise overruled(bone, copy)
-        return self._source(joint, copy.subtarget, channel, chosen)
+        return self._source([*trail, copy.subtarget], channel, chosen)
 
     def _leads_on(self, copy: Any) -> bool:
         """Whether the bone that is copied is itself moved by a constraint."""

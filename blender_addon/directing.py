@@ -231,6 +231,7 @@ def _place_of(armature: Any, body: str, frame: int) -> _Place:
         frames=(frame, frame + 1),
         floor_z=0.0,  # It may be lying down just now.
         bones=tuple((bones | dict(saved.bones)).items()),
+        controller=saved.controller,
         control_bones=saved.control_bones,
     )
     source = read_rig(armature, settings)

@@ -44,8 +44,11 @@ class Actor(NamedTuple):
         result = armature.poise.result
         bones = tuple((row.role, row.bone) for row in result.bones if row.role in ROLES)
         name = action.name if action else None
-        source = read_rig(armature, Settings(name, frames, floor_z=result.floor_z, bones=bones))
-        ragdoll, bone_map = fit_ragdoll(source.skeleton, source.clip, source.roles)
+        settings = Settings(name, frames, controller="passive", floor_z=result.floor_z, bones=bones)
+        source = read_rig(armature, settings)
+        ragdoll, bone_map = fit_ragdoll(
+            source.skeleton, source.clip, source.roles, skin=source.skin
+        )
         return cls(armature, source, bone_map, result.floor_z, ragdoll)
 
     @property

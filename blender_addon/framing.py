@@ -8,6 +8,7 @@ import numpy as np
 
 from ..physics_core import rotations
 from ..physics_core.rotations import UP, Array
+from ..physics_core.skeleton import is_humanoid
 from . import studio
 from .film_set import ADULT_HEIGHT_M, FilmSet
 
@@ -47,6 +48,23 @@ def distances(stage: FilmSet, toward_camera: Array) -> Array:
     """Per frame, how many times further than for one standing figure the camera has to be."""
     axes = rotations.frame(studio.camera_offset(toward_camera, 1), np.cross(UP, toward_camera))
     seen_m = (stage.joints - aims(stage)[:, None]) @ axes / stage.unit
-    reach_m = 2 * np.abs(seen_m[..., :2]) + (_FLESH_M, _FLESH_M / 2)
+    reach_m = 2 * np.abs(seen_m[..., :2]) + np.maximum(
+        (_FLESH_M, _FLESH_M / 2), 2 * _overhang_m(stage)
+    )
     needed = (reach_m / studio.VIEW_M).max(axis=-1) + seen_m[..., 2] / studio.DISTANCE_M
     return np.maximum(needed.max(axis=1), 1)
+
+
+def _overhang_m(stage: FilmSet) -> float:
+    """How far a creature's muzzle or tail reaches past its last joint, at an adult's scale."""
+    reaches = [0.0]
+    for actor in stage.actors:
+        bodies = () if is_humanoid(actor.source.roles) else actor.ragdoll.bodies
+        inner = {body.parent for body in bodies}
+        shapes = (s for at, body in enumerate(bodies) if at not in inner for s in body.shapes)
+        reaches += (
+            (math.hypot(*end) + shape.radius_m) / actor.source.metres_per_unit
+            for shape in shapes
+            for end in (shape.start_m, shape.end_m)
+        )
+    return max(reaches) / stage.unit

@@ -11,6 +11,7 @@ from ..physics_core.ragdoll import HUMAN_LEG_M, HUMAN_MASS_KG
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, MuscleStyle
 from . import properties_directing as directing
 from . import ragdoll_properties
+from .control_properties import PoiseControls
 from .properties_result import PoiseBone, PoiseContact, PoiseResult, store_result
 from .property_kinds import (
     KEYABLE,
@@ -181,11 +182,12 @@ class PoiseSettings(bpy.types.PropertyGroup):
     )
 
 
-_CLASSES = (*directing.CLASSES, PoiseContact, PoiseBone, PoiseResult, PoiseSettings)
+_CLASSES = (PoiseControls, *directing.CLASSES, PoiseContact, PoiseBone, PoiseResult, PoiseSettings)
 _ON_OBJECTS = {
     "poise": PoiseSettings,
     "poise_keys": directing.PoiseKeys,
     "poise_solid": directing.PoiseSolid,
+    "poise_controls": PoiseControls,
 }
 
 

@@ -29,6 +29,7 @@ from .source_checks import LyingDownError as LyingDownError
 from .source_checks import (
     require_finite_keys,
     require_finite_poses,
+    require_limbs,
     require_unflattened,
     require_upright,
 )
@@ -91,6 +92,8 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
         skeleton, clip = _convert(stage.rig, poses, rate_hz)
         roles = _roles(skeleton, clip, settings, controls.roles if controls else {})
         require_unflattened(poses, clip, roles)
+        if settings.controller == "tracker":
+            require_limbs(skeleton, roles)
         if settings.floor_z is None:
             require_upright(armature, poses, clip, roles)
         if skipped := lead_in_samples(clip, roles) if settings.frames is None else 0:

@@ -6,7 +6,7 @@ import bpy
 
 from . import (
     cli,
-    control_properties,
+    control_panel,
     operators,
     operators_directing,
     panel,
@@ -20,7 +20,7 @@ from . import (
 
 _MODULES = (
     operators, operators_directing, panel, panel_directing, panel_scene, panel_overrides,
-    panel_output,
+    control_panel, panel_output,
 )  # fmt: skip
 # A group's panels appear in this order.
 _CLASSES = tuple(kind for module in _MODULES for kind in module.CLASSES)
@@ -31,7 +31,6 @@ def register() -> None:
     properties.register()
     for kind in _CLASSES:
         bpy.utils.register_class(kind)
-    control_properties.register()
     seeing.register()
     _commands.append(bpy.utils.register_cli_command("poise", cli.main))
 
@@ -41,7 +40,6 @@ def unregister() -> None:
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
     seeing.unregister()
-    control_properties.unregister()
     for kind in reversed(_CLASSES):
         bpy.utils.unregister_class(kind)
     properties.unregister()

@@ -31,9 +31,7 @@ def settings_of(armature: Any) -> Settings:
         ref_to(member) for member in cast_of(armature) if member != armature
     ]
     others += [ref_in(row, "armature") for row in saved.others if row.enabled]
-    limbs, control_bones = (
-        saved_controls(armature) if hasattr(armature, "poise_controls") else ("fk", ())
-    )
+    limbs, control_bones = saved_controls(armature)
     return Settings(
         action=saved.action.name if saved.action else None,
         frames=(saved.frame_start, saved.frame_end) if saved.use_range else None,

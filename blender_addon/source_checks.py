@@ -9,7 +9,7 @@ import numpy as np
 from ..physics_core.errors import InputError
 from ..physics_core.rotations import Array, length, unit
 from ..physics_core.scale import leg_length, mistaken_up
-from ..physics_core.skeleton import SIDES, Clip, Roles, is_humanoid
+from ..physics_core.skeleton import SIDES, Clip, Roles, Skeleton, is_humanoid
 from .curves import curves_of
 from .playback import Playback
 from .sampling import Poses
@@ -46,6 +46,16 @@ def require_upright(armature: Any, poses: Poses, clip: Clip, roles: Roles) -> No
         if rest_up[2] > _UPRIGHT and not _ON_A_FLOOR[0] < ankle < _ON_A_FLOOR[1]:
             return
     raise LyingDownError(armature.name, up)
+
+
+def require_limbs(skeleton: Skeleton, roles: Roles) -> None:
+    """Only the tracker needs them."""
+    last = max(roles.values())
+    if set(roles.values()) <= {last, *skeleton.ancestors(last)}:
+        raise InputError(
+            "The skeleton is not recognised as a humanoid, and has no legs to balance on; use a "
+            "rig with legs, or set Controller to Muscles Only or Limp (pd or passive)."
+        )
 
 
 def require_finite_keys(playback: Playback) -> None:

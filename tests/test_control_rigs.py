@@ -12,6 +12,7 @@ import control_rigs
 import poise
 from control_rigs import SWITCHES, add_leg_ik, animate_rigify, copy_controls, key
 from poise.blender_addon.job import finish, prepare, show
+from poise.blender_addon.property_kinds import ref_to
 from poise.blender_addon.reading import read_rig
 from poise.blender_addon.saved import settings_of
 from poise.blender_addon.settings import Settings
@@ -87,6 +88,8 @@ def dense_bones(rig):
 )
 def test_rigify_plays_a_fall_from_its_controls_alone(rigify, mode, limbs):
     animate_rigify(rigify, mode)
+    key(rigify, "root", "location", (0, 0, 0), (0, -0.4, 0))
+    rigify.pose.bones["thigh_parent.L"]["IK_Stretch"] = 0.0
     rigify.rotation_euler.z, rigify.scale = 0.7, (1.1,) * 3
     deforming = [bone.name for bone in rigify.data.bones if bone.use_deform]
     source = rigify.animation_data.action
@@ -170,6 +173,21 @@ def copied_from_ik(rig):
     add_leg_ik(rig, "c_")
 
 
+def switched_chains(rig):
+    """The left leg copies an FK chain, and over that an IK chain whose influence is keyed."""
+    copied(rig)
+    parts = ("LeftUpLeg", "LeftLeg", "LeftFoot")
+    parents = ("c_LeftButtock", "ik_LeftUpLeg", "ik_LeftLeg")
+    chain = [(f"ik_{part}", part, parent) for part, parent in zip(parts, parents, strict=True)]
+    control_rigs.add_bones(rig, [*chain, ("LeftGoal", "LeftFoot", None)])
+    control_rigs.constrain(rig, "ik_LeftLeg", "IK", "LeftGoal", chain_count=2)
+    control_rigs.constrain(rig, "ik_LeftFoot", "COPY_ROTATION", "LeftGoal")
+    for part in parts:
+        over = control_rigs.constrain(rig, part, "COPY_TRANSFORMS", f"ik_{part}")
+        for frame, over.influence in ((1, 0), (40, 1)):
+            over.keyframe_insert("influence", frame=frame)
+
+
 @pytest.mark.parametrize(
     ("rig_up", "limbs", "control"),
     [
@@ -178,6 +196,8 @@ def copied_from_ik(rig):
         (add_leg_ik, "ik", "LeftPole"),
         (add_leg_ik, "fk", "LeftLeg"),
         (copied_from_ik, "ik", "RightGoal"),
+        (switched_chains, "ik", "LeftGoal"),
+        (switched_chains, "fk", "c_LeftLeg"),
     ],
 )
 def test_plain_constraints_lead_to_the_controls(simple, rig_up, limbs, control):
@@ -189,7 +209,7 @@ def test_plain_constraints_lead_to_the_controls(simple, rig_up, limbs, control):
     assert worst_gap_m(simple, job, take) < 0.005
     assert control in dense_bones(simple)
     solvers = [c for bone in simple.pose.bones for c in bone.constraints if c.type == "IK"]
-    assert all(solver.influence == (limbs == "ik") for solver in solvers)
+    assert rig_up is switched_chains or all(c.influence == (limbs == "ik") for c in solvers)
     show(simple, take=False)
     assert played(simple, names, RANGE) == pytest.approx(source, abs=1e-3)
 
@@ -236,3 +256,44 @@ def test_a_map_names_a_control_that_the_constraints_do_not(simple):
     wanted = job.bone_map.to_bones(take.clip).rotations[:, job.bone_map.bodies.index("head")]
     assert played(simple, ["Head"], RANGE)[:, 0, :3, :3] == pytest.approx(wanted, abs=0.005)
     assert "Gaze" in dense_bones(simple)
+
+
+def test_rigify_works_in_a_cast_with_a_span_and_reads_a_get_up(rigify):
+    animate_rigify(rigify, "fk")
+    rising = rigify.animation_data.action
+    rigify.animation_data.action = None
+    animate_rigify(rigify, "ik")
+    double = rigify.copy()
+    double.location.x = 3
+    bpy.context.scene.collection.objects.link(double)
+    double.poise_controls.limbs = "ik"
+    names = ["DEF-foot.L", "DEF-hand.R", "DEF-spine.006"]
+    source = played(rigify, names, (1, 8))[..., :3, 3]
+    settings = Settings(
+        frames=RANGE, span=(20, 40), controller="passive", others=(ref_to(double),),
+        get_ups=(ref_to(rising),),
+    )  # fmt: skip
+    job = prepare(rigify, settings)
+    (get_up,) = job.shot.get_ups
+    finish(job, take := simulate(job.shot), 0)
+    assert worst_gap_m(rigify, job, take) < 0.001
+    assert worst_gap_m(double, job.others[0], take.others[0]) < 0.001
+    assert [rig.pose.bones[SWITCHES[0]]["IK_FK"] for rig in (rigify, double)] == [1, 0]
+    assert played(rigify, names, (1, 8))[..., :3, 3] == pytest.approx(source, abs=0.001)
+    assign_alone(rigify, rising)
+    knee = played(rigify, ["DEF-shin.L"], RANGE)[:, 0, :3, 3]
+    assert get_up.positions_m[:, job.bone_map.bodies.index("shin.L")] == pytest.approx(
+        knee, abs=1e-4
+    )
+
+
+def test_ik_that_aims_at_an_object_bakes_only_as_fk(simple):
+    bpy.context.scene.collection.objects.link(goal := bpy.data.objects.new("Goal", None))
+    goal.location = (40, -30, 120)
+    solver = simple.pose.bones["LeftForeArm"].constraints.new("IK")
+    solver.target, solver.chain_count = goal, 2
+    with pytest.raises(InputError, match=r'"LeftForeArm" aims at another object.*as FK'):
+        prepare(simple, Settings(frames=RANGE, limbs="ik"))
+    job = prepare(simple, Settings(frames=RANGE))
+    finish(job, take := tumbling(job), 0)
+    assert worst_gap_m(simple, job, take) < 0.005
