@@ -13,6 +13,7 @@ from ..physics_core.errors import InputError, require
 from ..physics_core.rotations import inverse, length, rotate
 from .channels import rotation_channel
 from .control_inference import overruled
+from .control_rig import Switch
 from .curves import curves_of, new_action, slot_for, write_curves
 from .playback import AT_REST, Playback, alone, is_layered, mark_take
 from .posing import OBJECT, Posing, Values
@@ -38,14 +39,14 @@ def new_take_action(
     playback: Playback,
     source: Source,
     values: Values,
-    switches: Mapping[str, float] | None = None,
+    switches: Mapping[str, Switch] | None = None,
 ) -> Any:
     """An action that plays the source, except for these values and switches, given by path."""
     action = copy_for_take(armature, playback, source.frames)
     with removed_on_failure(action):
         held: dict[str, Any] = _write(action, armature, source, values)
-        for path, value in (switches or {}).items():
-            held[path] = armature.path_resolve(path)
+        for path, (in_source, value) in (switches or {}).items():
+            held[path] = in_source
             write_curves(action, path, "Switches", np.array(source.frames), np.full((2, 1), value))
         mark_take(action, playback, held)
     return action

@@ -20,6 +20,7 @@ from .control_rig import (
     line_of,
     parents_of,
     rest_offset,
+    switches_of,
 )
 from .curves import curves_of, slot_for
 
@@ -85,7 +86,7 @@ def infer_controls(
         roles,
         tuple(links),
         tuple(chains),
-        wiring.switches,
+        switches_of(rig, wiring.switches),
         tuple((bone, constraint.name) for bone, constraint in wiring.solvers),
         parents,
         carriers_of(rig),
@@ -189,6 +190,8 @@ class _Wiring:
             name, target = driver.variables[0].name, driver.variables[0].targets[0]
             formula = driver.expression.replace(" ", "") if driver.type == "SCRIPTED" else name
             if target.id != self.rig or not re.fullmatch(rf"(1(\.0*)?-)?{name}", formula):
+                return False
+            if not target.data_path.endswith('"]'):
                 return False
             path, on = target.data_path, on == (formula == name)
         return self.switches.setdefault(path, float(on)) == float(on)

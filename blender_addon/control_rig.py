@@ -43,6 +43,13 @@ class Link:
     """If given, the control is scaled along itself until it reaches that link's."""
 
 
+class Switch(NamedTuple):
+    """A property that chooses between IK and FK."""
+
+    in_source: float
+    in_take: float
+
+
 class Hinge(NamedTuple):
     joint: str
     rest: Array
@@ -74,8 +81,8 @@ class ControlRig:
     links: tuple[Link, ...]
     """Each before those that its control carries."""
     limbs: tuple[Limb, ...]
-    switches: dict[str, float]
-    """The value that a take gives to the property at each path."""
+    switches: dict[str, Switch]
+    """By the property's path."""
     solvers: tuple[tuple[str, str], ...]
     """(bone, IK constraint)."""
     parents: dict[str, str | None]
@@ -142,6 +149,10 @@ def carriers_of(rig: Any) -> dict[str, str | None]:
                 if source.target == rig and source.subtarget in carriers:
                     carriers[bone.name] = source.subtarget
     return carriers
+
+
+def switches_of(rig: Any, in_take: Mapping[str, float]) -> dict[str, Switch]:
+    return {path: Switch(rig.path_resolve(path), value) for path, value in in_take.items()}
 
 
 def rest_offset(rig: Any, origin: str, other: str) -> Array:

@@ -23,6 +23,7 @@ from .control_rig import (
     line_of,
     parents_of,
     rest_offset,
+    switches_of,
 )
 
 _LIMBS = tuple((parts, side) for parts in (LIMB_PARTS[:3], LIMB_PARTS[3:]) for side in SIDES)
@@ -98,7 +99,7 @@ def describe_rigify(rig: Any, limbs: str) -> ControlRig:
         roles,
         tuple(links),
         tuple(chains),
-        switches,
+        switches_of(rig, switches),
         tuple(solvers),
         parents,
         carriers,

@@ -83,9 +83,7 @@ def dense_bones(rig):
     return {path.split('"')[1] for path in dense if path.startswith("pose")}
 
 
-@pytest.mark.parametrize(
-    ("mode", "limbs"), [("ik", "fk"), ("fk", "ik"), ("switching", "ik"), ("switching", "fk")]
-)
+@pytest.mark.parametrize(("mode", "limbs"), [("ik", "fk"), ("fk", "ik"), ("switching", "fk")])
 def test_rigify_plays_a_fall_from_its_controls_alone(rigify, mode, limbs):
     animate_rigify(rigify, mode)
     key(rigify, "root", "location", (0, 0, 0), (0, -0.4, 0))
@@ -141,6 +139,12 @@ def test_a_simulated_rigify_stands_and_its_ik_feet_can_be_edited(rigify):
     height.keyframe_points[19].co.y += 0.1
     lifted = played(rigify, ["DEF-foot.L"], (20, 20))[0, 0, :3, 3]
     assert lifted - ankle == pytest.approx((0, 0, 0.1), abs=0.005)
+
+    for _ in range(2):  # The second time, the rig shows a take with the switches thrown.
+        finish(prepare(rigify, Settings(limbs="fk")), take, 0)
+        assert worst_gap_m(rigify, job, take) < 0.001
+    show(rigify, take=False)
+    assert {rigify.pose.bones[name]["IK_FK"] for name in SWITCHES} == {0}
 
 
 def test_rigifys_skin_goes_to_the_joints(rigify):
@@ -259,7 +263,7 @@ def test_a_map_names_a_control_that_the_constraints_do_not(simple):
 
 
 def test_rigify_works_in_a_cast_with_a_span_and_reads_a_get_up(rigify):
-    animate_rigify(rigify, "fk")
+    animate_rigify(rigify, "switching")
     rising = rigify.animation_data.action
     rigify.animation_data.action = None
     animate_rigify(rigify, "ik")
