@@ -37,6 +37,11 @@ def load_file(path: Path | str) -> list[Any]:
                 _empty_scene()
                 bpy.ops.import_scene.gltf(filepath=str(path))
     except RuntimeError as fault:
+        if "RecursionError" in str(fault):
+            raise InputError(
+                f'"{path.name}" nests its joints too deeply for Blender\'s importer; '
+                "shorten its longest chain."
+            ) from fault
         lines = [line for line in str(fault).splitlines() if line.strip()]
         cause = next((line for line in reversed(lines) if "Error" in line), "unknown cause")
         cause = cause.removeprefix("Error:").strip(" .")[:120]

@@ -86,6 +86,13 @@ def test_an_fbx_that_declares_too_much_is_refused(tmp_path, monkeypatch):
     assert_refused(path, "1,000,000,000 frames")
 
 
+def test_a_chain_too_long_for_blender_s_importer_is_named_as_the_cause(tmp_path):
+    nodes = [{"children": [at + 1]} for at in range(3000)] + [{}]
+    (path := tmp_path / "chain.gltf").write_bytes(gltf_of(nodes=nodes, scenes=[{"nodes": [0]}]))
+    with pytest.raises(InputError, match="too deeply"):
+        load_file(path)
+
+
 def test_a_file_that_is_too_large_is_refused(tmp_path, monkeypatch):
     open_rig(tmp_path)
     monkeypatch.setattr(limits, "MOST_FILE_BYTES", (tmp_path / "sway.bvh").stat().st_size - 1)
