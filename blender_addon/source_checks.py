@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..physics_core.errors import InputError
+from ..physics_core.roles import NotHumanoidError
 from ..physics_core.rotations import Array, length, unit
 from ..physics_core.scale import leg_length, mistaken_up
 from ..physics_core.skeleton import SIDES, Clip, Roles, Skeleton, is_humanoid
@@ -52,7 +53,7 @@ def require_limbs(skeleton: Skeleton, roles: Roles) -> None:
     """Only the tracker needs them."""
     last = max(roles.values())
     if set(roles.values()) <= {last, *skeleton.ancestors(last)}:
-        raise InputError(
+        raise NotHumanoidError(
             "The skeleton is not recognised as a humanoid, and has no legs to balance on; use a "
             "rig with legs, or set Controller to Muscles Only or Limp (pd or passive)."
         )
