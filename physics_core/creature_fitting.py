@@ -118,8 +118,11 @@ def _right(names: tuple[str, ...], origins_m: Array) -> Array:
 
 def _axes(way: Array, right: Array) -> Array:
     """Z runs back up the body, as in a human limb."""
-    sideways = abs(rot.unit(way) @ right) > 0.9
-    return rot.frame(-way if way.any() else UP, rot.cross(UP, right) if sideways else right)
+    back = -rot.unit(way) if way.any() else UP
+    # A wing's X is chosen so that the two sides are mirror images, as a limb's are.
+    return rot.frame(
+        back, rot.cross(rot.cross(UP, right), back) if abs(back @ right) > 0.9 else right
+    )
 
 
 def _regions(

@@ -15,6 +15,7 @@ from .rotations import Array
 from .scenery import Motion, Prop
 from .shot import Shot, Take, Trace
 from .skeleton import Clip
+from .takes import pose_error_m
 
 _BLEND_IN_S = 0.3
 _SEAM_S = 0.25
@@ -102,7 +103,7 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
         joined = _closed(joined, whole, source.rate_hz)
     clip = joined.clip(model, source.rate_hz)
     apart = (clip.positions_m - source.positions_m)[samples]
-    take = replace(take, clip=clip, pose_error_m=float(rot.length(apart - apart[:, :1]).mean()))
+    take = replace(take, clip=clip, pose_error_m=pose_error_m(shot, apart))
     if take.toes_rad is not None:
         toes_rad = take.toes_rad * [f"leg.{side}" not in shot.animated for side in "LR"]
         if shot.loop and not partial:

@@ -60,6 +60,7 @@ def judge(part: Part, moments: list[Moment], hit: bool, polishing: bool = False)
     joints = model.origins_m(states.rotations, states.com_m) / size
     apart = joints - model.origins_m(reference.rotations[ticks], reference.com[ticks, 0]) / size
     off_pose = joints - joints[:, :1] - reference.source_m[ticks] / size
+    off_pose *= np.array([[body.strength > 0] for body in model.spec.bodies])
     off_m = np.array([memory.off_balance_m if memory else 0j for memory in memories])
     pose_m, balance_m, path_m = _AFTER_A_HIT_M if hit else _UNDISTURBED_M
     fuss = _POLISHING if polishing else 1.0

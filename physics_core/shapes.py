@@ -9,6 +9,7 @@ from .rotations import UP, Array
 
 FEWEST_VERTICES = 12
 _PAD_RADIUS_M = 0.015
+_SMALLEST_SOLE_M = (0.06, 0.16, 0.0)
 
 
 def limb_capsule(length_m: float, radius_m: float, skin_m: Array) -> Capsule:
@@ -44,6 +45,9 @@ def foot_shapes(toe_m: Array, size: float, skin_m: Array) -> tuple[Capsule, ...]
     heel, middle, half_width = -0.055 * size, 0.0, 0.045 * size
     if len(skin_m) >= FEWEST_VERTICES:
         low, high = skin_m.min(axis=0), skin_m.max(axis=0)
+        # Stylised stumps get a sole that a body can stand on.
+        lack_m = np.maximum(np.multiply(_SMALLEST_SOLE_M, size) - (high - low), 0)
+        low, high = low - lack_m * (0.5, 0.25, 0), high + lack_m * (0.5, 0.75, 0)
         foot_length = high[1] - low[1]
         drop = max(-low[2], 0.03 * size)
         heel, ball = low[1] + 0.06 * foot_length, low[1] + 0.72 * foot_length

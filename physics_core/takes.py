@@ -18,7 +18,7 @@ from .ragdoll import as_vector
 from .rollout import stacked
 from .rotations import Array
 from .scenery import Motion
-from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Take, Trace
+from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Shot, Take, Trace
 from .skeleton import Clip
 from .stage import Actor, Stage
 from .toes import toe_lifts_rad
@@ -53,7 +53,6 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         hinges_rad = np.array([actors[tick].state.toes[:, 0] for tick in ticks])
         toes_rad = toe_lifts_rad(part.model, clip, hinges_rad, stage.setting)
     clip = replace(clip, positions_m=clip.positions_m + offsets_m[:, None])
-    apart = clip.positions_m - shot.clip.positions_m
     force, torque = rot.length(np.array([actor.assist for actor in actors[1:]])).T
     force = force / (part.model.mass_kg * GRAVITY_M_S2)
     fell_at_s = next((tick * TICK_S for tick, actor in enumerate(actors) if actor.fallen), None)
@@ -62,7 +61,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     return Take(
         clip=clip,
         assist=AssistUse(*map(float, (force.mean(), force.max(), torque.mean(), torque.max()))),
-        pose_error_m=float(rot.length(apart - apart[:, :1]).mean()),
+        pose_error_m=pose_error_m(shot, clip.positions_m - shot.clip.positions_m),
         fell_at_s=fell_at_s,
         recovery_steps_s=steps_s,
         floor_m=reference.floor_m if shot.floor_m is None else shot.floor_m,
@@ -77,6 +76,12 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         toes_rad=toes_rad,
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
     )
+
+
+def pose_error_m(shot: Shot, apart_m: Array) -> float:
+    """From how far each joint is from the source's. Passive chains are not meant to follow it."""
+    driven = [body.strength > 0 for body in shot.ragdoll.bodies]
+    return float(rot.length(apart_m[:, driven] - apart_m[:, :1]).mean())
 
 
 def _sampled(source: Clip, branches: list[Branch], ticked: list[Clip]) -> Clip:
