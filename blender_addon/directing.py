@@ -19,6 +19,7 @@ from ..physics_core.ragdoll import EXTRA
 from ..physics_core.ragdoll_edits import edited
 from ..physics_core.rotations import Array
 from ..physics_core.skeleton import ROLES, is_humanoid
+from . import takes
 from .cast import cast_of
 from .keying import ASSIST, add_empty, assist_holder, controls_of
 from .playback import is_take
@@ -220,7 +221,8 @@ def _place_of(armature: Any, body: str, frame: int) -> _Place:
     """In what the armature shows, which may be a take."""
     require_rig(armature)
     _require_body_name(body)
-    showing = armature.animation_data.action if armature.animation_data else None
+    playing = armature.animation_data.action if armature.animation_data else None
+    showing = takes.showing(armature) or playing
     found = {row.role: row.bone for row in armature.poise.result.bones}
     bones = {
         role: bone for role, bone in found.items() if role in ROLES and bone in armature.data.bones
