@@ -135,15 +135,16 @@ def sample(stage: Stage, frames: Sequence[int], only: Collection[str] | None = N
     matrices = np.empty((len(frames), len(bones), 4, 4), np.float32)
     world, basis = np.empty((2, len(frames), 4, 4))
     channels: dict[str, Array] = {}
+    then_object, owners = np.append(order, -1), len(stage.rig.pose.bones) + 1
+    rows = {name: np.empty((owners, len(rest)), np.float32) for name, rest in AT_REST.items()}
     for at, frame in enumerate(frames):
         rig = stage.rig.evaluated_get(stage.at(frame))
         world[at], basis[at] = rig.matrix_world, rig.matrix_basis
         matrices[at] = _matrices(rig)[order]
-        for name, rest in AT_REST.items():
-            row = np.empty((len(rig.pose.bones) + 1, len(rest)), np.float32)
+        for name, row in rows.items():
             rig.pose.bones.foreach_get(name, row[:-1].reshape(-1))
             row[-1] = getattr(rig, name)[:]
-            channels[name] = _with_row(channels.get(name), len(frames), at, row[[*order, -1]])
+            channels[name] = _with_row(channels.get(name), len(frames), at, row[then_object])
     return Poses(bones, np.array(frames), world, basis, matrices, channels)
 
 
@@ -155,9 +156,9 @@ def sample_matrices(stage: Stage, frames: Sequence[int], names: Sequence[str]) -
     return dict(zip(names, matrices, strict=True))
 
 
-def _places(stage: Stage, names: Sequence[str]) -> list[int]:
+def _places(stage: Stage, names: Sequence[str]) -> Array:
     place = {bone.name: at for at, bone in enumerate(stage.rig.pose.bones)}
-    return [place[name] for name in names]
+    return np.array([place[name] for name in names], int)
 
 
 def _matrices(rig: Any) -> Array:
