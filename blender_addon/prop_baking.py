@@ -13,7 +13,7 @@ from .backdrop import backdrop_of
 from .baking import TOLERANCE_M, copy_for_take, removed_on_failure
 from .channels import rotation_channel, to_matrices, to_values
 from .curves import write_curves
-from .playback import Playback, alone, mark_take, source_playback
+from .playback import Playback, alone, mark_take, source_playback, value_without_take
 from .tracks import rigid_part
 
 _CHECKED_FRAMES = 16
@@ -46,10 +46,10 @@ def bake_prop(prop: Any, motion: Motion, frames: Array, metres_per_unit: float) 
 
 def _overrides(prop: Any) -> dict[str, tuple[float, float]]:
     """What else would move the prop: each data path, its value, and the value that stops it."""
-    found = {c.path_from_id("influence"): (c.influence, 0.0) for c in prop.constraints if c.enabled}
+    stops = {c.path_from_id("influence"): 0.0 for c in prop.constraints if c.enabled}
     if prop.rigid_body:
-        found["rigid_body.kinematic"] = (prop.rigid_body.kinematic, 1.0)
-    return found
+        stops["rigid_body.kinematic"] = 1.0
+    return {path: (value_without_take(prop, path), stop) for path, stop in stops.items()}
 
 
 def _channels(wanted: Array, source: dict[str, Array], mode: str) -> dict[str, Array]:

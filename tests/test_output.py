@@ -185,3 +185,12 @@ def test_the_panel_s_settings_choose_the_output(armature):
     report = finish(job, take_of(job), 0)
     assert (report.output, report.keys.tolerance_mm) == ("layer", 2)
     assert takes.report_of(takes.showing(armature)) == report
+
+
+def test_a_prop_s_constraint_comes_back_after_two_bakes(armature):
+    ball = add_object()
+    ball.constraints.new("COPY_LOCATION").target = add_object("Hook")
+    fall(armature, ball)
+    fall(armature, ball, output="layer")
+    show(armature, take=False)
+    assert ball.constraints[0].influence == 1
