@@ -262,3 +262,23 @@ def test_the_chibi_and_the_rigs_with_no_action_stand_unassisted_for_ten_seconds(
     take = simulate(shot)
     assert (take.fell_at_s, take.assist.peak) == (None, 0)
     assert np.abs(take.clip.positions_m[:, 0] - shot.clip.positions_m[:, 0]).max() < 0.05
+
+
+@needs_rigs
+@pytest.mark.parametrize(("action", "seconds"), [("Survey", 10), ("Walk", 4)])
+def test_the_fox_stands_and_walks_unassisted_on_its_four_feet(action, seconds):
+    properties.register()
+    (armature,) = load_file(RIGS / "Fox.glb")
+    for curve in curves(armature, bpy.data.actions[action]):
+        curve.modifiers.new("CYCLES")
+    frames = (0, seconds * bpy.context.scene.render.fps)
+    shot = prepare(armature, Settings(action=action, frames=frames, assist=0)).shot
+    take = simulate(shot)
+    assert (take.fell_at_s, take.assist.peak) == (None, 0)
+    assert take.pose_error_m < 0.03
+    assert (length(np.array(take.travel_m_s)) > 0.8) == (action == "Walk")
+    paws = [i for i, name in enumerate(shot.ragdoll.names) if "Hand" in name or "Foot02" in name]
+    touched_m = take.trace.contacts_m[:, None] - take.clip.positions_m[take.trace.contact_samples]
+    nearest = length(touched_m[:, paws])
+    assert nearest.min(axis=1).max() < 0.15
+    assert set(nearest.argmin(axis=1)) == {0, 1, 2, 3}
