@@ -15,7 +15,7 @@ from .channels import rotation_channel
 from .control_inference import overruled
 from .control_rig import Switch
 from .curves import curves_of, new_action, slot_for, write_curves
-from .playback import AT_REST, Playback, alone, is_layered, mark_take
+from .playback import AT_REST, Playback, alone, cut_from_source, is_layered, mark_take
 from .posing import OBJECT, Posing, Values
 from .reading import Source
 from .sampling import rotation_part, sample, staged
@@ -114,7 +114,7 @@ def _write(action: Any, armature: Any, source: Source, solved: Values) -> dict[s
 def _require_faithful(armature: Any, action: Any, source: Source, posing: Posing) -> None:
     poses = source.poses
     picks = np.unique(np.linspace(0, len(poses.frames) - 1, _CHECKED_FRAMES).astype(int))
-    with staged(armature, alone(armature, action)) as stage:
+    with staged(armature, alone(armature, action)) as stage, cut_from_source(action):
         played = sample(stage, poses.frames[picks].tolist()).object_from_bone
     metres_from_object = poses.world_from_object[picks, :3, :3] * source.metres_per_unit
     for bone, solved in sorted(posing.object_from_bone.items()):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import struct
 import tempfile
 from pathlib import Path
@@ -48,6 +49,7 @@ def load_file(path: Path | str) -> list[Any]:
         raise InputError(
             f'Blender cannot read "{path.name}" ({cause}); export or save it again.'
         ) from fault
+    gc.collect()  # The importers' trees of joints are cycles, and hold every key as Python floats.
     return scene_armatures(path.name)
 
 

@@ -7,7 +7,8 @@ values of the channels that it overwrites, and leaving the take puts those back.
 from __future__ import annotations
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
@@ -122,6 +123,16 @@ def mark_take(take: Any, source: Playback, held: dict[str, Any]) -> None:
     take[_RECORD] = json.dumps(record)
     # A pointer follows renames, and as a user it keeps the source in the saved file.
     take[_SOURCE] = source.action
+
+
+@contextmanager
+def cut_from_source(take: Any) -> Iterator[None]:
+    """To evaluate a take, Blender would copy every key of the action that it points to as well."""
+    source, take[_SOURCE] = take.get(_SOURCE), None
+    try:
+        yield
+    finally:
+        take[_SOURCE] = source
 
 
 def value_without_take(owner: Any, path: str) -> Any:

@@ -16,6 +16,7 @@ from .directing import REGIONS, regions_of
 from .findings import Finding, spoken
 from .rotations import Array
 from .shot import MuscleStyle, Shot, Take
+from .skeleton import Clip
 from .toppling import explain_falls
 
 _SMOOTHING_S = 0.02
@@ -46,15 +47,21 @@ def diagnose(shot: Shot, take: Take, scene: Shot | None = None) -> tuple[Finding
 
 def _joint_errors_rad(shot: Shot, take: Take) -> Array:
     """From the source to the take, in each joint's parent, shape (samples, joints, 3)."""
-    clip, parents = shot.clip, [body.parent for body in shot.ragdoll.bodies[1:]]
+    # Joint by joint, because the temporaries of them all would be a long bake's peak of memory.
+    pairs = [[body.parent, child] for child, body in enumerate(shot.ragdoll.bodies)][1:]
+    return np.stack([_joint_error_rad(shot.clip, take, pair) for pair in pairs], axis=1)
+
+
+def _joint_error_rad(clip: Clip, take: Take, parent_and_child: list[int]) -> Array:
     sigma = _SMOOTHING_S * clip.rate_hz
-    source = signals.smooth_rotations(clip.rotations, sigma)
+    source = signals.smooth_rotations(clip.rotations[:, parent_and_child], sigma)
     if take.source_times_s is not None:
         at = np.clip(take.source_times_s * clip.rate_hz, 0, len(source) - 1)
         before = np.minimum(at.astype(int), len(source) - 2)
         steps = rot.to_vector(source[before + 1] @ rot.inverse(source[before]))
         source = rot.from_vector(steps * (at - before)[:, None, None]) @ source[before]
-    wanted, got = (rot.inverse(r[:, parents]) @ r[:, 1:] for r in (source, take.clip.rotations))
+    played = take.clip.rotations[:, parent_and_child]
+    wanted, got = (rot.inverse(pair[:, 0]) @ pair[:, 1] for pair in (source, played))
     return signals.smooth(rot.to_vector(got @ rot.inverse(wanted)), sigma / 2)
 
 

@@ -28,8 +28,7 @@ class Part:
 
     def __init__(self, shot: Shot, model: Model, reference: Reference, character: int = 0) -> None:
         self.shot, self.model, self.reference, self.character = shot, model, reference, character
-        self.lead = self
-        """The part with the character's own clip."""
+        self._lead: Part | None = None
         self.get_up: int | None = None
         """Which of the character's get-ups this is."""
         self.needed: Array | None = None
@@ -56,6 +55,11 @@ class Part:
         self.weaving_m = weaving_of(shot, reference.ticks, character)
         self._get_ups: dict[int, Part] = {}
 
+    @property
+    def lead(self) -> Part:
+        """The part with the character's own clip. Stored, it would be a cycle and outlast a run."""
+        return self._lead or self
+
     def cue(self, time_s: float) -> Cue:
         return self.lead._cues[ticks_in(time_s)]
 
@@ -69,7 +73,7 @@ class Part:
             clip = Clip(clip.rate_hz, clip.rotations[held], clip.positions_m[held])
             shot = replace(lead.shot, clip=clip, floor_m=None, contacts=(), pushes=(), others=())
             part = Part(shot, self.model, prepare_reference(shot, self.model), self.character)
-            part.lead, part.get_up = lead, index
+            part._lead, part.get_up = lead, index
             lead._get_ups[index] = part
         return lead._get_ups[index]
 

@@ -20,7 +20,7 @@ from .part import Part
 from .phases import is_down, next_controller, tracker_for
 from .placing import first_state, placed
 from .rotations import UP, Array
-from .senses import Probe, Senses, level_floor
+from .senses import Probe, Senses, level_floor, pack_touches
 from .shot import PHYSICS_HZ, TICK_HZ
 from .stage import NO_ASSIST, Actor, Moment, Stage
 from .tracker import Tracker
@@ -89,7 +89,7 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
         if who in live.harnesses:
             assist = live.harnesses[who].used()
         assist = NO_ASSIST if assist is None else assist
-        after.append(Actor(state, controller, assist, fallen, touches, ignored[who]))
+        after.append(Actor(state, controller, assist, fallen, pack_touches(touches), ignored[who]))
     return tuple(after)
 
 

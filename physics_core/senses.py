@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from .rotations import UP, Array
 from .shot import Push
+
+_PACKED_TOUCH = struct.Struct("=i7d?")
 
 
 class Surface(NamedTuple):
@@ -53,6 +56,19 @@ class Touch(NamedTuple):
     def obstructs(self) -> bool:
         """Whatever is loose does; of the scenery, only what stands in the way."""
         return self.loose or not self.supports
+
+
+def pack_touches(touches: tuple[Touch, ...]) -> bytes:
+    """Exact, in a fifth of the memory, for a run to keep those of every tick."""
+    return b"".join(
+        _PACKED_TOUCH.pack(body, *point_m, *normal, impulse_ns, loose)
+        for body, point_m, normal, impulse_ns, loose in touches
+    )
+
+
+def unpack_touches(packed: bytes) -> tuple[Touch, ...]:
+    rows = _PACKED_TOUCH.iter_unpack(packed)
+    return tuple(Touch(row[0], row[1:4], row[4:7], row[7], row[8]) for row in rows)
 
 
 class Senses(NamedTuple):

@@ -20,7 +20,7 @@ from .overlaps import Pairs
 from .part import Part
 from .reference import Reference, prepare_reference
 from .rotations import UP, Array
-from .senses import Touch
+from .senses import Touch, unpack_touches
 from .setting import Setting
 from .shot import Shot
 from .tracks import on_ticks
@@ -41,9 +41,13 @@ class Actor(NamedTuple):
     """The force and torque that the tick before had."""
     fallen: bool = False
     """Whether it has fallen yet."""
-    touches: tuple[Touch, ...] = ()
+    packed_touches: bytes = b""
     ignored: Pairs = frozenset()
     """The pairs of its own bodies that may overlap."""
+
+    @property
+    def touches(self) -> tuple[Touch, ...]:
+        return unpack_touches(self.packed_touches)
 
 
 class Moment(NamedTuple):

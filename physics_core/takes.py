@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from dataclasses import replace
 from itertools import groupby
 
@@ -157,12 +158,13 @@ def _source_times_s(actors: list[Actor], source: Clip) -> Array | None:
 
 
 def _trace(actors: list[Actor], offsets_m: Array) -> Trace:
-    rows = []
+    values = array("d")
     for sample, actor in enumerate(actors):
         # A tick may have several steps, each of which felt the same contacts.
         places = {tuple(round(x * 50) for x in touch.point_m): touch for touch in actor.touches}
-        rows += [(sample, *touch.point_m, touch.supports) for touch in places.values()]
-    table = np.array(rows, float).reshape(-1, 5)
+        for touch in places.values():
+            values.extend((sample, *touch.point_m, touch.supports))
+    table = np.frombuffer(values).reshape(-1, 5)
     samples = table[:, 0].astype(int)
     return Trace(
         com_m=np.array([actor.state.com_m for actor in actors]) + offsets_m,
