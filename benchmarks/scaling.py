@@ -1,8 +1,8 @@
 """Measures how time and memory grow with a clip's length. The result is Markdown.
 
-    .venv/bin/python -m benchmarks.scaling [--frames 600] [--bones 2000] [--no-physics]
+    .venv/bin/python -m benchmarks.scaling [--frames 600] [--bones 2000] [--rate 24] [--no-physics]
 
-A generated 120 Hz BVH is baked at that many frames and at ten times as many, each in a new process.
+A generated BVH is baked at that many frames and at ten times as many, each in a new process.
 With --no-physics the source stands in for the take, which makes far longer clips affordable.
 The exit status is 1 if the total time or the peak memory grows more than eleven times.
 """
@@ -68,13 +68,13 @@ def _peak_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
 
 
-def _measure_apart(frames: int, bones: int, physics: bool) -> dict[str, float]:
+def _measure_apart(frames: int, bones: int, rate_hz: int, physics: bool) -> dict[str, float]:
     hair = tuple(
         (f"Hair{at}", f"Hair{at - 1}" if at % 5 else "Head", (0, 0.01, 0.005))
         for at in range(bones - len(HUMAN))
     )
     with tempfile.TemporaryDirectory() as folder:
-        path = write_bvh(Path(folder), rows=HUMAN + hair, frames=frames, rate_hz=120)
+        path = write_bvh(Path(folder), rows=HUMAN + hair, frames=frames, rate_hz=rate_hz)
         command = [sys.executable, "-m", __spec__.name, "--measure", str(path)]
         subprocess.run(
             command + ["--no-physics"] * (not physics), check=True, stdout=subprocess.DEVNULL
@@ -86,6 +86,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=600)
     parser.add_argument("--bones", type=int, default=len(HUMAN))
+    parser.add_argument("--rate", type=int, default=120, help="frames per second")
     parser.add_argument("--no-physics", dest="physics", action="store_false")
     parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -94,7 +95,9 @@ def main() -> int:
         os._exit(0)  # The bpy module can hang in a normal exit.
 
     sizes = options.frames, 10 * options.frames
-    short, long = (_measure_apart(frames, options.bones, options.physics) for frames in sizes)
+    short, long = (
+        _measure_apart(frames, options.bones, options.rate, options.physics) for frames in sizes
+    )
     print("| | {:,} frames | {:,} frames | Growth |\n|---|---|---|---|".format(*sizes))
     for row in (row for row in short if options.physics or not row.startswith("Simulate")):
         print(f"| {row} | {short[row]:.2f} | {long[row]:.2f} | {long[row] / short[row]:.1f}× |")

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..physics_core.errors import InputError
 from .limits import require_importable
+from .memory import Workload, require_memory
 
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d{1,30})\s+Frame\s+Time\s*:\s*(\S+)", re.I)
 _CHANNEL = re.compile("[xyz](position|rotation|scale)", re.I)
@@ -44,6 +45,11 @@ def clean_bvh(content: bytes, name: str) -> tuple[str, float]:
     channels, gaps = len(names), _complete_rotations(listings)
     rows = [line for line in text[motion.end() :].splitlines() if line.strip()]
     require_importable(name, len(rows), joints)
+    frame_s = float(motion[2]) if _are_numbers([motion[2]]) else 0.0
+    if not 1 / _RATES_HZ[1] <= frame_s <= 1 / _RATES_HZ[0]:
+        raise broken(f"has an impossible frame time of {motion[2]} s")
+    workload = Workload(len(rows), joints, len(rows) * channels, len(rows) * frame_s)
+    require_memory(f'"{name}"', workload.need_bytes)
 
     for at, row in enumerate(rows):
         values = row.split()
@@ -60,9 +66,6 @@ def clean_bvh(content: bytes, name: str) -> tuple[str, float]:
     for words in hierarchy:
         if words[0].upper() == "OFFSET" and (len(words) < 4 or not _are_numbers(words[1:4])):
             raise broken("has an offset that is not three numbers")
-    frame_s = float(motion[2]) if _are_numbers([motion[2]]) else 0.0
-    if not 1 / _RATES_HZ[1] <= frame_s <= 1 / _RATES_HZ[0]:
-        raise broken(f"has an impossible frame time of {motion[2]} s")
     header = f"MOTION\nFrames: {len(rows)}\nFrame Time: {motion[2]}"
     return "\n".join([*map(" ".join, hierarchy), header, *rows, ""]), 1 / frame_s
 

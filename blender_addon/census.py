@@ -8,9 +8,10 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .limits import require_importable, require_small
+from .memory import BLENDER_BYTES, KEY_BYTES, require_memory
 
 FBX_MAGIC = b"Kaydara FBX Binary  \x00\x1a\x00"
 _GLB_HEADER = struct.Struct("<4s8xI4x")
@@ -25,6 +26,8 @@ class Census(NamedTuple):
     bones: int = 0
     array_bytes: int = 0
     """Once unpacked."""
+    keys: int = 0
+    """In all its curves."""
 
 
 class _Record(NamedTuple):
@@ -46,6 +49,8 @@ def require_within_limits(path: Path) -> None:
             census = _count_gltf(path)
     require_importable(path.name, census.frames, census.bones)
     require_small(path.name, census.array_bytes)
+    # Only the import: which of the file's actions will be baked is not known yet.
+    require_memory(f'"{path.name}"', BLENDER_BYTES + census.keys * KEY_BYTES)
 
 
 def _count_gltf(path: Path) -> Census:
@@ -54,16 +59,21 @@ def _count_gltf(path: Path) -> Census:
         magic, json_bytes = _GLB_HEADER.unpack(start)
         gltf = json.loads(file.read(json_bytes) if magic == b"glTF" else start + file.read())
     accessors = gltf.get("accessors", ())
-    samplers = (each for animation in gltf.get("animations", ()) for each in animation["samplers"])
+    samplers = [each for animation in gltf.get("animations", ()) for each in animation["samplers"]]
     return Census(
         max((int(accessors[sampler["input"]]["count"]) for sampler in samplers), default=0),
         len({joint for skin in gltf.get("skins", ()) for joint in skin["joints"]}),
-        sum(4 * int(each["count"]) * _GLTF_WIDTHS.get(each["type"], 1) for each in accessors),
+        4 * sum(map(_gltf_numbers, accessors)),
+        sum(_gltf_numbers(accessors[sampler["output"]]) for sampler in samplers),
     )
 
 
+def _gltf_numbers(accessor: dict[str, Any]) -> int:
+    return int(accessor["count"]) * _GLTF_WIDTHS.get(accessor["type"], 1)
+
+
 def _count_fbx(path: Path) -> Census:
-    frames = bones = array_bytes = 0
+    frames = bones = array_bytes = keys = 0
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         magic, version = struct.unpack_from(f"<{len(FBX_MAGIC)}sI", data)
         if magic != FBX_MAGIC:
@@ -89,5 +99,6 @@ def _count_fbx(path: Path) -> Census:
                 kind, count = struct.unpack_from("<cI", data, field.properties)
                 if field.properties < field.children and kind in _FBX_ARRAY_BYTES:
                     array_bytes += count * _FBX_ARRAY_BYTES[kind]
-                    frames = max(frames, count if field.name == b"KeyTime" else 0)
-    return Census(frames, bones, array_bytes)
+                    if field.name == b"KeyTime":
+                        frames, keys = max(frames, count), keys + count
+    return Census(frames, bones, array_bytes, keys)

@@ -21,7 +21,16 @@ from .control_reading import find_controls
 from .control_rig import ControlRig
 from .curves import curves_of
 from .limits import require_readable
-from .playback import AT_REST, Playback, alone, live_strips, require_switchable, source_playback
+from .memory import Workload, require_memory
+from .playback import (
+    AT_REST,
+    Playback,
+    alone,
+    is_layered,
+    live_strips,
+    require_switchable,
+    source_playback,
+)
 from .sampling import Poses, Stage, rotation_part, sample, staged
 from .settings import Settings, whole_frames
 from .skinning import read_skin
@@ -88,6 +97,10 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
         controls = find_controls(
             stage.rig, settings, partial(_roles_among, stage, frames, settings)
         )
+        bones = len(controls.sampled if controls else armature.data.bones)
+        keys, characters = _count_keys(armature, playback), 1 + len(settings.others)
+        workload = Workload(len(frames), bones, keys, len(frames) / rate_hz, characters)
+        require_memory("The bake", workload.need_bytes)
         poses, rig_poses = _sample(stage, frames, controls)
         skeleton, clip = _convert(stage.rig, poses, rate_hz)
         roles = _roles(skeleton, clip, settings, controls.roles if controls else {})
@@ -121,6 +134,13 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
         )
     source = Source(skeleton, clip, roles, skin, metres_per_unit, poses, tuple(notices))
     return replace(source, controls=controls, control_poses=rig_poses) if controls else source
+
+
+def _count_keys(armature: Any, playback: Playback) -> int:
+    """Those of the action that a take will copy."""
+    if playback.action is None or (playback.use_nla and is_layered(armature)):
+        return 0
+    return sum(len(curve.keyframe_points) for curve in curves_of(playback.action, playback.slot))
 
 
 def _rig_notices(settings: Settings, roles: Roles, controls: ControlRig | None) -> Iterator[str]:

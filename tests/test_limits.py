@@ -2,12 +2,16 @@
 
 import json
 import struct
+from pathlib import Path
 
 import bpy
 import pytest
 
 from poise.blender_addon import limits
 from poise.blender_addon.importing import load_file
+from poise.blender_addon.job import prepare
+from poise.blender_addon.memory import Workload, physical_bytes, require_memory
+from poise.blender_addon.settings import Settings
 from poise.physics_core.errors import InputError
 from rigs import HUMAN, bvh_text
 from scenes import open_rig, snapshot
@@ -43,6 +47,18 @@ def billion_vertices():
     return gltf_of(accessors=[{"count": BILLION, "type": "VEC3", "componentType": 5126}])
 
 
+def ten_days():
+    """Within the limits on frames and bones, but simulating it would take over a terabyte."""
+    root = "ROOT Hips\n{\nOFFSET 0 0 0\nCHANNELS 1 Xposition\n}\n"
+    return f"HIERARCHY\n{root}MOTION\nFrames: 864000\nFrame Time: 1\n".encode() + b"0\n" * 864_000
+
+
+def one_curve_many_times():
+    accessor = {"count": 800_000, "type": "VEC4", "componentType": 5126}
+    samplers = [{"input": 0, "output": 0}] * 10_000
+    return gltf_of(accessors=[accessor], animations=[{"samplers": samplers}])
+
+
 def nested_nodes():
     nodes = [{"children": [at + 1]} for at in range(99_999)] + [{}]
     text = gltf_of(nodes=nodes, skins=[{"joints": list(range(100_000))}])
@@ -62,6 +78,8 @@ def assert_refused(path, words):
         (".bvh", billion_frames, "1,000,000,000 frames, and the limit is 900,000"),
         (".bvh", nested_joints, "100,000 bones, and the limit is 10,000"),
         (".bvh", blank_lines, "cut short"),
+        (".bvh", ten_days, "GB of memory, and this machine has"),
+        (".gltf", one_curve_many_times, "GB of memory, and this machine has"),
         (".gltf", billion_keys, "1,000,000,000 frames"),
         (".gltf", billion_vertices, "12,000 MB, and the limit is 4,000 MB"),
         (".glb", nested_nodes, "100,000 bones"),
@@ -105,3 +123,26 @@ def test_an_hour_of_capture_and_two_thousand_bones_fit_but_not_together():
     limits.require_readable(10 * 60 * 30, 2000)
     with pytest.raises(InputError, match="the limit for 2,000 bones is 25,000; use a shorter"):
         limits.require_readable(hour, 2000)
+
+
+def test_an_hour_of_capture_is_refused_only_on_a_machine_that_is_too_small():
+    frames = 3600 * 120
+    need_bytes = Workload(frames, 25, 78 * frames, 3600).need_bytes
+    require_memory("The bake", need_bytes, machine_bytes=32 * BILLION)
+    with pytest.raises(InputError, match=r"needs about 1\d\.\d GB .* has 8\.0 GB; cut the motion"):
+        require_memory("The bake", need_bytes, machine_bytes=8 * BILLION)
+
+
+def test_a_range_that_cannot_fit_in_memory_is_refused_before_it_is_read(tmp_path):
+    armature = open_rig(tmp_path)
+    bpy.context.scene.render.fps = 1
+    before = snapshot()
+    with pytest.raises(InputError, match="The bake needs about"):
+        prepare(armature, Settings(frames=(1, 864_000)))
+    assert snapshot() == before
+
+
+@pytest.mark.skipif(not Path("/proc/meminfo").exists(), reason="Only Linux has this file.")
+def test_the_machine_s_memory_is_what_the_system_reports():
+    total_kb = int(Path("/proc/meminfo").read_text().split()[1])
+    assert physical_bytes() == pytest.approx(1024 * total_kb, rel=0.01)
