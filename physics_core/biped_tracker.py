@@ -31,7 +31,7 @@ class BipedTracker(Tracker):
         under, find = None, None
         if ground is not None:
             prints = part.underfoot.prints
-            find = prints.finder(ground, terrain.carriage, terrain.level[0], senses.still)
+            find = prints.finder(ground, terrain.carriage, terrain.level[0], senses.surveyed)
             under = part.underfoot.under_balls(dynamics, terrain, ground)
             target = part.underfoot.fitted(target, terrain)
         felt = startle(time_s, senses.pushes, dynamics, falls.rate[gait.tick])

@@ -13,7 +13,7 @@ from .assist import needed_ceilings
 from .judging import on_its_clip
 from .live_stage import Pushes
 from .rollout import first_moment, roll_out
-from .search import Search, latest_tracker
+from .search import Search, latest_tracker, with_latest_nudges
 from .shot import TICK_HZ, Push
 from .stage import Moment, Stage
 from .startle import REACTION_S
@@ -76,20 +76,17 @@ def _run_on(
 
 def _up_to_hit(stage: Stage, branches: list[Branch], struck: int, push: Push) -> list[Moment]:
     """The latest run up to this push, with trackers that are ready for it."""
-    *before, at_hit = branches[-1].moments[: math.floor(push.start_s * TICK_HZ) + 1]
-    for who, actor in enumerate(at_hit.actors):
-        tracker, latest = on_its_clip(actor), latest_tracker(branches[-1].moments, who)
-        if tracker is None or latest is None:
-            continue
-        direction = tracker.direction._replace(nudges=latest.direction.nudges)
-        first = latest_tracker(branches[0].moments, who)
-        # A first run that nothing disturbed is as good as a rehearsal.
-        if who == struck and not direction.limited and first and not first.memory.gait.shaken:
-            used = [moment.actors[who].assist for moment in branches[0].moments]
-            ceilings = needed_ceilings(used, stage.parts[who].reference.ticks)
-            direction = direction._replace(ceilings=ceilings, limited=True)
-        at_hit = at_hit.with_controller(who, tracker.directed(direction))
-    return [*before, at_hit]
+    moments, tick = branches[-1].moments, math.floor(push.start_s * TICK_HZ)
+    at_hit = with_latest_nudges(moments, tick)
+    tracker, first = on_its_clip(at_hit.actors[struck]), latest_tracker(branches[0].moments, struck)
+    # A first run on a level floor that nothing disturbed is as good as a rehearsal.
+    rehearsed = stage.setting.is_level and first and not first.memory.gait.shaken
+    if tracker and rehearsed and not tracker.direction.limited:
+        used = [moment.actors[struck].assist for moment in branches[0].moments]
+        ceilings = needed_ceilings(used, stage.parts[struck].reference.ticks)
+        direction = tracker.direction._replace(ceilings=ceilings, limited=True)
+        at_hit = at_hit.with_controller(struck, tracker.directed(direction))
+    return [*moments[:tick], at_hit]
 
 
 def _part(tell: Progress, start: float, length: float, whole: float) -> Progress:

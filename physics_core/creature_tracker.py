@@ -8,6 +8,7 @@ from . import nudges
 from . import rotations as rot
 from .controllers import Command
 from .dynamics import Dynamics, State
+from .footprints import DEEPEST_STEP_M
 from .muscles import Errors
 from .paws import Paw
 from .plane import flat
@@ -18,7 +19,7 @@ from .shot import PHYSICS_HZ, TICK_HZ, TICK_S
 from .signals import ease
 from .startle import startle
 from .tracker import WEAK_KNEES_M, Tracker
-from .underfoot import Terrain
+from .underfoot import Terrain, upsets
 from .whole_body import Contacts, Tasks, WholeBody, cones
 
 _TOUCHING_M = 0.025
@@ -82,6 +83,9 @@ class CreatureTracker(Tracker):
         gait.clock = min(gait.clock + 1, part.reference.ticks - 1.0)
         if senses.ground is not None:
             terrain = self._carried(terrain, state, under, balls)
+            missing = (heights_m[bears] > DEEPEST_STEP_M * model.size).any()
+            upsetting = bool(missing) or upsets(terrain.carriage, under.frictions[balls])
+            terrain = terrain._replace(upsetting=upsetting)
         self.memory = memory._replace(
             gait=gait,
             terrain=terrain,

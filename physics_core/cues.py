@@ -11,6 +11,7 @@ from .directing import REGIONS, regions_of
 from .plane import flat
 from .rotations import Array
 from .shot import TICK_HZ, Shot
+from .skeleton import is_humanoid
 from .tracks import on_ticks
 
 _WANDERING_S = 0.3
@@ -55,7 +56,8 @@ def cues_of(shot: Shot, ticks: int) -> list[Cue]:
     regions = regions_of(shot.ragdoll)
     joints = strength[:, [REGIONS.index(region) for region in regions[1:]]]
     joints *= [body.strength for body in shot.ragdoll.bodies[1:]]
-    legs = strength[:, [REGIONS.index("leg.L"), REGIONS.index("leg.R")]].min(axis=1)
+    limbs = ("leg",) if is_humanoid(shot.ragdoll.names) else ("leg", "arm")
+    legs = strength[:, [region.startswith(limbs) for region in REGIONS]].min(axis=1)
     spine = strength[:, REGIONS.index("spine")]
     columns = np.minimum(legs, 1), np.minimum(spine, 1), assist, balance, (joints < 1).any(axis=1)
     return list(map(Cue, joints, *(column.tolist() for column in columns)))

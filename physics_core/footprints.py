@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,6 @@ def heights_near(probe: Probe, points: Array, level_m: float, size: float) -> Ar
 class Footprints:
     def __init__(self, model: Model, reference: Reference) -> None:
         self._size = size = model.size
-        self._known: dict[tuple[object, ...], Footprint] = {}
         pads_m = reference.balls_m[:, model.pads] - model.ball_radii_m[model.pads, None] * rot.UP
         self._middles = flat(pads_m.mean(axis=2))
         feet = reference.rotations[:, model.feet]
@@ -75,10 +74,12 @@ class Footprints:
         self._fit = np.linalg.pinv(basis)
         self._misfit = np.eye(8) - self._fit @ basis
 
-    def finder(self, ground: Probe, carriage: Carriage, level_m: float, still: bool) -> Finder:
-        """`look` from this frame. What it finds in scenery that is `still` is remembered."""
+    def finder(
+        self, ground: Probe, carriage: Carriage, level_m: float, known: dict[Hashable, Any] | None
+    ) -> Finder:
+        """`look` from this frame. What it finds is remembered in `known`, if that is given."""
         probe, cell_m = carriage.probing(ground), _CELL_M * self._size
-        if not still:
+        if known is None:
             return lambda side, tick, offset_m: self.look(probe, side, tick, offset_m, level_m)
         storey = round(level_m / (4 * cell_m))
         place = carriage.origin_m.tobytes(), carriage.world_from_local.tobytes(), storey
@@ -86,9 +87,9 @@ class Footprints:
         def find(side: int, tick: int, offset_m: complex) -> Footprint:
             # Looked up from the cell's middle, so that the order of asking changes nothing.
             cell = complex(round(offset_m.real / cell_m), round(offset_m.imag / cell_m))
-            if (key := (side, tick, cell, place)) not in self._known:
-                self._known[key] = self.look(probe, side, tick, cell * cell_m, 4 * storey * cell_m)
-            shift_m, height_m, slope = self._known[key]
+            if (key := (self, side, tick, cell, place)) not in known:
+                known[key] = self.look(probe, side, tick, cell * cell_m, 4 * storey * cell_m)
+            shift_m, height_m, slope = known[key]
             if not shift_m:
                 return Footprint(0j, height_m + dot(slope, offset_m - cell * cell_m), slope)
             return Footprint(shift_m + cell * cell_m - offset_m, height_m, slope)

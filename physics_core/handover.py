@@ -66,9 +66,8 @@ def spliced(shot: Shot, take: Take) -> Take:
         for each, own in zip(shot.characters, (take, *take.others), strict=True)
     )
     props = zip(shot.scenery.props, take.props, strict=True)
-    count = len(shot.clip.times_s)
     return replace(
-        first, others=tuple(others), props=tuple(_prop(*pair, samples, count) for pair in props)
+        first, others=tuple(others), props=tuple(_prop(*pair, samples, shot.clip) for pair in props)
     )
 
 
@@ -198,12 +197,12 @@ def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
     )
 
 
-def _prop(prop: Prop, simulated: Motion, samples: slice, count: int) -> Motion:
-    """Its own animation before the span, and where it was left after it."""
-    index = np.arange(count)
+def _prop(prop: Prop, simulated: Motion, samples: slice, clip: Clip) -> Motion:
+    """Its own animation until it is loose, and where it was left after the span."""
+    index = np.arange(len(clip.times_s))
     own = np.minimum(index, len(prop.motion.positions_m) - 1)
     left = np.clip(index - samples.start, 0, len(simulated.positions_m) - 1)
-    before = (index < samples.start)[:, None]
+    before = ((index < samples.start) | (prop.release_s * clip.rate_hz >= samples.stop))[:, None]
     return Motion(
         np.where(before[..., None], prop.motion.rotations[own], simulated.rotations[left]),
         np.where(before, prop.motion.positions_m[own], simulated.positions_m[left]),

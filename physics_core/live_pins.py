@@ -87,6 +87,10 @@ class LivePins:
     def holding(self) -> bool:
         return bool(self._constraints)
 
+    def holds(self, character: int) -> bool:
+        owned = any(self._ties[index].character == character for index in self._constraints)
+        return owned or bool(self.pinned(character))
+
     def pinned(self, character: int) -> tuple[int, ...]:
         """The character's bodies that are tied to more than a prop."""
         bodies = []

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +49,7 @@ class LiveStage:
         self._areas = [areas_m2(part.model) for part in stage.parts]
         self._strain = self._past_stops()
         """How far the last steps went into things or past stops; above 1 is too far."""
+        self._surveyed: dict[Hashable, Any] | None = None if self._scenery.moves else {}
         self._touches: list[list[Touch]] = [[] for _ in stage.parts]
         for puppet in self.puppets:
             puppet.state()
@@ -68,8 +71,8 @@ class LiveStage:
         if stage.setting.blowers:
             steady_n += self._blown_n(who, time_s).sum(axis=0)
         ground = None if stage.setting.is_level else self._scenery.probe
-        pinned, still = self.pins.pinned(who), not self._scenery.moves
-        return Senses(ground, touches, pinned, steady_n, self._pushes[who], still)
+        pinned, holding = self.pins.pinned(who), self.pins.holds(who)
+        return Senses(ground, touches, pinned, steady_n, self._pushes[who], holding, self._surveyed)
 
     def take_touches(self) -> list[tuple[Touch, ...]]:
         """Each character's since this was last asked."""

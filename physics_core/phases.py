@@ -76,7 +76,7 @@ def is_down(part: Part, clock: float, state: State, height_m: float) -> bool:
 
 def _after_adrift(adrift: Adrift, time_s: float, state: State, senses: Senses) -> Controller:
     part, model, clock = adrift.part, adrift.part.model, adrift.clock or 0.0
-    standing_on = [touch for touch in senses.touches if touch.supports]
+    standing_on = [touch for touch in senses.touches if touch.supports and not touch.loose]
     tilt_rad, strong = _tilt_rad(part, int(clock), state), part.cue(time_s).legs >= _ENOUGH_TO_STAND
     if not standing_on:
         dropping = not senses.pinned and state.com_m_s[2] < 0
@@ -85,7 +85,8 @@ def _after_adrift(adrift: Adrift, time_s: float, state: State, senses: Senses) -
     height_m = state.com_m[2] - min(touch.point_m[2] for touch in standing_on)
     on_feet = all(touch.body in model.paws for touch in standing_on)
     if not on_feet or is_down(part, clock, state, height_m):
-        return _falling(part, state, time_s)
+        held_up = senses.pinned and tilt_rad < _FALLEN_TILT_RAD
+        return adrift if held_up else _falling(part, state, time_s)
     if not strong or tilt_rad > _STANDING_TILT_RAD or time_s - adrift.since_s < _LIFTED_S:
         return adrift
     target = part.reference.at(clock)

@@ -18,6 +18,7 @@ from .rollout import roll_out
 from .sampling import Sampler
 from .shot import TICK_HZ, ticks_in
 from .stage import Moment, Stage
+from .startle import REACTION_S
 from .tracker import Tracker
 from .trials import Stretch, Trials
 
@@ -27,6 +28,7 @@ _LEAST_EFFORT = 15
 _NO_ASSIST_N = 0.2
 """A change of mean assist that is only noise."""
 _POLISHES = 3
+_NOTICING_TICKS = ticks_in(REACTION_S / 2)
 _WINDOWS_S = ((0.7, 0.8), (1.1, 1.0), (0.3, 1.0), (1.5, 0.9), (0.7, 1.4), (1.9, 1.0))
 """How far before and after the trouble to look, on each attempt at it."""
 
@@ -86,13 +88,21 @@ class Search:
             if not on_its_clip(best[tick].actors[who]):
                 break
             before_s, after_s = _WINDOWS_S[attempt]
-            first = max(tick - ticks_in(before_s), earliest)
-            while not on_its_clip(best[first].actors[who]):  # it has only just landed
+            # Nothing may be done about a collision before it happens.
+            surprises = self._surprises(best)
+            since = max([earliest, *(at + _NOTICING_TICKS for at in surprises if at <= tick)])
+            until = min([self._last, *(at for at in surprises if at > tick)])
+            first = min(max(tick - ticks_in(before_s), since), self._last - 1)
+            while first < tick and not on_its_clip(best[first].actors[who]):  # it has just landed
                 first += 1
-            last = min(tick + ticks_in(after_s), self._last)
+            last = min(tick + ticks_in(after_s), until)
+            if last <= first or not on_its_clip(best[first].actors[who]):
+                settled, polishes = min(tick + _NOTICING_TICKS + 1, self._last + 1), 0
+                continue
             rerun = self._retry(best, first, last, not len(troubled), random, told)
             new = self._judge(rerun)
-            if kept := _is_better(new, verdict, polishing=not len(troubled)):
+            harmless = _others_fallen(rerun, who) <= _others_fallen(best, who)
+            if kept := harmless and _is_better(new, verdict, polishing=not len(troubled)):
                 best, verdict = rerun, new
             if not len(troubled):
                 polishes, attempt = 0 if kept else polishes - 1, attempt + 1
@@ -105,6 +115,14 @@ class Search:
             else:
                 settled, attempt = min(tick + ticks_in(0.5), self._last + 1), 0
         return best
+
+    def _surprises(self, moments: list[Moment]) -> list[int]:
+        """The ticks on which something loose first touches it, or a pin takes hold."""
+        who = self._who
+        touched = np.array([any(t.loose for t in each.actors[who].touches) for each in moments])
+        felt = [signals.without_flicker(touched, 0, ticks_in(0.5))]
+        felt += [tie.held for tie in self._stage.ties if tie.character == who]
+        return [start - 1 for flags in felt for start, _ in signals.spans(flags) if start > 0]
 
     def _judge(self, moments: list[Moment], polishing: bool = False) -> Judgement:
         return judge(self._stage.parts[self._who], moments, self._hit, polishing)
@@ -121,10 +139,8 @@ class Search:
         """The run with the best nudges that sampling finds between these ticks."""
         latest = latest_tracker(moments, self._who)
         assert latest is not None
-        nudges = latest.direction.nudges
-        stretch = Stretch(
-            moments[first], last, self._who, nudges, self._pushes, self._hit, polishing
-        )
+        start, nudges = with_latest_nudges(moments, first), latest.direction.nudges
+        stretch = Stretch(start, last, self._who, nudges, self._pushes, self._hit, polishing)
         zero = np.zeros((max((last - first) // KNOT_TICKS - 1, 1), CHANNELS))
         sampler = Sampler(zero, self._trials.run_one(stretch, zero), random)
         while not sampler.done and told():
@@ -140,6 +156,20 @@ class Search:
 def latest_tracker(moments: list[Moment], who: int) -> Tracker | None:
     """The tracker as it last was before any fall. Its direction holds every nudge so far."""
     return next(filter(None, (on_its_clip(m.actors[who]) for m in reversed(moments))), None)
+
+
+def with_latest_nudges(moments: list[Moment], tick: int) -> Moment:
+    """That moment, with every tracker knowing of the nudges that were found for it since."""
+    moment = moments[tick]
+    for who, actor in enumerate(moment.actors):
+        if (tracker := on_its_clip(actor)) and (latest := latest_tracker(moments, who)):
+            direction = tracker.direction._replace(nudges=latest.direction.nudges)
+            moment = moment.with_controller(who, tracker.directed(direction))
+    return moment
+
+
+def _others_fallen(moments: list[Moment], who: int) -> int:
+    return sum(actor.fallen for each in moments for i, actor in enumerate(each.actors) if i != who)
 
 
 def _is_better(new: Judgement, old: Judgement, polishing: bool) -> bool:

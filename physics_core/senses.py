@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,5 +81,7 @@ class Senses(NamedTuple):
     """Wind, and any gravity that does not point down."""
     pushes: tuple[Push, ...] = ()
     """Those of this run, some of which may be yet to come."""
-    still: bool = True
-    """Whether none of the ground is animated."""
+    holding: bool = False
+    """Whether any pin is on it, to a prop or otherwise."""
+    surveyed: dict[Hashable, Any] | None = None
+    """A place to remember what this run has found of the ground, unless some of that moves."""

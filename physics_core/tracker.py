@@ -134,7 +134,8 @@ class Tracker(ABC):
         borne = any(touch.supports for touch in senses.touches)
         aloft_s = 0.0 if borne else self.memory.aloft_s + TICK_S
         self.memory = self.memory._replace(hits=hits, brushed=blocked, aloft_s=aloft_s)
-        pushes = tuple(push for push in senses.pushes if push.start_s >= self.memory.began_s) + hits
+        began_s = self.memory.began_s
+        pushes = tuple(p for p in senses.pushes if p.start_s + p.duration_s > began_s) + hits
         if senses.ground is None and not terrain.carriage.origin_m.any() and turn[0, 0] == 1:
             return self._act(time_s, state, senses._replace(pushes=pushes))
         pushes = tuple(replace(push, force_n=as_vector(push.force_n @ turn)) for push in pushes)
@@ -155,9 +156,13 @@ class Tracker(ABC):
     def _is_unsettled(self, cue: Cue, senses: Senses) -> bool:
         """Whether anything but a hit has made this other than the undisturbed clip."""
         part = self.part
-        blown = rot.length(senses.steady_n) > _BREEZE * part.model.mass_kg * GRAVITY_M_S2
+        carriage = self.memory.terrain.carriage  # a jolt of the ground has a threshold of its own
+        carried_n = part.model.mass_kg * carriage.acceleration_m_s2 @ carriage.world_from_local
+        blown = (
+            rot.length(senses.steady_n + carried_n) > _BREEZE * part.model.mass_kg * GRAVITY_M_S2
+        )
         impaired = min(cue.legs, cue.spine, cue.balance) < 1 or part.shot.muscles.sway > 0
-        return bool(impaired or blown or senses.pinned or self.memory.terrain.upsetting)
+        return bool(impaired or blown or senses.holding or self.memory.terrain.upsetting)
 
     def _capture_error_m(
         self, dynamics: Dynamics, target: Target, felt: Startle, steady_n: Array

@@ -29,8 +29,7 @@ _DIP = 0.3
 _PATH = np.linspace(0, 1, 9)
 _STEP_OVER_M = 0.03
 _HARDEST_LIFT_M_S2 = 45.0
-_JOLT_M_S2 = 1.5
-"""Ground that accelerates more than this is a disturbance."""
+_JOLT_M_S2, _SLIPPERY = 1.5, 0.4
 
 
 class Tread(NamedTuple):
@@ -51,12 +50,19 @@ class Terrain(NamedTuple):
     level: Eased = (0.0, 0.0, 0.0)
     treads: tuple[Tread, ...] = (Tread(), Tread())
     upsetting: bool = False
-    """Whether a foot came down on nothing, or the ground jolted."""
+    """Whether a foot came down on nothing, or the ground jolted or is slippery."""
 
     @property
     def frame(self) -> Carriage:
         """In which the body's level is height 0."""
         return self.carriage.raised(*self.level[:2])
+
+
+def upsets(carriage: Carriage, frictions: Array) -> bool:
+    """Whether ground that carries it so, with these frictions underfoot, is a disturbance."""
+    return bool(
+        rot.length(carriage.acceleration_m_s2) > _JOLT_M_S2 or (frictions < _SLIPPERY).any()
+    )
 
 
 def level_between_m(left_m: Array, right_m: Array) -> Array:
@@ -136,9 +142,10 @@ class Underfoot:
             slip_m_s = under.velocities_m_s[bearing].mean(axis=0)
             turning = float(under.turning_rad_s[bearing, 2].mean())
         carriage = terrain.carriage.carried(pivot_m, slip_m_s, turning)
-        jolted = bool(rot.length(carriage.acceleration_m_s2) > _JOLT_M_S2)
         level = ease(terrain.level, goal_m, _LEVEL_RATE, TICK_S, -0.5 * model.gravity_m_s2)
-        return Terrain(carriage, level, tuple(treads), missing or jolted)
+        return Terrain(
+            carriage, level, tuple(treads), missing or upsets(carriage, under.frictions[bearing])
+        )
 
     def _flying(
         self, tread: Tread, landing: Footprint, probe: Probe, gait: Gait, side: int, level_m: float
