@@ -204,3 +204,30 @@ def test_final_effort_with_a_cast_and_props_is_the_same_on_any_number_of_cores()
     one, two = simulate(shot), simulate(shot, jobs=2)
     for a, b in ((one, two), (one.others[0], two.others[0])):
         np.testing.assert_array_equal(a.clip.positions_m, b.clip.positions_m)
+
+
+def test_a_touch_from_a_prop_does_not_fell_a_hanging_character():
+    shot = replace(moved(still(1.2), (0, 0, 0.8)), floor_m=0.0)
+    hook = Motion.still(tuple(centres_m(shot, shot.clip)[0, shot.ragdoll.index("chest")]))
+    toss = path(np.array([0.09, 0, 0.15]) + np.minimum(shot.clip.times_s, 0.1)[:, None] * (0, 0, 4))
+    shot = on(shot, props=(ball(toss, mass_kg=0.3, release_s=0.1),))
+    take = simulate(replace(shot, pins=(Pin("hook", "chest", np.ones(1, bool), hook),)))
+    assert take.props[0].positions_m[:, 2].max() < 1  # it would have flown to 1.37 m
+    assert take.fell_at_s is None
+
+
+def test_a_prop_that_is_let_go_after_the_span_keeps_its_own_keys():
+    shot = still(1, span=Span(0, 0.3))
+    keys = path(np.array([2.0, 0, 1]) + shot.clip.times_s[:, None] * (1, 0, 0))
+    (motion,) = simulate(on(shot, props=(ball(keys, release_s=0.8),))).props
+    assert motion.positions_m == pytest.approx(keys.positions_m)
+
+
+def test_final_effort_does_not_see_a_thrown_ball_coming(monkeypatch):
+    monkeypatch.setattr("poise.physics_core.search.EFFORT", 8)
+    shot = still(1.5)
+    throw = path(np.array([0, -2, 1.2]) + np.minimum(shot.clip.times_s, 0.5)[:, None] * (0, 3, 0))
+    shot = on(shot, props=(ball(throw, mass_kg=35, release_s=0.5),))
+    draft, final = simulate(shot), simulate(replace(shot, effort="final"))
+    apart_m = rot.length(final.clip.positions_m - draft.clip.positions_m).max(axis=1)
+    assert apart_m[shot.clip.times_s < draft.hits_s[0] - 0.05].max() < 1e-9 < apart_m.max()

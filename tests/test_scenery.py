@@ -172,3 +172,10 @@ def test_pieces_hold_every_triangle_once_and_a_box_finds_all_that_are_in_it():
 def test_impossible_scenery_is_refused(make, words):
     with pytest.raises(InputError, match=words):
         make()
+
+
+def test_assist_gives_no_more_on_ice_than_on_the_floor():
+    shot = captured("walk", 2, assist=1)
+    floor, ice = simulate(shot), simulate(on(shot, slab(friction=0.02)))
+    assert ice.trace.assist_n[2:].max() <= floor.assist.peak * 70 * G
+    assert ice.pose_error_m > 3 * floor.pose_error_m
