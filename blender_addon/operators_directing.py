@@ -13,7 +13,9 @@ from .operators import active_armature
 from .property_kinds import choice
 
 
-class _Edit:
+class ArmatureEdit:
+    """A button that calls its `edit` on the active armature, and reports bad input."""
+
     bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
     report: Any
     edit: Any
@@ -31,7 +33,7 @@ class _Edit:
         return {"FINISHED"}
 
 
-class POISE_OT_add_push(_Edit, bpy.types.Operator):
+class POISE_OT_add_push(ArmatureEdit, bpy.types.Operator):
     """Add an arrow that pushes the character on the current frame. Rotate it to aim"""
 
     bl_idname = "poise.add_push"
@@ -43,7 +45,7 @@ class POISE_OT_add_push(_Edit, bpy.types.Operator):
         _select(context, directing.add_push(armature, self.body).arrow)
 
 
-class POISE_OT_add_pin(_Edit, bpy.types.Operator):
+class POISE_OT_add_pin(ArmatureEdit, bpy.types.Operator):
     """Hold a body part where it is, from the current frame on"""
 
     bl_idname = "poise.add_pin"
@@ -56,7 +58,7 @@ class POISE_OT_add_pin(_Edit, bpy.types.Operator):
         _select(context, pin.handle)
 
 
-class POISE_OT_add_controls(_Edit, bpy.types.Operator):
+class POISE_OT_add_controls(ArmatureEdit, bpy.types.Operator):
     """Add an empty to hold the keys of strength, balance and assist, apart from any take"""
 
     bl_idname = "poise.add_controls"
@@ -66,7 +68,7 @@ class POISE_OT_add_controls(_Edit, bpy.types.Operator):
         _select(context, directing.controls_of(armature))
 
 
-class POISE_OT_key_assist(_Edit, bpy.types.Operator):
+class POISE_OT_key_assist(ArmatureEdit, bpy.types.Operator):
     """Key Assist on the controls, on the current frame"""
 
     bl_idname = "poise.key_assist"
@@ -76,7 +78,7 @@ class POISE_OT_key_assist(_Edit, bpy.types.Operator):
         directing.key(armature, "assist")
 
 
-class POISE_OT_add_scenery(_Edit, bpy.types.Operator):
+class POISE_OT_add_scenery(ArmatureEdit, bpy.types.Operator):
     """Put the objects selected with the armature in the scenery collection, made if need be"""
 
     bl_idname = "poise.add_scenery"
@@ -87,7 +89,7 @@ class POISE_OT_add_scenery(_Edit, bpy.types.Operator):
         directing.add_scenery(armature, chosen)
 
 
-class POISE_OT_add_character(_Edit, bpy.types.Operator):
+class POISE_OT_add_character(ArmatureEdit, bpy.types.Operator):
     """Simulate another character with this one: the selected one, or else the nearest"""
 
     bl_idname = "poise.add_character"
@@ -97,7 +99,7 @@ class POISE_OT_add_character(_Edit, bpy.types.Operator):
         directing.add_character(armature)
 
 
-class POISE_OT_add_get_up(_Edit, bpy.types.Operator):
+class POISE_OT_add_get_up(ArmatureEdit, bpy.types.Operator):
     """Add a clip to get up with. Of several, the one that starts most as it lies is played"""
 
     bl_idname = "poise.add_get_up"
@@ -107,7 +109,7 @@ class POISE_OT_add_get_up(_Edit, bpy.types.Operator):
         directing.add_get_up(armature)
 
 
-class POISE_OT_remove(_Edit, bpy.types.Operator):
+class POISE_OT_remove(ArmatureEdit, bpy.types.Operator):
     """Remove this from the shot"""
 
     bl_idname = "poise.remove"
@@ -123,7 +125,7 @@ class POISE_OT_remove(_Edit, bpy.types.Operator):
             _select(context, armature)
 
 
-class POISE_OT_select(_Edit, bpy.types.Operator):
+class POISE_OT_select(ArmatureEdit, bpy.types.Operator):
     """Select this object, to move it or to see its keys in the timeline"""
 
     bl_idname = "poise.select"

@@ -8,30 +8,18 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
-from ..physics_core.errors import InputError
 from . import ragdoll_editing as editing
-from .operators import active_armature
+from .operators_directing import ArmatureEdit
 from .ragdoll_view import close_view, open_view, redraw_views
 
 
-class _Button:
-    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
-    report: Any
+class _Button(ArmatureEdit):
     apply: Any
     """Takes the active armature."""
 
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return active_armature(context) is not None
-
-    def execute(self, context: Any) -> set[str]:
-        try:
-            self.apply(active_armature(context))
-        except InputError as fault:
-            self.report({"ERROR"}, str(fault))
-            return {"CANCELLED"}
+    def edit(self, context: Any, armature: Any) -> None:
+        self.apply(armature)
         redraw_views()
-        return {"FINISHED"}
 
 
 class POISE_OT_edit_ragdoll(_Button, bpy.types.Operator):
