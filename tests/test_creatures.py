@@ -8,6 +8,7 @@ import pytest
 from poise.physics_core import rotations as rot
 from poise.physics_core.creatures import find_any_roles
 from poise.physics_core.directing import Keys, regions_of
+from poise.physics_core.dynamics import Model
 from poise.physics_core.errors import InputError
 from poise.physics_core.fitting import fit_ragdoll
 from poise.physics_core.scale import infer_metres_per_unit
@@ -102,8 +103,13 @@ def test_with_no_legs_it_cannot_balance_but_its_muscles_follow_the_clip():
     assert 8 < len(shot.ragdoll.bodies) < 20
     with pytest.raises(InputError, match="no legs"):
         simulate(shot)
-    errors_m = [simulate(replace(shot, controller=each)).pose_error_m for each in ("pd", "passive")]
-    assert errors_m[0] < 0.5 * errors_m[1]
+    bends = Model(shot.ragdoll).local_rotations
+    wanted = bends(shot.clip.rotations[-1])
+    followed, limp = (
+        np.abs(bends(simulate(replace(shot, controller=each)).clip.rotations[-1]) - wanted).max()
+        for each in ("pd", "passive")
+    )
+    assert followed < 0.05 < 0.3 < limp
 
 
 @pytest.mark.parametrize(("leg_units", "metres"), [(0.2, 1), (2.0, 1), (48, 0.01), (0.004, 100)])
