@@ -5,15 +5,18 @@ from __future__ import annotations
 from . import rotations as rot
 from .controllers import Command, Muscular
 from .dynamics import State
+from .ragdoll import HUMAN_LEG_M
 from .rotations import UP, Array
 from .senses import Senses
 from .shot import PHYSICS_HZ, TICK_HZ
 from .tracker import Tracker
 
-_HANGING_TONE, _DROPPING_TONE = 0.2, 0.5
-_ARM_SHARE = 0.15
+_HANGING_TONE, _DROPPING_TONE = 0.2, 1.0
+_ARM_SHARE = 0.08
 """Loose, so that an arm that lets go does not snap back to the clip."""
-_READYING_S = 0.12
+_READYING_S = 0.05
+_AHEAD_S = 0.2
+"""The feet make for where the centre of mass will be this much later."""
 _LANDING_RAD = {"thigh": 0.3, "shin": -0.25, "foot": -0.12}
 """Each part of a leg's pitch from the vertical, ready to land."""
 
@@ -45,7 +48,9 @@ class Adrift(Muscular):
 
     def _landing_pose(self, state: State) -> Array:
         model, rotations = self.part.model, state.rotations.copy()
-        upright = rot.frame(UP, rotations[0, :, 0] + (1e-6, 0, 0))
+        beside_m = model.centre_m(state, 0) - state.com_m - _AHEAD_S * state.com_m_s
+        up = UP + rot.capped(beside_m * (1 - UP) / (HUMAN_LEG_M * model.size), 0.4)
+        upright = rot.frame(up, rotations[0, :, 0] + (1e-6, 0, 0))
         for name, pitch_rad in _LANDING_RAD.items():
             rotations[model.spec.pair(name)] = upright @ rot.from_vector(
                 pitch_rad * rot.IDENTITY[0]

@@ -20,12 +20,12 @@ _LAST_TONE = 0.3
 _GOING_LIMP_S = 0.35
 _BRACING_S = 0.06
 _RELAXING_S = 0.15
-_SPRAWLING_TONE, _SPRAWLING_S = 0.1, 1.0
+_SPRAWLING_TONE, _SPRAWLING_S = 0.22, 1.1
 _TUMBLING_M_S = 1.0
 _COVERING_AFTER_S, _COVERING_S = 0.25, 0.25
 _DRY_FRICTION_S2 = 2.0
 """A resting joint's friction over the inertia that it moves [rad/s²]."""
-_SETTLING_AFTER_S, _SETTLING_S, _SETTLED = 0.9, 0.05, 10.0
+_SETTLING_AFTER_S, _SETTLING_S, _SETTLED = 1.0, 0.05, 10.0
 """Once the trunk has stopped, that friction grows, as joints take up their slack."""
 _STILL_RAD_S = 0.35
 _TRUNK = ("pelvis", "spine", "chest", "head")
@@ -41,7 +41,7 @@ class Falling(Muscular):
         self._pose = part.muscles.angles_rad(part.model.local_rotations(state.rotations))
         self._tones = guard_tones(part.model) if protecting else np.full(len(self._pose), tone)
         self._sprawl, self._way = sprawl_pose(part), np.zeros(3)
-        self._sprawling = _SPRAWLING_TONE * np.where(part.model.in_leg, 1, 0.3)
+        self._sprawling = _SPRAWLING_TONE * np.where(part.model.in_leg, 1, 0.15)
         self._sprawling *= part.model.human[1:] * (tone > 0)
         self._landed_s = math.inf
         self._tumbled_s = time_s
