@@ -10,9 +10,10 @@ from .errors import require, require_known
 from .ragdoll import RagdollSpec, Vector
 from .rotations import Array
 from .scenery import Motion, Scenery
-from .skeleton import Clip
+from .skeleton import Clip, is_humanoid
+from .walk import Walk
 
-CONTROLLERS = ("tracker", "pd", "passive")
+CONTROLLERS = ("tracker", "pd", "passive", "simbicon")
 EFFORTS = ("draft", "final")
 RESUMES = ("here", "path")
 GRAVITY_M_S2 = 9.81
@@ -120,6 +121,9 @@ class Shot:
     gravity_m_s2: Vector = (0.0, 0.0, -GRAVITY_M_S2)
     span: Span | None = None
 
+    walk: Walk | None = None
+    """Each character's own: what the "simbicon" controller does. None is the natural walk."""
+
     def __post_init__(self) -> None:
         choices = (
             ("controller", self.controller, CONTROLLERS),
@@ -152,11 +156,35 @@ class Shot:
             "With both legs left animated only assist can carry the body; "
             "use the tracker with some assist, or simulate a leg.",
         )
+        if self.controller == "simbicon":
+            self._require_walkable()
         for other in self.others:
             require(
                 other.clip.times_s.shape == self.clip.times_s.shape
                 and math.isclose(other.clip.rate_hz, self.clip.rate_hz),
                 "The characters' clips differ in rate or length; sample them on the same frames.",
+            )
+
+    def _require_walkable(self) -> None:
+        require(
+            is_humanoid(self.ragdoll.names),
+            "SIMBICON walks on two legs, and this skeleton is no humanoid; use a humanoid rig, "
+            "or choose its bones under Setup > Bone Map.",
+        )
+        require(
+            not any(region.startswith("leg") for region in self.animated),
+            "SIMBICON needs both legs; leave neither of them animated.",
+        )
+        require(
+            self.span is None and not self.loop,
+            "A SIMBICON walk starts from standing and has no clip to return to; "
+            "switch off Loop and the part to simulate.",
+        )
+        walk = self.walk
+        for keys in (walk.speed_m_s, walk.heading_rad) if walk else ():
+            require(
+                keys is None or len(keys) in (1, len(self.clip.times_s)),
+                "The walk's keys and the clip differ in length; give one, or one for each sample.",
             )
 
     @property
@@ -231,3 +259,5 @@ class Take:
     trace: Trace | None = None
     toes_rad: Array | None = None
     """The least that each foot's toes must lift from its sole's plane, shape (samples, 2)."""
+    notices: tuple[str, ...] = ()
+    """Whatever was asked for and could not be done, a sentence each."""

@@ -24,7 +24,7 @@ from .errors import InputError
 from .rotations import Array
 from .stored_checks import FIELD_CHECKS, RECORD_CHECKS, check_array
 
-STORAGE_FORMAT = 2
+STORAGE_FORMAT = 3
 """Each format has only added fields with defaults, so every earlier one reads as it is."""
 MOST_BYTES = 8_000_000_000
 """Of all the arrays in a file, unpacked. An hour of 16 bodies at 120 Hz takes 0.7 GB."""
