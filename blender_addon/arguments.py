@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ..physics_core.directing import FALLS
 from ..physics_core.errors import InputError
+from ..physics_core.gait_files import GAITS, load_gait
 from ..physics_core.presets import muscle_styles
 from ..physics_core.ragdoll_edits import load_edits
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, Push
-from .settings import EXPORT_FORMATS, LIMBS, OUTPUTS, Settings, whole_frames
+from ..physics_core.walk import GaitStyle
+from .settings import EXPORT_FORMATS, LIMBS, OUTPUTS, Settings, WalkSettings, whole_frames
 from .worker import all_cores
 
 _SHARED = (
@@ -21,6 +24,11 @@ _SHARED = (
     "reduce_mm",
 )  # fmt: skip
 """The flags that are about a whole simulation, and not about one character in it."""
+_WALK_FLAGS = {
+    "gait": "--gait", "speed_m_s": "--speed", "seconds": "--seconds", "heading_rad": "--heading",
+    "curve": "--curve", "mark": "--mark", "blind": "--blind",
+}  # fmt: skip
+_WALK_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -36,19 +44,43 @@ class Request:
     """The fields of `Settings` that were given."""
     export: tuple[str, ...] = ()
     """Some of `EXPORT_FORMATS`."""
+    walk_flags: dict[str, Any] = field(default_factory=dict)
+    """The fields of `WalkSettings` that were given."""
 
     def applied_to(self, saved: Settings, chosen: bool = True) -> Settings:
         """A character that was not chosen, but joins one that was, takes only the shared flags."""
         if not chosen:
             return replace(saved, **{k: v for k, v in self.flags.items() if k in _SHARED})
+        walks = self.flags.get("controller", saved.controller) == "simbicon"
+        if walks and "seconds" in self.walk_flags:
+            saved = replace(saved, frames=None)
         if "pushes" in self.flags:
             saved = replace(saved, arrows=())
         if "assist" in self.flags:
             saved = replace(saved, use_assist_keys=False)
         bones = dict(saved.bones) | dict(self.flags.get("bones", ()))
         controls = dict(saved.control_bones) | dict(self.flags.get("control_bones", ()))
-        given = replace(saved, **self.flags)
+        given = replace(saved, **self.flags, walk=self._walk(saved))
         return replace(given, bones=tuple(bones.items()), control_bones=tuple(controls.items()))
+
+    def require_walker(self, controllers: Collection[str]) -> None:
+        """Refuses flags that none of these controllers would heed."""
+        if self.walk_flags and "simbicon" not in controllers:
+            flag = _WALK_FLAGS[next(iter(self.walk_flags))]
+            raise InputError(f"{flag} is for a walk with no clip; add --controller simbicon.")
+
+    def _walk(self, saved: Settings) -> WalkSettings:
+        given = dict(self.walk_flags)
+        # A .blend that was set up for a walk has the scene's range, as it does in the panel.
+        if saved.controller != "simbicon":
+            given.setdefault("seconds", _WALK_S)
+        if "gait" in given:
+            given["gait_fault"] = ""
+        if "speed_m_s" in given:
+            given["use_speed_keys"] = False
+        if "heading_rad" in given:
+            given = {"curve": None, "mark": None, "use_heading_keys": False} | given
+        return replace(saved.walk, **given)
 
 
 @dataclass(frozen=True)
@@ -78,6 +110,10 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest:
         flags["ragdoll"] = load_edits(flags["ragdoll"])
     if "pushes" in flags:
         flags["pushes"] = tuple(flags["pushes"])
+    if given["gait"] is not None:
+        given["gait"] = _gait(given["gait"])
+    if given["frames"] and given["seconds"] is not None:
+        raise InputError("--frames and --seconds both set the length; give one of them.")
     if given["jobs"] < 1:
         raise InputError(f"--jobs is {given['jobs']}; use 1 or more.")
     request = Request(
@@ -88,7 +124,9 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest:
         given["preview"],
         flags,
         tuple(dict.fromkeys(given["export"])),
+        {name: given[name] for name in _WALK_FLAGS if given[name] is not None},
     )
+    request.require_walker([flags.get("controller", "simbicon")])  # A .blend may have it saved.
     request.applied_to(Settings())  # Refuses bad values before any file is opened.
     return request
 
@@ -172,6 +210,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--jobs", type=int, default=all_cores(), metavar="N", help="processes; default: all cores")
     add("--preview", action="store_true", help="also render a video and a contact sheet")
+    _add_walk_flags(bake)
     commands.add_parser(
         "examples",
         help="write the manual's shots as .blend files",
@@ -179,6 +218,47 @@ def _parser() -> argparse.ArgumentParser:
         "Files of the same names are replaced.",
     ).add_argument("out", type=Path, metavar="DIR", help="folder for the files")
     return parser
+
+
+def _add_walk_flags(bake: argparse.ArgumentParser) -> None:
+    add = bake.add_argument_group("with --controller simbicon").add_argument
+    add("--gait", metavar="NAME|FILE.json", help=f"{', '.join(GAITS)}; default: {GAITS[0]}")
+    add("--speed", dest="speed_m_s", type=float, metavar="M/S", help="default: the gait's own")
+    add("--seconds", type=float, metavar="S", help=f"the take's length; default: {_WALK_S:g}")
+    add(
+        "--heading",
+        dest="heading_rad",
+        type=_degrees,
+        metavar="DEG",
+        help="turn this far anticlockwise from the start",
+    )
+    add("--curve", metavar="OBJECT", help="start on this curve and follow it")
+    add("--mark", type=_mark, metavar="OBJECT|X,Y", help="stop here; X and Y in Blender units")
+    add(
+        "--blind",
+        action=argparse.BooleanOptionalAction,
+        help="know the ground only by treading on it",
+    )
+
+
+def _gait(text: str) -> str | GaitStyle:
+    is_file = text.lower().endswith(".json") or (text not in GAITS and Path(text).is_file())
+    return load_gait(Path(text)) if is_file else text
+
+
+def _degrees(text: str) -> float:
+    try:
+        return math.radians(float(text))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number of degrees') from None
+
+
+def _mark(text: str) -> str | tuple[float, float]:
+    try:
+        x, y = map(float, text.split(","))
+    except ValueError:
+        return text
+    return x, y
 
 
 def _frames(text: str) -> tuple[int, int]:

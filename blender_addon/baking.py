@@ -14,7 +14,7 @@ from ..physics_core.rotations import inverse, length, rotate
 from .channels import rotation_channel
 from .control_inference import overruled
 from .control_rig import Switch
-from .curves import curves_of, new_action, slot_for, write_curves
+from .curves import curves_of, freeze_curves, new_action, slot_for, write_curves
 from .playback import AT_REST, Playback, alone, cut_from_source, is_layered, mark_take
 from .posing import OBJECT, Posing, Values
 from .reading import Source
@@ -44,6 +44,8 @@ def new_take_action(
     """An action that plays the source, except for these values and switches, given by path."""
     action = copy_for_take(armature, playback, source.frames)
     with removed_on_failure(action):
+        if source.held_frame is not None:
+            freeze_curves(action, slot_for(armature, action), source.held_frame, source.frames[0])
         held: dict[str, Any] = _write(action, armature, source, values)
         for path, (in_source, value) in (switches or {}).items():
             held[path] = in_source
@@ -91,16 +93,22 @@ def _write(action: Any, armature: Any, source: Source, solved: Values) -> dict[s
     above = {skeleton.names[bone] for bone in skeleton.ancestors(source.roles["pelvis"])}
     carriers = {OBJECT, *(at for at, info in enumerate(poses.bones) if info.name in above)}
     owners = [armature.pose.bones[info.name] for info in poses.bones]
-    held = {}
+    held, holds_pose = {}, source.held_frame is not None
     for index, owner in (*enumerate(owners), (OBJECT, armature)):
         for channel in ("location", rotation_channel(owner.rotation_mode), "scale"):
             path, values = owner.path_from_id(channel), poses.channels[channel][:, index]
             has_curves = [(path, component) in keyed for component in range(values.shape[1])]
             moves = np.ptp(values, axis=0).max() > _STILL
             posed = index != OBJECT and np.abs(values - AT_REST[channel]).max() > _STILL
+            # A held pose is made of several frames, and the NLA may have placed the object.
+            unsure = any(has_curves) or moves or (index == OBJECT and is_layered(armature))
             if (index, channel) in solved:
                 keys = solved[index, channel]
-            elif (moves and index in carriers) or (posed and not all(has_curves)):
+            elif (
+                (moves and index in carriers)
+                or (posed and not all(has_curves))
+                or (holds_pose and unsure)
+            ):
                 keys = values if moves else values[:1]
             else:
                 continue

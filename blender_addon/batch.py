@@ -88,10 +88,13 @@ def bake_file(path: Path, out_stem: Path, request: Request) -> None:
         report = finish(job, take, time.perf_counter() - started)
         reports += (replace(report, others=()), *report.others)
     first = reports[0] = replace(reports[0], notices=(*notices, *reports[0].notices))
+    scene = bpy.context.scene
     if imported:
-        scene = bpy.context.scene
         scene.frame_start, scene.frame_end = max(first.frame_start, 0), max(first.frame_end, 0)
         scene.frame_set(first.frame_start)
+    for walker in (report for report in reports if report.walk):
+        scene.frame_start = min(scene.frame_start, max(walker.frame_start, 0))
+        scene.frame_end = max(scene.frame_end, walker.frame_end)
     _save(out_stem, reports)
     for report in reports:
         print(f"{path.name}: {report.armature}: {report.summary()}")
@@ -125,7 +128,12 @@ def _choose(armatures: list[Any], request: Request) -> list[Any]:
     playing = [(armature, source_playback(armature, None).action) for armature in armatures]
     if wanted := request.flags.get("action"):
         return [a for a, action in playing if action and action.name == wanted] or armatures[:1]
-    return [a for a, action in playing if action or a.poise.action or live_strips(a)] or armatures
+    return [a for a, action in playing if action or _has_motion(a)] or armatures
+
+
+def _has_motion(armature: Any) -> bool:
+    saved = armature.poise
+    return bool(saved.action or saved.controller == "simbicon" or live_strips(armature))
 
 
 def _prepare_all(armatures: list[Any], request: Request, notices: list[str]) -> list[Job]:
@@ -134,6 +142,7 @@ def _prepare_all(armatures: list[Any], request: Request, notices: list[str]) -> 
     def settings_for(armature: Any) -> Settings:
         return request.applied_to(properties.settings_of(armature), armature in armatures)
 
+    request.require_walker([settings_for(armature).controller for armature in armatures])
     jobs, refusals = [], []
     for armature in dict.fromkeys(cast_of(chosen)[0] for chosen in armatures):
         try:

@@ -36,14 +36,15 @@ def cast_of(armature: Any) -> list[Any]:
 
 
 def character_of(candidate: Any) -> Any:
-    """An armature itself; or the character of an arrow, a pin, controls or scenery; or None."""
+    """An armature itself; or the character whose arrow, pin, curve or scenery it is; or None."""
     if candidate is None or candidate.type == "ARMATURE":
         return candidate
     armatures = _armatures()
     for armature in armatures:
         saved = armature.poise
         pins = (end for pin in saved.pins for end in (pin.handle, pin.target))
-        if candidate in (saved.controls, *(push.arrow for push in saved.pushes), *pins):
+        guides = (saved.walk.curve, saved.walk.mark, *(push.arrow for push in saved.pushes))
+        if candidate in (saved.controls, *guides, *pins):
             return armature
     if (wearer := candidate.find_armature()) is not None:
         return wearer if is_scenery(candidate, wearer) else None

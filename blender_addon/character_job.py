@@ -16,9 +16,10 @@ from . import cues
 from .backdrop import Backdrop
 from .baking import require_keyable
 from .cues import Member
-from .reading import Source, read_action, read_rig
+from .holding import read_character
+from .reading import Source, read_action
 from .settings import Settings
-from .targets import find
+from .targets import find, walk_problems
 from .tracks import Clock
 
 _LEAD_ONLY = {
@@ -58,12 +59,11 @@ class Job:
 def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clock) -> Job:
     """One character's job, less what needs a pass over the frames."""
     armature, settings, playback = member.armature, member.settings, member.playback
+    skeleton, clip, skin = source.skeleton, source.fitting_clip, source.skin
     ragdoll, bone_map = fit_ragdoll(
-        source.skeleton, source.clip, source.roles, skin=source.skin, mass_kg=settings.mass_kg
+        skeleton, clip, source.roles, skin=skin, mass_kg=settings.mass_kg
     )
-    ragdoll, bone_map = edited(
-        ragdoll, bone_map, source.skeleton, source.clip, source.skin, settings.ragdoll
-    )
+    ragdoll, bone_map = edited(ragdoll, bone_map, skeleton, clip, skin, settings.ragdoll)
     require_keyable(armature, source, bone_map.bones)
     actions = (find(bpy.data.actions, ref) for ref in settings.get_ups)
     get_ups = tuple(bone_map.to_bodies(read_action(armature, a, source)) for a in actions)
@@ -121,7 +121,9 @@ def follower_job(
         own, frames=clock.frames, span=lead.span, time_scale=lead.time_scale, floor_z=floor_z
     )
     try:
-        source = read_rig(member.armature, shared, first.metres_per_unit)
+        for sentence in walk_problems(shared):
+            raise InputError(sentence)
+        source = read_character(member.armature, shared, first.metres_per_unit)
         job = character_job(Member(member.armature, shared), source, backdrop, clock)
     except InputError as fault:
         raise InputError(str(fault) if f'"{name}"' in str(fault) else f"{name}: {fault}") from fault
@@ -130,7 +132,7 @@ def follower_job(
         for field, label in _LEAD_ONLY.items()
         if getattr(own, field) not in (getattr(Settings, field), getattr(lead, field))
     ]
-    if skipped := lead_in_samples(source.clip, source.roles):
+    if source.held_frame is None and (skipped := lead_in_samples(source.clip, source.roles)):
         notices.append(
             "The clip starts with a T-pose; to leave it out, start the first character's range "
             f"on frame {clock.frames[0] + skipped}."

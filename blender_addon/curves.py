@@ -61,6 +61,17 @@ def new_action(name: str, original: Any, slot: str, owner: str) -> Any:
     return action
 
 
+def freeze_curves(action: Any, slot: str, frame: int, key_frame: int) -> None:
+    """Leaves each curve one key, with the value that it has on `frame`."""
+    for curve in curves_of(action, slot):
+        if not curve.is_empty and not curve.data_path.startswith("poise."):
+            value = curve.evaluate(frame)
+            for modifier in curve.modifiers[:]:
+                curve.modifiers.remove(modifier)
+            curve.keyframe_points.clear()
+            curve.keyframe_points.insert(key_frame, value)
+
+
 def write_curves(
     action: Any,
     path: str,

@@ -21,7 +21,7 @@ from ..physics_core.rotations import Array
 from ..physics_core.skeleton import ROLES, is_humanoid
 from . import takes
 from .cast import cast_of
-from .keying import ASSIST, add_empty, assist_holder, controls_of
+from .keying import ASSIST, add_empty, assist_holder, controls_of, walk_holder
 from .playback import is_take
 from .properties_directing import CUSTOM_PUSH, PUSH_DURATION_S, choose_body
 from .property_kinds import add_row
@@ -29,10 +29,12 @@ from .reading import read_rig, require_rig
 from .saved import settings_of
 from .settings import PUSH_SPEEDS_M_S, Settings
 from .targets import moves_bones
+from .walk_directing import add_curve, add_mark, copy_gait, gait_of, load_gait, save_gait, set_gait
 
 __all__ = [
-    "add_character", "add_get_up", "add_pin", "add_prop", "add_push", "add_scenery",
-    "controls_of", "key", "remove",
+    "add_character", "add_curve", "add_get_up", "add_mark", "add_pin", "add_prop", "add_push",
+    "add_scenery", "controls_of", "copy_gait", "gait_of", "key", "load_gait", "remove",
+    "save_gait", "set_gait",
 ]  # fmt: skip
 _GET_UP_NAME = re.compile(r"(get|getting|stand|standing)[\W_]?up", re.IGNORECASE)
 _OWN_OBJECT = {"pushes": "arrow", "pins": "handle"}
@@ -116,13 +118,13 @@ def add_pin(
 def key(armature: Any, name: str, values: dict[int, float] | None = None) -> None:
     """Keys "assist", "balance", "strength" or a region's, such as "strength_arm_l", by frame.
 
-    With no values, it keys the present one on the current frame.
+    A walker also has "speed_m_s" and "heading_rad". With no values, it keys the present one on
+    the current frame.
     """
     group = "poise" if f"poise.{name}" == ASSIST else "poise_keys"
     controls = controls_of(armature)
     if not values:
-        holder = assist_holder(armature) if group == "poise" else controls
-        values = {bpy.context.scene.frame_current: getattr(getattr(holder, group), name)}
+        values = {bpy.context.scene.frame_current: _present(armature, name)}
     _key(controls, group, name, values)
 
 
@@ -185,12 +187,13 @@ def add_get_up(armature: Any, action: Any = None) -> Any:
 def remove(armature: Any, name: str, index: int = 0) -> None:
     """Removes a row of a list, such as "pushes", or lets go of "controls" or "scenery".
 
-    An arrow, a handle or controls go too, unless something else uses them.
+    An arrow, a handle or controls go too, unless something else uses them. A walker's "curve" or
+    "mark" stays in the scene.
     """
     saved = armature.poise
-    if name in ("controls", "scenery"):
+    if name in ("controls", "scenery", "curve", "mark"):
         own = saved.controls if name == "controls" else None
-        setattr(saved, name, None)
+        setattr(saved.walk if name in ("curve", "mark") else saved, name, None)
     else:
         rows = getattr(saved, name)
         own = getattr(rows[index], _OWN_OBJECT[name]) if name in _OWN_OBJECT else None
@@ -204,6 +207,18 @@ def remove(armature: Any, name: str, index: int = 0) -> None:
         users = bpy.data.user_map(subset=[own], value_types={"OBJECT"})[own]
         if not users and not own.instance_collection:
             bpy.data.objects.remove(own)
+
+
+def _present(armature: Any, name: str) -> float:
+    """The value that the panel shows."""
+    walk, holder = armature.poise.walk, controls_of(armature).poise_keys
+    if f"poise.{name}" == ASSIST:
+        holder = assist_holder(armature).poise
+    elif name in ("speed_m_s", "heading_rad"):
+        holder = walk_holder(armature, name)
+    if name == "speed_m_s" and holder == walk and not walk.use_speed:
+        holder = gait_of(armature)
+    return float(getattr(holder, name))
 
 
 def _key(owner: Any, group: str, name: str, values: dict[int, Any]) -> None:

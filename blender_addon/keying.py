@@ -17,6 +17,7 @@ from .curves import HAS_SLOTS, curves_of, slot_for
 from .playback import Playback, live_strips, source_of
 
 ASSIST = "poise.assist"
+SPEED, HEADING = "poise_keys.speed_m_s", "poise_keys.heading_rad"
 _INHERITED = "_poise_assist_keys"
 _KEY_FIELDS = (
     "interpolation", "easing", "handle_left_type", "handle_right_type", "handle_left",
@@ -25,13 +26,17 @@ _KEY_FIELDS = (
 
 
 def add_empty(armature: Any, name: str, shape: str, size: float) -> Any:
-    """An empty beside the armature, so that it is appended and linked along with it."""
     empty = bpy.data.objects.new(name, None)
     empty.empty_display_type, empty.empty_display_size = shape, size
+    return add_beside(armature, empty)
+
+
+def add_beside(armature: Any, new: Any) -> Any:
+    """Puts an object beside the armature, so that it is appended and linked along with it."""
     scene = bpy.context.scene.collection
     homes = (c for c in scene.children_recursive if c in armature.users_collection)
-    next((c for c in homes if not c.library and not c.override_library), scene).objects.link(empty)
-    return empty
+    next((c for c in homes if not c.library and not c.override_library), scene).objects.link(new)
+    return new
 
 
 def controls_of(armature: Any) -> Any:
@@ -50,6 +55,13 @@ def assist_holder(armature: Any) -> Any:
     """The object whose `poise.assist` counts: the controls once it is keyed there."""
     controls = armature.poise.controls
     return controls if controls and is_keyed(controls, ASSIST) else armature
+
+
+def walk_holder(armature: Any, name: str) -> Any:
+    """The group whose "speed_m_s" or "heading_rad" counts: the controls' once it is keyed there."""
+    controls = armature.poise.controls
+    keyed = controls and is_keyed(controls, f"poise_keys.{name}")
+    return controls.poise_keys if keyed else armature.poise.walk
 
 
 def is_keyed(owner: Any, path: str, playback: Playback | None = None) -> bool:

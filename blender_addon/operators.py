@@ -36,7 +36,7 @@ class _ArmatureOperator:
 
 
 class POISE_OT_simulate(bpy.types.Operator):
-    """Replay the motion with a physical body, and bake the result to a new action"""
+    """Replay the motion, or walk, with a physical body, and bake the result to a new action"""
 
     bl_idname = "poise.simulate"
     bl_label = "Simulate"

@@ -42,7 +42,7 @@ class POISE_OT_add_push(ArmatureEdit, bpy.types.Operator):
     body: choice("Body Part", "Where the push lands", ROLES, "chest")
 
     def edit(self, context: Any, armature: Any) -> None:
-        _select(context, directing.add_push(armature, self.body).arrow)
+        select_only(context, directing.add_push(armature, self.body).arrow)
 
 
 class POISE_OT_add_pin(ArmatureEdit, bpy.types.Operator):
@@ -55,7 +55,7 @@ class POISE_OT_add_pin(ArmatureEdit, bpy.types.Operator):
 
     def edit(self, context: Any, armature: Any) -> None:
         pin = directing.add_pin(armature, self.body, start=context.scene.frame_current)
-        _select(context, pin.handle)
+        select_only(context, pin.handle)
 
 
 class POISE_OT_add_controls(ArmatureEdit, bpy.types.Operator):
@@ -65,7 +65,7 @@ class POISE_OT_add_controls(ArmatureEdit, bpy.types.Operator):
     bl_label = "Add Controls"
 
     def edit(self, context: Any, armature: Any) -> None:
-        _select(context, directing.controls_of(armature))
+        select_only(context, directing.controls_of(armature))
 
 
 class POISE_OT_key_assist(ArmatureEdit, bpy.types.Operator):
@@ -115,14 +115,14 @@ class POISE_OT_remove(ArmatureEdit, bpy.types.Operator):
     bl_idname = "poise.remove"
     bl_label = "Remove from Shot"
     owner: StringProperty(description="The armature that holds it; by default, the active one")
-    setting: StringProperty(description="The name of a list, or else controls or scenery")
+    setting: StringProperty(description="The name of a list, or controls, scenery, curve or mark")
     index: IntProperty()
 
     def edit(self, context: Any, armature: Any) -> None:
         owner = context.scene.objects.get(self.owner, armature)
         directing.remove(owner, self.setting, self.index)
         if active_armature(context) is None:  # Or the panel would empty.
-            _select(context, armature)
+            select_only(context, armature)
 
 
 class POISE_OT_select(ArmatureEdit, bpy.types.Operator):
@@ -133,10 +133,10 @@ class POISE_OT_select(ArmatureEdit, bpy.types.Operator):
     name: StringProperty()
 
     def edit(self, context: Any, armature: Any) -> None:
-        _select(context, context.view_layer.objects.get(self.name))
+        select_only(context, context.view_layer.objects.get(self.name))
 
 
-def _select(context: Any, chosen: Any) -> None:
+def select_only(context: Any, chosen: Any) -> None:
     context.view_layer.update()
     if chosen is None or context.view_layer.objects.get(chosen.name) != chosen:
         return

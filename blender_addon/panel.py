@@ -12,6 +12,7 @@ from .job import shows_take
 from .keying import assist_holder
 from .operators import POISE_OT_simulate, active_armature
 from .playback import source_playback
+from .report import Walked
 from .saved import muscles_of
 
 _LETTER_PIXELS = 6.4
@@ -153,6 +154,7 @@ def paragraph(layout: Any, context: Any, text: str, icon: str) -> None:
 
 def _draw_settings(layout: Any, armature: Any) -> None:
     settings, playing = armature.poise, source_playback(armature, None).action
+    layout.prop(settings, "controller")
     layout.prop(settings, "action", placeholder=playing.name if playing else "As it plays")
     layout.column(heading="Range").prop(settings, "use_range", text="Limit")
     if settings.use_range:
@@ -160,6 +162,8 @@ def _draw_settings(layout: Any, armature: Any) -> None:
         frames.prop(settings, "frame_start")
         frames.prop(settings, "frame_end")
     layout.prop(settings, "muscles")
+    if settings.controller == "simbicon":
+        return
     assist = layout.row()
     assist.active = settings.controller == "tracker"
     assist.prop(assist_holder(armature).poise, "assist", slider=True)
@@ -175,9 +179,13 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
         dial.use_property_decorate = True
         dial.prop(strip, "influence", text="Physics", slider=True)
     figures = box.column(align=True)
-    figure(figures, "Error", f"{result.pose_error_mm:.0f} mm")
-    figure(figures, "Assist", f"{result.assist_mean:.1%} of weight")
-    figure(figures, "Peak", f"{result.assist_peak:.0%} of weight")
+    report = takes.report_of(result.take_action)
+    if report and report.walk:
+        _draw_walked(figures, report.walk)
+    else:
+        figure(figures, "Error", f"{result.pose_error_mm:.0f} mm")
+        figure(figures, "Assist", f"{result.assist_mean:.1%} of weight")
+        figure(figures, "Peak", f"{result.assist_peak:.0%} of weight")
     if result.recovery_steps:
         figure(
             figures, "Recovery", f"{result.recovery_steps} step{'s' * (result.recovery_steps > 1)}"
@@ -186,7 +194,6 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
         named_row(figures, "Fall").label(text=f"Frame {result.fall_frame}", icon="ERROR")
     else:
         figure(figures, "Fall", "None")
-    report = takes.report_of(result.take_action)
     faults = [found.text for found in report.diagnosis] if report else []
     aids = [aid.text for aid in report.aids] if report else []
     if report and report.get_ups:
@@ -196,6 +203,13 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
     for notice in (*aids, *result.notices.splitlines()):
         if notice not in faults:
             paragraph(box, context, notice, "INFO")
+
+
+def _draw_walked(layout: Any, walk: Walked) -> None:
+    figure(layout, "Went", f"{walk.distance_m:.1f} m, {walk.steps} steps")
+    for name, gap_m in (("Off Curve", walk.off_path_m), ("Off Mark", walk.off_mark_m)):
+        if gap_m is not None:
+            figure(layout, name, f"{gap_m * 100:.0f} cm")
 
 
 CLASSES = (

@@ -67,7 +67,9 @@ class POISE_PT_strength(SubPanel, bpy.types.Panel):
         layout.label(text="Leave as animated:")
         grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         for region in REGIONS:
-            grid.prop(saved, region_property("animated", region), toggle=True)
+            name = region_property("animated", region)
+            if saved.controller != "simbicon" or "leg" not in region or getattr(saved, name):
+                grid.prop(saved, name, toggle=True)
 
 
 class POISE_PT_falls(SubPanel, bpy.types.Panel):
@@ -78,6 +80,8 @@ class POISE_PT_falls(SubPanel, bpy.types.Panel):
         layout, armature = self.layout, active_armature(context)
         saved = armature.poise
         form(layout).prop(saved, "fall")
+        layout = layout.column()
+        layout.active = saved.controller != "simbicon"
         layout.operator("poise.add_get_up", icon="ADD")
         for index, get_up in enumerate(saved.get_ups):
             row = layout.row(align=True)
@@ -153,6 +157,8 @@ def _draw_keys(layout: Any, armature: Any) -> None:
     for region in REGIONS:
         _keyable(regions, controls.poise_keys, region_property("strength", region))
     _keyable(layout, controls.poise_keys, "balance")
+    if armature.poise.controller == "simbicon":
+        return
     if assist_holder(armature) == controls:
         _keyable(layout, controls.poise, "assist")
     else:

@@ -41,6 +41,7 @@ class POISE_PT_contacts(SubPanel, bpy.types.Panel):
 
     def draw(self, context: Any) -> None:
         layout, settings = self.layout, active_armature(context).poise
+        layout.active = settings.controller != "simbicon"
         result, frame = settings.result, context.scene.frame_current
         known = result.take_action and result.frame_start <= frame <= result.frame_end
         column = layout.column(align=True)

@@ -59,7 +59,9 @@ class POISE_PT_time(SubPanel, bpy.types.Panel):
         layout = self.layout
         shared, own = _lead(layout, context).poise, active_armature(context).poise
         layout.prop(shared, "time_scale")
-        layout.prop(shared, "use_span")
+        plays_clip = own.controller != "simbicon"
+        if plays_clip or shared.use_span:
+            layout.prop(shared, "use_span")
         if shared.use_span:
             span = layout.column(align=True)
             for name in ("span_start", "span_end", "blend_s"):
@@ -67,8 +69,10 @@ class POISE_PT_time(SubPanel, bpy.types.Panel):
             hint = "The take keeps the source before and after. Range, above, cuts it short."
             paragraph(layout, context, hint, "INFO")
         cycle = layout.column(align=True)
-        cycle.prop(own, "loop")
-        cycle.prop(own, "in_place")
+        if plays_clip or own.loop:
+            cycle.prop(own, "loop")
+        if plays_clip:
+            cycle.prop(own, "in_place")
 
 
 def _lead(layout: Any, context: Any) -> Any:

@@ -139,6 +139,8 @@ def _draw_take(layout: Any, armature: Any, take: Any) -> None:
 def _key_figures(report: Report) -> str:
     steps = len(report.recovery_steps)
     figures = [f"{report.pose_error_mm:.0f} mm", f"assist {report.assist.mean:.0%}"]
+    if report.walk:
+        figures = [report.walk.gait, f"{report.walk.distance_m:.1f} m"]
     if report.fell_at is not None:
         figures.append(f"falls on {report.fell_at}")
     elif steps:

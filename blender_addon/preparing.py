@@ -17,15 +17,17 @@ from .backdrop import ancestors, backdrop_of
 from .cast import cast_of
 from .character_job import Job, character_job, follower_job
 from .cues import Member, simulated_frames
+from .holding import read_character
 from .keying import adopt_assist_keys
 from .meshes import count_triangles, read_meshes
 from .playback import source_playback
-from .reading import read_rig, require_rig
+from .reading import require_rig
 from .saved import settings_of
 from .settings import Settings
 from .takes import co_stars, takes_of
 from .targets import find, object_of, problems
 from .tracks import Clock, Tracks, follow
+from .walk_cues import walk_channels, walk_objects, with_pace, with_route
 
 SettingsFor = Callable[[Any], Settings]
 
@@ -51,19 +53,22 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
     _require_independent(cast, things)
     acting = forces.acting_fields(settings)
     channels = forces.field_channels(acting) + [c for m in members for c in cues.cue_channels(m)]
-    arrows = [object_of(push.arrow) for member in members for push in member.settings.arrows]
+    channels += [channel for m in members for channel in walk_channels(m).values()]
+    guides = [object_of(push.arrow) for member in members for push in member.settings.arrows]
+    guides += [guide for member in members for guide in walk_objects(member)]
     # Whatever was simulated with these last time goes back to its source in this bake.
     simulated = [*cast, *things.props]
     sources = {o: source_playback(o, None) for o in (*simulated, *co_stars(simulated))}
     sources |= {member.armature: member.playback for member in members}
 
-    with backdrop_of([*things.objects, *arrows, *(o for o, _ in channels)], sources) as backdrop:
+    with backdrop_of([*things.objects, *guides, *(o for o, _ in channels)], sources) as backdrop:
         shaped = set(things.objects)
         require_triangles(count_triangles(backdrop, shaped, bpy.context.scene.frame_current))
-        source = read_rig(armature, settings)
+        source = read_character(armature, settings)
         clock = Clock(source.frames, source.clip.rate_hz, settings.time_scale)
         jobs = [character_job(members[0], source, backdrop, clock)]
         jobs += [follower_job(member, settings, source, backdrop, clock) for member in members[1:]]
+        jobs = [with_route(*pair, backdrop) for pair in zip(members, jobs, strict=True)]
         meshes = read_meshes(backdrop, shaped, clock.frames[0])
         probes = solids.probe_meshes(backdrop, things, clock.frames)
         channels += solids.solid_channels(things, meshes)
@@ -129,11 +134,12 @@ def _directed(
     tracks: Tracks,
     simulated: tuple[int, int],
 ) -> Iterator[Job]:
-    """The jobs with their keys and pins."""
+    """The jobs with their keys, pins and pace."""
     ragdolls = {m.armature: job.shot.ragdoll for m, job in zip(members, jobs, strict=True)}
     for member, job in zip(members, jobs, strict=True):
         assist, keys = cues.assist_and_keys(member, tracks)
         pins = tuple(cues.pins(member, ragdolls, things, tracks))
+        job = with_pace(member, job, tracks)
         yield replace(
             job,
             shot=replace(job.shot, assist=assist, keys=keys, pins=pins),

@@ -10,7 +10,7 @@ from ..physics_core.presets import muscle_styles
 from ..physics_core.ragdoll import HUMAN_LEG_M, HUMAN_MASS_KG
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, MuscleStyle
 from . import properties_directing as directing
-from . import ragdoll_properties
+from . import ragdoll_properties, walk_properties
 from .control_properties import PoiseControls
 from .properties_result import PoiseBone, PoiseContact, PoiseResult, store_result
 from .property_kinds import (
@@ -180,9 +180,13 @@ class PoiseSettings(bpy.types.PropertyGroup):
         max=REDUCE_RANGE_MM[1],
         soft_max=20,
     )
+    walk: PointerProperty(type=walk_properties.PoiseWalk)
 
 
-_CLASSES = (PoiseControls, *directing.CLASSES, PoiseContact, PoiseBone, PoiseResult, PoiseSettings)
+_CLASSES = (
+    PoiseControls, *directing.CLASSES, *walk_properties.CLASSES, PoiseContact, PoiseBone,
+    PoiseResult, PoiseSettings,
+)  # fmt: skip
 _ON_OBJECTS = {
     "poise": PoiseSettings,
     "poise_keys": directing.PoiseKeys,

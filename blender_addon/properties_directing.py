@@ -19,6 +19,7 @@ from .property_kinds import (
     target,
 )
 from .settings import PUSH_SPEEDS_M_S, ArrowPush, PinSetting, Ref
+from .walk_properties import heading_property, speed_property
 
 OTHER_BONE = "other_bone"
 PARTS = (*ROLES, OTHER_BONE)
@@ -150,6 +151,8 @@ class PoiseKeys(bpy.types.PropertyGroup):
     held: BoolProperty(
         name="Held", description="Key this to take hold and let go", default=True, options=KEYABLE
     )
+    speed_m_s: speed_property(options=KEYABLE)
+    heading_rad: heading_property(options=KEYABLE)
 
 
 def _swap_defaults(solid: Any, context: Any) -> None:

@@ -11,8 +11,8 @@ from bpy import props
 
 from .settings import Ref
 
-PROPERTIES_FORMAT = 2
-"""Format 2 added directing. Its defaults bake a file of format 1 as before."""
+PROPERTIES_FORMAT = 3
+"""Format 2 added directing, and 3 the walk. Their defaults bake an earlier file as before."""
 KEYABLE = {"ANIMATABLE"}
 """Only for what is read on every frame; a key on anything else would do nothing but mislead."""
 
@@ -31,6 +31,12 @@ _CHOICES = {
     "tracker": ("Tracker", "Follow the clip and keep balance"),
     "pd": ("Muscles Only", "Follow the clip with no balance and no assist"),
     "passive": ("Limp", "A ragdoll with no muscles"),
+    "simbicon": ("SIMBICON", "Walk or run with no clip, and never any assist"),
+    "published": ("As Published", "The SIMBICON paper's walk, with its own numbers"),
+    "brisk": ("Brisk Walk", ""),
+    "backward": ("Backward Walk", ""),
+    "paper": ("As Published", "Fixed target angles, with feedback on the swinging hip"),
+    "pendulum": ("Pendulum", "Adds foot placement and gravity compensation"),
     "draft": ("Draft", "One pass"),
     "final": ("Final", "Search where the draft fails"),
     "here": ("From Here", "Go on from where a stagger ends"),

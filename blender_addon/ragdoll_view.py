@@ -13,11 +13,14 @@ from ..physics_core.fitting import fit_ragdoll
 from ..physics_core.ragdoll import RagdollSpec
 from ..physics_core.ragdoll_edits import edited
 from ..physics_core.rotations import Array
-from .reading import Source, read_rig
+from .holding import read_character
+from .reading import Source
 from .saved import settings_of
 from .settings import Settings
 
-_READ_WITH = ("action", "frames", "bones", "leg_m", "floor_z", "time_scale", "control_bones")
+_READ_WITH = (
+    "action", "frames", "bones", "leg_m", "floor_z", "time_scale", "control_bones", "controller",
+)  # fmt: skip
 """The settings whose change calls for reading the rig again."""
 
 
@@ -57,7 +60,7 @@ def open_view(armature: Any) -> View | str:
     try:
         settings = settings_of(armature)
         read_with = _read_with(armature, settings)
-        opened = _Opened(read_with, read_rig(armature, settings))
+        opened = _Opened(read_with, read_character(armature, settings))
     except InputError as fault:
         opened = _Opened(read_with, str(fault))
     _opened[armature.session_uid] = opened
@@ -124,7 +127,7 @@ def _read_with(armature: Any, settings: Settings) -> object:
 
 
 def _fit(source: Source, settings: Settings) -> View | str:
-    rig = source.skeleton, source.clip
+    rig = source.skeleton, source.fitting_clip
     try:
         fit = fit_ragdoll(*rig, source.roles, skin=source.skin, mass_kg=settings.mass_kg)
         ragdoll, bone_map = edited(*fit, *rig, source.skin, replace(settings.ragdoll, bodies=()))

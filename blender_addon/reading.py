@@ -39,6 +39,7 @@ from .source_checks import (
     require_finite_keys,
     require_finite_poses,
     require_limbs,
+    require_two_legs,
     require_unflattened,
     require_upright,
 )
@@ -62,6 +63,15 @@ class Source:
     controls: ControlRig | None = None
     """With it, the skeleton and the poses are only those of the rig's joints."""
     control_poses: Poses | None = None
+    held_frame: int | None = None
+    """Set for a walker, whose source holds the pose that the action has on this frame."""
+    acted: Clip | None = None
+    """A walker's whole action."""
+
+    @property
+    def fitting_clip(self) -> Clip:
+        """The motion that shows the rig's hinges and soles best."""
+        return self.acted or self.clip
 
     @property
     def rig_poses(self) -> Poses:
@@ -90,7 +100,7 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
     require_readable(last - first + 1, len(armature.data.bones))
     require_finite_keys(playback)
     rate_hz = scene.render.fps / scene.render.fps_base / settings.time_scale
-    notices = []
+    notices, plays_clip = [], settings.controller != "simbicon"
 
     with staged(armature, playback) as stage:
         frames = range(first, last + 1)
@@ -107,10 +117,13 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
         require_unflattened(poses, clip, roles)
         if settings.controller == "tracker":
             require_limbs(skeleton, roles)
+        if not plays_clip:
+            require_two_legs(armature, roles)
         if settings.floor_z is None:
             require_upright(armature, poses, clip, roles)
         if skipped := lead_in_samples(clip, roles) if settings.frames is None else 0:
             poses, rig_poses = poses.skip(skipped), rig_poses.skip(skipped)
+        if skipped and plays_clip:
             notices.append(
                 f"The clip starts with a T-pose, so the take starts on frame {first + skipped}."
             )
@@ -126,7 +139,7 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
     skeleton = replace(skeleton, tail_in_bone_m=skeleton.tail_in_bone_m * metres_per_unit)
     clip = _in_metres(clip, skipped, metres_per_unit)
     notices += _rig_notices(settings, roles, controls)
-    if speed := fitting_speed(clip, roles):
+    if plays_clip and (speed := fitting_speed(clip, roles)):
         notices.append(
             f"The steps are too slow for gravity at {rate_hz:g} fps; the clip would fit at about "
             f"{speed:.0f}× its speed, or {speed * rate_hz:.0f} fps, "
@@ -134,6 +147,16 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
         )
     source = Source(skeleton, clip, roles, skin, metres_per_unit, poses, tuple(notices))
     return replace(source, controls=controls, control_poses=rig_poses) if controls else source
+
+
+def read_frames(armature: Any, playback: Playback, source: Source, frames: range) -> Source:
+    """The same rig, at the same scale, as this playback moves it on these frames."""
+    with staged(armature, playback) as stage:
+        poses, rig_poses = _sample(stage, frames, source.controls)
+    clip = _in_metres(_convert(armature, poses, source.clip.rate_hz)[1], 0, source.metres_per_unit)
+    require_unflattened(poses, clip, source.roles)
+    control_poses = rig_poses if source.controls else None
+    return replace(source, clip=clip, poses=poses, control_poses=control_poses)
 
 
 def _count_keys(armature: Any, playback: Playback) -> int:

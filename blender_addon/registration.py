@@ -16,11 +16,13 @@ from . import (
     panel_scene,
     properties,
     seeing,
+    walk_operators,
+    walk_panel,
 )
 
 _MODULES = (
-    operators, operators_directing, panel, panel_directing, panel_scene, panel_overrides,
-    control_panel, panel_output,
+    operators, operators_directing, walk_operators, panel, panel_directing, walk_panel,
+    panel_scene, panel_overrides, control_panel, panel_output,
 )  # fmt: skip
 # A group's panels appear in this order.
 _CLASSES = tuple(kind for module in _MODULES for kind in module.CLASSES)

@@ -87,6 +87,24 @@ class Aid:
 
 
 @dataclass(frozen=True)
+class Walked:
+    """What a walker was asked to do, and what it did."""
+
+    gait: str
+    method: str
+    speed_m_s: float | None
+    """As asked, or the gait's own; None if it was keyed to change."""
+    blind: bool
+    steps: int
+    distance_m: float
+    """Of the hips along the ground, less their sway."""
+    off_path_m: float | None
+    """The furthest that the hips were from the curve, if there is one."""
+    off_mark_m: float | None
+    """How far the hips end from the mark, if there is one."""
+
+
+@dataclass(frozen=True)
 class Report:
     """One character's bake. The field names are the keys of the JSON file."""
 
@@ -120,6 +138,8 @@ class Report:
     output: str = "action"
     keys: Keys | None = None
     """None unless the keys were reduced."""
+    walk: Walked | None = None
+    """None unless the controller was SIMBICON. Then `pose_error_mm` is 0 and means nothing."""
 
     def summary(self) -> str:
         ending = "no fall" if self.fell_at is None else f"fell on frame {self.fell_at}"
@@ -131,10 +151,10 @@ class Report:
             )
         if keys := self.keys:
             ending += f", {keys.after} of {keys.before} keys within {keys.error_mm:.2f} mm"
-        return (
-            f"frames {self.frame_start}:{self.frame_end}, error {self.pose_error_mm:.0f} mm, "
-            f"assist {self.assist.mean:.0%} of body weight, {ending}"
-        )
+        figures = f"error {self.pose_error_mm:.0f} mm, assist {self.assist.mean:.0%} of body weight"
+        if walk := self.walk:
+            figures = f"{walk.gait}, {walk.distance_m:.1f} m in {walk.steps} steps, no assist"
+        return f"frames {self.frame_start}:{self.frame_end}, {figures}, {ending}"
 
 
 def report_file(reports: Sequence[Report]) -> dict[str, Any]:
@@ -164,6 +184,7 @@ def from_entry(entry: dict[str, Any]) -> Report:
         "props": tuple(BakedProp(**p | _keys_in(p)) for p in entry.get("props", ())),
         "diagnosis": tuple(Diagnosis(**found) for found in entry.get("diagnosis", ())),
         "aids": tuple(Aid(**aid) for aid in entry.get("aids", ())),
+        "walk": Walked(**entry["walk"]) if entry.get("walk") else None,
     }
     return Report(**plain | nested | _keys_in(entry))
 

@@ -45,6 +45,13 @@ _REQUIRED = {
     "notices": items(text),
 }
 _KEYS = {"before": _COUNT, "after": _COUNT, "tolerance_mm": checks.positive, "error_mm": _AMOUNT}
+_WALK = {
+    **dict.fromkeys(("gait", "method"), text),
+    **dict.fromkeys(("speed_m_s", "off_path_m", "off_mark_m"), nullable(_AMOUNT)),
+    "blind": flag,
+    "steps": _COUNT,
+    "distance_m": _AMOUNT,
+}
 _ADDED_LATER = {
     **dict.fromkeys(("falls", "get_ups", "hits"), items(_FRAME)),
     "props": items(record({"object": text, **_ACTIONS}, {"keys": nullable(record(_KEYS))})),
@@ -53,6 +60,7 @@ _ADDED_LATER = {
     "in_place": flag,
     "output": one_of(*OUTPUTS),
     "keys": nullable(record(_KEYS)),
+    "walk": nullable(record(_WALK)),
 }
 
 

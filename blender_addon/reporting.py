@@ -15,6 +15,7 @@ from .baking import TOLERANCE_M
 from .character_job import Job
 from .posing import Posing
 from .report import Aid, Assist, Diagnosis, Inferred, Report, Seconds, planted_spans
+from .walk_reporting import walked
 
 _SLIDE_LEGS = 0.2
 
@@ -74,6 +75,7 @@ def describe(
         notices=(
             *source.notices,
             *job.notices,
+            *take.notices,
             *travelled,
             *_slides(shot, take, scene, frame),
             *misses,
@@ -85,6 +87,7 @@ def describe(
         diagnosis=diagnosis,
         aids=tuple(_aids(shot, scene, frame)),
         in_place=bool(take.in_place),
+        walk=walked(shot, take),
     )
 
 

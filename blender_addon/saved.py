@@ -72,6 +72,7 @@ def settings_of(armature: Any) -> Settings:
         limbs=limbs,
         control_bones=control_bones,
         ragdoll=saved_edits(armature),
+        walk=saved.walk.setting(),
     )
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-from ..physics_core.errors import InputError
+from ..physics_core.errors import InputError, require, require_known
+from ..physics_core.gait_files import GAITS
 from ..physics_core.ragdoll_edits import RagdollEdits
 from ..physics_core.shot import MuscleStyle, Push
+from ..physics_core.walk import GaitStyle
 
 MAX_FRAME = 1_048_574
 """Blender's own limit, either side of zero."""
@@ -63,6 +65,42 @@ class PinSetting:
     target_body: str
     """Used when the target is a character."""
     snap: bool
+
+
+@dataclass(frozen=True)
+class WalkSettings:
+    """What the "simbicon" controller is asked to do. A text in a `Ref`'s place is a name."""
+
+    gait: str | GaitStyle = GAITS[0]
+    speed_m_s: float | None = None
+    """In physical seconds, whatever the time scale. None is the gait's own."""
+    heading_rad: float = 0.0
+    """Anticlockwise from the way that it starts."""
+    curve: Ref | str | None = None
+    mark: Ref | str | tuple[float, float] | None = None
+    """An object, or a world X and Y in Blender units."""
+    blind: bool = False
+    seconds: float | None = None
+    """The take's length when there is no range. With neither, the scene's range is used."""
+    use_speed_keys: bool = False
+    """Whether keys and drivers on the controls, if there are any, replace `speed_m_s`."""
+    use_heading_keys: bool = False
+    gait_fault: str = ""
+    """Why the gait that is saved on the armature cannot be used."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.gait, str):
+            require_known("gait", self.gait, GAITS)
+        speed, seconds = self.speed_m_s, self.seconds
+        require(
+            speed is None or 0 <= speed < math.inf,
+            f"The speed is {speed} m/s; use a number from 0 up, and the backward gait to back up.",
+        )
+        require(
+            seconds is None or 0 < seconds < math.inf,
+            f"The walk lasts {seconds} s; use a time above 0.",
+        )
+        require(math.isfinite(self.heading_rad), "The heading is not a number; use a finite one.")
 
 
 @dataclass(frozen=True)
@@ -124,6 +162,7 @@ class Settings:
     control_bones: tuple[tuple[str, str], ...] = ()
     """Pairs of role and control bone."""
     ragdoll: RagdollEdits = field(default_factory=RagdollEdits)
+    walk: WalkSettings = field(default_factory=WalkSettings)
 
     def __post_init__(self) -> None:
         if self.frames is not None:

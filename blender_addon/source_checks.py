@@ -59,6 +59,15 @@ def require_limbs(skeleton: Skeleton, roles: Roles) -> None:
         )
 
 
+def require_two_legs(armature: Any, roles: Roles) -> None:
+    """Only SIMBICON needs them."""
+    if not is_humanoid(roles):
+        raise NotHumanoidError(
+            f'SIMBICON walks on two legs, and "{armature.name}" is not recognised as a humanoid; '
+            "use a humanoid rig, or choose its bones under Setup > Bone Map or with --bone."
+        )
+
+
 def require_finite_keys(playback: Playback) -> None:
     """Blender clamps some broken keys to huge numbers, so they are caught before it can."""
     for curve in curves_of(playback.action, playback.slot) if playback.action else ():

@@ -24,9 +24,10 @@ def find(blocks: Any, ref: Ref | None) -> Any:
     return next((block for block in blocks if block.session_uid == ref.uid), None)
 
 
-def object_of(ref: Ref | None) -> Any:
-    """The object, or None unless it is in the scene."""
-    found = find(bpy.data.objects, ref)
+def object_of(ref: Ref | str | None) -> Any:
+    """The object, which may be given by name; None unless it is in the scene."""
+    objects = bpy.data.objects
+    found = objects.get(ref) if isinstance(ref, str) else find(objects, ref)
     return found if in_scene(found) else None
 
 
@@ -43,6 +44,7 @@ def problems(armature: Any, settings: Settings, leads: bool = True) -> Iterator[
             name = push.arrow.name
             yield f'The push arrow "{name}" was deleted; remove its push under Direct > Pushes.'
     yield from _pin_problems(armature, settings)
+    yield from walk_problems(settings)
     if settings.controls and not object_of(settings.controls):
         yield (
             f'The controls "{settings.controls.name}" were deleted; '
@@ -69,6 +71,28 @@ def problems(armature: Any, settings: Settings, leads: bool = True) -> Iterator[
         )
     if leads and settings.scenery:
         yield from _scenery_problems(armature, settings.scenery)
+
+
+def walk_problems(settings: Settings) -> Iterator[str]:
+    if settings.controller != "simbicon":
+        return
+    walk = settings.walk
+    if walk.gait_fault:
+        yield walk.gait_fault
+    for what, ref in (("curve", walk.curve), ("mark", walk.mark)):
+        if ref is None or isinstance(ref, tuple) or object_of(ref):
+            continue
+        if isinstance(ref, str):
+            yield f'The scene has no object "{ref}" to be the {what}; check its name.'
+        else:
+            yield f'The {what} "{ref.name}" was deleted; replace or remove it under Walk.'
+    if (curve := object_of(walk.curve)) and curve.type != "CURVE":
+        yield f'"{curve.name}" is not a curve; choose a Bézier, NURBS or poly curve.'
+    for what, is_on in (("Loop", settings.loop), ("Simulate Only Part", settings.span)):
+        if is_on:
+            yield f"A walk has no clip to return to; turn off {what} under Scene > Time."
+    if any(region.startswith("leg") for region in settings.animated):
+        yield "A walk needs both legs; leave neither animated under Direct > Strength and Balance."
 
 
 def _plays(armature: Any, action: Any) -> bool:

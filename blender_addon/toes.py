@@ -40,7 +40,7 @@ class Toe(NamedTuple):
 
 def find_toes(source: Source, bone_map: BoneMap) -> Iterator[Toe]:
     """Rest poses and tails say little, so a toe counts as flat when its foot is most level."""
-    clip = source.clip
+    clip = source.fitting_clip
     for side, letter in enumerate(SIDES):
         body = bone_map.bodies.index(f"foot.{letter}")
         foot = bone_map.bones[body]

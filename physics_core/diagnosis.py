@@ -37,6 +37,8 @@ def diagnose(shot: Shot, take: Take, scene: Shot | None = None) -> tuple[Finding
     """One character's faults. `scene` is the first character's shot, if this is another."""
     if shot.controller == "passive":
         return ()
+    if shot.controller == "simbicon":  # which has no source for a joint to stray from
+        return tuple(explain_falls(shot, take))
     errors_rad, judged = _joint_errors_rad(shot, take), _judged(shot, take, scene or shot)
     found = (
         _buzzing(shot, errors_rad, judged),

@@ -14,6 +14,7 @@ from .directing import FALLS, MOST_STRENGTH, REGIONS
 from .rotations import Array
 from .scenery import FIELD_KINDS
 from .shot import CONTROLLERS, EFFORTS, RESUMES
+from .walk import GaitState, GaitStyle, dials
 
 _MOST_LINKS = 126
 """PyBullet holds 128, and two are toes."""
@@ -79,6 +80,11 @@ FIELD_CHECKS: dict[str, dict[str, Check]] = {
     },
     "Prop": {"vertices_m": _POINTS, "friction": _SHARE, "bounce": _SHARE},
     "Field": {"kind": checks.one_of(*FIELD_KINDS), "strength_n": _array(None)},
+    **{
+        kind.__name__: {name: checks.number(d.least, d.most) for name, d in dials(kind).items()}
+        for kind in (GaitState, GaitStyle)
+    },
+    "Walk": {"speed_m_s": _array(None, least=0), "heading_rad": _array(None), "path_m": _POINTS},
     "Shot": {
         "controller": checks.one_of(*CONTROLLERS),
         "effort": checks.one_of(*EFFORTS),
@@ -152,6 +158,8 @@ def _shot(fields: Fields, key: str) -> None:
         _lengths(pin.held, inside(key, f"pins[{i}].held"), 1, samples)
     for name, values in vars(fields["keys"]).items() if "keys" in fields else ():
         _lengths(values, inside(key, f"keys.{name}"), 1, samples)
+    for name in ("speed_m_s", "heading_rad") if fields.get("walk") else ():
+        _lengths(getattr(fields["walk"], name), inside(key, f"walk.{name}"), 1, samples)
     if not key:
         _pin_targets(fields)
 

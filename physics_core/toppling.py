@@ -11,6 +11,7 @@ import numpy as np
 from . import plane
 from .directing import REGIONS
 from .findings import Finding, spoken
+from .gait_files import GAITS, preset_gait
 from .shot import Shot, Take, Trace
 
 _CAUSE_S = 3.0
@@ -104,6 +105,8 @@ def _toppling(shot: Shot, take: Take, trace: Trace, fall_s: float) -> Finding:
 
 
 def _balance_aids(shot: Shot) -> list[str]:
+    if shot.controller == "simbicon":
+        return _walking_aids(shot)
     if shot.controller != "tracker":
         return _harder_tries(shot)
     keyed = shot.keys.assist is not None and shot.keys.assist.min() < 1
@@ -111,7 +114,21 @@ def _balance_aids(shot: Shot) -> list[str]:
     return [more, *(_harder_tries(shot) or ["check Foot Contacts"])]
 
 
+def _walking_aids(shot: Shot) -> list[str]:
+    aids = ["lower the speed"]
+    if walk := shot.walk:
+        if walk.path_m is not None or walk.heading_rad is not None:
+            aids.append("widen the turn")
+        if walk.blind:
+            aids.append("turn on Watch Its Step")
+        if walk.gait not in map(preset_gait, GAITS):
+            aids.insert(0, "undo the last edits of the gait")
+    return aids if len(aids) > 1 else [*aids, "try another gait"]
+
+
 def _harder_tries(shot: Shot) -> list[str]:
+    if shot.controller == "simbicon":
+        return ["move it to another moment of the step"]
     if shot.controller != "tracker":
         return ["use the Tracker controller, which keeps its balance"]
     return ["set Effort to Final"] if shot.effort == "draft" else []
