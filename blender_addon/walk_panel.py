@@ -77,7 +77,9 @@ class POISE_PT_gait(SubPanel, bpy.types.Panel):
 
 
 class POISE_UL_states(bpy.types.UIList):
-    def draw_item(self, context: Any, layout: Any, gait: Any, state: Any, *_: Any) -> None:
+    def draw_item(
+        self, context: Any, layout: Any, gait: Any, state: Any, icon: int, owner: Any, active: str
+    ) -> None:
         layout.prop(state, "label", text="", emboss=False)
         ending = layout.row()
         ending.alignment = "RIGHT"
