@@ -51,7 +51,7 @@ def copy_gait(armature: Any) -> None:
     """Makes the custom gait a copy of the chosen preset, or again of the one that it came from."""
     walk = armature.poise.walk
     preset = (walk.custom.copied_from or GAITS[0]) if walk.gait == CUSTOM_GAIT else walk.gait
-    set_gait(armature, replace(preset_gait(preset), name=f"{preset}, edited"))
+    set_gait(armature, replace(preset_gait(preset), name=f"edited {preset}"))
     walk.custom.copied_from = preset
 
 

@@ -106,7 +106,7 @@ def _draw_keyable(row: Any, armature: Any, name: str) -> None:
         row.label(text=f"{gait.speed_m_s:.2f}")
     else:
         row.prop(walk, name, text="")
-    row.operator("poise.key_walk", text="", icon="KEY_HLT").name = name
+    row.operator("poise.key_walk", text="", icon="KEYFRAME").name = name
 
 
 def _draw_dials(layout: Any, group: Any, kind: type, method: str) -> None:
