@@ -2,35 +2,53 @@
 
 SIMBICON follows no clip, but the bones that are not simulated play the source. The fingers, toes
 and root motion of an unrelated action would spoil a walk, so one calm pose of it is held instead.
-The ragdoll is still fitted to the whole action, which shows the hinges and the soles best.
+The ragdoll is still fitted to the action's motion, which shows how the joints hinge.
 """
 
 from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
 from ..physics_core import plane
 from ..physics_core.axes import map_bones
+from ..physics_core.rotations import Array
 from ..physics_core.scale import leg_length
-from ..physics_core.skeleton import SIDES
+from ..physics_core.skeleton import SIDES, Clip, Roles
 from . import standing
 from .baking import new_take_action
 from .limits import require_readable
 from .memory import Workload, require_memory
 from .playback import AT_REST, Playback, alone, source_playback
+from .posing import OBJECT
 from .reading import Source, read_frames, read_rig
+from .regions import bones_below, columns_of, region_bones
 from .sampling import Poses
 from .settings import MAX_FRAME, Settings
 
 _SQUARE_RAD = math.radians(30)
 _AT_HOME_LEGS = 0.5
+
+Channels = dict[str, Array]
+"""Like `Poses.channels`, or one frame of them."""
+
+
+class _Stand(NamedTuple):
+    pose: Channels
+    frame: int
+    """The frame of the action on which to hold what is no transform, such as an IK switch."""
+    hips_m: float
+    """Their height, when the pose stands on the floor that the walk starts on."""
+    fitting: Clip
+    is_sure: bool
+    """Whether both feet are flat on one floor."""
+    notices: tuple[str, ...] = ()
 
 
 def read_character(
@@ -51,11 +69,6 @@ def read_character(
     if live and acted.controls:
         notice = "A control rig's regions that are left as animated hold one pose in a walk."
         acted, live = replace(acted, notices=(*acted.notices, notice)), ()
-    if not standing.stands(acted.clip, acted.roles).any():
-        rest = _resting(armature, playback, acted, frames)
-        if standing.stands(rest.clip, rest.roles)[0]:
-            notice = "The character never stands in its action, so it walks from its rest pose."
-            return replace(rest, notices=(*rest.notices, notice))
     return _holding(armature, playback, acted, frames, live)
 
 
@@ -73,45 +86,80 @@ def walk_frames(settings: Settings) -> tuple[int, int]:
 def _holding(
     armature: Any, playback: Playback, acted: Source, frames: range, live: Iterable[str]
 ) -> Source:
-    clip, roles, poses = acted.clip, acted.roles, acted.rig_poses
-    bone_map = map_bones(acted.skeleton, clip, roles)
-    calmest = standing.calmest_sample(clip, roles, bone_map)
     # Before the action's own first frame there may be a T-pose, somewhere else.
     start = max(frames[0], acted.frames[0])
     opening = read_frames(armature, playback, acted, range(start, start + 1))
+    stand = _stand_in_action(acted, opening)
+    if not stand.is_sure:
+        stand = _stand_at_rest(armature, playback, acted, stand) or stand
 
+    channels = _repeated(stand.pose, len(frames))
+    if playing := columns_of(acted, (b for region in live for b in region_bones(acted, region))):
+        played = read_frames(armature, playback, acted, frames).rig_poses
+        channels = _with_columns(channels, played.channels, playing)
+    held = _evaluated(armature, playback, acted, frames, channels, stand.frame)
+    up_m = stand.hips_m - _hips_m(held.clip, acted.roles, 0)
+    placed = standing.moved(held.clip, acted.roles, *_stance(armature, opening), up_m)
+    return replace(held, clip=placed, acted=stand.fitting, notices=(*held.notices, *stand.notices))
+
+
+def _stand_in_action(acted: Source, opening: Source) -> _Stand:
+    """Its calmest pose, with each foot's toes flat and with the roots as they start."""
+    roles, poses = acted.roles, acted.rig_poses
+    fitting = standing.on_its_feet(acted.clip, roles)
+    clip, bone_map = acted.clip, map_bones(acted.skeleton, fitting, roles)
+    calmest = standing.calmest_sample(clip, roles, bone_map)
     picks = np.full(len(poses.bones) + 1, calmest)
     for side, sample in zip(SIDES, standing.flattest_samples(clip, roles, bone_map), strict=True):
-        picks[_columns(acted, _below(acted, roles[f"foot.{side}"]))] = sample
+        picks[columns_of(acted, bones_below(acted, roles[f"foot.{side}"]))] = sample
     pose = {name: values[picks, np.arange(len(picks))] for name, values in poses.channels.items()}
-    roots = [*_columns(acted, acted.skeleton.ancestors(roles["pelvis"])), -1]
+    roots = [*columns_of(acted, acted.skeleton.ancestors(roles["pelvis"])), OBJECT]
     for name, values in pose.items():
         values[roots] = opening.rig_poses.channels[name][0, roots]
-    channels = {name: np.broadcast_to(v, (len(frames), *v.shape)) for name, v in pose.items()}
-    if playing := _columns(acted, (b for region in live for b in _bones_of(acted, region))):
-        played = read_frames(armature, playback, acted, frames).rig_poses
-        channels = {name: values.copy(order="C") for name, values in channels.items()}
-        for name, values in channels.items():
-            values[:, playing] = played.channels[name][:, playing]
-    held = _evaluated(armature, playback, acted, frames, channels, int(poses.frames[calmest]))
+    start = min(opening.frames[0] - acted.frames[0], len(poses.frames) - 1)
+    hips_m = _hips_m(clip, roles, calmest) + standing.rise_m(clip, roles, calmest, start)
+    is_sure = standing.is_flat_footed(clip, roles, bone_map, calmest)
+    return _Stand(pose, int(poses.frames[calmest]), hips_m, fitting, is_sure)
 
-    # The roots have moved the pose, so its height is taken from where it was in the action.
-    at = min(start - acted.frames[0], len(poses.frames) - 1)
-    hips_m, held_hips_m = (standing.pair_m(c, roles, "thigh")[..., 2] for c in (clip, held.clip))
-    up_m = (
-        hips_m[calmest].mean() + standing.rise_m(clip, roles, calmest, at) - held_hips_m[0].mean()
+
+def _stand_at_rest(armature: Any, playback: Playback, acted: Source, best: _Stand) -> _Stand | None:
+    """The rest pose with the action's arms, if that shows the soles and the floor better.
+
+    A skin is modelled standing on its floor. A bare skeleton's rest pose is only a last resort.
+    """
+    roles, never = acted.roles, not standing.stands(acted.clip, acted.roles).any()
+    if acted.skin is None and not never:
+        return None
+    arms = columns_of(acted, (b for side in SIDES for b in region_bones(acted, f"arm.{side}")))
+    pose = {name: np.tile(AT_REST[name], (len(v), 1)) for name, v in best.pose.items()}
+    for name, values in pose.items():
+        values[[*arms, OBJECT]] = best.pose[name][[*arms, OBJECT]]
+    frames = range(acted.frames[0], acted.frames[1] + 1)
+    channels = _with_columns(_repeated(pose, len(frames)), acted.rig_poses.channels, arms)
+    rest = _evaluated(armature, playback, acted, frames, channels, best.frame).clip
+    if not standing.stands(rest, roles)[0]:
+        return None
+    hips_m = _hips_m(rest, roles, 0)
+    elsewhere = not never and abs(best.hips_m - hips_m) > leg_length(rest, roles)
+    notices = ("The character never stands in its action, so it walks from its rest pose.",)
+    return _Stand(
+        pose, best.frame, best.hips_m if elsewhere else hips_m, rest, True, notices * never
     )
-    placed = standing.moved(held.clip, roles, *_stance(armature, opening), up_m)
-    return replace(held, clip=placed, acted=clip)
 
 
-def _resting(armature: Any, playback: Playback, acted: Source, frames: range) -> Source:
-    channels = {}
-    for name, values in acted.rig_poses.channels.items():
-        pose = values[0].copy()
-        pose[:-1] = AT_REST[name]
-        channels[name] = np.broadcast_to(pose, (len(frames), *pose.shape))
-    return _evaluated(armature, playback, acted, frames, channels, acted.frames[0])
+def _hips_m(clip: Clip, roles: Roles, sample: int) -> float:
+    return float(standing.pair_m(clip, roles, "thigh")[sample, :, 2].mean())
+
+
+def _repeated(pose: Channels, count: int) -> Channels:
+    return {name: np.broadcast_to(values, (count, *values.shape)) for name, values in pose.items()}
+
+
+def _with_columns(channels: Channels, others: Channels, columns: list[int]) -> Channels:
+    mixed = {name: values.copy(order="C") for name, values in channels.items()}
+    for name, values in mixed.items():
+        values[:, columns] = others[name][:, columns]
+    return mixed
 
 
 def _evaluated(
@@ -119,7 +167,7 @@ def _evaluated(
     playback: Playback,
     acted: Source,
     frames: range,
-    channels: dict[str, Any],
+    channels: Channels,
     held_frame: int,
 ) -> Source:
     """Blender plays these channels, so that constraints and a moving parent keep their effect."""
@@ -148,28 +196,3 @@ def _stance(armature: Any, opening: Source) -> tuple[complex, complex]:
     nearly = abs(cmath.phase(right * square.conjugate())) < _SQUARE_RAD
     on_its_side = abs(right) < 0.5
     return hips, square if square and (on_its_side or (at_home and nearly)) else right
-
-
-def _bones_of(source: Source, region: str) -> Iterator[int]:
-    """Those that play on when a region is left as animated."""
-    roles, above = source.roles, source.skeleton.ancestors
-    part, _, side = region.partition(".")
-    if part == "spine":
-        pelvis = roles["pelvis"]
-        yield from {roles["chest"], *above(roles["chest"])} - {pelvis, *above(pelvis)}
-    elif part != "leg":
-        end = roles[f"upper_arm.{side}" if side else "head"]
-        yield from {end, *above(end)} - {roles["chest"], *above(roles["chest"])}
-        yield from _below(source, end)
-
-
-def _below(source: Source, top: int) -> Iterator[int]:
-    for child in source.skeleton.children(top):
-        yield child
-        yield from _below(source, child)
-
-
-def _columns(source: Source, bones: Iterable[int]) -> list[int]:
-    """The places of the skeleton's bones among those that an action keys."""
-    names = {source.skeleton.names[bone] for bone in bones}
-    return [at for at, info in enumerate(source.rig_poses.bones) if info.name in names]

@@ -66,7 +66,7 @@ class Source:
     held_frame: int | None = None
     """Set for a walker, whose source holds the pose that the action has on this frame."""
     acted: Clip | None = None
-    """A walker's whole action."""
+    """What a walker's ragdoll is fitted to."""
 
     @property
     def fitting_clip(self) -> Clip:

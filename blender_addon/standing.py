@@ -14,6 +14,7 @@ from ..physics_core.skeleton import SIDES, Clip, Roles
 _UPRIGHT = 0.75
 _HIPS_UP_LEGS = 0.6
 """A seated figure's hips are about half a leg above its ankles."""
+_FLAT_RAD = 0.15
 _NEARBY_S = 1.0
 _SAME_FLOOR_LEGS = 0.1
 
@@ -27,6 +28,19 @@ def stands(clip: Clip, roles: Roles) -> Array:
     """Per sample, whether the trunk is upright and the legs are under it."""
     upright, hips_up = _posture(clip, roles)
     return (upright > _UPRIGHT) & (hips_up > _HIPS_UP_LEGS)
+
+
+def on_its_feet(clip: Clip, roles: Roles) -> Clip:
+    """Without the samples on which it is down, unless that leaves no motion."""
+    up = stands(clip, roles)
+    if up.all() or up.sum() < 2:
+        return clip
+    return Clip(clip.rate_hz, clip.rotations[up], clip.positions_m[up])
+
+
+def is_flat_footed(clip: Clip, roles: Roles, bone_map: BoneMap, sample: int) -> bool:
+    flat = _unplanted(clip, roles, bone_map)[sample].max() < _FLAT_RAD
+    return bool(flat and stands(clip, roles)[sample])
 
 
 def calmest_sample(clip: Clip, roles: Roles, bone_map: BoneMap) -> int:

@@ -80,8 +80,16 @@ def test_an_action_that_starts_lying_is_held_where_it_stands(rig):
 def test_an_action_that_never_stands_gives_way_to_the_rest_pose(rig):
     perform(rig, motions.get_up("up").picked(slice(0, 5)))
     job = prepare_saved(rig)
-    assert start_of(job.shot)[0] == pytest.approx((0, 0, motions.HIP_HEIGHT_M), abs=1e-4)
+    assert start_of(job.shot)[0][2] == pytest.approx(motions.HIP_HEIGHT_M, abs=1e-4)
     assert "rest pose" in job.source.notices[0]
+
+
+def test_a_run_that_sinks_leaves_the_soles_and_the_floor_to_the_skin(rig):
+    animate(rig, "run", 2)
+    shot = shot_of(rig)
+    feet = shot.ragdoll.pair("foot")
+    assert shot.clip.rotations[0, feet, 2, 2] == pytest.approx(1, abs=1e-4)
+    assert shot.clip.positions_m[0, feet, 2] == pytest.approx(motions.ANKLE_HEIGHT_M, abs=1e-4)
 
 
 def test_only_a_region_that_is_left_animated_plays_on(rig):
@@ -103,7 +111,7 @@ def test_a_curve_is_read_in_the_world_and_in_metres_whatever_its_bevel(walker, t
     assert unit_m == pytest.approx(0.01, rel=0.02) and walk.closed
     radii = np.linalg.norm(walk.path_m / unit_m - (500, 0, 0), axis=1)
     assert len(radii) > 60 and radii == pytest.approx(200, rel=0.01)
-    first = np.multiply(circle.data.splines[0].bezier_points[0].co, 2) + (500, 0, 0)
+    first = np.add(2 * circle.data.splines[0].bezier_points[0].co, (500, 0, 0))
     assert walk.path_m[0] / unit_m == pytest.approx(first, abs=0.01)
     assert before == {circle.data} and circle.data.bevel_depth == 10
 
