@@ -8,6 +8,7 @@ from . import nudges
 from .assist import Allowance
 from .controllers import Command
 from .dynamics import Dynamics, State
+from .exertion import WEAK_KNEES_M, exert, pull_of, yielding_to
 from .gait import Feeling
 from .muscles import Errors
 from .reference import Target
@@ -17,7 +18,7 @@ from .shot import GRAVITY_M_S2, PHYSICS_HZ, TICK_HZ
 from .soles import Footing
 from .startle import startle
 from .stepping import advance_clock, plan_steps
-from .tracker import WEAK_KNEES_M, Tracker
+from .tracker import Tracker
 from .whole_body import Tasks, WholeBody
 
 
@@ -65,9 +66,7 @@ class BipedTracker(Tracker):
         if cue.weakened:
             target = part.posture.drooped(target, 1 - cue.spine)
             rise[0] -= WEAK_KNEES_M * model.size * (1 - cue.legs) ** 2
-        if caught := senses.pinned + tuple(body for body, _ in memory.brushed):
-            strength = cue.strength * part.muscles.yielding(caught)
-            cue = cue._replace(strength=strength, weakened=True)
+        cue = yielding_to(part, cue, senses.pinned + tuple(body for body, _ in memory.brushed))
 
         errors = Errors.between(model, state, target.state)
         hinges, knee_stops = part.tasks.knees(state, target, errors)
@@ -82,10 +81,10 @@ class BipedTracker(Tracker):
         if not falls.on_feet[gait.tick]:
             resting = part.reference.resting[gait.tick]
             wishes.append(part.tasks.resting(dynamics, footing, resting, soles.touching_m))
-        pull = self._pull(state, errors, felt, cue)
+        pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
         problem = WholeBody(dynamics, pull, target.turning, bearing.contacts, allowance)
         problem.add(Tasks.join(*wishes))
-        solution = self._solve(problem, stops, dynamics, target, pull, cue)
+        solution = exert(problem, stops, dynamics, target.accelerations, pull, cue, memory.strain)
 
         advance_clock(gait, falls)
         if ground and under and find:

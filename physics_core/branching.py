@@ -41,7 +41,10 @@ def run_branches(stage: Stage, trials: Trials | None, tell: Progress) -> list[Br
     ]
     pushes = [(who, p) for who, each in enumerate(cast) for p in each.pushes if any(p.force_n)]
     pushes.sort(key=lambda pair: pair[1].start_s)
-    drafting, assisted = 0.05 if searches else 1.0, any(each.assist for each in cast)
+    drafting, assisted = (
+        0.05 if searches else 1.0,
+        any(each.assist and each.controller == "tracker" for each in cast),
+    )
     branches: list[Branch] = []
     for hits in range(len(pushes) + 1):
         felt = tuple(tuple(p for to, p in pushes[:hits] if to == who) for who in range(len(cast)))

@@ -8,6 +8,7 @@ from . import nudges
 from . import rotations as rot
 from .controllers import Command
 from .dynamics import Dynamics, State
+from .exertion import WEAK_KNEES_M, exert, pull_of
 from .footprints import DEEPEST_STEP_M
 from .muscles import Errors
 from .paws import Paw
@@ -18,7 +19,7 @@ from .senses import Senses, Surface, level_floor
 from .shot import PHYSICS_HZ, TICK_HZ, TICK_S
 from .signals import ease
 from .startle import startle
-from .tracker import WEAK_KNEES_M, Tracker
+from .tracker import Tracker
 from .underfoot import Terrain, upsets
 from .whole_body import Contacts, Tasks, WholeBody, cones
 
@@ -71,14 +72,14 @@ class CreatureTracker(Tracker):
         place_m = legs.base_m(paws) - complex(*nudge[0, nudges.CAPTURE_M])
         place_m -= complex(*senses.steady_n[:2]) / (model.mass_kg * part.rates[tick] ** 2)
         rise_m = nudge[0, nudges.RISE_M] - WEAK_KNEES_M * model.size * (1 - cue.legs) ** 2
-        pull = self._pull(state, errors, felt, cue)
+        pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
         problem = WholeBody(dynamics, pull, target.turning, contacts, allowance)
         held = (0.02 if not len(balls) and not allowance else 1.0) * max(felt.alertness, 0.05)
         problem.add(self._body(state, target, np.array([place_m.real, place_m.imag, rise_m]), held))
         problem.add(self._trunk(target, errors, dynamics, under, paws, felt.tone))
         problem.add(self._paws(dynamics, anchors, behind, paws, heights_m, under))
         stops = part.limits.tasks(state)
-        solution = self._solve(problem, stops, dynamics, target, pull, cue)
+        solution = exert(problem, stops, dynamics, target.accelerations, pull, cue, memory.strain)
 
         gait.clock = min(gait.clock + 1, part.reference.ticks - 1.0)
         if senses.ground is not None:

@@ -51,6 +51,15 @@ class Pull(NamedTuple):
         return mass
 
 
+class Wiring(NamedTuple):
+    """For servos that do not each sense and turn their own joint."""
+
+    sensed: Array
+    """Each servo's turning from the bodies', shape (joints, bodies)."""
+    routed: Array
+    """The joints' torques from the servos'."""
+
+
 class Errors(NamedTuple):
     """Target less actual, in world axes."""
 
@@ -109,6 +118,13 @@ class Muscles:
         caught = [model.regions[body] for body in bodies]
         return np.where(model.in_arm & np.isin(model.regions[1:], caught), _YIELDING, 1.0)
 
+    def springs(self, errors: Errors, gains: Gains, step_s: float) -> Pull:
+        """The muscles without the ligaments."""
+        stiffness = gains.stiffness_nm_rad
+        damping = gains.damping_nms_rad + step_s * stiffness
+        torques = stiffness[:, None] * errors.joints_rad + damping[:, None] * errors.joints_rad_s
+        return Pull(torques, step_s * damping)
+
     def pull(self, state: State, errors: Errors, gains: Gains, step_s: float) -> Pull:
         model, stiffness = self._model, gains.stiffness_nm_rad
         damping = gains.damping_nms_rad + step_s * stiffness
@@ -140,6 +156,22 @@ class Actuator:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._before: tuple[Array, Array] | None = None
+
+    def wired_torques_nm(self, dynamics: Dynamics, pull: Pull, wiring: Wiring) -> Array:
+        model, spins = self._model, dynamics.state.spins_rad_s
+        acting = model.across_joints.T @ wiring.routed
+        load = (acting @ pull.torques_nm).ravel()
+        if self._before is not None:
+            spins_before, torques_before = self._before
+            load += dynamics.mass @ (spins - spins_before).ravel() * PHYSICS_HZ
+            load -= (model.across_joints.T @ torques_before).ravel()
+        mass = dynamics.mass.copy()
+        add_per_axis(mass, (acting * pull.yielding_kg_m2) @ wiring.sensed)
+        turning = np.linalg.solve(mass, load).reshape(-1, 3)
+        torques = pull.torques_nm - pull.yielding_kg_m2[:, None] * (wiring.sensed @ turning)
+        torques = rot.capped(wiring.routed @ torques, model.max_torques_nm)
+        self._before = spins, torques
+        return torques
 
     def torques_nm(self, dynamics: Dynamics, pull: Pull, feed_forward_nm: Array) -> Array:
         """For one physics step: on each joint's child, in world axes, within the caps."""

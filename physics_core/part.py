@@ -21,13 +21,24 @@ from .skeleton import Clip
 from .soles import Soles
 from .tasks import LimitTasks, TaskMaker
 from .underfoot import Underfoot
+from .walking import Walking
 
 
 class Part:
     """Controllers keep only this and their own small memory, so they are cheap to copy and send."""
 
-    def __init__(self, shot: Shot, model: Model, reference: Reference, character: int = 0) -> None:
+    def __init__(
+        self,
+        shot: Shot,
+        model: Model,
+        reference: Reference,
+        character: int = 0,
+        walking: Walking | None = None,
+    ) -> None:
         self.shot, self.model, self.reference, self.character = shot, model, reference, character
+        self.walking = walking
+        """For SIMBICON, whose reference is only the stand that it starts in."""
+        self.ticks = max(reference.ticks, reference.last_tick + 1)
         self._lead: Part | None = None
         self.get_up: int | None = None
         """Which of the character's get-ups this is."""
@@ -79,4 +90,4 @@ class Part:
 
     @cached_property
     def _cues(self) -> list[Cue]:
-        return cues_of(self.shot, self.reference.ticks + 1)
+        return cues_of(self.shot, self.ticks + 1)

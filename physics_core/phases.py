@@ -1,6 +1,7 @@
 """Hands a character from one controller to the next. No handover touches the body's state.
 
 tracker ⇄ adrift;  either → falling → gathering → tracker (on a get-up)
+walker → falling
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from .rotations import UP
 from .senses import Senses
 from .tracker import Tracker
 from .underfoot import Terrain
+from .walker import Walker
 
 _FALLEN_BELOW_M = 0.27
 """A centre of mass this far under the clip's has fallen."""
@@ -44,6 +46,9 @@ def next_controller(
 ) -> Controller:
     """The one for the coming tick, which is usually the same."""
     part = controller.part
+    if isinstance(controller, Walker):
+        down = controller.has_fallen(state) or part.cue(time_s).legs < _LEAST_TO_STAND
+        return _falling(part, state, time_s) if down else controller
     if part.shot.controller != "tracker" or isinstance(controller, Carried):
         return controller
     legs = part.cue(time_s).legs

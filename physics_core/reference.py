@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from .floor_work import lay_on_floor
 from .overlaps import Pairs, overlapping_pairs
 from .planning import Plan, make_plan
 from .rotations import UP, Array
-from .shot import TICK_HZ, Shot, ticks_in
+from .shot import TICK_HZ, Shot, ticks_for, ticks_in
 
 SMOOTHING_S = 0.02
 _AS_IF_ASSISTED = 1.0
@@ -109,7 +108,7 @@ class Reference:
 
 
 def prepare_reference(shot: Shot, model: Model) -> Reference:
-    ticks = max(math.ceil(shot.clip.duration_s * TICK_HZ - 1e-6) + 1, 4)
+    ticks = ticks_for(shot.clip)
     clip = continued(signals.resample(shot.clip, TICK_HZ, ticks), model.size)
     rotations = signals.smooth_rotations(clip.rotations, SMOOTHING_S * TICK_HZ)
     # Anchored at the hips, so that a leg is right even where the rig's hip joints wander.

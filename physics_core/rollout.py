@@ -25,6 +25,7 @@ from .shot import PHYSICS_HZ, TICK_HZ
 from .stage import NO_ASSIST, Actor, Moment, Stage
 from .tracker import Tracker
 from .underfoot import Terrain
+from .walker import Walker
 
 __all__ = ["Moment", "Stage", "first_moment", "roll_out", "stacked"]
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
@@ -105,6 +106,8 @@ def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
     if shot.controller == "tracker":
         tracker = tracker_for(part, terrain)
         controller = Adrift(tracker, 0.0) if aloft else tracker
+    elif part.walking:
+        controller = Walker(part, state)
     elif shot.controller == "pd":
         controller = PoseFollower(part)
     else:
@@ -114,7 +117,7 @@ def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
 
 def _may_strike(controller: Controller) -> bool:
     """Whether more than its soles may come down hard, so that it needs shorter steps."""
-    if isinstance(controller, Tracker):
+    if isinstance(controller, Tracker | Walker):
         return controller.may_strike
     return True
 
@@ -122,6 +125,8 @@ def _may_strike(controller: Controller) -> bool:
 def _ignored(actor: Actor) -> Pairs:
     """The pairs that the clip brings together; off the clip, those that have yet to part."""
     part, clock = actor.controller.part, actor.controller.clock
+    if part.walking and isinstance(actor.controller, Walker):
+        return part.walking.passing | part.reference.overlaps[0]
     if clock is None:
         return still_overlapping(part.model, actor.state, actor.ignored)
     return part.reference.overlaps[min(int(clock), part.reference.ticks - 1)]
@@ -129,7 +134,7 @@ def _ignored(actor: Actor) -> Pairs:
 
 def _has_fallen(controller: Controller, time_s: float, state: State, senses: Senses) -> bool:
     part = controller.part
-    if part.shot.controller == "tracker":
+    if part.shot.balances:
         return isinstance(controller, Falling)
     under = (senses.ground or level_floor)(state.com_m[None], 3 * part.model.size)
     height_m = state.com_m[2] - under.heights_m[0]

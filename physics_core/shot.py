@@ -30,6 +30,11 @@ def ticks_in(seconds: float) -> int:
     return round(seconds * TICK_HZ)
 
 
+def ticks_for(clip: Clip) -> int:
+    """How many it takes to reach its last sample."""
+    return max(math.ceil(clip.duration_s * TICK_HZ - 1e-6) + 1, 4)
+
+
 @dataclass(frozen=True)
 class MuscleStyle:
     """How every joint's PD muscle is set."""
@@ -186,6 +191,11 @@ class Shot:
                 keys is None or len(keys) in (1, len(self.clip.times_s)),
                 "The walk's keys and the clip differ in length; give one, or one for each sample.",
             )
+
+    @property
+    def balances(self) -> bool:
+        """Whether its controller keeps it up, and so knows when it has fallen."""
+        return self.controller in ("tracker", "simbicon")
 
     @property
     def is_carried(self) -> bool:

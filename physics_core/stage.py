@@ -22,8 +22,9 @@ from .reference import Reference, prepare_reference
 from .rotations import UP, Array
 from .senses import Touch, unpack_touches
 from .setting import Setting
-from .shot import Shot
+from .shot import Shot, ticks_for
 from .tracks import on_ticks
+from .walking import Walking
 
 NO_ASSIST = np.zeros((2, 3))
 _SAME_FLOOR_M = 0.05
@@ -92,7 +93,7 @@ class Stage:
             floor_m = parts[0].reference.floor_m if shot.floor_m is None else shot.floor_m
             setting, floor_m = Setting(scenery, rate_hz, floor_m * UP), 0.0
         setting.floor_m = floor_m if scenery.floor else None
-        ticks = parts[0].reference.ticks
+        ticks = parts[0].ticks
         ties = [
             Tie(
                 pin,
@@ -144,11 +145,21 @@ def _parts(shots: list[Shot], models: list[Model]) -> tuple[Part, ...]:
             "The skeleton has no legs to balance on; use a rig with legs, choose its bones under "
             "Setup > Bone Map, or set Controller to Muscles Only or Limp (pd or passive).",
         )
+        if shot.controller == "simbicon":
+            parts.append(_walking_part(shot, model, character))
+            continue
         # A character that starts hanging plays its clip on whatever floor it drops to.
         hanging = any(pin.held[0] and pin.to_prop is None for pin in shot.pins)
         reference = prepare_reference(replace(shot, floor_m=None) if hanging else shot, model)
         parts.append(Part(shot, model, reference, character))
     return tuple(parts)
+
+
+def _walking_part(shot: Shot, model: Model, character: int) -> Part:
+    walking = Walking(shot, model)
+    stand = Shot(shot.ragdoll, walking.stand, "pd", floor_m=shot.floor_m)
+    reference = replace(prepare_reference(stand, model), last_tick=ticks_for(shot.clip) - 1)
+    return Part(shot, model, reference, character, walking)
 
 
 def _floor_m(shot: Shot, lead: Part, setting: Setting, survey: Survey) -> float:

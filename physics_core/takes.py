@@ -24,6 +24,7 @@ from .skeleton import Clip
 from .stage import Actor, Stage
 from .toes import toe_lifts_rad
 from .tracker import Tracker
+from .walker import Walker
 
 _WINDING_DOWN_S = 0.15
 """After a fall, the bones that are not simulated stop with this time constant."""
@@ -57,7 +58,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     force, torque = rot.length(np.array([actor.assist for actor in actors[1:]])).T
     force = force / (part.model.mass_kg * GRAVITY_M_S2)
     fell_at_s = next((tick * TICK_S for tick, actor in enumerate(actors) if actor.fallen), None)
-    falls_s = _beginnings_s(actors, Falling, Gathering) if shot.controller == "tracker" else ()
+    falls_s = _beginnings_s(actors, Falling, Gathering) if shot.balances else ()
     steps_s, hits_s = _steps_and_hits_s(actors)
     return Take(
         clip=clip,
@@ -66,21 +67,24 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         fell_at_s=fell_at_s,
         recovery_steps_s=steps_s,
         floor_m=reference.floor_m if shot.floor_m is None else shot.floor_m,
-        planted=reference.planted[ticks],
+        planted=_planted(actors)[ticks] if part.walking else reference.planted[ticks],
         travel_m_s=as_vector(reference.travel_m_s),
         cpu_s=cpu_s,
         in_place=in_place,
-        source_times_s=_source_times_s(actors, shot.clip),
+        source_times_s=None if part.walking else _source_times_s(actors, shot.clip),
         falls_s=falls_s or (() if fell_at_s is None else (fell_at_s,)),
         get_ups_s=_beginnings_s(actors, Gathering, Gathering),
         hits_s=tuple(sorted(hits_s | {push.start_s for push in shot.pushes if any(push.force_n)})),
         toes_rad=toes_rad,
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
+        notices=tuple(part.walking.notices) if part.walking else (),
     )
 
 
 def pose_error_m(shot: Shot, apart_m: Array) -> float:
     """From how far each joint is from the source's. Passive chains are not meant to follow it."""
+    if shot.controller == "simbicon":
+        return 0.0
     driven = [body.strength > 0 for body in shot.ragdoll.bodies]
     return float(rot.length(apart_m[:, driven] - apart_m[:, :1]).mean())
 
@@ -124,14 +128,23 @@ def _beginnings_s(actors: list[Actor], kind: type, unless_after: type) -> tuple[
     )
 
 
+def _planted(actors: list[Actor]) -> Array:
+    controllers = (actor.controller for actor in actors)
+    return np.array([c.planted if isinstance(c, Walker) else (False, False) for c in controllers])
+
+
 def _steps_and_hits_s(actors: list[Actor]) -> tuple[tuple[float, ...], set[float]]:
-    steps_s, hits_s = [], set()
-    for tracking, run in groupby(actors, lambda actor: isinstance(actor.controller, Tracker)):
-        *_, last = (actor.controller for actor in run)
-        if tracking and isinstance(last, Tracker):
+    steps_s: list[float] = []
+    hits_s: set[float] = set()
+    for _, run in groupby((actor.controller for actor in actors), type):
+        *_, last = run
+        if isinstance(last, Tracker):
             memory = last.memory
             steps_s += [memory.began_s + time_s for time_s in memory.gait.landings_s]
             hits_s |= {hit.start_s for hit in memory.hits}
+        elif isinstance(last, Walker):
+            steps_s += last.stride.landings_s
+            hits_s |= {hit.start_s for hit in last.stride.hits}
     return tuple(steps_s), hits_s
 
 

@@ -17,7 +17,7 @@ from .dynamics import Dynamics, State
 from .gait import Gait
 from .hits import Brushed, brushed, with_touches
 from .leg_reach import LegReach
-from .muscles import Errors, Gains, Pull
+from .muscles import Gains
 from .part import Part
 from .paws import Paw
 from .ragdoll import as_vector
@@ -28,7 +28,7 @@ from .shot import GRAVITY_M_S2, TICK_S, Push, ticks_in
 from .signals import Eased
 from .startle import Startle
 from .underfoot import Terrain
-from .whole_body import FIRST_GUESS, Solution, Tasks, WholeBody
+from .whole_body import FIRST_GUESS
 
 _LEG_TONE = 0.14
 """The legs answer mostly to balance, which a full pull toward the clip would fight."""
@@ -38,8 +38,6 @@ _STAGGERING_M, _HOPELESS_M = 0.35, 1.35
 _DOUBLED_OVER_RAD = 1.0
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
-WEAK_KNEES_M = 0.25
-"""How far the body has sunk by the time that the legs have no strength."""
 _BREEZE = 0.005
 """A steady force below this share of the body's weight is no disturbance."""
 
@@ -191,43 +189,3 @@ class Tracker(ABC):
         if left <= 0 or force_n == 0 or (gait.shaken and not direction.limited):
             return None
         return Allowance(left * force_n, left * torque_nm, felt.directions)
-
-    def _pull(self, state: State, errors: Errors, felt: Startle, cue: Cue) -> Pull:
-        part, tone = self.part, felt.tone * cue.stiffness
-        # Damping falls further than a critical spring's would, so that slack limbs swing on.
-        stiffness, damping = self._gains[0] * tone, self._gains[1] * tone**0.65
-        if cue.weakened:
-            damping += (1 - cue.authority) * part.friction_nms_rad / 3
-            errors = errors.slackened(part.model, state, cue.authority)
-        return part.muscles.pull(state, errors, Gains(stiffness, damping), TICK_S)
-
-    def _solve_within(self, problem: WholeBody, stops: Tasks, caps_nm: Array) -> Solution:
-        solution = problem.solve(self.memory.strain, caps_nm)
-        locking = stops.rows @ solution.accelerations > stops.wanted
-        if not locking.any():
-            return solution
-        problem.add(Tasks(*(each[locking] for each in stops)))
-        return problem.solve(solution.strain, caps_nm)
-
-    def _solve(
-        self,
-        problem: WholeBody,
-        stops: Tasks,
-        dynamics: Dynamics,
-        target: Target,
-        pull: Pull,
-        cue: Cue,
-    ) -> Solution:
-        """Weak legs have lower caps. Other weak joints stop carrying their own weight."""
-        model, strength = dynamics.model, np.minimum(cue.strength, 1)
-        if not cue.weakened:
-            return self._solve_within(problem, stops, model.max_torques_nm)
-        lost = np.where(model.in_leg, 0, 1 - strength)
-        problem.withhold(lost[:, None] * dynamics.free_torques_nm(target.accelerations))
-        caps_nm = model.max_torques_nm * np.where(model.in_leg, strength, 1)
-        solution = self._solve_within(problem, stops, caps_nm)
-        turning = model.across_joints @ solution.accelerations[3:].reshape(-1, 3)
-        passive_nm = pull.torques_nm - pull.yielding_kg_m2[:, None] * turning
-        authority = np.where(model.in_leg, 1, cue.authority)[:, None]
-        torques_nm = passive_nm + authority * (solution.torques_nm - passive_nm)
-        return solution._replace(torques_nm=rot.capped(torques_nm, model.max_torques_nm))

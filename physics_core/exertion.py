@@ -1,0 +1,71 @@
+"""Muscles and torque caps as a character's strength allows, for those who solve the whole body."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import rotations as rot
+from .cues import Cue
+from .dynamics import Dynamics, State
+from .muscles import Errors, Gains, Pull
+from .part import Part
+from .rotations import Array
+from .shot import TICK_S
+from .whole_body import Solution, Tasks, WholeBody
+
+WEAK_KNEES_M = 0.25
+"""How far the body has sunk by the time that the legs have no strength."""
+
+
+def pull_of(part: Part, gains: Gains, state: State, errors: Errors, tone: float, cue: Cue) -> Pull:
+    tones = tone * cue.stiffness
+    # Damping falls further than a critical spring's would, so that slack limbs swing on.
+    stiffness, damping = gains[0] * tones, gains[1] * tones**0.65
+    if cue.weakened:
+        damping += (1 - cue.authority) * part.friction_nms_rad / 3
+        errors = errors.slackened(part.model, state, cue.authority)
+    return part.muscles.pull(state, errors, Gains(stiffness, damping), TICK_S)
+
+
+def yielding_to(part: Part, cue: Cue, caught: tuple[int, ...]) -> Cue:
+    """With the arms that are held or blocked giving way."""
+    if not caught:
+        return cue
+    return cue._replace(strength=cue.strength * part.muscles.yielding(caught), weakened=True)
+
+
+def exert(
+    problem: WholeBody,
+    stops: Tasks,
+    dynamics: Dynamics,
+    wanted: Array,
+    pull: Pull,
+    cue: Cue,
+    guess: Array,
+) -> Solution:
+    """Weak legs have lower caps. Other weak joints stop carrying their own weight.
+
+    `wanted` is the feed-forward, over all accelerations. `stops` count only where they are passed.
+    """
+    model = dynamics.model
+    if not cue.weakened:
+        return _solve_within(problem, stops, model.max_torques_nm, guess)
+    strength = np.minimum(cue.strength, 1)
+    lost = np.where(model.in_leg, 0, 1 - strength)
+    problem.withhold(lost[:, None] * dynamics.free_torques_nm(wanted))
+    caps_nm = model.max_torques_nm * np.where(model.in_leg, strength, 1)
+    solution = _solve_within(problem, stops, caps_nm, guess)
+    turning = model.across_joints @ solution.accelerations[3:].reshape(-1, 3)
+    passive_nm = pull.torques_nm - pull.yielding_kg_m2[:, None] * turning
+    authority = np.where(model.in_leg, 1, cue.authority)[:, None]
+    torques_nm = passive_nm + authority * (solution.torques_nm - passive_nm)
+    return solution._replace(torques_nm=rot.capped(torques_nm, model.max_torques_nm))
+
+
+def _solve_within(problem: WholeBody, stops: Tasks, caps_nm: Array, guess: Array) -> Solution:
+    solution = problem.solve(guess, caps_nm)
+    locking = stops.rows @ solution.accelerations > stops.wanted
+    if not locking.any():
+        return solution
+    problem.add(Tasks(*(each[locking] for each in stops)))
+    return problem.solve(solution.strain, caps_nm)
