@@ -47,7 +47,7 @@ class _Stand(NamedTuple):
     """Their height, when the pose stands on the floor that the walk starts on."""
     fitting: Clip
     is_sure: bool
-    """Whether both feet are flat on one floor."""
+    """Whether it stands tall on two flat feet, and so shows its soles and its floor."""
     notices: tuple[str, ...] = ()
 
 
@@ -118,7 +118,7 @@ def _stand_in_action(acted: Source, opening: Source) -> _Stand:
         values[roots] = opening.rig_poses.channels[name][0, roots]
     start = min(opening.frames[0] - acted.frames[0], len(poses.frames) - 1)
     hips_m = _hips_m(clip, roles, calmest) + standing.rise_m(clip, roles, calmest, start)
-    is_sure = standing.is_flat_footed(clip, roles, bone_map, calmest)
+    is_sure = standing.is_at_ease(clip, roles, bone_map, calmest)
     return _Stand(pose, int(poses.frames[calmest]), hips_m, fitting, is_sure)
 
 

@@ -31,22 +31,33 @@ def read_splines(backdrop: Backdrop, curve: Any, frame: int) -> list[Spline]:
     graph = backdrop.at(frame)
     evaluated = backdrop.evaluated(curve, graph)
     matrix = np.array(evaluated.matrix_world)
-    data = evaluated.to_curve(graph, apply_modifiers=True).copy()
-    evaluated.to_curve_clear()
+    # A copy of the data would bring its bevel along, and leave its shape keys behind in the file.
+    data = bpy.data.curves.new("Poise path", "CURVE")
     bare = bpy.data.objects.new("Poise path", data)
     try:
-        bare.shape_key_clear()
-        data.dimensions, data.bevel_object, data.taper_object = "3D", None, None
-        data.bevel_depth = data.extrude = data.offset = 0
-        for spline in data.splines:
-            spline.resolution_u = _RESOLUTION
+        data.dimensions = "3D"
+        for spline in evaluated.to_curve(graph, apply_modifiers=True).splines:
+            _copy_spline(spline, data)
         lines = _lines(bare.to_mesh())
     finally:
+        evaluated.to_curve_clear()
         bpy.data.objects.remove(bare)
         bpy.data.curves.remove(data)
     require(bool(lines), f'The curve "{curve.name}" has no spline of two points; draw one in it.')
     placed = (Spline(points @ matrix[:3, :3].T + matrix[:3, 3], closed) for points, closed in lines)
     return sorted(placed, key=lambda spline: -spline.length)
+
+
+def _copy_spline(spline: Any, data: Any) -> None:
+    copy, is_bezier = data.splines.new(spline.type), spline.type == "BEZIER"
+    old, new = (each.bezier_points if is_bezier else each.points for each in (spline, copy))
+    new.add(max(len(old) - 1, 0))
+    for point, twin in zip(old, new, strict=False):
+        for name in ("co", "handle_left", "handle_right") if is_bezier else ("co",):
+            setattr(twin, name, getattr(point, name))
+    for name in ("use_cyclic_u", "order_u", "use_endpoint_u", "use_bezier_u"):
+        setattr(copy, name, getattr(spline, name))
+    copy.resolution_u = _RESOLUTION
 
 
 def _lines(mesh: Any) -> list[Spline]:

@@ -14,6 +14,7 @@ from ..physics_core.skeleton import SIDES, Clip, Roles
 _UPRIGHT = 0.75
 _HIPS_UP_LEGS = 0.6
 """A seated figure's hips are about half a leg above its ankles."""
+_TALL_UPRIGHT, _TALL_HIPS_UP_LEGS = 0.98, 0.9
 _FLAT_RAD = 0.15
 _NEARBY_S = 1.0
 _SAME_FLOOR_LEGS = 0.1
@@ -38,9 +39,11 @@ def on_its_feet(clip: Clip, roles: Roles) -> Clip:
     return Clip(clip.rate_hz, clip.rotations[up], clip.positions_m[up])
 
 
-def is_flat_footed(clip: Clip, roles: Roles, bone_map: BoneMap, sample: int) -> bool:
+def is_at_ease(clip: Clip, roles: Roles, bone_map: BoneMap, sample: int) -> bool:
+    """Whether it stands tall, with both feet flat on one floor."""
+    upright, hips_up = (measure[sample] for measure in _posture(clip, roles))
     flat = _unplanted(clip, roles, bone_map)[sample].max() < _FLAT_RAD
-    return bool(flat and stands(clip, roles)[sample])
+    return bool(flat and upright > _TALL_UPRIGHT and hips_up > _TALL_HIPS_UP_LEGS)
 
 
 def calmest_sample(clip: Clip, roles: Roles, bone_map: BoneMap) -> int:

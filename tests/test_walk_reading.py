@@ -136,6 +136,14 @@ def test_a_hook_moves_the_path(rig):
     assert shot_of(rig).walk.path_m[-1] == pytest.approx((2, -3, 0), abs=1e-4)
 
 
+def test_a_shape_key_moves_the_path_and_leaves_nothing_behind(rig):
+    curve = directing.add_curve(rig, [(0, 0), (0, -3)])
+    _, longer = curve.shape_key_add(), curve.shape_key_add()
+    longer.data[1].co, longer.value = (0, -5, 0), 0.5
+    assert shot_of(rig).walk.path_m[-1] == pytest.approx((0, -4, 0), abs=1e-4)
+    assert len(bpy.data.shape_keys) == len(bpy.data.curves) == 1
+
+
 def test_the_buttons_put_a_curve_and_a_mark_ahead_and_keep_the_panel(rig):
     rig.location, rig.rotation_euler.z = (2, 1, 0), math.pi
     bpy.ops.poise.add_mark()
