@@ -185,6 +185,15 @@ def shoulders(footage: Footage) -> Story:
         yield from _walks_on(footage, character)
 
 
+def walk_to_mark(footage: Footage) -> Story:
+    (hero,) = footage.characters
+    centre_m = hero.centre_of_mass()[:, :2]
+    yield Check("passes the bend within", norm(centre_m - (1.6, -3.2), axis=1).min(), "m", most=0.2)
+    yield Check("stops within", norm(centre_m[-1] - (3.4, -3.6)), "m of the mark", most=0.15)
+    yield Check("ends at", norm(footage.velocity(centre_m)[-5:].mean(axis=0)), "m/s", most=0.1)
+    yield _stays_up(hero)
+
+
 STORIES: dict[str, Callable[[Footage], Story]] = {
     "01-shove": shove,
     "02-ball": ball,
@@ -198,6 +207,7 @@ STORIES: dict[str, Callable[[Footage], Story]] = {
     "09a-hang": hang,
     "09b-wire": wire,
     "10-shoulders": shoulders,
+    "11-walk-to-mark": walk_to_mark,
 }
 
 

@@ -130,6 +130,15 @@ def shoulders() -> None:
     sets.add_studio(eye=(7.5, -6, 2), target=(0.2, -2.1, 0.9))
 
 
+def walk_to_mark() -> None:
+    scene, rig = bpy.context.scene, add_mannequin()
+    scene.render.fps, scene.frame_end = motions.RATE_HZ, 240
+    directing.set_gait(rig, "walk")
+    directing.add_curve(rig, [(0, 0), (0.2, -1.6), (1.6, -3.2), (3.4, -3.6)])
+    directing.add_mark(rig)
+    sets.add_studio(eye=(1.5, -11, 2.6), target=(1.6, -1.8, 0.8))
+
+
 EXAMPLES: dict[str, Callable[[], None]] = {
     "01-shove": shove,
     "02-ball": ball,
@@ -143,6 +152,7 @@ EXAMPLES: dict[str, Callable[[], None]] = {
     "09a-hang": hang,
     "09b-wire": wire,
     "10-shoulders": shoulders,
+    "11-walk-to-mark": walk_to_mark,
 }
 
 

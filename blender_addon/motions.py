@@ -1,4 +1,4 @@
-"""What the mannequin can do: the motion capture in PyBullet's data package, and two made poses.
+"""What the mannequin can do: PyBullet's motion capture, a simulated walk, and two made poses.
 
 All is in the armature's axes: X is the figure's left, Y is behind it and Z is up.
 """
@@ -14,6 +14,7 @@ import numpy as np
 
 from ..physics_core import rotations
 from ..physics_core.errors import InputError
+from ..physics_core.presets import load_preset
 from ..physics_core.rotations import IDENTITY, UP, Array
 
 HIP_HEIGHT_M, ANKLE_HEIGHT_M = 0.897, 0.065
@@ -57,6 +58,23 @@ def captured(clip: str, cycles: int = 1) -> Motion:
     stride_m = (once.hips_m[-1] - once.hips_m[0]) * (1 - UP)
     repeated = once.picked(sample)
     return repeated._replace(hips_m=repeated.hips_m + cycle[:, None] * stride_m)
+
+
+def generated_walk(seconds: float, rate_hz: float) -> Motion:
+    """A recorded stride of SIMBICON's walk, repeated with its travel. It needs no PyBullet."""
+    stride = load_preset("demo_walk")
+    cycles, phases = np.divmod(
+        np.arange(round(seconds * rate_hz) + 1) / rate_hz / stride["seconds"], 1
+    )
+
+    def played(rows: list[list[float]]) -> Array:
+        known = np.linspace(0, 1, len(rows))
+        return np.column_stack([np.interp(phases, known, column) for column in np.transpose(rows)])
+
+    hips_m = stride["hips_m"]
+    travel_m = np.outer(cycles, np.subtract(hips_m[-1], hips_m[0]))
+    turns = {bone: rotations.from_vector(played(v)) for bone, v in stride["turns_rad"].items()}
+    return Motion("Demo Walk", rate_hz, played(hips_m) + travel_m, turns)
 
 
 def get_up(face: str) -> Motion:

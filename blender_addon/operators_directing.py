@@ -9,6 +9,7 @@ from bpy.props import IntProperty, StringProperty
 from ..physics_core.errors import InputError
 from ..physics_core.skeleton import ROLES
 from . import directing
+from .demo_character import add_demo_character
 from .operators import active_armature
 from .property_kinds import choice
 
@@ -30,6 +31,18 @@ class ArmatureEdit:
         except InputError as fault:
             self.report({"ERROR"}, str(fault))
             return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class POISE_OT_add_demo(bpy.types.Operator):
+    """Add a walking mannequin and an arrow that will shove it, ready to simulate"""
+
+    bl_idname = "poise.add_demo"
+    bl_label = "Add Demo Character"
+    bl_options: ClassVar[set[str]] = {"UNDO"}
+
+    def execute(self, context: Any) -> set[str]:
+        add_demo_character()
         return {"FINISHED"}
 
 
@@ -148,6 +161,7 @@ def select_only(context: Any, chosen: Any) -> None:
 
 
 CLASSES = (
+    POISE_OT_add_demo,
     POISE_OT_add_push,
     POISE_OT_add_pin,
     POISE_OT_add_controls,

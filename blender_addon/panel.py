@@ -41,6 +41,7 @@ class POISE_PT_main(Sidebar, bpy.types.Panel):
         layout, armature, run = self.layout, active_armature(context), POISE_OT_simulate.running
         if armature is None:
             paragraph(layout, context, "Select the character's armature.", "INFO")
+            layout.operator("poise.add_demo", icon="OUTLINER_OB_ARMATURE")
         else:
             _draw_settings(form(layout), armature)
             button = layout.row()

@@ -44,7 +44,13 @@ _FAMILY = checks.record(
     {"leg": _three(checks.text), "arm": _three(checks.text)},
     {"trunk": checks.record(dict.fromkeys(("pelvis", "chest", "head"), checks.text))},
 )
+_VECTORS = checks.items(_three(checks.number()), 2)
 _CONTENTS = {
+    "demo_walk": {
+        "seconds": checks.positive,
+        "hips_m": _VECTORS,
+        "turns_rad": checks.entries(_VECTORS),
+    },
     "human": {"segments": checks.record({p: _segment(p) for p in (*_TRUNK, *LIMB_PARTS)})},
     "muscles": {"styles": checks.entries(_STYLE)},
     "rigs": {
