@@ -8,7 +8,7 @@ from . import nudges
 from .assist import Allowance
 from .controllers import Command
 from .dynamics import Dynamics, State
-from .exertion import WEAK_KNEES_M, exert, pull_of, yielding_to
+from .exertion import exert, pull_of, yielding_to
 from .gait import Feeling
 from .muscles import Errors
 from .reference import Target
@@ -65,7 +65,7 @@ class BipedTracker(Tracker):
         rise[2] += terrain.level[2] + terrain.carriage.acceleration_m_s2[2]
         if cue.weakened:
             target = part.posture.drooped(target, 1 - cue.spine)
-            rise[0] -= WEAK_KNEES_M * model.size * (1 - cue.legs) ** 2
+            rise[0] -= cue.sagging_m * model.size
         cue = yielding_to(part, cue, senses.pinned + tuple(body for body, _ in memory.brushed))
 
         errors = Errors.between(model, state, target.state)

@@ -8,7 +8,7 @@ from . import nudges
 from . import rotations as rot
 from .controllers import Command
 from .dynamics import Dynamics, State
-from .exertion import WEAK_KNEES_M, exert, pull_of
+from .exertion import exert, pull_of
 from .footprints import DEEPEST_STEP_M
 from .muscles import Errors
 from .paws import Paw
@@ -71,7 +71,7 @@ class CreatureTracker(Tracker):
         allowance = self._allowance(gait, felt, cue, abs(off_balance_m) * gait.shaken)
         place_m = legs.base_m(paws) - complex(*nudge[0, nudges.CAPTURE_M])
         place_m -= complex(*senses.steady_n[:2]) / (model.mass_kg * part.rates[tick] ** 2)
-        rise_m = nudge[0, nudges.RISE_M] - WEAK_KNEES_M * model.size * (1 - cue.legs) ** 2
+        rise_m = nudge[0, nudges.RISE_M] - cue.sagging_m * model.size
         pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
         problem = WholeBody(dynamics, pull, target.turning, contacts, allowance)
         held = (0.02 if not len(balls) and not allowance else 1.0) * max(felt.alertness, 0.05)

@@ -19,6 +19,7 @@ _FULL_SWAY = np.zeros(nudges.CHANNELS)
 _FULL_SWAY[nudges.CAPTURE_M] = 0.015
 _WEAVING_M = 0.08
 _FULL_SWAY[nudges.LEAN_RAD], _FULL_SWAY[nudges.RISE_M] = 0.2, 0.008
+_WEAK_KNEES_M = 0.25
 _LIMP_BELOW = 0.25
 
 
@@ -39,6 +40,11 @@ class Cue(NamedTuple):
     def stiffness(self) -> Array:
         """Squared below 1, so that a fade looks even: a joint sags only near the end of one."""
         return self.strength * np.minimum(self.strength, 1)
+
+    @property
+    def sagging_m(self) -> float:
+        """How far weak legs let an adult's body sink."""
+        return _WEAK_KNEES_M * (1 - self.legs) ** 2
 
     @property
     def authority(self) -> Array:

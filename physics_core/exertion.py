@@ -13,9 +13,6 @@ from .rotations import Array
 from .shot import TICK_S
 from .whole_body import Solution, Tasks, WholeBody
 
-WEAK_KNEES_M = 0.25
-"""How far the body has sunk by the time that the legs have no strength."""
-
 
 def pull_of(part: Part, gains: Gains, state: State, errors: Errors, tone: float, cue: Cue) -> Pull:
     tones = tone * cue.stiffness

@@ -17,11 +17,11 @@ from .posture import Posture
 from .reference import Reference, prepare_reference
 from .rotations import Array
 from .shot import Shot, ticks_in
+from .simbicon.walking import Walking
 from .skeleton import Clip
 from .soles import Soles
 from .tasks import LimitTasks, TaskMaker
 from .underfoot import Underfoot
-from .walking import Walking
 
 
 class Part:

@@ -23,9 +23,9 @@ from .placing import terrain_under
 from .plane import flat
 from .rotations import UP
 from .senses import Senses
+from .simbicon.walker import Walker
 from .tracker import Tracker
 from .underfoot import Terrain
-from .walker import Walker
 
 _FALLEN_BELOW_M = 0.27
 """A centre of mass this far under the clip's has fallen."""

@@ -22,10 +22,10 @@ from .placing import first_state, placed
 from .rotations import UP, Array
 from .senses import Probe, Senses, level_floor, pack_touches
 from .shot import PHYSICS_HZ, TICK_HZ
+from .simbicon.walker import Walker
 from .stage import NO_ASSIST, Actor, Moment, Stage
 from .tracker import Tracker
 from .underfoot import Terrain
-from .walker import Walker
 
 __all__ = ["Moment", "Stage", "first_moment", "roll_out", "stacked"]
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
@@ -107,7 +107,7 @@ def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
         tracker = tracker_for(part, terrain)
         controller = Adrift(tracker, 0.0) if aloft else tracker
     elif part.walking:
-        controller = Walker(part, state)
+        controller = Walker(part, part.walking, state)
     elif shot.controller == "pd":
         controller = PoseFollower(part)
     else:

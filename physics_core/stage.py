@@ -23,8 +23,8 @@ from .rotations import UP, Array
 from .senses import Touch, unpack_touches
 from .setting import Setting
 from .shot import Shot, ticks_for
+from .simbicon.walking import Walking
 from .tracks import on_ticks
-from .walking import Walking
 
 NO_ASSIST = np.zeros((2, 3))
 _SAME_FLOOR_M = 0.05

@@ -20,11 +20,11 @@ from .rollout import stacked
 from .rotations import Array
 from .scenery import Motion
 from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Shot, Take, Trace
+from .simbicon.walker import Walker
 from .skeleton import Clip
 from .stage import Actor, Stage
 from .toes import toe_lifts_rad
 from .tracker import Tracker
-from .walker import Walker
 
 _WINDING_DOWN_S = 0.15
 """After a fall, the bones that are not simulated stop with this time constant."""
@@ -77,7 +77,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         hits_s=tuple(sorted(hits_s | {push.start_s for push in shot.pushes if any(push.force_n)})),
         toes_rad=toes_rad,
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
-        notices=tuple(part.walking.notices) if part.walking else (),
+        notices=part.walking.notices if part.walking else (),
     )
 
 
@@ -130,7 +130,9 @@ def _beginnings_s(actors: list[Actor], kind: type, unless_after: type) -> tuple[
 
 def _planted(actors: list[Actor]) -> Array:
     controllers = (actor.controller for actor in actors)
-    return np.array([c.planted if isinstance(c, Walker) else (False, False) for c in controllers])
+    return np.array(
+        [c.stride.planted if isinstance(c, Walker) else (False, False) for c in controllers]
+    )
 
 
 def _steps_and_hits_s(actors: list[Actor]) -> tuple[tuple[float, ...], set[float]]:

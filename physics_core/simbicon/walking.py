@@ -1,0 +1,47 @@
+"""One character's walk: all that stays the same in every run."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..dynamics import Model
+from ..gait_files import preset_gait
+from ..muscles import Gains
+from ..shot import Shot, ticks_for
+from ..walk import Walk
+from .cycle import Cycle
+from .leg_tasks import LegTasks
+from .paper_servos import PaperServos
+from .pendulum import Pendulum
+from .physique import Physique, first_place
+from .route import Route
+from .upper_body import UpperBody
+
+_NO_GET_UPS = "SIMBICON has no assist, which a get-up needs, so the get-ups are not used."
+
+
+class Walking:
+    def __init__(self, shot: Shot, model: Model) -> None:
+        walk = shot.walk or Walk(preset_gait("walk"))
+        self.body = body = Physique(model)
+        self.blind, gait = walk.blind, walk.gait
+        place_m, facing = first_place(shot, model)
+        self.route = route = Route(
+            walk, body, complex(*place_m[:2]), facing, shot.clip.rate_hz, ticks_for(shot.clip)
+        )
+        place_m[:2] = route.start_m.real, route.start_m.imag
+        self.stand = body.standing(place_m, route.first.facing)
+        """The clip that it starts in."""
+        self.notices = (*route.notices, *[_NO_GET_UPS] * bool(shot.get_ups))
+        self.own = Pendulum(Cycle(gait, body), body)
+        can_flee = gait.method == "pendulum" and not gait.flight and gait.velocity_gain > 0
+        self.running = Pendulum(Cycle(preset_gait("run"), body), body) if can_flee else None
+        """What a hard push from behind turns a walk into."""
+        self.upper_body, self.tasks = UpperBody(gait, body), LegTasks(body)
+        self.passing = body.passing_pairs()
+        inertias = model.moved_inertias_kg_m2(self.stand.rotations[0])
+        self.gains = Gains.of(shot.muscles, inertias * np.where(model.in_leg, 0, 1))
+        """The legs answer to their tasks alone."""
+        self.paper = (
+            PaperServos(self.own.cycle, body, self.gains) if gait.method == "paper" else None
+        )
