@@ -62,7 +62,7 @@ class Part:
             self.underfoot = Underfoot(model, reference, self.falls)
         elif model.paws:
             self.paws = Paws(model, reference)
-        self.sway = sway_of(shot, reference.ticks, character)
+        self.sway = sway_of(shot, self.ticks, character)
         self.weaving_m = weaving_of(shot, reference.ticks, character)
         self._get_ups: dict[int, Part] = {}
 

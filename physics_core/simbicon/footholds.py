@@ -13,30 +13,43 @@ from .stride import Foothold
 
 # Heights are in leg lengths.
 _HIGHEST, _LOWEST = 0.45, 0.65
-_EDGE, _SHIFT_COST = 0.05, 0.004
-_SHIFTS = np.array([0, 1, -1, 2, -2, 3, -3])
-"""In quarters of a foot's length."""
-_ALONG = np.arange(-4, 9)
-_WINDOWS = (3 + _SHIFTS)[:, None] + np.arange(7)
-"""For each shift: the points under the foot, and one more at either end."""
+_OVERHANGING = 0.025
+"""A point of the sole that is this far over the ground bears nothing."""
+_SHIFTS = np.arange(-5, 6)
+"""In eighths of a foot's length."""
+_ALONG = np.arange(-5, 15)
+_WINDOWS = (5 + _SHIFTS)[:, None] + np.arange(10)
+"""For each shift: the points under the foot, and one beyond its toes."""
+_SHIFT_COST, _WAVERING_COST = 0.3, 6.0
+"""Beside a cost of 1 for each point that overhangs."""
 _ON_THE_WAY = np.linspace(0, 1, 5)
 
 
-def seen_foothold(sight: Probe, body: Physique, blind: Foothold, facing: complex) -> Foothold:
-    """The nearest place, a little before or beyond this one, where the sole is on one tread."""
-    spacing_m, top_m = body.foot_m / 4, blind.height_m + _HIGHEST * body.leg_m
-    points_m = blind.ankle_m + facing * (body.heel_m + spacing_m * _ALONG)
-    found = _look(sight, points_m, top_m, (_HIGHEST + _LOWEST) * body.leg_m)
-    windows_m = np.maximum(found.heights_m, top_m - 2 * body.leg_m)[_WINDOWS]
-    uneven = np.abs(np.diff(windows_m, 2)).max(axis=1) / body.leg_m
-    best = int((np.minimum(uneven, _EDGE) + _SHIFT_COST * np.abs(_SHIFTS)).argmin())
-    highest = _WINDOWS[best, 1 + windows_m[best, 1:5].argmax()]
-    if not np.isfinite(found.heights_m[highest]):
+def seen_foothold(
+    sight: Probe, body: Physique, blind: Foothold, facing: complex, intended: Foothold | None
+) -> Foothold:
+    """The nearest place, a little before or beyond this one, where the sole is on one tread.
+
+    It keeps to the tread that was `intended`, if it can.
+    """
+    spacing_m, top_m = body.foot_m / 8, blind.height_m + _HIGHEST * body.leg_m
+    along_m = body.heel_m + spacing_m * _ALONG
+    found = _look(sight, blind.ankle_m + facing * along_m, top_m, (_HIGHEST + _LOWEST) * body.leg_m)
+    slope = slope_of(found.normals[len(_ALONG) // 2])
+    rise = plane.dot(slope, facing)
+    levels_m = (np.maximum(found.heights_m, top_m - 2 * body.leg_m) - rise * along_m)[_WINDOWS]
+    tops_m = levels_m.max(axis=1)
+    costs = (levels_m < tops_m[:, None] - _OVERHANGING * body.leg_m).sum(axis=1)
+    costs = costs + _SHIFT_COST * np.abs(_SHIFTS) + 100 * (tops_m < top_m - 1.5 * body.leg_m)
+    heights_m = tops_m + rise * (body.middle_m + spacing_m * _SHIFTS)
+    if intended:
+        costs += _WAVERING_COST * (
+            np.abs(heights_m - intended.height_m) > 3 * _OVERHANGING * body.leg_m
+        )
+    if costs[best := int(costs.argmin())] >= 100:  # there is nothing to land on
         return blind
-    slope = slope_of(found.normals[highest])
-    ankle_m = complex(blind.ankle_m + facing * spacing_m * _SHIFTS[best])
-    rise_m = plane.dot(slope, ankle_m + facing * body.middle_m - points_m[highest])
-    return Foothold(ankle_m, float(found.heights_m[highest] + rise_m), slope)
+    ankle_m = blind.ankle_m + facing * spacing_m * int(_SHIFTS[best])
+    return Foothold(ankle_m, float(heights_m[best]), slope)
 
 
 def obstacle_m(sight: Probe, body: Physique, sole: Foothold, to_m: complex) -> float:

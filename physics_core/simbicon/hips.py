@@ -82,7 +82,7 @@ def bouncing_rise(body: Physique, stride: Stride, now: Situation, step: Step) ->
     foot, gravity, duty = now.feet[stride.stance], body.gravity_m_s2, 1 - step.flight
     stance_s, x = duty / step.rate, min(max(stride.phase / duty, 0), 1)
     # The push, in its own mean, and its two integrals over the stance.
-    peaked, angle = _PEAKED * body.springiness * min(step.flight / 0.2, 1), math.pi * x
+    peaked, angle = _PEAKED * body.springiness, math.pi * x
     push = 1 + peaked * (math.pi / 2 * math.sin(angle) - 1)
     pushed = x + peaked * ((1 - math.cos(angle)) / 2 - x)
     raised = x * x / 2 + peaked * (x - math.sin(angle) / math.pi - x * x) / 2

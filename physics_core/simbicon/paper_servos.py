@@ -19,10 +19,11 @@ _STIFFNESS_NM_RAD, _WAIST_NM_RAD, _DAMPING_S = 300.0, 1000.0, 0.1
 """The torso's own servo has the waist's stiffness."""
 _PAPER_WEIGHT_N = 70 * GRAVITY_M_S2
 _YAW = 0.2
-"""About the vertical the torso is held more loosely, or the stance foot would spin."""
+"""About the vertical the servos are this much looser, and the stance hip also keeps its own thigh
+facing forward. Otherwise the stance foot would spin."""
+_TWIST_DAMPING = 0.03
 _STEERING = 0.6
 """The share of a change of velocity that is taken off v in the feedback."""
-_LATERAL, _SWYAW, _DL = 1.0, 0.2, 1.0
 
 
 class PaperServos:
@@ -49,7 +50,7 @@ class PaperServos:
         swing, stance = model.thighs[stride.swing], model.thighs[stride.stance]
         feedback_rad = self._feedback_rad(stride, now)
         turns = np.zeros((5, 3))
-        turns[0, :2] = pose.swing_hip_rad + feedback_rad.real, feedback_rad.imag * _LATERAL
+        turns[0, :2] = pose.swing_hip_rad + feedback_rad.real, feedback_rad.imag
         turns[1:3, 0] = pose.swing_knee_rad, pose.swing_ankle_rad
         turns[3:, 0] = pose.stance_knee_rad, pose.stance_ankle_rad
         thigh, *joints = rot.from_vector(turns)
@@ -62,7 +63,12 @@ class PaperServos:
             rotations[child] = rotations[child - 1] @ turn
         errors = Errors.between(model, state, upper.state._replace(rotations=rotations))
         for own, world in zip(errors[2:], errors[:2], strict=True):
-            own[swing - 1], own[stance - 1] = world[swing] * (1, 1, _SWYAW), world[0] * (1, 1, _YAW)
+            own[swing - 1], own[stance - 1] = world[swing] * (1, 1, _YAW), world[0] * (1, 1, _YAW)
+        right_x, right_y, _ = state.rotations[stance, :, 0].tolist()
+        errors.joints_rad[stance - 1, 2] += _YAW * (
+            right_x * stride.course.facing.real + right_y * stride.course.facing.imag
+        )
+        errors.joints_rad_s[stance - 1, 2] += _TWIST_DAMPING * state.spins_rad_s[stance, 2]
         (stiffness, damping), tone = self._gains[stride.swing], now.cue.stiffness
         gains = Gains(np.minimum(stiffness * tone, muscles.stiffest_nm_rad), damping * tone**0.5)
         return muscles.springs(errors, gains, 1 / PHYSICS_HZ)

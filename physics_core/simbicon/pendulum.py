@@ -75,7 +75,7 @@ class Pendulum:
     def plan(self, stride: Stride, now: Situation) -> Step:
         cycle, body, fall, foot = self.cycle, self._body, now.fall, now.feet[stride.stance]
         step_s, rocking = cycle.step_s(stride.course.speed_m_s), min(stride.rocking, 1)
-        flight = cycle.gait.flight * body.springiness * min(max(stride.moving[0], 0), 1)
+        flight = cycle.gait.flight * math.sqrt(body.springiness)
         stance_s, rate = (1 - flight) * step_s, fall.rate / math.sqrt(1 - flight)
 
         # The pressure rolls along the sole, which is a still pivot to one who moves with it.

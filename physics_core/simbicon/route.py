@@ -17,9 +17,9 @@ from .path import Limits, Path
 from .physique import Physique
 
 # Lengths, times and speeds are an adult's.
-_LIMITS = Limits(1.3, 2.5, 0.6, 0.3, 0.6)
+_LIMITS = Limits(1.3, 2.0, 0.6, 0.3, 0.6)
 _SPEEDING_M_S2, _SLOWING_M_S2 = 0.95, 1.5
-_ARRIVED_M, _DISPLACED_M = 0.07, 0.3
+_ARRIVED_M, _DISPLACED_M = 0.07, 0.15
 _LEAD_S = 0.5
 """A foot that is placed now sets the velocity of this much later."""
 _CLOSING_S, _FASTEST_CLOSING_M_S = 1.0, 0.35
@@ -47,6 +47,7 @@ class Course(NamedTuple):
     """The nearest of the path's."""
     aside_m: float = 0.0
     """With no path: how far it has strayed to the left of its line."""
+    arrived: bool = False
     resting: bool = True
     """Whether it would rather stand."""
 
@@ -98,12 +99,11 @@ class Route:
         moving_m_s: complex,
         *,
         calm: bool,
-        standing: bool,
     ) -> Course:
         """The next tick's. The trim learns only while it is `calm`."""
         body, path, tick = self._body, self._path, min(tick, len(self._speeds_m_s) - 1)
         asked_m_s, point, closing_m_s = self._speeds_m_s[tick], course.point, 0j
-        aside_m = 0.0
+        aside_m, arrived = 0.0, course.arrived
         lead_s, done = _LEAD_S * body.time_scale, asked_m_s == 0
         if path is None:
             off_rad = self._headings_rad[tick] - course.facing_rad
@@ -124,9 +124,7 @@ class Route:
                 (path.points_m[point] - at_m) * (not done) / (_CLOSING_S * body.time_scale)
             )
             closing_m_s = plane.clamp(closing_m_s, _FASTEST_CLOSING_M_S * body.speed_scale)
-            arrived = (
-                left_m < (_DISPLACED_M if standing and course.resting else _ARRIVED_M) * body.scale
-            )
+            arrived = left_m < (_DISPLACED_M if arrived else _ARRIVED_M) * body.scale
             off_rad *= not (done := done or arrived)
             # It turns on the spot before it sets off another way.
             asked_m_s = min(asked_m_s, path.fastest_m_s[path.beyond(point, lead_m / 2)]) * (
@@ -160,6 +158,7 @@ class Route:
             trim,
             point,
             aside_m,
+            arrived,
             resting=done and speed_m_s == 0 and abs(off_rad) < _FACED_RAD,
         )
 

@@ -42,8 +42,8 @@ class Stride:
     ground_m: float
     """The height of what it last stood on."""
     stepping: bool = False
-    fleeing: bool = False
-    """Whether a push has made a walk break into a run."""
+    gear: str = "own"
+    """Which of `Walking.gears` it is using."""
     swing: int = 1
     """0 for the left leg and 1 for the right. Standing, the one that would step first."""
     phase: float = 0.0

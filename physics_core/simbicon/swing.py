@@ -23,10 +23,14 @@ _TOE_OUT_RAD = 0.08
 _COMMITTED = 0.93, 1.08
 """Between these phases the landing stays put, unless it is upset, so that the foot cannot skid."""
 _UPSET = 0.1
+_DECIDING, _FASTEST_RETHINK = 0.35, 0.7
+"""After this share of the swing, the height that it aims for changes no faster than this."""
 _FORGETTING = 0.6
 """The share of a step in which a swing forgets how it left the ground."""
 _PRESSING, _SEEKING = 0.004, 0.4
 """A foot aims this far into the ground, and goes on down at this rate when it is late."""
+_LEAST_LIFT = 0.35
+"""The share of the gait's own lift that is left in a step on the spot."""
 _SHUFFLE_LIFT, _UPSET_LIFT = 0.025, 0.04
 _AVOIDING_RATE, _FASTEST_AVOIDING_S = 13.0, 35.0
 _DODGE_AHEAD_S = 0.09
@@ -91,7 +95,14 @@ class Swing:
             ankle_m, stance.height_at_m(ankle_m + body.middle_m * facing), stance.slope
         )
         sight = self._now.sight
-        return seen_foothold(sight, body, expected, self._facing) if sight else expected
+        if sight is None:
+            return expected
+        if self._share < _DECIDING:
+            return seen_foothold(sight, body, expected, self._facing, None)
+        seen = seen_foothold(sight, body, expected, self._facing, stride.landing)
+        most_m = _FASTEST_RETHINK * body.leg_m * self._step.rate * TICK_S
+        change_m = min(max(seen.height_m - stride.landing.height_m, -most_m), most_m)
+        return seen._replace(height_m=stride.landing.height_m + change_m)
 
     def _lift_m(self, curves: Curves) -> Curve:
         """Of the middle of the pads. A foot that is hardly rocked, or hurried, is lifted more."""
@@ -106,7 +117,8 @@ class Swing:
             half_m * rate**2 * math.cos(angle),
         )
         parts = zip(curves.lift_m, curves.rock_m, bell_m, strict=True)
-        return [lift + stride.rocking * rock + bell for lift, rock, bell in parts]
+        lifting = min(_LEAST_LIFT + stride.rocking, 1)
+        return [lifting * lift + stride.rocking * rock + bell for lift, rock, bell in parts]
 
     def _leave(self, reach: Curve, lift_m: Curve, to_m: complex) -> LiftOff:
         stride, feet, (x, y, z) = self._stride, self._now.feet, self._sole[0].tolist()

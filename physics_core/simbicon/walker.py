@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Self
 
-from .. import plane
+from .. import nudges, plane
 from ..controllers import Command
 from ..dynamics import Dynamics, State
 from ..exertion import exert, pull_of, yielding_to
@@ -30,7 +30,12 @@ _CALM, _UPSET, _STAGGERING = 0.08, 0.15, 0.3
 """Of the next foot from its usual place."""
 _FALLEN, _FALLEN_COSINE, _LONGEST_ALOFT_S = 0.42, 0.3, 0.6
 _FLEEING_M_S, _CAUGHT_UP_M_S, _FASTEST_FLIGHT_M_S = 2.0, 1.7, 3.4
-_OUTRUN_M_S, _LATEST_FLIGHT, _PH, _GIVE = 0.8, 0.65, 0.35, 0.3
+_OUTRUN_M_S = 0.8
+_LATEST_FLIGHT, _FLIGHT_FROM = 0.65, 0.35
+"""Until the first phase a step can become a run's, which goes on from the second at most."""
+_GIVE = 0.3
+"""Of how far a tracker's trunk would yield to a hit. More would lose the pushes of the paper."""
+_SWAYING = 3.0
 _STEPPING_OUT = 0.03
 """Standing, it steps when the capture point is this far outside its feet."""
 _WEIGHT_OVER = 0.62
@@ -69,8 +74,9 @@ class Walker:
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         dynamics, stride, walking = Dynamics(self.part.model, state), self.stride, self._walking
         if self._servoing:
-            if (step := round(time_s * PHYSICS_HZ)) % _STEPS_PER_TICK:
-                return self._servo(dynamics, last=not (step + 1) % _STEPS_PER_TICK)
+            return self._servo(
+                dynamics, last=(round(time_s * PHYSICS_HZ) + 1) % _STEPS_PER_TICK == 0
+            )
         feet = feel_feet(dynamics, senses, self._body.leg_m)
         felt = self._startle(time_s, dynamics, feet, senses)
         now = self._situation(time_s, dynamics, feet, senses, felt)
@@ -84,7 +90,7 @@ class Walker:
         swings = [STILL] * 3
         if goal_m is not None:
             work = footwork.standing(self._body, now, goal_m)
-        elif walking.paper:
+        elif walking.paper and stride.gear == "own":
             return self._tick_as_published(now)
         else:
             step = self._pendulum.plan(stride, now)
@@ -95,12 +101,15 @@ class Walker:
             swings = [curves.shoulder, curves.twist, curves.drop]
         stride.planted = tuple(leg.load > 0 for leg in work.legs)
         self._actuator = Actuator(self.part.model) if walking.paper else self._actuator
-        return self._solve(now, work, walking.upper_body.target(stride, swings), felt, senses)
+        lean = _GIVE * felt.give + self.part.sway[ticks_in(time_s), :, nudges.LEAN_RAD] / 2
+        target = self.part.posture.bent(
+            walking.upper_body.target(stride, swings), lean, STILL, stride.arms_out
+        )
+        return self._solve(now, work, target, felt, senses)
 
     @property
     def _pendulum(self) -> Pendulum:
-        running = self._walking.running
-        return running if running and self.stride.fleeing else self._walking.own
+        return self._walking.gears[self.stride.gear]
 
     def _is_upset(self, by: float) -> bool:
         return abs(self.stride.upset_m) > by * self._body.leg_m
@@ -122,6 +131,9 @@ class Walker:
             stride.ground_m = foot.ground_m
         vaulting = stride.stepping and not self._pendulum.cycle.gait.flight
         fall = feel_fall(body, dynamics, stride, foot, senses, felt, vaulting=vaulting)
+        # Sway misleads its sense of where it is falling.
+        astray_m = complex(*self.part.sway[ticks_in(time_s), 0, nudges.CAPTURE_M].tolist())
+        fall = fall._replace(leaning_m=fall.leaning_m + _SWAYING * astray_m)
         sight = None if self._walking.blind else senses.ground
         return Situation(dynamics, feet, fall, self.part.cue(time_s), sight)
 
@@ -138,8 +150,12 @@ class Walker:
             stride.landings_s += (time_s,)
         if course.steady and stride.steps and not self._is_upset(_STAGGERING):
             stride.habit_m = self._pendulum.learned_m(stride, now.fall.rate)
-        if course.speed_m_s < _CAUGHT_UP_M_S * body.speed_scale or course.steady:
-            stride.fleeing = False
+        if (
+            stride.gear != "run"
+            or course.steady
+            or course.speed_m_s < _CAUGHT_UP_M_S * body.speed_scale
+        ):
+            self._choose_gear()
         # A landing that is a little early or late keeps the rhythm, in the time on both feet.
         spare = self._pendulum.cycle.lift_off / 2
         stride.begin_step(stride.stance, min(max(stride.phase - 1, -spare), spare))
@@ -150,6 +166,11 @@ class Walker:
             square &= 0.6 * body.stance_m < apart_m.imag < 2 * body.stance_m
             stride.stepping = not square or _outside_m(now) != 0
 
+    def _choose_gear(self) -> None:
+        gear = "own" if self.stride.course.speed_m_s >= self._walking.own_from_m_s else "walk"
+        if gear != self.stride.gear:
+            self.stride.gear, self.stride.habit_m, self.stride.hips_m = gear, 0j, None
+
     def _flee_if_need_be(self, now: Situation) -> None:
         """Faster than it can walk, it runs, and then slows down."""
         stride, scale = self.stride, self._body.speed_scale
@@ -157,28 +178,31 @@ class Walker:
         outrun = onward_m_s > max(
             _FLEEING_M_S * scale, stride.course.speed_m_s + _OUTRUN_M_S * scale
         )
-        if self._walking.running and outrun and stride.stepping and stride.phase < _LATEST_FLIGHT:
+        heeded = self._walking.walks and self._pendulum.cycle.gait.velocity_gain > 0
+        if heeded and outrun and stride.stepping and stride.phase < _LATEST_FLIGHT:
             speed_m_s = min(onward_m_s - _OUTRUN_M_S * scale / 2, _FASTEST_FLIGHT_M_S * scale)
             stride.course = stride.course._replace(speed_m_s=speed_m_s)
-            if not stride.fleeing:
-                stride.fleeing, stride.moving = True, (1.0, 0.0, 0.0)
-                stride.begin_step(stride.swing, min(max(stride.phase, 0), _PH))
+            if stride.gear != "run":
+                stride.gear = "run"
+                stride.begin_step(stride.swing, min(max(stride.phase, 0), _FLIGHT_FROM))
 
     def _steer(self, time_s: float, now: Situation) -> None:
         stride, rate = self.stride, _CARRIAGE_RATE / self._body.time_scale
         calm = stride.steps > _STEPS_TO_SETTLE and not self._is_upset(_CALM)
-        com_m_s = complex(*now.dynamics.state.com_m_s[:2].tolist())
+        com_m_s = complex(
+            *(now.dynamics.state.com_m_s - now.feet[stride.stance].ground_m_s)[:2].tolist()
+        )
         stride.course = self._walking.route.steer(
             stride.course,
             ticks_in(time_s),
             now.fall.at_m,
             com_m_s,
             calm=calm,
-            standing=not stride.stepping,
         )
         share = stride.course.speed_m_s / self._pendulum.cycle.speed_m_s
         vigour = min(share, 1.3) * stride.stepping / stride.haste**1.5
         stride.vigour = ease(stride.vigour, vigour, rate, TICK_S)
+        share = stride.course.speed_m_s / self._walking.gears["own"].cycle.speed_m_s
         stride.moving = ease(stride.moving, min(2 * share, 1), rate, TICK_S)
 
     def _stand(self, now: Situation) -> complex | None:
@@ -186,22 +210,20 @@ class Walker:
         stride, body = self.stride, self._body
         middles_m = [foot.ahead_m(body.middle_m) for foot in now.feet]
         goal_m, stride.upset_m, swing = sum(middles_m) / 2, _outside_m(now), stride.swing
-        off_m = now.fall.capture_m - goal_m
+        off_m, over_m = now.fall.capture_m - goal_m, middles_m[stride.stance] - goal_m
         if self._is_upset(_STEPPING_OUT) and now.cue.balance > 0.5:
             swing = int(plane.dot(off_m, middles_m[1] - goal_m) > 0)
         elif stride.course.resting:
             return goal_m
-        elif (
-            plane.dot(off_m, over_m := middles_m[stride.stance] - goal_m)
-            < _WEIGHT_OVER * abs(over_m) ** 2
-        ):
+        elif plane.dot(off_m, over_m) < _WEIGHT_OVER * abs(over_m) ** 2:
             return goal_m + 1.2 * over_m + 0.1 * body.time_scale * stride.course.velocity_m_s
+        self._choose_gear()
         stride.begin_step(swing, self._pendulum.cycle.lift_off)
         stride.steps, stride.hips_m = 0, None
         return None
 
     def _tick_as_published(self, now: Situation) -> Command:
-        stride, cycle = self.stride, self._walking.own.cycle
+        stride, cycle = self.stride, self._pendulum.cycle
         stride.phase += TICK_S / cycle.seconds
         stride.upset_m, stride.planted = 0j, (stride.swing == 1, stride.swing == 0)
         swings = [cycle.at(stride.phase, 1 / cycle.seconds).shoulder, STILL, STILL]
@@ -224,7 +246,6 @@ class Walker:
         part, stride, maker, dynamics = self.part, self.stride, self._walking.tasks, now.dynamics
         unsteadiness_m = abs(stride.upset_m) - _UPSET * self._body.leg_m
         stride.arms_out = part.posture.arms_out(stride.arms_out, unsteadiness_m)
-        target = part.posture.bent(target, _GIVE * felt.give, STILL, stride.arms_out)
         if now.cue.weakened:
             target = part.posture.drooped(target, 1 - now.cue.spine)
         cue = yielding_to(part, now.cue, senses.pinned + tuple(body for body, _ in stride.brushed))

@@ -17,6 +17,7 @@ from .physique import Physique, first_place
 from .route import Route
 from .upper_body import UpperBody
 
+_OWN_FROM = 0.55
 _NO_GET_UPS = "SIMBICON has no assist, which a get-up needs, so the get-ups are not used."
 
 
@@ -33,15 +34,21 @@ class Walking:
         self.stand = body.standing(place_m, route.first.facing)
         """The clip that it starts in."""
         self.notices = (*route.notices, *[_NO_GET_UPS] * bool(shot.get_ups))
-        self.own = Pendulum(Cycle(gait, body), body)
-        can_flee = gait.method == "pendulum" and not gait.flight and gait.velocity_gain > 0
-        self.running = Pendulum(Cycle(preset_gait("run"), body), body) if can_flee else None
-        """What a hard push from behind turns a walk into."""
+        gaits = {"own": gait, "walk": preset_gait("walk"), "run": preset_gait("run")}
+        self.gears = {name: Pendulum(Cycle(each, body), body) for name, each in gaits.items()}
+        """A run, or the paper's gait, starts and stops in a walk. A hard push makes a walk run."""
+        self.walks = gait.method == "pendulum" and not gait.flight
+        own_m_s = self.gears["own"].cycle.speed_m_s
+        self.own_from_m_s = (
+            0 if self.walks else min(_OWN_FROM * own_m_s, 0.9 * gait.slowest_m_s * body.speed_scale)
+        )
         self.upper_body, self.tasks = UpperBody(gait, body), LegTasks(body)
         self.passing = body.passing_pairs()
         inertias = model.moved_inertias_kg_m2(self.stand.rotations[0])
         self.gains = Gains.of(shot.muscles, inertias * np.where(model.in_leg, 0, 1))
         """The legs answer to their tasks alone."""
         self.paper = (
-            PaperServos(self.own.cycle, body, self.gains) if gait.method == "paper" else None
+            PaperServos(self.gears["own"].cycle, body, self.gains)
+            if gait.method == "paper"
+            else None
         )
