@@ -72,7 +72,9 @@ class GaitState:
         0, "Swing Lift", "The sole's height, in leg lengths", 0, 0.7, _PENDULUM
     )
     swing_ankle_rad: float = _dial(0, "Swing Ankle", "Positive lifts the toes", -1.5, 1)
-    stance_knee_rad: float = _dial(-0.1, "Stance Knee", "Negative bends it", -1.6, 0)
+    stance_knee_rad: float = _dial(
+        -0.1, "Stance Knee", "Negative bends it. A pendulum gait vaults on the straightest", -1.6, 0
+    )
     stance_ankle_rad: float = _dial(0, "Stance Ankle", "Negative lifts the heel", -1.2, 0.5)
     shoulder_rad: float = _dial(0, "Arm Swing", "Of the arm opposite the swinging leg", -1.5, 1.5)
     twist_rad: float = _dial(
@@ -146,7 +148,8 @@ class Walk:
     def __post_init__(self) -> None:
         for what, values in (("speed", self.speed_m_s), ("heading", self.heading_rad)):
             require(
-                values is None or (values.ndim == 1 and len(values) and np.isfinite(values).all()),
+                values is None
+                or bool(values.ndim == 1 and values.size and np.isfinite(values).all()),
                 f"The walk's {what} is not a number; use a finite one, or one for each frame.",
             )
         require(
@@ -158,10 +161,8 @@ class Walk:
             "The mark is not at a finite place; move it.",
         )
         if (path := self.path_m) is not None:
+            is_line = path.shape[1:] == (3,) and len(path) > 1 and np.isfinite(path).all()
             require(
-                path.shape[1:] == (3,)
-                and np.isfinite(path).all()
-                and len(path) > 1
-                and np.ptp(path[:, :2], axis=0).max() > 0.01,
+                bool(is_line and np.ptp(path[:, :2], axis=0).max() > 0.01),
                 "The path goes nowhere, seen from above; use a curve at least 1 cm long.",
             )

@@ -66,7 +66,8 @@ class Route:
         rate_hz: float,
         ticks: int,
     ) -> None:
-        self._body, self.notices = body, []
+        self._body = body
+        self.notices: list[str] = []
         self._about_rad = math.pi * walk.gait.backward
         """From the way that it goes to the way that it faces."""
         self._own_m_s = walk.gait.speed_m_s * body.speed_scale
@@ -191,7 +192,7 @@ class Route:
         if path.tightest_m_s < 0.9 * (asked_m_s := max(self._speeds_m_s)):
             self.notices.append(
                 f"The turn {path.tightest * path.spacing_m:.1f} m along the path is too tight for "
-                f"{asked_m_s:.2f} m/s, so the character slows for it and may cut it; widen the turn."
+                f"{asked_m_s:.2f} m/s, so the character slows and may cut it; widen the turn."
             )
 
     def _notice_turns(self, turns_rad: Array) -> None:

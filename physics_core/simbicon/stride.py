@@ -34,6 +34,9 @@ class Foothold(NamedTuple):
     """The ground's rise per metre, and the way up it."""
 
 
+_NOWHERE = Foothold(0j, 0.0, 0j)
+
+
 @dataclass
 class Stride:
     """A copy is changed during one tick, and then left alone."""
@@ -60,7 +63,7 @@ class Stride:
     """How much further ahead, and out, than the pendulum says it has learned to land."""
 
     lift_off: LiftOff | None = None
-    landing: Foothold = Foothold(0j, 0.0, 0j)
+    landing: Foothold = _NOWHERE
     clearing_m: Eased = STILL
     """What the swing adds to its height, to pass over the ground."""
     dodge_m: Eased = STILL

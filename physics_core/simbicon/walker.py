@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from typing import Self
 
 from .. import nudges, plane
@@ -87,7 +88,7 @@ class Walker:
         self._steer(time_s, now)
         goal_m = None if stride.stepping else self._stand(now)
 
-        swings = [STILL] * 3
+        swings: list[Sequence[float]] = [STILL] * 3
         if goal_m is not None:
             work = footwork.standing(self._body, now, goal_m)
         elif walking.paper and stride.gear == "own":
@@ -270,7 +271,6 @@ class Walker:
         stops = Tasks.join(stops, part.limits.tasks(dynamics.state))
         solution = exert(problem, stops, dynamics, target.accelerations, pull, cue, stride.strain)
         stride.strain = solution.strain
-        self.dbg = work.legs, solution
         toes_nm = tuple((toe_levers_m @ solution.forces_n[:, 2]).tolist())
         return Command(solution.torques_nm, _STEPS_PER_TICK, None, toes_nm)
 
