@@ -31,7 +31,7 @@ _PRESSING, _SEEKING = 0.004, 0.4
 """A foot aims this far into the ground, and goes on down at this rate when it is late."""
 _LEAST_LIFT = 0.35
 """The share of the gait's own lift that is left in a step on the spot."""
-_SHUFFLE_LIFT, _UPSET_LIFT = 0.025, 0.04
+_SHUFFLE_LIFT, _UPSET_LIFT = 0.025, 0.06
 _AVOIDING_RATE, _FASTEST_AVOIDING_S = 13.0, 35.0
 _DODGE_AHEAD_S = 0.09
 _FEELING_RAD = -0.2

@@ -36,6 +36,7 @@ _LATEST_FLIGHT, _FLIGHT_FROM = 0.65, 0.35
 """Until the first phase a step can become a run's, which goes on from the second at most."""
 _GIVE = 0.3
 """Of how far a tracker's trunk would yield to a hit. More would lose the pushes of the paper."""
+_SCUFFING = 0.25
 _SWAYING = 3.0
 _STEPPING_OUT = 0.03
 """Standing, it steps when the capture point is this far outside its feet."""
@@ -142,6 +143,8 @@ class Walker:
         """The last state ends on contact or on its timer."""
         stride, cycle = self.stride, self._pendulum.cycle
         touched = foot.pressing and stride.phase > cycle.earliest_landing
+        if cycle.gait.method == "pendulum" and stride.phase < 1:  # it may only be scuffing
+            touched &= abs(stride.landing.ankle_m - foot.ankle_m) < _SCUFFING * self._body.leg_m
         timed_out = stride.phase >= 1 and not cycle.gait.states[-1].until_contact
         return stride.stepping and (touched or timed_out)
 
