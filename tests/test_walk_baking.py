@@ -97,7 +97,7 @@ def test_a_control_rig_walks_from_its_controls(walker, tmp_path):
 
 
 def test_a_walkers_fall_is_explained_in_a_walkers_terms(walker):
-    limp = replace(preset_gait("published"), position_gain=0, velocity_gain=0)
+    limp = replace(preset_gait("walk"), position_gain=0, velocity_gain=0)
     directing.set_gait(walker, limp)
     bpy.context.scene.frame_end = 150
     (found,) = baked(walker).diagnosis

@@ -17,7 +17,7 @@ _BLUR = 0.035
 """Of a step. It rounds off the changes of acceleration from one state to the next."""
 _EARLIEST_LANDINGS = 0.3, 0.72
 _CADENCE_POWER = 0.42
-"""People's steps come quicker with this power of their speed (Grieve and Gear, 1966)."""
+"""People's steps come quicker with this power of their speed."""
 _SLOWEST_CADENCE = 0.78
 _TOE_DROOP_RAD = 0.4
 
@@ -104,7 +104,7 @@ class Cycle:
 
 
 def _through(knots: Array, values: Array) -> Array:
-    """A cubic that never overshoots (Fritsch and Butland, 1984), with two rates, from 0 to 1."""
+    """A cubic that never overshoots, with two rates, from 0 to 1."""
     spans = np.diff(knots)
     chords = np.diff(values) / spans
     products, sums = chords[:-1] * chords[1:], chords[:-1] + chords[1:]
