@@ -21,6 +21,8 @@ _DIP_RATE, _RISING_RATE, _VAULT_RATE, _BOUNCE_RATE, _STAND_RATE = 18.0, 8.0, 14.
 _HARDEST_DROP, _HARDEST_VAULT, _HARDEST_BOUNCE = 0.65, 1.2, 1.8
 _RUNNING_CROUCH = 0.055
 _UPSET_CROUCH, _DEEPEST_CROUCH = 0.3, 0.09
+_STAGGER_CROUCH = 0.11
+"""Per metre of upset, as is `_UPSET_CROUCH`: lower hips reach further."""
 _PEAKED = 0.65
 """A run's push is this share of the way from a steady force to half a sine wave."""
 _HIPS_FELT = 0.7
@@ -66,7 +68,8 @@ def vaulting_rise(body: Physique, cycle: Cycle, stride: Stride, now: Situation, 
     if stride.lift_off:
         wanted_m = _dip_m(body, cycle, stride, now, step, top_m + now.sagging_m)
         stride.dip_m = ease(stride.dip_m, wanted_m, _DIP_RATE / body.time_scale, TICK_S)
-    stride.sunk_m = ease(stride.sunk_m, 0.0, _RISING_RATE / body.time_scale, TICK_S)
+    crouch_m = _STAGGER_CROUCH * min(max(abs(stride.upset_m) - 0.1 * body.leg_m, 0), body.leg_m / 2)
+    stride.sunk_m = ease(stride.sunk_m, crouch_m, _RISING_RATE / body.time_scale, TICK_S)
     dip_m, dip_m_s, _ = stride.dip_m if turn > math.pi else (stride.dipped_m, 0.0, 0.0)
     z, z_s, z_ss = (-dip_m * dip - sunk for dip, sunk in zip(dips, stride.sunk_m, strict=True))
     stride.hips_m = z = z + top_m

@@ -17,17 +17,17 @@ from ..whole_body import Contacts, Tasks, cones
 from .physique import Physique
 from .sensing import Foot
 
-_PRESSURE_WEIGHT, _RISE_WEIGHT = 3.0, 2.5
+_PRESSURE_WEIGHT, _RISE_WEIGHT = 3.5, 2.5
 _PLANTED_WEIGHT, _TRAILING_WEIGHT, _SWINGING_WEIGHT = 6.0, 1.5, 0.3
 _SOLE_RATE = 24.0
 _HARDEST_M_S2 = 130.0
 _FOOT_WEIGHT, _FOOT_RATE = 0.03, 26.0
 _PELVIS_WEIGHT, _CHEST_WEIGHT, _TRUNK_RATE = 0.3, 0.12, 16.0
 _TRUNK_IN_FLIGHT = 0.2
-_KNEE_WEIGHT, _KNEE_RATE = 0.06, 20.0
+_KNEE_WEIGHT, _KNEE_RATE = 0.11, 20.0
 _BENT_RAD = 0.5
 _HINGE_WEIGHT, _HINGE_RATE = 0.04, 25.0
-_SWIVEL_WEIGHT = 0.01
+_SWIVEL_WEIGHT = 0.006
 _STOP_WEIGHT, _STOP_RATE = 0.33, 22.0
 _STRAIGHTEST_RAD = 0.04
 _LIGHTEST = 0.35
@@ -108,9 +108,8 @@ class LegTasks:
                 goal[side] = leg.sole
                 shares.append(_SWINGING_WEIGHT * leg.heed)
         behind = goal - now
-        wanted = behind[:, 2] + rot.capped(
-            rate * (rate * behind[:, 0] + 2 * behind[:, 1]), _HARDEST_M_S2
-        )
+        correction = rate * (rate * behind[:, 0] + 2 * behind[:, 1])
+        wanted = behind[:, 2] + rot.capped(correction, _HARDEST_M_S2)
         weights = (self._mass_kg * np.array(shares)).repeat(3)
         return Tasks(dynamics.ball_rows(anchors), wanted.ravel(), weights)
 

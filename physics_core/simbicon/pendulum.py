@@ -19,10 +19,10 @@ from .stride import Stride
 # Lengths are in leg lengths.
 _AHEAD, _BEHIND, _OUT, _IN = 0.2, 0.4, 0.2, 0.1
 """A landing that would be further than this from its usual place comes sooner instead."""
-_QUICKEST_S, _SWING_S = 0.18, 0.21
+_QUICKEST_S, _SWING_S = 0.17, 0.21
 """The least time of any swing, and of one that is a leg long."""
 _MOST_HASTE, _HASTENING, _SETTLED_PHASE = 2.4, 0.35, 0.8
-_FURTHEST, _FURTHEST_AHEAD, _FURTHEST_ACROSS = 0.58, 0.42, 0.4
+_FURTHEST, _FURTHEST_AHEAD, _FURTHEST_ACROSS = 0.52, 0.42, 0.4
 _ANKLE_SHARE, _ANKLE_TRUSTED = 0.7, 0.6
 """How much of an error the ankle tries to mend, and how much of that the landing counts on."""
 _ANKLE_GAIN_AT = 0.32

@@ -27,7 +27,7 @@ _DECIDING, _FASTEST_RETHINK = 0.35, 0.7
 """After this share of the swing, the height that it aims for changes no faster than this."""
 _FORGETTING = 0.6
 """The share of a step in which a swing forgets how it left the ground."""
-_PRESSING, _SEEKING = 0.004, 0.4
+_PRESSING, _SEEKING = 0.004, 0.45
 """A foot aims this far into the ground, and goes on down at this rate when it is late."""
 _LEAST_LIFT = 0.35
 """The share of the gait's own lift that is left in a step on the spot."""

@@ -31,12 +31,11 @@ _CALM, _UPSET, _STAGGERING = 0.08, 0.15, 0.3
 """Of the next foot from its usual place."""
 _FALLEN, _FALLEN_COSINE, _LONGEST_ALOFT_S = 0.42, 0.3, 0.6
 _FLEEING_M_S, _CAUGHT_UP_M_S, _FASTEST_FLIGHT_M_S = 2.0, 1.7, 3.4
-_OUTRUN_M_S = 0.8
+_OUTRUN_M_S = 0.7
 _LATEST_FLIGHT, _FLIGHT_FROM = 0.65, 0.35
 """Until the first phase a step can become a run's, which goes on from the second at most."""
-_GIVE = 0.3
-"""Of how far a tracker's trunk would yield to a hit. More would lose the pushes of the paper."""
 _SCUFFING = 0.25
+"""A foot that touches early, and further than this from its landing, has not landed."""
 _SWAYING = 3.0
 _STEPPING_OUT = 0.03
 """Standing, it steps when the capture point is this far outside its feet."""
@@ -103,7 +102,7 @@ class Walker:
             swings = [curves.shoulder, curves.twist, curves.drop]
         stride.planted = tuple(leg.load > 0 for leg in work.legs)
         self._actuator = Actuator(self.part.model) if walking.paper else self._actuator
-        lean = _GIVE * felt.give + self.part.sway[ticks_in(time_s), :, nudges.LEAN_RAD] / 2
+        lean = self.part.sway[ticks_in(time_s), :, nudges.LEAN_RAD] / 2
         target = self.part.posture.bent(
             walking.upper_body.target(stride, swings), lean, STILL, stride.arms_out
         )
