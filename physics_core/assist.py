@@ -11,7 +11,7 @@ from . import signals
 from .rotations import UP, Array
 from .shot import ASSIST_LEVER_M, GRAVITY_M_S2, TICK_HZ
 
-_TOLERATED_M_S2, _ENOUGH_M_S2 = 0.6, 8.0
+TOLERATED_M_S2, ENOUGH_M_S2 = 0.6, 8.0
 """The shortfall at which help begins, and at which it is given most freely."""
 _FREEST = 9.0
 _SCALES = np.diag(np.repeat([1, ASSIST_LEVER_M**2], 3))
@@ -31,10 +31,14 @@ class Allowance(NamedTuple):
 
         `shortfall` is the weighted square of the accelerations that they cannot give.
         """
-        lacking = min((max(shortfall, 0) / mass_kg) ** 0.5, _ENOUGH_M_S2) - _TOLERATED_M_S2
+        lacking = min((max(shortfall, 0) / mass_kg) ** 0.5, ENOUGH_M_S2) - TOLERATED_M_S2
         if lacking <= 0:
             return None
-        willing = _SCALES * (mass_kg * _FREEST * lacking / (_ENOUGH_M_S2 - _TOLERATED_M_S2))
+        return self.freest(mass_kg) * (lacking / (ENOUGH_M_S2 - TOLERATED_M_S2))
+
+    def freest(self, mass_kg: float) -> Array:
+        """The most willing that it gets."""
+        willing = _SCALES * (mass_kg * _FREEST)
         if self.hits:
             ways = rot.unit(np.array(self.hits))
             for block, barred in ((slice(3), ways), (slice(3, 6), rot.cross(UP, ways))):

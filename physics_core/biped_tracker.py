@@ -19,7 +19,7 @@ from .soles import Footing
 from .startle import startle
 from .stepping import advance_clock, plan_steps
 from .tracker import Tracker
-from .whole_body import Tasks, WholeBody
+from .whole_body import Problem
 
 
 class BipedTracker(Tracker):
@@ -70,7 +70,7 @@ class BipedTracker(Tracker):
 
         errors = Errors.between(model, state, target.state)
         hinges, knee_stops = part.tasks.knees(state, target, errors)
-        stops = Tasks.join(knee_stops, part.limits.tasks(state))
+        stops = [knee_stops, part.limits.tasks(state)]
         tone, grounded = felt.tone * cue.spine**2, bool(bearing.outline_m)
         wishes = [
             part.tasks.centre_of_mass(state, target, gait, feeling, pressure_m, rise),
@@ -82,9 +82,10 @@ class BipedTracker(Tracker):
             resting = part.reference.resting[gait.tick]
             wishes.append(part.tasks.resting(dynamics, footing, resting, soles.touching_m))
         pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
-        problem = WholeBody(dynamics, pull, target.turning, bearing.contacts, allowance)
-        problem.add(Tasks.join(*wishes))
-        solution = exert(problem, stops, dynamics, target.accelerations, pull, cue, memory.strain)
+        problem = Problem(
+            dynamics, pull, target.turning, bearing.contacts, allowance, wishes, stops
+        )
+        solution = exert(problem, target, cue, memory.strain)
 
         advance_clock(gait, falls)
         if ground and under and find:

@@ -76,8 +76,6 @@ class Muscular:
         self, state: State, errors: Errors, gains: Gains, feed_forward_nm: Array | None = None
     ) -> Command:
         pull = self.part.muscles.pull(state, errors, gains, 1 / PHYSICS_HZ)
-        if feed_forward_nm is None:
-            feed_forward_nm = np.zeros_like(pull.torques_nm)
         dynamics = Dynamics(self.part.model, state)
         return Command(self._actuator.torques_nm(dynamics, pull, feed_forward_nm))
 

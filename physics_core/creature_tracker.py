@@ -21,7 +21,7 @@ from .signals import ease
 from .startle import startle
 from .tracker import Tracker
 from .underfoot import Terrain, upsets
-from .whole_body import Contacts, Tasks, WholeBody, cones
+from .whole_body import Contacts, Problem, Tasks, cones
 
 _TOUCHING_M = 0.025
 _BODY_WEIGHT, _BODY_RATE, _HARDEST_M_S2 = 2.0, 7.0, 6.0
@@ -73,13 +73,15 @@ class CreatureTracker(Tracker):
         place_m -= complex(*senses.steady_n[:2]) / (model.mass_kg * part.rates[tick] ** 2)
         rise_m = nudge[0, nudges.RISE_M] - cue.sagging_m * model.size
         pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
-        problem = WholeBody(dynamics, pull, target.turning, contacts, allowance)
         held = (0.02 if not len(balls) and not allowance else 1.0) * max(felt.alertness, 0.05)
-        problem.add(self._body(state, target, np.array([place_m.real, place_m.imag, rise_m]), held))
-        problem.add(self._trunk(target, errors, dynamics, under, paws, felt.tone))
-        problem.add(self._paws(dynamics, anchors, behind, paws, heights_m, under))
-        stops = part.limits.tasks(state)
-        solution = exert(problem, stops, dynamics, target.accelerations, pull, cue, memory.strain)
+        wishes = [
+            self._body(state, target, np.array([place_m.real, place_m.imag, rise_m]), held),
+            self._trunk(target, errors, dynamics, under, paws, felt.tone),
+            self._paws(dynamics, anchors, behind, paws, heights_m, under),
+        ]
+        stops = [part.limits.tasks(state)]
+        problem = Problem(dynamics, pull, target.turning, contacts, allowance, wishes, stops)
+        solution = exert(problem, target, cue, memory.strain)
 
         gait.clock = min(gait.clock + 1, part.reference.ticks - 1.0)
         if senses.ground is not None:

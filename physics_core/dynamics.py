@@ -12,6 +12,7 @@ import numpy as np
 
 from . import rotations as rot
 from .directing import regions_of
+from .kernel import twinned
 from .ragdoll import EXTRA, RagdollSpec
 from .rotations import Array
 from .shot import GRAVITY_M_S2
@@ -49,6 +50,11 @@ class Model:
         self.max_torques_nm = np.array([body.max_torque_nm for body in bodies[1:]])
         self.parents = np.array([body.parent for body in bodies[1:]])
         """Of each joint. Joint j holds body j + 1."""
+        self.neutrals = rot.from_vector(
+            np.array([b.neutral_rad for b in bodies[1:]]).reshape(-1, 3)
+        )
+        self.lower_rad = np.array([body.lower_rad for body in bodies[1:]])
+        self.upper_rad = np.array([body.upper_rad for body in bodies[1:]])
         self.thighs, self.shins, self.feet = (spec.pair(p) for p in ("thigh", "shin", "foot"))
         self.parts = [name.partition(".")[0] for name in spec.names]
         """The bodies' names without their sides."""
@@ -105,6 +111,19 @@ class Model:
         self.rows = np.eye(3 + 3 * count).reshape(-1, 3, 3 + 3 * count)[1:]
         """Per body, the rows that pick its angular acceleration out of all accelerations."""
 
+        self.width = 3 + 3 * count
+        """Of all accelerations."""
+        moments = np.einsum("kia,lib->klab", self.weighted_levers, self.weighted_levers)
+        constants = (
+            (count, len(self.ball_bodies), self.mass_kg, gravity_m_s2),
+            *(self.parents, self.masses_kg, self.inertias_kg_m2, self.centres_m),
+            *(self.joints_in_parent_m, self.carried_kg_m, self.subtree, self.levers_m[:, count:]),
+            *(moments, self.ball_bodies, self.balls_m, self.ball_levers_m),
+            *(self.neutrals, self.lower_rad, self.upper_rad),
+        )
+        self.packed = b"".join(np.asarray(each, float).tobytes() for each in constants)
+        """For the kernel, whose `model_of` reads it in this order."""
+
     def offsets(self, rotations: Array) -> tuple[Array, Array]:
         """Body origins and body centres, from the centre of mass [m]."""
         both = np.tensordot(rotations, self.levers_m, ((-3, -1), (0, 2))).swapaxes(-1, -2)
@@ -158,33 +177,17 @@ class Dynamics:
 
     def __init__(self, model: Model, state: State) -> None:
         self.model, self.state = model, state
-        count, turn = model.count, state.rotations
-        self._body_from_world = back = np.ascontiguousarray(rot.inverse(turn))
-        spin = rot.skew(-state.spins_rad_s)
-        sweep = back @ spin
-        points = model.point_levers @ np.concatenate([back, sweep, sweep @ spin], 2).reshape(-1, 9)
-        points[:, :6] += np.concatenate([state.com_m, state.com_m_s])
-        self.origins = points[:count].reshape(-1, 3, 3)
-        """Per body: position, velocity, and the acceleration that the spins alone cause."""
-        self.balls = points[2 * count :].reshape(-1, 3, 3)
-        """The same for the balls' centres."""
-
-        centres = rot.skew(model.weighted_levers @ back).swapaxes(1, 2).reshape(3 * count, -1)
-        inertias = (turn * model.inertias_kg_m2[:, None]) @ back
-        self.mass = centres @ centres.T
-        np.einsum("iaib->iab", self.mass.reshape(count, 3, count, 3))[...] += inertias
-        gyroscopic = spin @ (inertias @ state.spins_rad_s[..., None])
-        self.bias = centres @ points[count : 2 * count, 6:].ravel() - gyroscopic.ravel()
+        terms = _equations(model, state.rotations, state.spins_rad_s, state.com_m, state.com_m_s)
+        self.origins, self.balls, self.mass, self.bias, self.angular_momentum = terms
+        """Each body's origin, and each ball's centre, has three rows: its position, its velocity,
+        and the acceleration that the spins alone cause."""
 
     def ball_rows(self, blends: Array) -> Array:
         """Maps all accelerations to those of blends of balls, less `balls[:, 2]`.
 
         `blends` has shape (points, balls); the result has three rows for each point.
         """
-        levers = blends @ self.model.ball_levers_m @ self._body_from_world
-        rows = np.empty((len(blends), 3, self.model.count + 1, 3))
-        rows[:, :, 0], rows[:, :, 1:] = rot.IDENTITY, rot.skew(levers).transpose(1, 3, 0, 2)
-        return rows.reshape(3 * len(blends), -1)
+        return _blend_rows(self.model, self.state.rotations, blends, (len(blends),))[0]
 
     def joint_torques_nm(
         self, accelerations: Array, bodies: Array, points_m: Array, forces_n: Array
@@ -208,7 +211,41 @@ class Dynamics:
     def carried_kg_m(self) -> Array:
         """Per joint, the first moment about it of the mass that hangs from it."""
         model = self.model
-        return model.subtree[1:] @ (model.carried_kg_m[:, None] @ self._body_from_world)[:, 0]
+        return model.subtree[1:] @ rot.rotate(self.state.rotations, model.carried_kg_m)
+
+
+@twinned(
+    lambda model, *_: (
+        (model.count, 3, 3),
+        (len(model.ball_bodies), 3, 3),
+        (3 * model.count, 3 * model.count),
+        (3 * model.count,),
+        (3,),
+    )
+)
+def _equations(
+    model: Model, turn: Array, spins: Array, com_m: Array, com_m_s: Array
+) -> list[Array]:
+    count, back, spin = model.count, np.ascontiguousarray(rot.inverse(turn)), rot.skew(-spins)
+    sweep = back @ spin
+    points = model.point_levers @ np.concatenate([back, sweep, sweep @ spin], 2).reshape(-1, 9)
+    points[:, :6] += np.concatenate([com_m, com_m_s])
+    centres = rot.skew(model.weighted_levers @ back).swapaxes(1, 2).reshape(3 * count, -1)
+    inertias = (turn * model.inertias_kg_m2[:, None]) @ back
+    mass = centres @ centres.T
+    np.einsum("iaib->iab", mass.reshape(count, 3, count, 3))[...] += inertias
+    gyroscopic = spin @ (inertias @ spins[..., None])
+    bias = centres @ points[count : 2 * count, 6:].ravel() - gyroscopic.ravel()
+    origins, balls = points[:count].reshape(-1, 3, 3), points[2 * count :].reshape(-1, 3, 3)
+    return [origins, balls, mass, bias, (mass @ spins.ravel()).reshape(-1, 3).sum(axis=0)]
+
+
+@twinned(lambda model, turn, blends, sizes: ((3 * len(blends), model.width),))
+def _blend_rows(model: Model, turn: Array, blends: Array, sizes: tuple[int]) -> list[Array]:
+    levers = blends @ model.ball_levers_m @ rot.inverse(turn)
+    rows = np.empty((*sizes, 3, model.count + 1, 3))
+    rows[:, :, 0], rows[:, :, 1:] = rot.IDENTITY, rot.skew(levers).transpose(1, 3, 0, 2)
+    return [rows.reshape(-1, model.width)]
 
 
 def add_per_axis(matrix: Array, per_body: Array) -> None:

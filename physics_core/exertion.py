@@ -6,12 +6,13 @@ import numpy as np
 
 from . import rotations as rot
 from .cues import Cue
-from .dynamics import Dynamics, State
+from .dynamics import State
 from .muscles import Errors, Gains, Pull
 from .part import Part
+from .reference import Target
 from .rotations import Array
 from .shot import TICK_S
-from .whole_body import Solution, Tasks, WholeBody
+from .whole_body import Problem, Solution, solve
 
 
 def pull_of(part: Part, gains: Gains, state: State, errors: Errors, tone: float, cue: Cue) -> Pull:
@@ -31,38 +32,18 @@ def yielding_to(part: Part, cue: Cue, caught: tuple[int, ...]) -> Cue:
     return cue._replace(strength=cue.strength * part.muscles.yielding(caught), weakened=True)
 
 
-def exert(
-    problem: WholeBody,
-    stops: Tasks,
-    dynamics: Dynamics,
-    wanted: Array,
-    pull: Pull,
-    cue: Cue,
-    guess: Array,
-) -> Solution:
-    """Weak legs have lower caps. Other weak joints stop carrying their own weight.
-
-    `wanted` is the feed-forward, over all accelerations. `stops` count only where they are passed.
-    """
-    model = dynamics.model
+def exert(problem: Problem, target: Target, cue: Cue, guess: Array) -> Solution:
+    """Weak legs have lower caps. Other weak joints stop carrying their own weight."""
+    dynamics, pull, model = problem.dynamics, problem.pull, problem.dynamics.model
     if not cue.weakened:
-        return _solve_within(problem, stops, model.max_torques_nm, guess)
+        return solve(problem, model.max_torques_nm, guess)
     strength = np.minimum(cue.strength, 1)
-    lost = np.where(model.in_leg, 0, 1 - strength)
-    problem.withhold(lost[:, None] * dynamics.free_torques_nm(wanted))
-    caps_nm = model.max_torques_nm * np.where(model.in_leg, strength, 1)
-    solution = _solve_within(problem, stops, caps_nm, guess)
+    lost = np.where(model.in_leg, 0, 1 - strength)[:, None]
+    withheld_nm = lost * dynamics.free_torques_nm(target.accelerations)
+    problem = problem._replace(pull=pull._replace(torques_nm=pull.torques_nm - withheld_nm))
+    solution = solve(problem, model.max_torques_nm * np.where(model.in_leg, strength, 1), guess)
     turning = model.across_joints @ solution.accelerations[3:].reshape(-1, 3)
     passive_nm = pull.torques_nm - pull.yielding_kg_m2[:, None] * turning
     authority = np.where(model.in_leg, 1, cue.authority)[:, None]
     torques_nm = passive_nm + authority * (solution.torques_nm - passive_nm)
     return solution._replace(torques_nm=rot.capped(torques_nm, model.max_torques_nm))
-
-
-def _solve_within(problem: WholeBody, stops: Tasks, caps_nm: Array, guess: Array) -> Solution:
-    solution = problem.solve(guess, caps_nm)
-    locking = stops.rows @ solution.accelerations > stops.wanted
-    if not locking.any():
-        return solution
-    problem.add(Tasks(*(each[locking] for each in stops)))
-    return problem.solve(solution.strain, caps_nm)

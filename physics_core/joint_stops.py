@@ -14,6 +14,7 @@ import numpy as np
 from . import rotations as rot
 from .dynamics import Model, State
 from .joint_limits import swing_twist
+from .kernel import twinned
 from .rotations import Array
 
 _STOP_RAD = math.radians(2.5)
@@ -24,30 +25,23 @@ _STRENGTH_M2_S2 = 40.0
 """The most torque that a stop gives, per kg of the whole body."""
 _PROBE_RAD = 1e-4
 _PROBES = rot.from_vector(_PROBE_RAD * rot.IDENTITY)
-_PROBES_AND_NONE = np.array([*_PROBES, rot.IDENTITY])
+_SOON_S = 0.05
 
 
 class JointStops:
     def __init__(self, model: Model) -> None:
-        joints = model.spec.bodies[1:]
         self._model = model
-        self._back = rot.from_vector(-np.array([body.neutral_rad for body in joints]))
-        self._lower = np.array([body.lower_rad for body in joints]) - _STOP_RAD
-        self._upper = np.array([body.upper_rad for body in joints]) + _STOP_RAD
+        self._lower, self._upper = model.lower_rad - _STOP_RAD, model.upper_rad + _STOP_RAD
 
-    def near(self, state: State, within_s: float) -> bool:
-        """Whether a joint, at its present speed, will be past a stop this soon."""
-        return bool(self._beyond(*self._joints(state), within_s).any())
-
-    def overshoot_rad(self, state: State) -> float:
-        """How far the worst joint is past its stop."""
-        angles = swing_twist(self._back @ self._model.local_rotations(state.rotations))
-        return max(float(np.maximum(angles - self._upper, self._lower - angles).max()), 0.0)
+    def overshoot_rad(self, state: State, after_s: float = 0.0) -> float:
+        """How far the worst joint is past its stop, or will be this soon at its present speed."""
+        pose = state.rotations, state.spins_rad_s
+        return float(_furthest_past_stop(self._model, *pose, (_STOP_RAD, after_s))[0])
 
     def brakes(self, state: State, step_s: float) -> tuple[Array, Array]:
         """For `Puppet.brake`: each joint's turn in the coming step, and the torque to spend."""
-        local, spins = self._joints(state)
-        beyond = self._beyond(local, spins, step_s)
+        local, spins = _joints(self._model, state.rotations, state.spins_rad_s)
+        beyond = _beyond(self._model, local, spins, _STOP_RAD, step_s)
         stopped = beyond.any(axis=1)
         for joint in np.flatnonzero(stopped):
             passing = np.flatnonzero(beyond[joint])
@@ -63,26 +57,49 @@ class JointStops:
             )
         return spins * step_s, stopped * (_STRENGTH_M2_S2 * self._model.mass_kg)
 
-    def room(self, state: State) -> tuple[Array, Array, Array]:
-        """For each of a joint's three angles, toward whichever stop it would reach first.
+    def room(self, state: State) -> list[Array]:
+        """For each of the joints' angles, toward whichever stop it would reach first.
 
-        How far off that is [rad], how fast it nears [rad/s], and the world axis that nears it.
+        How far off that is [rad], how fast it nears [rad/s], and the row of all accelerations
+        that nears it.
         """
-        local, spins = self._joints(state)
-        angles = swing_twist(local[:, None] @ _PROBES_AND_NONE)
-        slopes = rot.inverse(angles[:, :3] - angles[:, 3:]) / _PROBE_RAD
-        rates, angles = rot.rotate(slopes, spins), angles[:, 3]
-        outward = np.copysign(1.0, 2 * (angles + 0.05 * rates) - self._lower - self._upper)
-        room_rad = np.where(outward > 0, self._upper - angles, angles - self._lower)
-        axes = outward[..., None] * slopes @ rot.inverse(state.rotations[1:])
-        return room_rad, outward * rates, axes
+        pose, settings = (state.rotations, state.spins_rad_s), (_STOP_RAD, _PROBE_RAD, _SOON_S)
+        return _room_to_stops(self._model, *pose, _PROBES, settings)
 
-    def _joints(self, state: State) -> tuple[Array, Array]:
-        """neutral_from_body, and the joints' spins in their children's axes."""
-        model, turn = self._model, state.rotations
-        spins = ((model.across_joints @ state.spins_rad_s)[:, None] @ turn[1:])[:, 0]
-        return self._back @ model.local_rotations(turn), spins
 
-    def _beyond(self, local: Array, spins: Array, after_s: float) -> Array:
-        angles = swing_twist(local + local @ rot.skew(spins * after_s))
-        return angles - np.minimum(np.maximum(angles, self._lower), self._upper)
+@twinned(lambda *_: ((),))
+def _furthest_past_stop(
+    model: Model, turn: Array, spins: Array, settings: tuple[float, float]
+) -> list[Array]:
+    return [np.abs(_beyond(model, *_joints(model, turn, spins), *settings)).max(initial=0)]
+
+
+@twinned(lambda model, *_: ((model.width - 6,), (model.width - 6,), (model.width - 6, model.width)))
+def _room_to_stops(
+    model: Model, turn: Array, spins: Array, probes: Array, settings: tuple[float, float, float]
+) -> list[Array]:
+    margin_rad, probe_rad, soon_s = settings
+    local, spins = _joints(model, turn, spins)
+    angles, lower, upper = (
+        swing_twist(local),
+        model.lower_rad - margin_rad,
+        model.upper_rad + margin_rad,
+    )
+    slopes = rot.inverse(swing_twist(local[:, None] @ probes) - angles[:, None]) / probe_rad
+    rates = rot.rotate(slopes, spins)
+    outward = np.copysign(1.0, 2 * (angles + soon_s * rates) - lower - upper)
+    room_rad = np.where(outward > 0, upper - angles, angles - lower)
+    axes = outward[..., None] * slopes @ rot.inverse(turn[1:])
+    rows = axes @ (model.rows[1:] - model.rows[model.parents])
+    return [room_rad.ravel(), (outward * rates).ravel(), rows.reshape(-1, model.width)]
+
+
+def _joints(model: Model, turn: Array, spins: Array) -> tuple[Array, Array]:
+    """neutral_from_body, and the joints' spins in their children's axes."""
+    own_spins = ((model.across_joints @ spins)[:, None] @ turn[1:])[:, 0]
+    return rot.inverse(model.neutrals) @ model.local_rotations(turn), own_spins
+
+
+def _beyond(model: Model, local: Array, spins: Array, margin_rad: float, after_s: float) -> Array:
+    angles = swing_twist(local + local @ rot.skew(spins * after_s))
+    return angles - np.clip(angles, model.lower_rad - margin_rad, model.upper_rad + margin_rad)

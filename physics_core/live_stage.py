@@ -113,7 +113,7 @@ class LiveStage:
         begins_s, lasts_s = step / PHYSICS_HZ, steps / PHYSICS_HZ
         crowded = len(self.puppets) + len(self.props.ids) > 1 and self._is_crowded(lasts_s)
         stopping = [
-            wary or stops.near(state, 1.5 * lasts_s)
+            wary or stops.overshoot_rad(state, 1.5 * lasts_s) > 0
             for stops, state in zip(self._stops, self.states, strict=True)
         ]
         # Steps are left to the engine unless something has to be decided or felt between them.
@@ -164,6 +164,8 @@ class LiveStage:
         return False
 
     def _splits(self, flailing: list[bool]) -> int:
+        if not (self.props.ids or self._stage.setting.fixtures):
+            return 1
         speeds = [0.0, *rot.length(self.props.rows[:, 7:10])]
         for puppet, state, wild in zip(self.puppets, self.states, flailing, strict=True):
             if wild and self._stage.setting.fixtures:
@@ -175,13 +177,16 @@ class LiveStage:
         self, who: int, command: Command, step_s: float, substeps: int, stopping: bool
     ) -> None:
         puppet, state = self.puppets[who], self.states[who]
-        turns_rad, most_nm = 0 * command.torques_nm, np.zeros(len(command.torques_nm))
-        if stopping:
-            turns_rad, most_nm = self._stops[who].brakes(state, step_s)
-        if command.friction_nm is not None:
-            turns_rad *= most_nm[:, None] > 0
-            most_nm = np.maximum(most_nm, command.friction_nm)
-        puppet.brake(state, turns_rad, most_nm)
+        if stopping or command.friction_nm is not None:
+            turns_rad, most_nm = 0 * command.torques_nm, np.zeros(len(command.torques_nm))
+            if stopping:
+                turns_rad, most_nm = self._stops[who].brakes(state, step_s)
+            if command.friction_nm is not None:
+                turns_rad *= most_nm[:, None] > 0
+                most_nm = np.maximum(most_nm, command.friction_nm)
+            puppet.brake(state, turns_rad, most_nm)
+        else:
+            puppet.release(state)
         puppet.drive(state, command.torques_nm, command.toes_nm, substeps)
 
     def _load(self, who: int, command: Command, time_s: float, step_s: float) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from . import rotations as rot
 from .dynamics import Dynamics, Model, State, add_per_axis
 from .joint_limits import from_swing_twist, swing_twist
+from .kernel import twinned
 from .rotations import Array
 from .shot import PHYSICS_HZ, MuscleStyle
 
@@ -44,12 +45,6 @@ class Pull(NamedTuple):
     yielding_kg_m2: Array
     """Shape (joints,)."""
 
-    def stiffened(self, dynamics: Dynamics) -> Array:
-        """The mass matrix with `yielding_kg_m2` added."""
-        across, mass = dynamics.model.across_joints, dynamics.mass.copy()
-        add_per_axis(mass, (across.T * self.yielding_kg_m2) @ across)
-        return mass
-
 
 class Wiring(NamedTuple):
     """For servos that do not each sense and turn their own joint."""
@@ -70,12 +65,8 @@ class Errors(NamedTuple):
 
     @classmethod
     def between(cls, model: Model, state: State, target: State) -> Errors:
-        drift = target.rotations @ rot.inverse(state.rotations)
-        chords = rot.to_chord(
-            np.concatenate([drift, rot.inverse(drift[model.parents]) @ drift[1:]])
-        )
-        lag = target.spins_rad_s - state.spins_rad_s
-        return cls(chords[: model.count], lag, chords[model.count :], model.across_joints @ lag)
+        now, wanted = (state.rotations, state.spins_rad_s), (target.rotations, target.spins_rad_s)
+        return cls(*_pose_errors(model, *now, *wanted))
 
     def slackened(self, model: Model, state: State, authority: Array) -> Errors:
         """With the damping of joints that have no authority turned toward rest, not the clip."""
@@ -89,24 +80,22 @@ class Muscles:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        joints = model.spec.bodies[1:]
-        self._neutral = rot.from_vector(np.array([body.neutral_rad for body in joints]))
-        self._lower = np.array([body.lower_rad for body in joints])
-        self._upper = np.array([body.upper_rad for body in joints])
         lightest = model.inertias_kg_m2.min(axis=1)
         self.stiffest_nm_rad = 0.7 * PHYSICS_HZ**2 * lightest[1:]
         """Beyond this, a spring under load would ring faster than the physics steps."""
 
     def angles_rad(self, parent_from_body: Array) -> Array:
         """Swing and twist, within the limits. A straight path in these never meets a limit."""
-        angles = swing_twist(rot.inverse(self._neutral) @ parent_from_body)
-        return np.minimum(np.maximum(angles, self._lower), self._upper)
+        angles = swing_twist(rot.inverse(self._model.neutrals) @ parent_from_body)
+        return np.minimum(np.maximum(angles, self._model.lower_rad), self._model.upper_rad)
 
     def toward(self, state: State, angles_rad: Array) -> Errors:
         """From a still pose of the joints alone. One that is far off is made for in stages."""
         model = self._model
         now = self.angles_rad(model.local_rotations(state.rotations))
-        local = self._neutral @ from_swing_twist(now + rot.capped(angles_rad - now, _STAGE_RAD))
+        local = self._model.neutrals @ from_swing_twist(
+            now + rot.capped(angles_rad - now, _STAGE_RAD)
+        )
         wanted = state.rotations[model.parents] @ local
         joints_rad = rot.to_chord(wanted @ rot.inverse(state.rotations[1:]))
         lag = -state.spins_rad_s
@@ -118,31 +107,14 @@ class Muscles:
         caught = [model.regions[body] for body in bodies]
         return np.where(model.in_arm & np.isin(model.regions[1:], caught), _YIELDING, 1.0)
 
-    def springs(self, errors: Errors, gains: Gains, step_s: float) -> Pull:
-        """The muscles without the ligaments."""
-        stiffness = gains.stiffness_nm_rad
-        damping = gains.damping_nms_rad + step_s * stiffness
-        torques = stiffness[:, None] * errors.joints_rad + damping[:, None] * errors.joints_rad_s
-        return Pull(torques, step_s * damping)
-
-    def pull(self, state: State, errors: Errors, gains: Gains, step_s: float) -> Pull:
-        model, stiffness = self._model, gains.stiffness_nm_rad
-        damping = gains.damping_nms_rad + step_s * stiffness
-        torques = stiffness[:, None] * errors.joints_rad + damping[:, None] * errors.joints_rad_s
-
-        neutral = state.rotations[model.parents] @ self._neutral
-        angles = swing_twist(rot.inverse(neutral) @ state.rotations[1:])
-        back = np.minimum(np.maximum(angles, self._lower), self._upper) - angles
-        if back.any():
-            neutral[..., 2] = state.rotations[1:, :, 2]  # swings are about these, twist about this
-            turning = rot.rotate(neutral, back)
-            excess = rot.length(turning) + 1e-12
-            returning = rot.dot(turning, model.across_joints @ state.spins_rad_s) / excess
-            ligament = self.stiffest_nm_rad / (step_s * PHYSICS_HZ) ** 2 * (excess > 1e-9)
-            tension = ligament * (excess - (_LIGAMENT_DAMPING_S + step_s) * returning)
-            torques += turning * (np.maximum(tension, 0) / excess)[:, None]
-            damping = damping + ligament * (_LIGAMENT_DAMPING_S + step_s)
-        return Pull(torques, step_s * damping)
+    def pull(
+        self, state: State, errors: Errors, gains: Gains, step_s: float, *, ligaments: bool = True
+    ) -> Pull:
+        ligaments_nm_rad = self.stiffest_nm_rad * (ligaments / (step_s * PHYSICS_HZ) ** 2)
+        pose, times_s = (state.rotations, state.spins_rad_s), (step_s, _LIGAMENT_DAMPING_S)
+        return Pull(
+            *_joint_springs(self._model, *pose, *errors[2:], *gains, ligaments_nm_rad, times_s)
+        )
 
 
 class Actuator:
@@ -154,38 +126,85 @@ class Actuator:
     """
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self._model, self._plain = model, Wiring(model.across_joints, np.eye(model.count - 1))
         self._before: tuple[Array, Array] | None = None
 
-    def wired_torques_nm(self, dynamics: Dynamics, pull: Pull, wiring: Wiring) -> Array:
-        model, spins = self._model, dynamics.state.spins_rad_s
-        acting = model.across_joints.T @ wiring.routed
-        load = (acting @ pull.torques_nm).ravel()
+    def torques_nm(
+        self,
+        dynamics: Dynamics,
+        pull: Pull,
+        feed_forward_nm: Array | None = None,
+        wiring: Wiring | None = None,
+    ) -> Array:
+        """For one physics step: on each joint's child, in world axes, within the caps."""
+        model, spins, torques = self._model, dynamics.state.spins_rad_s, pull.torques_nm
+        load, torques_before = np.zeros(spins.size), feed_forward_nm
         if self._before is not None:
             spins_before, torques_before = self._before
-            load += dynamics.mass @ (spins - spins_before).ravel() * PHYSICS_HZ
+            load = dynamics.mass @ (spins - spins_before).ravel() * PHYSICS_HZ
+        if torques_before is not None:
             load -= (model.across_joints.T @ torques_before).ravel()
-        mass = dynamics.mass.copy()
-        add_per_axis(mass, (acting * pull.yielding_kg_m2) @ wiring.sensed)
-        turning = np.linalg.solve(mass, load).reshape(-1, 3)
-        torques = pull.torques_nm - pull.yielding_kg_m2[:, None] * (wiring.sensed @ turning)
-        torques = rot.capped(wiring.routed @ torques, model.max_torques_nm)
+        if feed_forward_nm is not None:
+            torques = torques + feed_forward_nm
+        servos = torques, pull.yielding_kg_m2, *(wiring or self._plain), model.max_torques_nm
+        (torques,) = _yielded_torques(model, dynamics.mass, load, *servos)
         self._before = spins, torques
         return torques
 
-    def torques_nm(self, dynamics: Dynamics, pull: Pull, feed_forward_nm: Array) -> Array:
-        """For one physics step: on each joint's child, in world axes, within the caps."""
-        model, spins = self._model, dynamics.state.spins_rad_s
-        torques: Array = pull.torques_nm + feed_forward_nm
-        if self._before is None:
-            load = -(model.across_joints.T @ feed_forward_nm).ravel()
-        else:
-            spins_before, torques_before = self._before
-            load = dynamics.mass @ (spins - spins_before).ravel() * PHYSICS_HZ
-            load -= (model.across_joints.T @ torques_before).ravel()
-        load += (model.across_joints.T @ torques).ravel()
-        turning = np.linalg.solve(pull.stiffened(dynamics), load).reshape(-1, 3)
-        torques -= pull.yielding_kg_m2[:, None] * (model.across_joints @ turning)
-        torques = rot.capped(torques, model.max_torques_nm)
-        self._before = spins, torques
-        return torques
+
+@twinned(lambda model, *_: ((model.count, 3),) * 2 + ((model.count - 1, 3),) * 2)
+def _pose_errors(
+    model: Model, turn: Array, spins: Array, target: Array, target_spins: Array
+) -> list[Array]:
+    drift, lag = target @ rot.inverse(turn), target_spins - spins
+    chords = rot.to_chord(np.concatenate([drift, rot.inverse(drift[model.parents]) @ drift[1:]]))
+    return [chords[: model.count], lag, chords[model.count :], model.across_joints @ lag]
+
+
+@twinned(lambda model, *_: ((model.count - 1, 3), (model.count - 1,)))
+def _joint_springs(
+    model: Model,
+    turn: Array,
+    spins: Array,
+    off_rad: Array,
+    lag_rad_s: Array,
+    stiffness: Array,
+    damping: Array,
+    ligaments: Array,
+    times_s: tuple[float, float],
+) -> list[Array]:
+    """A `Pull`. `times_s` are the step's, and the ligaments' damping over their stiffness."""
+    step_s, lasting_s = times_s[0], sum(times_s)
+    damping = damping + step_s * stiffness
+    torques = stiffness[:, None] * off_rad + damping[:, None] * lag_rad_s
+    neutral = turn[model.parents] @ model.neutrals
+    angles = swing_twist(rot.inverse(neutral) @ turn[1:])
+    back = np.minimum(np.maximum(angles, model.lower_rad), model.upper_rad) - angles
+    if back.any():
+        neutral[..., 2] = turn[1:, :, 2]  # swings are about these, twist about this
+        turning = rot.rotate(neutral, back)
+        excess = rot.length(turning) + 1e-12
+        returning = rot.dot(turning, model.across_joints @ spins) / excess
+        ligaments = ligaments * (excess > 1e-9)
+        tension = np.maximum(ligaments * (excess - lasting_s * returning), 0)
+        torques += turning * (tension / excess)[:, None]
+        damping += ligaments * lasting_s
+    return [torques, step_s * damping]
+
+
+@twinned(lambda model, *_: ((model.count - 1, 3),))
+def _yielded_torques(
+    model: Model,
+    mass: Array,
+    load: Array,
+    torques: Array,
+    yielding: Array,
+    sensed: Array,
+    routed: Array,
+    caps: Array,
+) -> list[Array]:
+    """The servos' torques, less what they yield to the accelerations that they and the load give."""
+    acting, mass = model.across_joints.T @ routed, mass.copy()
+    add_per_axis(mass, (acting * yielding) @ sensed)
+    turning = np.linalg.solve(mass, load + (acting @ torques).ravel()).reshape(-1, 3)
+    return [rot.capped(routed @ (torques - yielding[:, None] * (sensed @ turning)), caps)]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import closing
+from itertools import count, islice
 
 import numpy as np
 
@@ -27,7 +28,7 @@ from .stage import NO_ASSIST, Actor, Moment, Stage
 from .tracker import Tracker
 from .underfoot import Terrain
 
-__all__ = ["Moment", "Stage", "first_moment", "roll_out", "stacked"]
+__all__ = ["Moment", "Stage", "first_moment", "moments_after", "roll_out", "stacked"]
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 
 
@@ -47,16 +48,23 @@ def roll_out(
     pushes: Pushes,
     keep_going: Callable[[Moment], bool] = lambda moment: True,
 ) -> list[Moment]:
-    """The moments after `start`. Each run has a new engine, so it owes nothing to any other."""
-    moments, actors = [], start.actors
-    with closing(LiveStage(stage, start, start.tick / TICK_HZ, pushes)) as live:
-        for tick in range(start.tick, last_tick):
-            live.pins.switch(tick, tick / TICK_HZ, live.states)
-            actors = _tick(live, tick, actors)
-            moments.append(Moment(tick + 1, actors, live.props.rows, tuple(live.pins.grips)))
-            if not keep_going(moments[-1]):
+    moments = []
+    with closing(moments_after(stage, start, pushes)) as run:
+        for moment in islice(run, max(last_tick - start.tick, 0)):
+            moments.append(moment)
+            if not keep_going(moment):
                 break
     return moments
+
+
+def moments_after(stage: Stage, start: Moment, pushes: Pushes) -> Generator[Moment, None, None]:
+    """For as long as they are asked for. Each run has a new engine, so it owes nothing to another."""
+    actors = start.actors
+    with closing(LiveStage(stage, start, start.tick / TICK_HZ, pushes)) as live:
+        for tick in count(start.tick):
+            live.pins.switch(tick, tick / TICK_HZ, live.states)
+            actors = _tick(live, tick, actors)
+            yield Moment(tick + 1, actors, live.props.rows, tuple(live.pins.grips))
 
 
 def stacked(actors: list[Actor]) -> State:

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from . import rotations as rot
+from .kernel import twinned
 from .rotations import Array
 from .skeleton import Clip
 
@@ -107,10 +108,11 @@ def fit_curve(
         right[i : count - 2 + i] += (weight * coefficient)[:, None] * bend[1:-1]
         for j in range(i + 1):
             bands[i - j, i : count - 2 + i] += weight * coefficient * stencil[j]
-    return _solve_banded(bands, right)
+    return _solve_banded(bands, right, right.shape)[0]
 
 
-def _solve_banded(bands: Array, right: Array) -> Array:
+@twinned(lambda bands, right, sizes: (sizes,))
+def _solve_banded(bands: Array, right: Array, sizes: tuple[int, ...]) -> list[Array]:
     """LDLᵀ solve; `bands[k, i]` is the symmetric matrix's entry k places left of diagonal i."""
     pivots, near, far = [1.0, 1.0], [0.0, 0.0], [0.0, 0.0]
     for diagonal, first, second in bands.T.tolist():
@@ -126,7 +128,7 @@ def _solve_banded(bands: Array, right: Array) -> Array:
         for i in range(len(pivots) - 1, 1, -1):
             x[i] = x[i] / pivots[i] - near[i + 1] * x[i + 1] - far[i + 2] * x[i + 2]
         columns.append(x[2:-2])
-    return np.array(columns).T
+    return [np.array(columns).T.reshape(sizes)]
 
 
 def _continuous_quaternions(rotations: Array) -> Array:

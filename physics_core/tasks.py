@@ -16,6 +16,7 @@ from .dynamics import Dynamics, Model, State
 from .footfalls import Footfalls
 from .gait import Feeling, Gait
 from .joint_stops import JointStops
+from .kernel import twinned
 from .leg_reach import LegReach
 from .muscles import Errors
 from .reference import Target
@@ -63,19 +64,29 @@ _SHORT_OF_STOP_RAD = 0.03
 _RESTING_WEIGHT, _REACHING_WEIGHT = 0.5, 0.02
 
 
+@twinned(lambda model, *_: ((2, 3, model.width), (2, 6)))
+def knee_frames(model: Model, turn: Array, spins: Array, shins: list[int]) -> list[Array]:
+    """Per leg, about the thigh's axes: the rows of all accelerations that bend, tilt and twist the
+    knee; and how far it is bent, tilted and twisted, with the rates of those."""
+    thighs = [shin - 1 for shin in shins]
+    back = rot.inverse(turn[thighs])
+    bent = back @ turn[shins]
+    angles = np.stack([-np.arctan2(bent[:, 1, 2], bent[:, 2, 2]), -bent[:, 2, 0], bent[:, 1, 0]], 1)
+    rates = rot.rotate(back, spins[shins] - spins[thighs])
+    return [back @ (model.rows[shins] - model.rows[thighs]), np.hstack([angles, rates])]
+
+
 class LimitTasks:
     def __init__(self, model: Model) -> None:
         self._stops = JointStops(model)
-        self._joint_rows = model.rows[1:] - model.rows[model.parents]
         shares = np.where(model.in_leg, _LEG_LIMIT_WEIGHT, _LIMIT_WEIGHT)
         self._limit_weights = (shares * model.mass_kg * model.size**2).repeat(3)
 
     def tasks(self, state: State) -> Tasks:
         """The most that each joint may speed toward its stops, if it is not to strike them."""
-        room_rad, nearing, axes = self._stops.room(state)
+        room_rad, nearing, rows = self._stops.room(state)
         fastest = np.maximum(_LIMIT_RATE * (room_rad - _SHORT_OF_STOP_RAD), -1)
-        rows = (axes @ self._joint_rows).reshape(room_rad.size, -1)
-        return Tasks(rows, 50 * (fastest - nearing).ravel(), self._limit_weights)
+        return Tasks(rows, 50 * (fastest - nearing), self._limit_weights)
 
 
 class TaskMaker:
@@ -86,7 +97,7 @@ class TaskMaker:
         self._turn_rows = model.rows[self._turned].reshape(12, -1)
         self._hinge_weights = np.full(4, _HINGE_WEIGHT * self._inertia_kg_m2)
         self._stop_weights = np.full(2, _STOP_WEIGHT * self._inertia_kg_m2)
-        self._knee_rows = model.rows[model.shins] - model.rows[model.thighs]
+        self._knee_picks = model.across_joints[model.thighs]
         self._com_rows = np.eye(3, 3 + 3 * model.count)
 
     def centre_of_mass(
@@ -172,22 +183,19 @@ class TaskMaker:
 
     def knees(self, state: State, target: Target, errors: Errors) -> tuple[Tasks, Tasks]:
         """That they bend only as hinges; and the most that each may straighten without locking."""
-        rows, wanted, stop_rows, stops = [], [], [], []
-        for shin, picks in zip(self._model.shins, self._knee_rows, strict=True):
-            thigh = joint = shin - 1
-            axes, turning, spins = state.rotations[thigh], target.turning, state.spins_rad_s
-            spring = _HINGE_RATE * errors.joints_rad[joint] + 2 * errors.joints_rad_s[joint]
-            wanted += ((turning[shin] - turning[thigh] + _HINGE_RATE * spring) @ axes).tolist()[1:]
-            _, sine, cosine = (state.rotations[shin, :, 2] @ axes).tolist()
-            room = math.atan2(sine, cosine) - _STRAIGHTEST_RAD
+        model, thighs = self._model, self._model.thighs  # A knee's joint has its thigh's index.
+        rows, readings = knee_frames(model, state.rotations, state.spins_rad_s, model.shins)
+        spring = _HINGE_RATE * errors.joints_rad + 2 * errors.joints_rad_s
+        turning = self._knee_picks @ target.turning + _HINGE_RATE * spring.take(thighs, 0)
+        wanted = (turning[:, None] @ state.rotations.take(thighs, 0))[:, 0, 1:]
+        stops = []
+        for angle, _, _, speed, _, _ in readings.tolist():
+            room = -angle - _STRAIGHTEST_RAD
             fastest = min(_STOP_RATE * room, math.sqrt(2 * _KNEE_BRAKING_RAD_S2 * abs(room)))
-            stops.append(50 * (fastest - (spins[shin] - spins[thigh]) @ axes[:, 0]))
-            bending, *others = axes.T @ picks
-            rows += others
-            stop_rows.append(bending)
+            stops.append(50 * (fastest - speed))
         return (
-            Tasks(np.array(rows), np.array(wanted), self._hinge_weights),
-            Tasks(np.array(stop_rows), np.array(stops), self._stop_weights),
+            Tasks(rows[:, 1:].reshape(4, -1), wanted.ravel(), self._hinge_weights),
+            Tasks(rows[:, 0], np.array(stops), self._stop_weights),
         )
 
     def resting(self, dynamics: Dynamics, footing: Footing, balls: Array, within_m: float) -> Tasks:

@@ -168,8 +168,7 @@ class Tracker(ABC):
         """As far as the character has noticed it."""
         model, state, noticed = self.part.model, dynamics.state, self.memory.capture_error_m
         rate = self.part.rates[self.memory.gait.tick]
-        spin = (dynamics.mass @ state.spins_rad_s.ravel()).reshape(-1, 3).sum(axis=0)
-        spin = complex(*(spin - target.com[3])[:2])
+        spin = complex(*(dynamics.angular_momentum - target.com[3])[:2].tolist())
         rolling = -1j * spin / (model.mass_kg * max(state.com_m[2], 0.3 * model.size))
         velocity = complex(*(state.com_m_s - target.com[1])[:2]) + _SPIN_AS_SPEED * rolling
         error = complex(*(state.com_m - target.com[0])[:2]) + velocity / rate + felt.to_come_m

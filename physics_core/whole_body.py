@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import kernel
 from . import rotations as rot
-from .assist import Allowance
-from .dynamics import Dynamics
+from .assist import ENOUGH_M_S2, TOLERATED_M_S2, Allowance
+from .dynamics import Dynamics, add_per_axis
 from .muscles import Pull
 from .rotations import IDENTITY, UP, Array
 
@@ -36,10 +37,6 @@ class Tasks(NamedTuple):
     rows: Array
     wanted: Array
     weights: Array
-
-    @classmethod
-    def join(cls, *parts: Tasks) -> Tasks:
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Contacts(NamedTuple):
@@ -69,20 +66,75 @@ class Solution(NamedTuple):
     """The wrench problem's dual variable: the next tick's first guess."""
 
 
-class WholeBody:
-    """One tick's problem. `clip_turning` is the feed-forward: the clip's angular accelerations."""
+class Problem(NamedTuple):
+    """One tick's."""
 
-    def __init__(
-        self,
-        dynamics: Dynamics,
-        pull: Pull,
-        clip_turning: Array,
-        contacts: Contacts,
-        allowance: Allowance | None,
-    ) -> None:
+    dynamics: Dynamics
+    pull: Pull
+    clip_turning: Array
+    """The feed-forward: the clip's angular accelerations."""
+    contacts: Contacts
+    allowance: Allowance | None
+    tasks: list[Tasks]
+    stops: list[Tasks]
+    """Wishes that count only where the others would take `rows @ accelerations` above them."""
+
+
+def solve_in_numpy(problem: Problem, caps_nm: Array, guess: Array) -> Solution:
+    solver, stops = _Solver(problem), _joined(problem.stops)
+    solver.add(_joined(problem.tasks))
+    solution = solver.solve(guess, caps_nm)
+    locking = stops.rows @ solution.accelerations > stops.wanted
+    if not locking.any():
+        return solution
+    solver.add(Tasks(*(each[locking] for each in stops)))
+    return solver.solve(solution.strain, caps_nm)
+
+
+def solve_in_kernel(problem: Problem, caps_nm: Array, guess: Array) -> Solution:
+    dynamics, pull, clip_turning, contacts, allowance, tasks, stops = problem
+    model, state, count = dynamics.model, dynamics.state, len(contacts.bodies)
+    rows, wanted, weights = (
+        b"".join([each.tobytes() for each in part]) for part in zip(*tasks, *stops, strict=True)
+    )
+    counts = [sum([len(each.wanted) for each in part]) for part in (tasks, stops)]
+    most = allowance[:2] if allowance else (-1.0, 0.0)
+    torques, accelerations, forces, assist, strain, assisted = kernel.call(
+        "solve_whole_body",
+        ((model.count - 1, 3), (model.width,), (count, 3), (2, 3), (6,), ()),
+        *(model, state.rotations, state.com_m, dynamics.origins, dynamics.mass, dynamics.bias),
+        *(*pull, clip_turning, rows, wanted, weights, *contacts),
+        *(allowance.freest(model.mass_kg) if allowance else b"", caps_nm, guess),
+        (
+            *counts,
+            count,
+            contacts.cones.ndim == 2,
+            _CONTACT_EASE,
+            *most,
+            TOLERATED_M_S2,
+            ENOUGH_M_S2,
+        ),
+    )
+    # Copies, because a run keeps these two from every tick.
+    return Solution(
+        torques, accelerations, forces, assist.copy() if assisted else None, strain.copy()
+    )
+
+
+solve = solve_in_kernel if kernel.LIBRARY else solve_in_numpy
+
+
+def _joined(parts: list[Tasks]) -> Tasks:
+    return Tasks(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class _Solver:
+    def __init__(self, problem: Problem) -> None:
+        dynamics, pull, clip_turning, contacts, allowance, *_ = problem
         model, com = dynamics.model, dynamics.state.com_m
         self._dynamics, self._contacts, self._allowance = dynamics, contacts, allowance
-        stiffened = pull.stiffened(dynamics)
+        across, stiffened = model.across_joints, dynamics.mass.copy()
+        add_per_axis(stiffened, (across.T * pull.yielding_kg_m2) @ across)
         self._cost = np.zeros((len(stiffened) + 3,) * 2)
         self._cost[3:, 3:] = stiffened
         self._wish = np.zeros(len(self._cost))
@@ -101,10 +153,6 @@ class WholeBody:
         edges[..., 3:] = contacts.cones @ rot.skew(com - contacts.points_m)
         self._edges = edges.reshape(-1, 6)
         self._ease = (_CONTACT_EASE * model.mass_kg * contacts.readiness).repeat(len(_CONE_EDGES))
-
-    def withhold(self, torques_nm: Array) -> None:
-        """Takes these joint torques out of the feed-forward, so that weak limbs sag and swing."""
-        self._wish[3:] -= (self._dynamics.model.across_joints.T @ torques_nm).ravel()
 
     def add(self, tasks: Tasks) -> None:
         weighted = tasks.rows.T * tasks.weights

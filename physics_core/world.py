@@ -15,6 +15,7 @@ import numpy as np
 
 from . import rotations as rot
 from .dynamics import Model, State
+from .kernel import twinned
 from .ragdoll import Body, Capsule, Vector, as_vector
 from .rotations import UP, Array
 from .shot import GRAVITY_M_S2, PHYSICS_HZ
@@ -80,6 +81,15 @@ def _with_toes(bodies: tuple[Body, ...]) -> list[Body]:
     return links
 
 
+@twinned(lambda model, _: ((model.count, 3, 3), (model.count, 3), (3,), (3,), (model.count, 2, 3)))
+def _read_links(model: Model, values: list[float]) -> list[Array]:
+    """From each link's position, velocity, quaternion and spin."""
+    rows = np.array(values).reshape(-1, 13)
+    com = model.masses_kg @ rows[:, :6] / model.mass_kg
+    centres = rows[:, :6].reshape(-1, 2, 3)
+    return [rot.from_quaternion(rows[:, 6:10]), rows[:, 10:], com[:3], com[3:], centres]
+
+
 class Engine:
     """One client. Its other attributes are PyBullet's, with the functions bound to that client."""
 
@@ -139,13 +149,11 @@ class Puppet:
         values = [*position, *velocity, *turn, *spin]
         for link in engine.getLinkStates(self.id, self._joints, 1, 1):
             values += link[0] + link[6] + link[1] + link[7]
-        rows = np.array(values).reshape(-1, 13)
-        self.centres = rows[:, :6].reshape(-1, 2, 3)
+        turn, spins, com_m, com_m_s, self.centres = _read_links(model, values)
         """Each body's centre and its velocity, as of the last `state`."""
-        com = model.masses_kg @ rows[:, :6] / model.mass_kg
         hinges = engine.getJointStates(self.id, self._toes) if self._toes else ()
         toes = np.array([hinge[:2] for hinge in hinges]).reshape(-1, 2)
-        return State(rot.from_quaternion(rows[:, 6:10]), rows[:, 10:], com[:3], com[3:], toes)
+        return State(turn, spins, com_m, com_m_s, toes)
 
     def push(self, body: int, force_n: Array, at_m: Array, torque_nm: Array | None = None) -> None:
         """An outside force at a world point, for the next step."""
@@ -195,6 +203,11 @@ class Puppet:
             positionGains=[1 / ERROR_REDUCTION] * len(joints),
             velocityGains=[1.0] * len(joints),
         )
+
+    def release(self, state: State) -> None:
+        """Takes off any brakes."""
+        if self._braked:
+            self.brake(state, np.zeros((len(self._joints), 3)), np.zeros(len(self._joints)))
 
     def ignore_collisions(self, pairs: frozenset[tuple[int, int]]) -> None:
         """Lets these pairs of bodies overlap, and no others but parent and child."""

@@ -13,6 +13,7 @@ from ..muscles import Errors
 from ..ragdoll import Vector
 from ..reference import Target
 from ..rotations import UP, Array
+from ..tasks import knee_frames
 from ..whole_body import Contacts, Tasks, cones
 from .physique import Physique
 from .sensing import Foot
@@ -63,7 +64,6 @@ class LegTasks:
         self._trunk = np.array([0, body.chest])
         self._trunk_rows = model.rows[self._trunk].reshape(6, -1)
         self._foot_rows = model.rows[model.feet].reshape(6, -1)
-        self._knee_rows = model.rows[model.shins] - model.rows[model.thighs]
         self._thigh_rows = model.rows[model.thighs]
         self._pad_picks = np.eye(len(model.ball_bodies))[model.pads]
         self._rise_row = np.eye(3, 3 + 3 * model.count)[2:]
@@ -126,26 +126,21 @@ class LegTasks:
     def knees(self, dynamics: Dynamics, legs: list[Leg]) -> tuple[Tasks, Tasks]:
         """They are hinges that point as the feet do; and they neither lock nor give way."""
         state, model, inertia = dynamics.state, self._model, self._inertia_kg_m2
-        axes = state.rotations[model.thighs]
-        back = rot.inverse(axes)
-        bent = (back @ state.rotations[model.shins]).tolist()
-        spins = state.spins_rad_s
-        bending = ((spins[model.shins] - spins[model.thighs])[:, None] @ axes)[:, 0].tolist()
-        rows, swivels = back @ self._knee_rows, back[:, 2:] @ self._thigh_rows
+        rows, readings = knee_frames(model, state.rotations, state.spins_rad_s, model.shins)
+        back = rot.inverse(state.rotations.take(model.thighs, 0))
+        swivels = back[:, 2:] @ self._thigh_rows
         wanted, weights, stops = [], [], []
         rate, hinge = _KNEE_RATE * self._quick, _HINGE_RATE
         for side, leg in enumerate(legs):
-            _, (twist, _, sine), (tilt, _, cosine) = bent[side]
-            speed, tilting, twisting = bending[side]
-            angle = -math.atan2(sine, cosine)
+            angle, tilt, twist, speed, tilting, twisting = readings[side].tolist()
             goal, goal_s, goal_ss = leg.knee or (angle, 0.0, 0.0)
             off = min(max(goal - angle, -0.4), 0.4)
             (right_x, right_y, _), _, along = back[side].tolist()
             swivel = right_x * leg.facing.real + right_y * leg.facing.imag
-            swivelling = float(spins[model.thighs[side]] @ along)
+            swivelling = float(state.spins_rad_s[model.thighs[side]] @ along)
             wanted += [
                 goal_ss + rate * (rate * off + 2 * (goal_s - speed)),
-                hinge * (hinge * tilt - 2 * tilting),
+                -hinge * (hinge * tilt + 2 * tilting),
                 -hinge * (hinge * twist + 2 * twisting),
                 -rate * (rate * swivel + 2 * swivelling),
             ]

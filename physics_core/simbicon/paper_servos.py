@@ -71,7 +71,7 @@ class PaperServos:
         errors.joints_rad_s[stance - 1, 2] += _TWIST_DAMPING * state.spins_rad_s[stance, 2]
         (stiffness, damping), tone = self._gains[stride.swing], now.cue.stiffness
         gains = Gains(np.minimum(stiffness * tone, muscles.stiffest_nm_rad), damping * tone**0.5)
-        return muscles.springs(errors, gains, 1 / PHYSICS_HZ)
+        return muscles.pull(state, errors, gains, 1 / PHYSICS_HZ, ligaments=False)
 
     def _feedback_rad(self, stride: Stride, now: Situation) -> complex:
         """c_d·d + c_v·v, forward and to the left."""

@@ -127,7 +127,7 @@ def feel_fall(
     at_m, velocity_m_s = complex(x, y), complex(x_s, y_s)
     height_m = z - stride.ground_m - plane.dot(foot.slope, at_m - foot.ankle_m)
     height_m = max(height_m, 0.6 * body.com_m)
-    spin = (dynamics.mass @ state.spins_rad_s.ravel()).reshape(-1, 3).sum(axis=0).tolist()
+    spin = dynamics.angular_momentum.tolist()
     velocity_m_s -= _SPIN_AS_SPEED * 1j * complex(*spin[:2]) / (mass_kg * height_m)
     if vaulting:
         rising_m_s = z_s - plane.dot(foot.slope, velocity_m_s)

@@ -18,7 +18,7 @@ from ..senses import Senses
 from ..shot import PHYSICS_HZ, TICK_HZ, TICK_S, ticks_in
 from ..signals import ease
 from ..startle import Startle, startle
-from ..whole_body import Tasks, WholeBody
+from ..whole_body import Problem
 from . import footwork
 from .footwork import Footwork
 from .pendulum import Pendulum
@@ -241,7 +241,7 @@ class Walker:
         if last:
             self._servoing = None
         pull = paper.pull(self.part.muscles, stride, now._replace(dynamics=dynamics), upper)
-        return Command(self._actuator.wired_torques_nm(dynamics, pull, paper.wirings[stride.swing]))
+        return Command(self._actuator.torques_nm(dynamics, pull, None, paper.wirings[stride.swing]))
 
     def _solve(
         self, now: Situation, work: Footwork, target: Target, felt: Startle, senses: Senses
@@ -268,10 +268,9 @@ class Walker:
             point_m = work.pressure_m.real, work.pressure_m.imag, foot.height_at_m(work.pressure_m)
             tasks.append(maker.support(dynamics, point_m, work.rise.acceleration_m_s2))
         pull = pull_of(part, self._walking.gains, dynamics.state, errors, felt.tone, cue)
-        problem = WholeBody(dynamics, pull, target.turning, contacts, None)
-        problem.add(Tasks.join(*tasks))
-        stops = Tasks.join(stops, part.limits.tasks(dynamics.state))
-        solution = exert(problem, stops, dynamics, target.accelerations, pull, cue, stride.strain)
+        limits = [stops, part.limits.tasks(dynamics.state)]
+        problem = Problem(dynamics, pull, target.turning, contacts, None, tasks, limits)
+        solution = exert(problem, target, cue, stride.strain)
         stride.strain = solution.strain
         toes_nm = tuple((toe_levers_m @ solution.forces_n[:, 2]).tolist())
         return Command(solution.torques_nm, _STEPS_PER_TICK, None, toes_nm)
