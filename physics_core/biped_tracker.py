@@ -9,16 +9,15 @@ from .assist import Allowance
 from .controllers import Command
 from .dynamics import Dynamics, State
 from .exertion import exert, pull_of, yielding_to
+from .footprints import Finder
 from .gait import Feeling
 from .muscles import Errors
-from .reference import Target
-from .rotations import Array
 from .senses import Senses
 from .shot import GRAVITY_M_S2, PHYSICS_HZ, TICK_HZ
-from .soles import Footing
+from .soles import Bearing, Footing
 from .startle import startle
 from .stepping import advance_clock, plan_steps
-from .tracker import Tracker
+from .tracker import Tracker, com_errors
 from .whole_body import Problem
 
 
@@ -37,18 +36,20 @@ class BipedTracker(Tracker):
             target = part.underfoot.fitted(target, terrain)
         felt = startle(time_s, senses.pushes, dynamics, falls.rate[gait.tick])
         gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
-        if brace := nudge[0, nudges.BRACE]:
+        if brace := nudge.item(0, nudges.BRACE):
             felt = felt._replace(tone=min(felt.tone * math.exp(brace), 1.3))
 
-        capture_error_m = self._capture_error_m(dynamics, target, felt, senses.steady_n)
+        astray = com_errors(state, target)
+        capture_error_m = self._capture_error_m(dynamics, target, astray, felt, senses.steady_n)
         off_balance_m = capture_error_m - gait.base_m(falls)
         heeded_m = capture_error_m - (1 - cue.balance) * off_balance_m
         unsteadiness_m = abs(off_balance_m) if gait.shaken else 0.0
         allowance = self._allowance(gait, felt, cue, unsteadiness_m)
         footing = soles.feel(dynamics, target, gait.tick, reach, under)
         bearing = soles.bearing(dynamics, footing, gait)
-        feeling = self._feeling(state, target, heeded_m, footing, allowance, nudge[0])
-        feeling = feeling._replace(support_m=bearing.outline_m, footprint=find)
+        feeling = self._feeling(
+            astray, heeded_m, footing, bearing, allowance, nudge[0].tolist(), find
+        )
 
         swinging = [foot.swinging for foot in gait.feet]
         pressure_m = plan_steps(gait, falls, feeling, time_s - memory.began_s)
@@ -56,7 +57,7 @@ class BipedTracker(Tracker):
             bearing = soles.bearing(dynamics, footing, gait)
             feeling = feeling._replace(support_m=bearing.outline_m)
         if falls.on_feet[gait.tick]:
-            reach = reach.next(dynamics, target, gait.feet, cue.balance * unsteadiness_m)
+            reach = reach.next(model, target, astray, gait.feet, cue.balance * unsteadiness_m)
 
         arms_out = part.posture.arms_out(memory.arms_out, cue.balance * unsteadiness_m)
         lean = nudge[:, nudges.LEAN_RAD] + felt.give
@@ -104,23 +105,25 @@ class BipedTracker(Tracker):
 
     def _feeling(
         self,
-        state: State,
-        target: Target,
+        astray: tuple[complex, complex],
         capture_error_m: complex,
         footing: Footing,
+        bearing: Bearing,
         allowance: Allowance | None,
-        nudge: Array,
+        nudge: list[float],
+        find: Finder | None,
     ) -> Feeling:
         weight_n = self.part.model.mass_kg * GRAVITY_M_S2
         return Feeling(
             capture_error_m=capture_error_m + complex(*nudge[nudges.CAPTURE_M]),
-            com_error_m=complex(*(state.com_m - target.com[0])[:2]),
-            com_error_m_s=complex(*(state.com_m_s - target.com[1])[:2]),
+            com_error_m=astray[0],
+            com_error_m_s=astray[1],
             sole_errors_m=[-complex(x, y) for x, y, _ in footing.behind[:, 0].tolist()],
             touching=footing.touching,
-            support_m=[],
+            support_m=bearing.outline_m,
             helped=min(allowance.force_n / weight_n, 1.0) if allowance else 0.0,
             aim_m=complex(*nudge[nudges.AIM_M]),
             weaving_m=self.part.weaving_m[self.memory.gait.tick],
-            haste=float(nudge[nudges.HASTE]),
+            haste=nudge[nudges.HASTE],
+            footprint=find,
         )

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .assist import needed_ceilings
+from .history import History, Run
 from .judging import on_its_clip
 from .live_stage import Pushes
-from .rollout import first_moment, roll_out
+from .rollout import first_moment
 from .search import Search, latest_tracker, with_latest_nudges
-from .shot import TICK_HZ, Push
+from .shot import TICK_HZ, Push, Shot
 from .stage import Moment, Stage
 from .startle import REACTION_S
 from .trials import Trials
@@ -31,13 +32,13 @@ class Branch(NamedTuple):
     moments: list[Moment]
 
 
-def run_branches(stage: Stage, trials: Trials | None, tell: Progress) -> list[Branch]:
-    """With `trials`, at final effort."""
+def run_branches(
+    stage: Stage, trials: Trials | None, tell: Progress, history: History
+) -> list[Branch]:
+    """With `trials`, at final effort. `history` supplies the runs that it has, and gets the rest."""
     cast, last = stage.shot.characters, stage.reference.last_tick
     searches = [
-        Search(stage, trials, who)
-        for who, each in enumerate(cast)
-        if trials and each.effort == "final" and each.controller == "tracker"
+        Search(stage, trials, who) for who, each in enumerate(cast) if trials and is_searched(each)
     ]
     pushes = [(who, p) for who, each in enumerate(cast) for p in each.pushes if any(p.force_n)]
     pushes.sort(key=lambda pair: pair[1].start_s)
@@ -46,35 +47,57 @@ def run_branches(stage: Stage, trials: Trials | None, tell: Progress) -> list[Br
         any(each.assist and each.controller == "tracker" for each in cast),
     )
     branches: list[Branch] = []
+    history.first_new_tick = None
     for hits in range(len(pushes) + 1):
         felt = tuple(tuple(p for to, p in pushes[:hits] if to == who) for who in range(len(cast)))
         start_s, until = pushes[hits - 1][1].start_s if hits else -math.inf, last
-        so_far = _up_to_hit(stage, branches, *pushes[hits - 1]) if hits else [first_moment(stage)]
         # Only the search, and the assist's ceilings, need a run past its next hit.
         if hits < len(pushes) and not searches and (hits or not assisted):
             until = min(math.floor(pushes[hits][1].start_s * TICK_HZ) + _OVERRUN_TICKS, last)
-        moments = _run_on(stage, so_far, until, felt, _part(tell, hits, drafting, len(pushes) + 1))
-        for turn, search in enumerate(searches):
-            if hits == 1:
-                search.top_up()
-            earliest = math.ceil((start_s + REACTION_S / 2) * TICK_HZ) if hits else 0
-            # The undisturbed run must not depend on whether hits follow, so it spares no effort.
-            share = 1 / (len(pushes) + 1 - hits) if hits else 1.0
-            each = (1 - drafting) / len(searches)
-            told = _part(tell, hits + drafting + turn * each, each, len(pushes) + 1)
-            moments = search.improve(moments, felt, earliest, share, told)
-        branches.append(Branch(start_s, moments))
+        # The undisturbed run must not depend on whether hits follow, so it spares no effort.
+        share = 1 / (len(pushes) + 1 - hits) if hits and searches else 1.0
+        cause = pushes[:hits], share
+        if (run := history.recall(hits, cause, until)) is None:
+            start = (
+                _up_to_hit(stage, branches, *pushes[hits - 1]) if hits else [first_moment(stage)]
+            )
+            run = history.add(Run(stage, start, felt, cause))
+        if len(run.moments) <= until:
+            history.note_simulating(run.moments[-1].tick)
+            run.go_on(until, _part(tell, hits, drafting, len(pushes) + 1))
+        if until == last:
+            run.close()
+        if searches and not run.efforts_left:
+            told = _part(tell, hits + drafting, 1 - drafting, len(pushes) + 1)
+            run.moments = _improved(run.moments, searches, felt, start_s, share, told)
+            run.efforts_left = tuple(search.effort_left for search in searches)
+        for search, effort_left in zip(searches, run.efforts_left, strict=True):
+            search.effort_left = effort_left
+        branches.append(Branch(start_s, run.moments[: until + 1]))
+    history.forget(len(branches))
     return branches
 
 
-def _run_on(
-    stage: Stage, so_far: list[Moment], until: int, pushes: Pushes, tell: Progress
-) -> list[Moment]:
-    def report(moment: Moment) -> bool:
-        tell(moment.tick / until)
-        return True
+def is_searched(character: Shot) -> bool:
+    return character.effort == "final" and character.controller == "tracker"
 
-    return so_far + roll_out(stage, so_far[-1], until, pushes, report)
+
+def _improved(
+    moments: list[Moment],
+    searches: list[Search],
+    felt: Pushes,
+    start_s: float,
+    share: float,
+    tell: Progress,
+) -> list[Moment]:
+    hits = sum(map(len, felt))
+    earliest = math.ceil((start_s + REACTION_S / 2) * TICK_HZ) if hits else 0
+    for turn, search in enumerate(searches):
+        if hits == 1:
+            search.top_up()
+        told = _part(tell, turn, 1, len(searches))
+        moments = search.improve(moments, felt, earliest, share, told)
+    return moments
 
 
 def _up_to_hit(stage: Stage, branches: list[Branch], struck: int, push: Push) -> list[Moment]:

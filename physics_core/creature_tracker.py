@@ -19,7 +19,7 @@ from .senses import Senses, Surface, level_floor
 from .shot import PHYSICS_HZ, TICK_HZ, TICK_S
 from .signals import ease
 from .startle import startle
-from .tracker import Tracker
+from .tracker import Tracker, com_errors
 from .underfoot import Terrain, upsets
 from .whole_body import Contacts, Problem, Tasks, cones
 
@@ -45,7 +45,9 @@ class CreatureTracker(Tracker):
         gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
 
         before = memory.paws or (Paw(),) * len(legs.balls)
-        capture_error_m = self._capture_error_m(dynamics, target, felt, senses.steady_n)
+        capture_error_m = self._capture_error_m(
+            dynamics, target, com_errors(state, target), felt, senses.steady_n
+        )
         off_balance_m = capture_error_m - legs.base_m(before)
         anchors, behind = self._paws_behind(dynamics, tick)
         body_m = complex(*(state.com_m - target.com[0])[:2])

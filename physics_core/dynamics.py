@@ -187,7 +187,7 @@ class Dynamics:
 
         `blends` has shape (points, balls); the result has three rows for each point.
         """
-        return _blend_rows(self.model, self.state.rotations, blends, (len(blends),))[0]
+        return blend_rows(self.model, self.state.rotations, blends, (len(blends),))[0]
 
     def joint_torques_nm(
         self, accelerations: Array, bodies: Array, points_m: Array, forces_n: Array
@@ -241,7 +241,7 @@ def _equations(
 
 
 @twinned(lambda model, turn, blends, sizes: ((3 * len(blends), model.width),))
-def _blend_rows(model: Model, turn: Array, blends: Array, sizes: tuple[int]) -> list[Array]:
+def blend_rows(model: Model, turn: Array, blends: Array, sizes: tuple[int]) -> list[Array]:
     levers = blends @ model.ball_levers_m @ rot.inverse(turn)
     rows = np.empty((*sizes, 3, model.count + 1, 3))
     rows[:, :, 0], rows[:, :, 1:] = rot.IDENTITY, rot.skew(levers).transpose(1, 3, 0, 2)

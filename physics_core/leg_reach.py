@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from .dynamics import Dynamics
+from .dynamics import Model
 from .gait import Foot
 from .plane import dot
 from .ragdoll import HUMAN_LEG_M
@@ -36,13 +36,17 @@ class LegReach(NamedTuple):
     """The centre of mass's added height [m], never above 0, with its velocity and acceleration."""
 
     def next(
-        self, dynamics: Dynamics, target: Target, feet: list[Foot], unsteadiness_m: float
+        self,
+        model: Model,
+        target: Target,
+        astray: tuple[complex, complex],
+        feet: list[Foot],
+        unsteadiness_m: float,
     ) -> LegReach:
-        state, size = dynamics.state, dynamics.model.size
-        ahead = state.com_m - target.com[0] + _LOOK_AHEAD_S * (state.com_m_s - target.com[1])
-        ahead = complex(*ahead[:2].tolist())
+        size = model.size
+        ahead = astray[0] + _LOOK_AHEAD_S * astray[1]
         lever_m = _HEEL_LEVER_M * size
-        axes = target.rotations[dynamics.model.feet].swapaxes(1, 2).tolist()
+        axes = [target.rotations[foot].T.tolist() for foot in model.feet]
         lacking_m, heels_rad_s, flats = _CROUCH * min(unsteadiness_m, 0.3 * size), [], []
         for foot, (x, y, z), (right, forward, _), heel, flat in zip(
             feet, target.legs_m.tolist(), axes, self.heels_rad, self.flats, strict=True
@@ -68,4 +72,4 @@ class LegReach(NamedTuple):
 
 
 def _clip(value: float, highest: float) -> float:
-    return min(max(value, 0.0), highest)
+    return highest if value > highest else value if value > 0 else 0.0

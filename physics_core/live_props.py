@@ -39,6 +39,8 @@ class LiveProps:
             self._engine.applyExternalForce(body, -1, force_n, row[:3], self._engine.WORLD_FRAME)
 
     def read(self) -> None:
+        if not self.ids:
+            return
         engine, values = self._engine, []
         for body in self.ids:
             for part in engine.getBasePositionAndOrientation(body) + engine.getBaseVelocity(body):

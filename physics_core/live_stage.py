@@ -50,6 +50,8 @@ class LiveStage:
         self._strain = self._past_stops()
         """How far the last steps went into things or past stops; above 1 is too far."""
         self._surveyed: dict[Hashable, Any] | None = None if self._scenery.moves else {}
+        self._felt = [actor.touches for actor in start.actors]
+        """On the last tick."""
         self._touches: list[list[Touch]] = [[] for _ in stage.parts]
         for puppet in self.puppets:
             puppet.state()
@@ -65,19 +67,22 @@ class LiveStage:
     def close(self) -> None:
         self._engine.disconnect()
 
-    def senses(self, who: int, time_s: float, touches: tuple[Touch, ...]) -> Senses:
+    def senses(self, who: int, time_s: float) -> Senses:
         stage, mass_kg = self._stage, self.puppets[who].model.mass_kg
-        steady_n = mass_kg * np.array([*stage.shot.gravity_m_s2[:2], 0.0])
+        x, y, _ = stage.shot.gravity_m_s2
+        steady_n = np.array([mass_kg * x, mass_kg * y, 0.0])
         if stage.setting.blowers:
             steady_n += self._blown_n(who, time_s).sum(axis=0)
         ground = None if stage.setting.is_level else self._scenery.probe
         pinned, holding = self.pins.pinned(who), self.pins.holds(who)
-        return Senses(ground, touches, pinned, steady_n, self._pushes[who], holding, self._surveyed)
+        return Senses(
+            ground, self._felt[who], pinned, steady_n, self._pushes[who], holding, self._surveyed
+        )
 
     def take_touches(self) -> list[tuple[Touch, ...]]:
         """Each character's since this was last asked."""
-        touches, self._touches = list(map(tuple, self._touches)), [[] for _ in self._touches]
-        return touches
+        self._felt, self._touches = list(map(tuple, self._touches)), [[] for _ in self._touches]
+        return self._felt
 
     def advance(self, step: int, steps: int, commands: list[Command], flailing: list[bool]) -> None:
         """Holds the commands from this physics step, for so many. Those `flailing` may strike.

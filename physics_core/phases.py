@@ -55,7 +55,7 @@ def next_controller(
     if isinstance(controller, Tracker):
         if legs < _LEAST_TO_STAND or (senses.pinned and controller.memory.aloft_s > _LIFTED_S):
             return Adrift(controller, time_s)
-        height_m = state.com_m[2] - controller.memory.terrain.frame.origin_m[2]
+        height_m = state.com_m.item(2) - controller.memory.terrain.height_m
         if controller.is_overwhelmed(state) or is_down(part, controller.clock, state, height_m):
             return _falling(part, state, time_s)
     elif isinstance(controller, Adrift):
@@ -75,7 +75,7 @@ def next_controller(
 def is_down(part: Part, clock: float, state: State, height_m: float) -> bool:
     """Whether a body, with its centre of mass this high over the ground, has left its clip."""
     tick = min(int(clock), part.reference.ticks - 1)
-    low = part.reference.com[tick, 0, 2] - height_m > _FALLEN_BELOW_M * part.model.size
+    low = part.reference.com.item(tick, 0, 2) - height_m > _FALLEN_BELOW_M * part.model.size
     return bool(low or _tilt_rad(part, tick, state) > _FALLEN_TILT_RAD)
 
 
@@ -110,4 +110,5 @@ def _falling(part: Part, state: State, time_s: float) -> Falling:
 
 def _tilt_rad(part: Part, tick: int, state: State) -> float:
     """Between up as the pelvis sees it and as the clip's does: facing another way is no tilt."""
-    return math.acos(min(max(part.reference.rotations[tick, 0, 2] @ state.rotations[0, 2], -1), 1))
+    cosine = float(part.reference.rotations[tick, 0, 2].dot(state.rotations[0, 2]))
+    return math.acos(min(max(cosine, -1), 1))

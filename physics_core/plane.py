@@ -27,20 +27,25 @@ def nearest_on_segment(point: complex, start: complex, end: complex) -> complex:
 
 def hull(points: list[complex]) -> list[complex]:
     """The convex hull, anticlockwise."""
-    ordered = sorted(points, key=lambda point: (point.real, point.imag))
-    outline: list[complex] = []
+    ordered = sorted([(point.real, point.imag) for point in points])
+    outline: list[tuple[float, float]] = []
     for sweep in (ordered, ordered[::-1]):
-        side: list[complex] = []
+        side: list[tuple[float, float]] = []
         for point in sweep:
-            while len(side) > 1 and dot(1j * (side[-1] - side[-2]), point - side[-1]) <= 0:
+            x, y = point
+            while len(side) > 1:
+                (x0, y0), (x1, y1) = side[-2:]
+                if (x1 - x0) * (y - y1) - (y1 - y0) * (x - x1) > 0:
+                    break
                 side.pop()
             side.append(point)
         outline += side[:-1]
-    return outline or ordered
+    return [complex(x, y) for x, y in outline or ordered]
 
 
 def nearest_in_hull(point: complex, outline: list[complex]) -> complex:
     sides = zip(outline, outline[1:] + outline[:1], strict=True)
-    facing = [(a, b) for a, b in sides if dot(1j * (b - a), point - a) <= 0]
-    nearest = (nearest_on_segment(point, a, b) for a, b in facing)
-    return min(nearest, key=lambda edge: abs(edge - point), default=point)
+    facing = [(a, b) for a, b in sides if ((b - a).conjugate() * (point - a)).imag <= 0]
+    if not facing:
+        return point
+    return min((nearest_on_segment(point, a, b) for a, b in facing), key=lambda at: abs(at - point))

@@ -45,7 +45,7 @@ class Posture:
             hanging = np.maximum(target.rotations[self._arms, 2, 2], 0)
             turn = np.outer(arms_out, target.rotations[self._chest, :, 1])
             target = target.bent(hanging @ self._arm_shares, turn)
-        if lean.any():
+        if np.count_nonzero(lean):
             target = target.bent(self._lean_shares, lean)
         if abs(twist[0]) > 1e-4:
             target = target.bent(self._twist_shares, np.outer(twist, UP))

@@ -74,7 +74,7 @@ def stacked(actors: list[Actor]) -> State:
 
 def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor, ...]:
     controllers = [actor.controller.fork() for actor in actors]
-    senses = [live.senses(who, tick / TICK_HZ, actor.touches) for who, actor in enumerate(actors)]
+    senses = [live.senses(who, tick / TICK_HZ) for who in range(len(actors))]
     ignored = [_ignored(actor) for actor in actors]
     for puppet, pairs in zip(live.puppets, ignored, strict=True):
         puppet.ignore_collisions(pairs)

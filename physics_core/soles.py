@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from . import plane
 from .dynamics import Dynamics, Model
 from .gait import Gait
+from .kernel import twinned
 from .leg_reach import LegReach
 from .momentum import pads_down
 from .reference import Reference, Target
@@ -28,14 +30,16 @@ _TOES_USED = 0.75
 class Footing(NamedTuple):
     """The soles against the clip's. Each is steered by the middle of the pads it should be on."""
 
-    down: Array
+    down: list[list[float]]
     """From 0 to 1 per foot and pad."""
     anchors: Array
     """Those middles, as blends of balls."""
     behind: Array
     """Per foot, the clip's less the real: position, velocity and acceleration."""
-    heights_m: Array
-    """Of every ball, over the ground."""
+    bottoms_m: list[list[float]]
+    """The lowest point of every ball."""
+    heights_m: list[float]
+    """Theirs over the ground."""
     lowest_m: list[float]
     touching: list[bool]
     under: Surface | None
@@ -57,32 +61,39 @@ class Soles:
         self._foot_shares = reference.loading.shares[:, model.pads].sum(axis=2).tolist()
         self._resting = [np.flatnonzero(balls).tolist() for balls in reference.resting]
         self._pads = model.pads.tolist()
-        self._pad_picks = np.eye(len(model.ball_bodies))[model.pads]
+        self._pad_indices = model.pads.astype(float)
 
     def feel(
         self, dynamics: Dynamics, target: Target, tick: int, reach: LegReach, under: Surface | None
     ) -> Footing:
-        model, down = self._model, self._pads_down[tick].copy()
-        for side, heel_rad in enumerate(reach.heels_rad):
+        model, down = self._model, self._pads_down[tick].tolist()
+        for pads, heel_rad in zip(down, reach.heels_rad, strict=True):
             if heel_rad > 1e-3:
-                down[side, :2] *= max(1 - heel_rad / 0.05, 1e-5)
-        blend = (down / down.sum(axis=1, keepdims=True))[:, None]
-        anchors = (blend @ self._pad_picks)[:, 0]
-        if max(reach.flats) > _FLAT:
-            down[np.array(reach.flats) > _FLAT] = 1
-        behind = (blend @ target.pads.reshape(2, 4, 9))[:, 0]
-        behind -= anchors @ dynamics.balls.reshape(-1, 9)
-        heights = dynamics.balls[:, 0, 2] - model.ball_radii_m
-        if under is not None:
-            heights = np.minimum(heights - under.heights_m, model.size)
-        lowest = heights[model.pads].min(axis=1).tolist()
+                share = max(1 - heel_rad / 0.05, 1e-5)
+                pads[:2] = pads[0] * share, pads[1] * share
+        anchors, behind, bottoms = _sole_readings(
+            model,
+            down[0] + down[1],
+            self._pad_indices,
+            target.pads,
+            dynamics.balls,
+            model.ball_radii_m,
+        )
+        down = [
+            [1.0] * 4 if flat > _FLAT else pads
+            for pads, flat in zip(down, reach.flats, strict=True)
+        ]
+        over_m = bottoms[:, 2]
+        heights = (
+            over_m if under is None else np.minimum(over_m - under.heights_m, model.size)
+        ).tolist()
+        lowest = [min(heights[pads[0] : pads[-1] + 1]) for pads in self._pads]
         touching = [height < self.touching_m for height in lowest]
-        return Footing(down, anchors, behind.reshape(2, 3, 3), heights, lowest, touching, under)
+        return Footing(down, anchors, behind, bottoms.tolist(), heights, lowest, touching, under)
 
     def bearing(self, dynamics: Dynamics, footing: Footing, gait: Gait) -> Bearing:
         """What both touches the floor and is meant to."""
-        model, tick, heights = self._model, gait.tick, footing.heights_m.tolist()
-        bottoms = (dynamics.balls[:, 0] - model.ball_radii_m[:, None] * UP).tolist()
+        model, tick, heights, bottoms = self._model, gait.tick, footing.heights_m, footing.bottoms_m
         # A row per contact: ball, point, readiness, and its lever on each foot's toes.
         rows = [
             (ball, *bottoms[ball], 1.0, 0.0, 0.0)
@@ -94,7 +105,7 @@ class Soles:
                 continue
             lever = _TOES_USED * model.spec.bodies[foot].toes_m
             right_x, right_y, _ = dynamics.state.rotations[foot, :, 0].tolist()
-            pads = zip(self._pads[side], footing.down[side].tolist(), strict=True)
+            pads = zip(self._pads[side], footing.down[side], strict=True)
             for place, (pad, down) in enumerate(pads):
                 near = max(1 - heights[pad] / (_PRESSING_M * model.size), 0.05)
                 ready = (0.15 + self._foot_shares[tick][side]) * (down * near) ** 2
@@ -104,10 +115,22 @@ class Soles:
                     if place >= 2:  # the toes lie on the floor ahead of the ball
                         tip = x - lever * right_y, y + lever * right_x, z
                         rows.append((pad, *tip, ready, lever * (1 - side), lever * side))
-        table = np.array(rows).reshape(-1, 7)
+        table = np.fromiter(chain.from_iterable(rows), float).reshape(-1, 7)
         balls, under = table[:, 0].astype(int), footing.under
         contacts = Contacts(model.ball_bodies[balls], table[:, 1:4], table[:, 4])
         if under is not None:
             contacts = contacts._replace(cones=cones(under.normals[balls], under.frictions[balls]))
         outline = plane.hull([complex(row[1], row[2]) for row in rows])
         return Bearing(contacts, outline, table[:, 5:].T)
+
+
+@twinned(lambda model, *_: ((2, len(model.ball_bodies)), (2, 3, 3), (len(model.ball_bodies), 3)))
+def _sole_readings(
+    model: Model, down: list[float], pads: Array, target: Array, balls: Array, radii_m: Array
+) -> list[Array]:
+    """A `Footing`'s anchors, what they are behind, and the bottoms."""
+    shares = np.reshape(down, (2, 1, 4))
+    blend = shares / shares.sum(axis=2, keepdims=True)
+    anchors = (blend @ np.eye(len(balls))[pads.astype(int)])[:, 0]
+    behind = (blend @ target.reshape(2, 4, 9))[:, 0] - anchors @ balls.reshape(-1, 9)
+    return [anchors, behind.reshape(2, 3, 3), balls[:, 0] - radii_m[:, None] * UP]

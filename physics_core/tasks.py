@@ -12,7 +12,7 @@ import numpy as np
 
 from . import plane
 from . import rotations as rot
-from .dynamics import Dynamics, Model, State
+from .dynamics import Dynamics, Model, State, blend_rows
 from .footfalls import Footfalls
 from .gait import Feeling, Gait
 from .joint_stops import JointStops
@@ -49,6 +49,8 @@ _TRUNK_IN_FLIGHT = 0.17
 """In the air the trunk can only be turned against the legs, which have a landing to make."""
 _FOOT_WEIGHT = 0.027
 _FOOT_RATE = 24.0
+_FURTHEST_TURN_RAD = 0.6
+"""A body that is further off than this is pulled no harder."""
 
 _HINGE_WEIGHT = 0.042
 _HINGE_RATE = 25.0
@@ -76,6 +78,60 @@ def knee_frames(model: Model, turn: Array, spins: Array, shins: list[int]) -> li
     return [back @ (model.rows[shins] - model.rows[thighs]), np.hstack([angles, rates])]
 
 
+@twinned(lambda *_: ((4,),))
+def _hinge_springs(
+    model: Model,
+    turn: Array,
+    turning: Array,
+    off: Array,
+    lag: Array,
+    shins: list[int],
+    rate: list[float],
+) -> list[Array]:
+    """The accelerations that take each knee's tilt and twist to the target's."""
+    knees = [shin - 1 for shin in shins]  # A knee's joint has its thigh's index.
+    wanted = model.across_joints @ turning + rate[0] * (rate[0] * off + 2 * lag)
+    return [(wanted[knees, None] @ turn[knees])[:, 0, 1:].ravel()]
+
+
+@twinned(lambda model, *_: ((6, model.width), (6,), (6,)))
+def sole_tasks(
+    model: Model,
+    turn: Array,
+    anchors: Array,
+    behind: Array,
+    offsets: list[float],
+    weights: list[float],
+    settings: tuple[float, float, float, float],
+) -> list[Array]:
+    """`Tasks` that spring two blends of balls to where they are `behind`, plus the offsets.
+
+    The settings are the spring's rate and hardest pull; and the miss at which a weight has halved,
+    and the most that it is divided by.
+    """
+    rate, hardest_m_s2, giving_up_m, most_given_up = settings
+    behind = behind + np.reshape(offsets, (2, 3, 3))
+    wanted = behind[:, 2] + rot.capped(
+        rate * (rate * behind[:, 0] + 2 * behind[:, 1]), hardest_m_s2
+    )
+    misses = rot.dot(behind[:, 0], behind[:, 0]) / giving_up_m**2
+    heeded = weights / np.minimum(1 + misses, most_given_up)
+    return [*blend_rows(model, turn, anchors, (2,)), wanted.ravel(), heeded.repeat(3)]
+
+
+def sprung_turning(off_rad: Array, lag_rad_s: Array, turning: Array, rates: list[float]) -> Array:
+    """Per body, flattened: its feed-forward, and a critically damped spring at its own rate."""
+    return _turn_springs(off_rad, lag_rad_s, turning, rates, (len(rates), _FURTHEST_TURN_RAD))[0]
+
+
+@twinned(lambda off, *_: ((off.size,),))
+def _turn_springs(
+    off: Array, lag: Array, turning: Array, rates: list[float], settings: tuple[int, float]
+) -> list[Array]:
+    each = np.reshape(rates, (settings[0], 1))
+    return [(turning + each * (each * rot.capped(off, settings[1]) + 2 * lag)).ravel()]
+
+
 class LimitTasks:
     def __init__(self, model: Model) -> None:
         self._stops = JointStops(model)
@@ -97,7 +153,9 @@ class TaskMaker:
         self._turn_rows = model.rows[self._turned].reshape(12, -1)
         self._hinge_weights = np.full(4, _HINGE_WEIGHT * self._inertia_kg_m2)
         self._stop_weights = np.full(2, _STOP_WEIGHT * self._inertia_kg_m2)
-        self._knee_picks = model.across_joints[model.thighs]
+        self._com_weights = model.mass_kg * np.array(
+            [_SIDEWAYS_WEIGHT, _SIDEWAYS_WEIGHT, _UPWARD_WEIGHT]
+        )
         self._com_rows = np.eye(3, 3 + 3 * model.count)
 
     def centre_of_mass(
@@ -112,9 +170,9 @@ class TaskMaker:
         """Follows the clip's height, and falls sideways as it would from this pressure point."""
         model, falls, helped, outline = self._model, self._falls, feeling.helped, feeling.support_m
         (x, y, z), (_, _, z_s), (x_ss, y_ss, z_ss), _ = target.com.tolist()
-        rise, rise_s, rise_ss = added_rise.tolist()
+        (com_x, com_y, com_z), (rise, rise_s, rise_ss) = state.com_m.tolist(), added_rise.tolist()
         rate = _UPWARD_RATE * (1 if outline else helped**0.5)
-        low_m, slow_m_s = z + rise - state.com_m[2], z_s * gait.pace + rise_s - state.com_m_s[2]
+        low_m, slow_m_s = z + rise - com_z, z_s * gait.pace + rise_s - state.com_m_s.item(2)
         upward = z_ss * gait.pace**2 + rise_ss
         hardest = 10 + _LANDING_RATE * max(slow_m_s - 1, 0)
         upward += min(
@@ -126,14 +184,13 @@ class TaskMaker:
             inside = plane.nearest_in_hull(in_clip + pressure_m, outline)
             beyond_m = (_HIPS_AND_ARMS_M + helped) * model.size
             pressure = inside + plane.clamp(in_clip + pressure_m - inside, beyond_m)
-            falling = max(model.gravity_m_s2 + upward, 0.5) / max(state.com_m[2], 0.1 * model.size)
+            falling = max(model.gravity_m_s2 + upward, 0.5) / max(com_z, 0.1 * model.size)
             sideways = complex(x_ss, y_ss) - fall_rate * (complex(x, y) - in_clip)
-            sideways += falling * (complex(*state.com_m[:2]) - pressure)
+            sideways += falling * (complex(com_x, com_y) - pressure)
         else:
             astray = feeling.com_error_m_s + 2 * (feeling.com_error_m - gait.base_m(falls))
             sideways = helped * (complex(x_ss, y_ss) - _ASSISTED_FLIGHT_RATE * astray)
-        weights = np.array([_SIDEWAYS_WEIGHT, _SIDEWAYS_WEIGHT, _UPWARD_WEIGHT])
-        weights *= model.mass_kg * (1 if outline else 0.01 + helped)
+        weights = self._com_weights if outline else self._com_weights * (0.01 + helped)
         return Tasks(self._com_rows, np.array([sideways.real, sideways.imag, upward]), weights)
 
     def soles(self, dynamics: Dynamics, footing: Footing, gait: Gait) -> Tasks:
@@ -147,22 +204,25 @@ class TaskMaker:
             offsets += [foot.offset_m_s2.real, foot.offset_m_s2.imag, foot.lift[2]]
             planted = _BEARING_WEIGHT if touching else _LANDING_WEIGHT
             weights.append(self._model.mass_kg * (_SWINGING_WEIGHT if foot.swinging else planted))
-        behind = footing.behind + np.array(offsets).reshape(2, 3, 3)
-        correction = _SOLE_RATE * (_SOLE_RATE * behind[:, 0] + 2 * behind[:, 1])
-        wanted = behind[:, 2] + rot.capped(correction, _HARDEST_CORRECTION_M_S2)
         # A foot that cannot get there must not drag the trunk down trying.
-        misses = rot.dot(behind[:, 0], behind[:, 0]) / (_GIVING_UP_M * self._model.size) ** 2
-        rows = dynamics.ball_rows(footing.anchors)
-        return Tasks(
-            rows, wanted.ravel(), (weights / np.minimum(1 + misses, _MOST_GIVEN_UP)).repeat(3)
+        settings = (
+            _SOLE_RATE,
+            _HARDEST_CORRECTION_M_S2,
+            _GIVING_UP_M * self._model.size,
+            _MOST_GIVEN_UP,
         )
+        soles = dynamics.state.rotations, footing.anchors, footing.behind
+        return Tasks(*sole_tasks(self._model, *soles, offsets, weights, settings))
 
     def orientations(
         self, target: Target, errors: Errors, reach: LegReach, tone: float, grounded: bool
     ) -> Tasks:
         """Pelvis, chest and feet keep the clip's orientation in the world."""
-        off, lag = errors.bodies_rad[self._turned], errors.bodies_rad_s[self._turned]
-        turning = target.turning[self._turned]
+        off, lag = (
+            errors.bodies_rad.take(self._turned, 0),
+            errors.bodies_rad_s.take(self._turned, 0),
+        )
+        turning = target.turning.take(self._turned, 0)
         for side, foot in enumerate(self._model.feet):
             heel_rad, flat, row = reach.heels_rad[side], reach.flats[side], 2 + side
             if heel_rad + flat > 1e-4:
@@ -174,33 +234,32 @@ class TaskMaker:
                 )
                 turning[row] *= 1 - flat
         trunk_rate = _TRUNK_RATE * tone**0.3
-        rates = np.array([[trunk_rate], [trunk_rate], [_FOOT_RATE], [_FOOT_RATE]])
-        wanted = turning + rates * (rates * rot.capped(off, 0.6) + 2 * lag)
+        wanted = sprung_turning(off, lag, turning, [trunk_rate, trunk_rate, _FOOT_RATE, _FOOT_RATE])
         trunk = 1 if grounded else _TRUNK_IN_FLIGHT
         shares = trunk * _PELVIS_WEIGHT, trunk * _CHEST_WEIGHT * tone**2, _FOOT_WEIGHT, _FOOT_WEIGHT
-        weights = (np.array(shares) * self._inertia_kg_m2).repeat(3)
-        return Tasks(self._turn_rows, wanted.ravel(), weights)
+        weights = np.array([share * self._inertia_kg_m2 for share in shares]).repeat(3)
+        return Tasks(self._turn_rows, wanted, weights)
 
     def knees(self, state: State, target: Target, errors: Errors) -> tuple[Tasks, Tasks]:
         """That they bend only as hinges; and the most that each may straighten without locking."""
-        model, thighs = self._model, self._model.thighs  # A knee's joint has its thigh's index.
-        rows, readings = knee_frames(model, state.rotations, state.spins_rad_s, model.shins)
-        spring = _HINGE_RATE * errors.joints_rad + 2 * errors.joints_rad_s
-        turning = self._knee_picks @ target.turning + _HINGE_RATE * spring.take(thighs, 0)
-        wanted = (turning[:, None] @ state.rotations.take(thighs, 0))[:, 0, 1:]
+        model, turn = self._model, state.rotations
+        rows, readings = knee_frames(model, turn, state.spins_rad_s, model.shins)
+        (wanted,) = _hinge_springs(
+            model, turn, target.turning, *errors[2:], model.shins, [_HINGE_RATE]
+        )
         stops = []
         for angle, _, _, speed, _, _ in readings.tolist():
             room = -angle - _STRAIGHTEST_RAD
             fastest = min(_STOP_RATE * room, math.sqrt(2 * _KNEE_BRAKING_RAD_S2 * abs(room)))
             stops.append(50 * (fastest - speed))
         return (
-            Tasks(rows[:, 1:].reshape(4, -1), wanted.ravel(), self._hinge_weights),
+            Tasks(rows[:, 1:].reshape(4, -1), wanted, self._hinge_weights),
             Tasks(rows[:, 0], np.array(stops), self._stop_weights),
         )
 
     def resting(self, dynamics: Dynamics, footing: Footing, balls: Array, within_m: float) -> Tasks:
         """Hands, knees and back go to the floor when the clip has them there, and stay put."""
-        moving, heights = dynamics.balls[balls], footing.heights_m[balls]
+        moving, heights = dynamics.balls[balls], np.array(footing.heights_m)[balls]
         wanted = -30 * moving[:, 1] - moving[:, 2] - 300 * np.minimum(heights[:, None], 0.05) * UP
         shares = np.where(heights < within_m, _RESTING_WEIGHT, _REACHING_WEIGHT)
         rows = dynamics.ball_rows(np.eye(len(balls))[balls])

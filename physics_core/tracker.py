@@ -9,7 +9,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from . import rotations as rot
 from .assist import Allowance, full_ceilings
 from .controllers import Command
 from .cues import Cue
@@ -74,6 +73,13 @@ class Memory(NamedTuple):
     """A creature's, in place of the gait's feet."""
 
 
+def com_errors(state: State, target: Target) -> tuple[complex, complex]:
+    """The centre of mass's place and velocity, less the target's."""
+    (x, y, _), (x_s, y_s, _), *_ = target.com.tolist()
+    (at_x, at_y, _), (going_x, going_y, _) = state.com_m.tolist(), state.com_m_s.tolist()
+    return complex(at_x - x, at_y - y), complex(going_x - x_s, going_y - y_s)
+
+
 class Tracker(ABC):
     def __init__(self, part: Part, terrain: Terrain, began_s: float) -> None:
         shot, model, self.part = part.shot, part.model, part
@@ -134,7 +140,11 @@ class Tracker(ABC):
         self.memory = self.memory._replace(hits=hits, brushed=blocked, aloft_s=aloft_s)
         began_s = self.memory.began_s
         pushes = tuple(p for p in senses.pushes if p.start_s + p.duration_s > began_s) + hits
-        if senses.ground is None and not terrain.carriage.origin_m.any() and turn[0, 0] == 1:
+        if (
+            senses.ground is None
+            and not any(terrain.carriage.origin_m.tolist())
+            and turn.item(0) == 1
+        ):
             return self._act(time_s, state, senses._replace(pushes=pushes))
         pushes = tuple(replace(push, force_n=as_vector(push.force_n @ turn)) for push in pushes)
         steady_n = senses.steady_n - self.part.model.mass_kg * terrain.carriage.acceleration_m_s2
@@ -155,24 +165,31 @@ class Tracker(ABC):
         """Whether anything but a hit has made this other than the undisturbed clip."""
         part = self.part
         carriage = self.memory.terrain.carriage  # a jolt of the ground has a threshold of its own
-        carried_n = part.model.mass_kg * carriage.acceleration_m_s2 @ carriage.world_from_local
-        blown = (
-            rot.length(senses.steady_n + carried_n) > _BREEZE * part.model.mass_kg * GRAVITY_M_S2
-        )
+        steady_n = senses.steady_n
+        if any(carriage.acceleration_m_s2.tolist()):
+            steady_n = (
+                steady_n
+                + part.model.mass_kg * carriage.acceleration_m_s2 @ carriage.world_from_local
+            )
+        blown = math.hypot(*steady_n.tolist()) > _BREEZE * part.model.mass_kg * GRAVITY_M_S2
         impaired = min(cue.legs, cue.spine, cue.balance) < 1 or part.shot.muscles.sway > 0
         return bool(impaired or blown or senses.holding or self.memory.terrain.upsetting)
 
     def _capture_error_m(
-        self, dynamics: Dynamics, target: Target, felt: Startle, steady_n: Array
+        self,
+        dynamics: Dynamics,
+        target: Target,
+        astray: tuple[complex, complex],
+        felt: Startle,
+        steady_n: Array,
     ) -> complex:
-        """As far as the character has noticed it."""
+        """As far as the character has noticed it. `astray` is from `com_errors`."""
         model, state, noticed = self.part.model, dynamics.state, self.memory.capture_error_m
         rate = self.part.rates[self.memory.gait.tick]
         spin = complex(*(dynamics.angular_momentum - target.com[3])[:2].tolist())
-        rolling = -1j * spin / (model.mass_kg * max(state.com_m[2], 0.3 * model.size))
-        velocity = complex(*(state.com_m_s - target.com[1])[:2]) + _SPIN_AS_SPEED * rolling
-        error = complex(*(state.com_m - target.com[0])[:2]) + velocity / rate + felt.to_come_m
-        error += complex(*steady_n[:2]) / (model.mass_kg * rate**2)
+        rolling = -1j * spin / (model.mass_kg * max(state.com_m.item(2), 0.3 * model.size))
+        error = astray[0] + (astray[1] + _SPIN_AS_SPEED * rolling) / rate + felt.to_come_m
+        error += complex(*steady_n.tolist()[:2]) / (model.mass_kg * rate**2)
         return complex(noticed + felt.alertness * (error - noticed))
 
     def _allowance(

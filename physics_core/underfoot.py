@@ -53,6 +53,11 @@ class Terrain(NamedTuple):
     """Whether a foot came down on nothing, or the ground jolted or is slippery."""
 
     @property
+    def height_m(self) -> float:
+        """Of `frame`, in the world."""
+        return float(self.carriage.origin_m[2]) + self.level[0]
+
+    @property
     def frame(self) -> Carriage:
         """In which the body's level is height 0."""
         return self.carriage.raised(*self.level[:2])

@@ -152,7 +152,7 @@ class Puppet:
         turn, spins, com_m, com_m_s, self.centres = _read_links(model, values)
         """Each body's centre and its velocity, as of the last `state`."""
         hinges = engine.getJointStates(self.id, self._toes) if self._toes else ()
-        toes = np.array([hinge[:2] for hinge in hinges]).reshape(-1, 2)
+        toes = np.array([hinge[:2] for hinge in hinges]) if hinges else np.zeros((0, 2))
         return State(turn, spins, com_m, com_m_s, toes)
 
     def push(self, body: int, force_n: Array, at_m: Array, torque_nm: Array | None = None) -> None:
@@ -173,7 +173,7 @@ class Puppet:
         )
         if not self._toes:
             return
-        ups = state.rotations[self.model.feet, 2].tolist()
+        ups = [state.rotations[foot, 2].tolist() for foot in self.model.feet]
         # A motor that would lower the toes gives exactly its force limit while the floor stops it.
         # PyBullet grants each substep the impulse of the whole step, hence the division.
         self.engine.setJointMotorControlArray(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ctypes
 import math
 import os
-from array import array
+import struct
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, TypeVar, cast
 
@@ -52,7 +52,7 @@ def call(name: str, shapes: Shapes, *arguments: Any) -> list[Array]:
         for each in arguments
     ]
     getattr(LIBRARY, name)(*packed, _address(_first_double(out)))
-    return [out[start:end].reshape(shape) for start, end, shape in parts]
+    return [np.ndarray(shape, _DOUBLE, out, offset) for shape, offset in parts]
 
 
 def twinned(shapes_of: Callable[..., Shapes]) -> Callable[[Twin], Twin]:
@@ -70,15 +70,17 @@ def twinned(shapes_of: Callable[..., Shapes]) -> Callable[[Twin], Twin]:
     return choose
 
 
-@cache
-def _layout(shapes: Shapes) -> tuple[int, list[tuple[int, int, tuple[int, ...]]]]:
-    ends = list(accumulate(map(math.prod, shapes)))
-    return max(ends[-1], 1), list(zip([0, *ends], ends, shapes, strict=False))
+@lru_cache(maxsize=1024)
+def _layout(shapes: Shapes) -> tuple[int, list[tuple[tuple[int, ...], int]]]:
+    """How many doubles the output takes, and the byte at which each of its parts starts."""
+    *starts, size = accumulate(map(math.prod, shapes), initial=0)
+    return max(size, 1), [(shape, 8 * start) for shape, start in zip(shapes, starts, strict=True)]
 
 
 def _packed(value: Any) -> bytes:
-    if type(value) is tuple or type(value) is list:
-        return array("d", value).tobytes()
-    if isinstance(value, np.ndarray):
-        return value.astype(float).tobytes()
-    return value if type(value) is bytes else value.packed
+    kind = type(value)
+    if kind is tuple or kind is list:
+        return struct.pack(f"{len(value)}d", *value)
+    if kind is bytes:
+        return cast(bytes, value)
+    return value.astype(float).tobytes() if kind is np.ndarray else value.packed

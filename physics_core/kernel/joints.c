@@ -1,4 +1,4 @@
-/* Muscles, ligaments and stops: twins in muscles.py, joint_stops.py and tasks.py. */
+/* Muscles, ligaments and stops: twins in muscles.py and joint_stops.py. */
 #include "kernel.h"
 
 static Vec swing_twist(Mat m) {
@@ -105,23 +105,6 @@ EXPORT void room_to_stops(In model, In rotations, In spins, In probes, In settin
             put(rows + i * m.width, j + 2, axis);
             put(rows + i * m.width, parent_of(&m, j) + 1, scale(-1, axis));
         }
-    }
-}
-
-EXPORT void knee_frames(In model, In rotations, In spins, In shins, Out rows) {
-    Model m = model_of(model);
-    double *readings = rows + 6 * m.width;
-    memset(rows, 0, 6 * m.width * sizeof(double));
-    EACH(side, 2) {
-        int shin = (int)shins[side];
-        Mat back = inverse(mat_at(rotations, shin - 1)), bent = product(back, mat_at(rotations, shin));
-        Vec axes[3] = {back.x, back.y, back.z};
-        EACH(k, 3) {
-            put(rows + (3 * side + k) * m.width, shin + 1, axes[k]);
-            put(rows + (3 * side + k) * m.width, shin, scale(-1, axes[k]));
-        }
-        put(readings, 2 * side, vec(-atan2(bent.y.z, bent.z.z), -bent.z.x, bent.y.x));
-        put(readings, 2 * side + 1, rotate(back, across(&m, spins, shin - 1)));
     }
 }
 

@@ -90,5 +90,7 @@ static inline Vec across(const Model *m, In per_body, int joint) {
     return sub(vec_at(per_body, joint + 1), vec_at(per_body, parent_of(m, joint)));
 }
 
+EXPORT void blend_rows(In model, In rotations, In blends, In sizes, Out rows);
+
 /* Solves `matrix @ x = right` in place of `right`, by elimination, and spoils the matrix. */
 void solve_in_place(int size, double *matrix, double *right);

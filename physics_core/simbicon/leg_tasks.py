@@ -12,8 +12,8 @@ from ..dynamics import Dynamics
 from ..muscles import Errors
 from ..ragdoll import Vector
 from ..reference import Target
-from ..rotations import UP, Array
-from ..tasks import knee_frames
+from ..rotations import Array
+from ..tasks import knee_frames, sole_tasks, sprung_turning
 from ..whole_body import Contacts, Tasks, cones
 from .physique import Physique
 from .sensing import Foot
@@ -65,7 +65,8 @@ class LegTasks:
         self._trunk_rows = model.rows[self._trunk].reshape(6, -1)
         self._foot_rows = model.rows[model.feet].reshape(6, -1)
         self._thigh_rows = model.rows[model.thighs]
-        self._pad_picks = np.eye(len(model.ball_bodies))[model.pads]
+        self._pads = [slice(pads[0], pads[-1] + 1) for pads in model.pads]
+        self._foot_weights = np.full(6, _FOOT_WEIGHT * self._inertia_kg_m2)
         self._rise_row = np.eye(3, 3 + 3 * model.count)[2:]
         pressing = _PRESSURE_WEIGHT / (model.mass_kg * body.com_m**2)
         self._support_weights = np.array([pressing, pressing, _RISE_WEIGHT * model.mass_kg])
@@ -73,10 +74,11 @@ class LegTasks:
     def trunk(self, target: Target, errors: Errors, tone: float, *, grounded: bool) -> Tasks:
         """Pelvis and chest are servoed in the world. The stance hip takes what that needs."""
         rate, which = _TRUNK_RATE * self._quick * tone**0.3, self._trunk
-        off = rate * rot.capped(errors.bodies_rad[which], 0.6) + 2 * errors.bodies_rad_s[which]
+        turned = (each.take(which, 0) for each in (*errors[:2], target.turning))
+        wanted = sprung_turning(*turned, [rate, rate])
         shares = np.array([_PELVIS_WEIGHT, _CHEST_WEIGHT * tone**2]).repeat(3)
         weights = shares * self._inertia_kg_m2 * (1 if grounded else _TRUNK_IN_FLIGHT)
-        return Tasks(self._trunk_rows, (target.turning[which] + rate * off).ravel(), weights)
+        return Tasks(self._trunk_rows, wanted, weights)
 
     def support(self, dynamics: Dynamics, point_m: Vector, rising_m_s2: float) -> Tasks:
         """The ground's push has no tipping moment about this point, and lifts the body so."""
@@ -90,38 +92,33 @@ class LegTasks:
 
     def soles(self, dynamics: Dynamics, feet: list[Foot], legs: list[Leg]) -> Tasks:
         """One that bears turns about the pads that it is on. One in the air follows its path."""
-        blends = np.array(
-            [
-                _down(foot.pitch_rad) if leg.sole is None else (1, 1, 1, 1)
-                for foot, leg in zip(feet, legs, strict=True)
-            ]
-        )
-        anchors = (blends[:, None] / blends.sum(axis=1)[:, None, None] @ self._pad_picks)[:, 0]
-        now = (anchors @ dynamics.balls.reshape(-1, 9)).reshape(2, 3, 3)
-        goal, shares, rate = np.zeros((2, 3, 3)), [], _SOLE_RATE * self._quick
+        anchors, goals, weights = np.zeros((2, len(dynamics.balls))), [], []
         for side, (foot, leg) in enumerate(zip(feet, legs, strict=True)):
+            down = _down(foot.pitch_rad) if leg.sole is None else (1, 1, 1, 1)
+            anchors[side, self._pads[side]] = [each / sum(down) for each in down]
+        now = (anchors @ dynamics.balls.reshape(-1, 9)).reshape(2, 3, 3)
+        for (x, y, z), foot, leg in zip(now[:, 0].tolist(), feet, legs, strict=True):
             if leg.sole is None:
                 gap_m = max(min(foot.heights_m), 0) + 0.003 * (not foot.pressing)
-                goal[side, :2] = now[side, 0] - min(gap_m, 0.08) * UP, foot.ground_m_s
-                shares.append(_TRAILING_WEIGHT + leg.load * (_PLANTED_WEIGHT - _TRAILING_WEIGHT))
+                goals += x, y, z - min(gap_m, 0.08), *foot.ground_m_s.tolist(), 0, 0, 0
+                share = _TRAILING_WEIGHT + leg.load * (_PLANTED_WEIGHT - _TRAILING_WEIGHT)
             else:
-                goal[side] = leg.sole
-                shares.append(_SWINGING_WEIGHT * leg.heed)
-        behind = goal - now
-        correction = rate * (rate * behind[:, 0] + 2 * behind[:, 1])
-        wanted = behind[:, 2] + rot.capped(correction, _HARDEST_M_S2)
-        weights = (self._mass_kg * np.array(shares)).repeat(3)
-        return Tasks(dynamics.ball_rows(anchors), wanted.ravel(), weights)
+                goals += leg.sole.ravel().tolist()
+                share = _SWINGING_WEIGHT * leg.heed
+            weights.append(self._mass_kg * share)
+        settings, turn = (
+            (_SOLE_RATE * self._quick, _HARDEST_M_S2, 1.0, 1.0),
+            dynamics.state.rotations,
+        )
+        return Tasks(*sole_tasks(self._model, turn, anchors, -now, goals, weights, settings))
 
     def feet(self, dynamics: Dynamics, legs: list[Leg]) -> Tasks:
         state, which, rate = dynamics.state, self._model.feet, _FOOT_RATE * self._quick
         goals = np.array([_foot_turn(leg) for leg in legs])
-        off = rot.capped(rot.to_chord(goals @ rot.inverse(state.rotations[which])), 0.6)
-        rates = [[leg.pitch[2] + 2 * rate * leg.pitch[1]] for leg in legs]
-        wanted = goals[..., 0] * rates + rate * (rate * off - 2 * state.spins_rad_s[which])
-        return Tasks(
-            self._foot_rows, wanted.ravel(), np.full(6, _FOOT_WEIGHT * self._inertia_kg_m2)
-        )
+        off = rot.to_chord(goals @ rot.inverse(state.rotations.take(which, 0)))
+        turning = goals[..., 0] * [[leg.pitch[2] + 2 * rate * leg.pitch[1]] for leg in legs]
+        wanted = sprung_turning(off, -state.spins_rad_s.take(which, 0), turning, [rate, rate])
+        return Tasks(self._foot_rows, wanted, self._foot_weights)
 
     def knees(self, dynamics: Dynamics, legs: list[Leg]) -> tuple[Tasks, Tasks]:
         """They are hinges that point as the feet do; and they neither lock nor give way."""
