@@ -35,8 +35,11 @@ from .takes import Part
 _EASE_S = 0.08
 
 
-def finish(job: Job, take: Take, simulate_s: float) -> Report:
-    """Bakes every character and prop, and shows them. A failure leaves the scene as it was."""
+def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None = None) -> Report:
+    """Bakes every character and prop, and shows them. A failure leaves the scene as it was.
+
+    `resumed_at_s` is the `Simulator`'s, for the report.
+    """
     started = time.perf_counter()
     jobs = (job, *job.others)
     armatures = [_find(bpy.data.objects, each.armature_uid, "armature") for each in jobs]

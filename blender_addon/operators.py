@@ -12,9 +12,10 @@ from . import job
 from .cast import character_of
 from .preparing import prepare_saved
 from .property_kinds import add_row
-from .worker import Worker, WorkerError, all_cores
+from .worker import Worker, WorkerError, all_cores, rest, warm_up
 
-_POLL_S = 0.2
+_POLL_S = 0.04
+_REDRAW_S = 0.2
 
 
 class Run(NamedTuple):
@@ -57,8 +58,10 @@ class POISE_OT_simulate(bpy.types.Operator):
         if (run := self._start(context)) is None:
             return {"CANCELLED"}
         POISE_OT_simulate.running = self._run = run
+        self._drawn_s = 0.0
         self._timer = context.window_manager.event_timer_add(_POLL_S, window=context.window)
         context.window_manager.modal_handler_add(self)
+        _redraw(context)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> set[str]:
@@ -69,7 +72,9 @@ class POISE_OT_simulate(bpy.types.Operator):
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
-        _redraw(context)
+        if (elapsed_s := self._run.worker.elapsed_s) > self._drawn_s + _REDRAW_S:
+            self._drawn_s = elapsed_s
+            _redraw(context)
         if self._run.worker.running or _is_mid_edit(context):
             return {"PASS_THROUGH"}
         try:
@@ -90,8 +95,9 @@ class POISE_OT_simulate(bpy.types.Operator):
             _refuse(self, "No armature is active; select the character's armature.")
             return None
         try:
+            warm_up()
             prepared = prepare_saved(armature)
-            return Run(prepared, Worker(prepared.shot, all_cores()))
+            return Run(prepared, Worker(prepared.shot, all_cores(), warm=True))
         except InputError as fault:
             _refuse(self, str(fault))
         except OSError as fault:
@@ -100,7 +106,8 @@ class POISE_OT_simulate(bpy.types.Operator):
 
     def _finish(self, run: Run) -> set[str]:
         try:
-            report = job.finish(run.job, run.worker.take(), run.worker.elapsed_s)
+            take = run.worker.take()
+            report = job.finish(run.job, take, run.worker.elapsed_s, run.worker.resumed_at_s)
         except InputError as fault:
             return _refuse(self, str(fault))
         except WorkerError as fault:
@@ -120,7 +127,7 @@ class POISE_OT_cancel(bpy.types.Operator):
     bl_options: ClassVar[set[str]] = {"INTERNAL"}
 
     def execute(self, context: Any) -> set[str]:
-        stop()
+        _cancel()
         return {"FINISHED"}
 
 
@@ -182,7 +189,12 @@ class POISE_OT_remove_override(_ArmatureOperator, bpy.types.Operator):
 
 
 def stop() -> None:
-    """Ends the simulation that the panel started, if there is one."""
+    """Ends the simulation that the panel started, and the warm process."""
+    _cancel()
+    rest()
+
+
+def _cancel() -> None:
     if POISE_OT_simulate.running:
         POISE_OT_simulate.running.worker.close()
         POISE_OT_simulate.running = None

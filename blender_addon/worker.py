@@ -3,24 +3,17 @@
 from __future__ import annotations
 
 import os
-import shutil
-import signal
-import subprocess
-import sys
-import tempfile
 import time
-import weakref
-from contextlib import suppress
-from importlib.util import find_spec
-from pathlib import Path
 
 from ..physics_core import storage
 from ..physics_core import worker as protocol
 from ..physics_core.errors import InputError
 from ..physics_core.shot import Shot, Take
-from .cli import ONE_THREAD
+from .worker_process import WorkerProcess
 
-_LOG_FILE = "log.txt"
+_POLL_S = 0.005
+_waiting: list[WorkerProcess] = []
+"""The warm process, unless there is none or a `Worker` has it."""
 
 
 class WorkerError(RuntimeError):
@@ -35,27 +28,31 @@ class WorkerError(RuntimeError):
 
 
 class Worker:
-    """One running simulation. `close` ends it, with its children, and deletes its files."""
+    """One running simulation. `close` ends it, with its children, and deletes its files.
 
-    def __init__(self, shot: Shot, jobs: int = 1) -> None:
+    A `warm` one uses the process of the warm one before it, which has loaded the engine and
+    remembers its last run. If it has finished when it is closed, that process stays for the next.
+    """
+
+    def __init__(self, shot: Shot, jobs: int = 1, warm: bool = False) -> None:
         self._started_s = time.perf_counter()
-        self.folder = Path(tempfile.mkdtemp(prefix="poise-"))
+        self._warm, self._closed = warm, False
+        self._process = _warm_process() if warm else WorkerProcess()
+        self.folder = self._process.folder
         try:
             storage.save(shot, self.folder / protocol.SHOT_FILE)
-            self._process = _start(self.folder, jobs)
         except BaseException:
-            shutil.rmtree(self.folder, ignore_errors=True)
+            self._process.end()
             raise
-        # Also runs when Blender quits in the middle of a simulation.
-        self._finalizer = weakref.finalize(self, _end, self._process, self.folder)
+        self._process.send(str(jobs))
 
     @property
     def pid(self) -> int:
-        return self._process.pid
+        return self._process.popen.pid
 
     @property
     def running(self) -> bool:
-        return self._process.poll() is None
+        return not self._closed and self._process.popen.poll() is None and not self._answered
 
     @property
     def elapsed_s(self) -> float:
@@ -69,67 +66,65 @@ class Worker:
         except FileNotFoundError:
             return 0.0
 
+    @property
+    def resumed_at_s(self) -> float | None:
+        """After `take`: until when it came from the run before. None if it was a full run."""
+        path = self.folder / protocol.RESUMED_FILE
+        return float(path.read_text(encoding="utf-8")) if path.exists() else None
+
     def take(self) -> Take:
         """Waits for the result. Raises the simulation's `InputError`, or `WorkerError`."""
-        if status := self._process.wait():
-            raise WorkerError(status, (self.folder / _LOG_FILE).read_text("utf-8", "replace"))
+        while self.running:
+            time.sleep(_POLL_S)
+        if not self._answered:
+            raise WorkerError(self._process.popen.wait(), self._process.log)
         if (refusal := self.folder / protocol.REFUSAL_FILE).exists():
             raise InputError(refusal.read_text(encoding="utf-8"))
         return storage.load(Take, self.folder / protocol.TAKE_FILE)
 
     def close(self) -> None:
-        self._finalizer()
+        if self._closed:
+            return
+        self._closed = True
+        if self._warm and self._answered and not _waiting and self._cleared():
+            _waiting.append(self._process)
+        else:
+            self._process.end()
+
+    @property
+    def _answered(self) -> bool:
+        names = protocol.TAKE_FILE, protocol.REFUSAL_FILE
+        return any((self.folder / name).exists() for name in names)
+
+    def _cleared(self) -> bool:
+        """Deletes this run's files, so that the next cannot take them for its own."""
+        try:
+            for name in protocol.RUN_FILES:
+                (self.folder / name).unlink(missing_ok=True)
+        except OSError:  # On Windows, a virus scanner may have one open.
+            return False
+        return True
+
+
+def warm_up() -> None:
+    """Has the warm process ready for the next shot. A new one loads while the scene is read."""
+    process = _warm_process()
+    process.send("")
+    _waiting.append(process)
+
+
+def rest() -> None:
+    """Ends the warm process, if it is waiting."""
+    while _waiting:
+        _waiting.pop().end()
 
 
 def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _start(folder: Path, jobs: int) -> subprocess.Popen[bytes]:
-    # Blender imports an extension as bl_ext.REPOSITORY.NAME. Elsewhere it is just NAME.
-    module = ".".join(protocol.__name__.split(".")[-3:])
-    root = Path(__file__).parents[1]
-    search = [root.parent] if module.startswith(f"{root.name}.") else []
-    # Blender's Python does not see the wheels that an extension brought until it is told where.
-    search += [_folder_holding("pybullet"), _folder_holding("numpy")]
-    environment = {
-        **os.environ,
-        **ONE_THREAD,
-        "PYTHONPATH": os.pathsep.join(map(str, dict.fromkeys(search))),
-    }
-    with (folder / _LOG_FILE).open("wb") as log:
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", module, str(folder), str(jobs)],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            env=environment,
-            process_group=0,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-
-
-def _folder_holding(module: str) -> Path:
-    spec = find_spec(module)
-    if spec is None or spec.origin is None:
-        raise InputError(
-            f"This Blender has no {module}; install the Poise zip that was built for its system."
-        )
-    return Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
-
-
-def _end(process: subprocess.Popen[bytes], folder: Path) -> None:
-    if sys.platform == "win32":
-        if process.poll() is None:
-            subprocess.run(
-                ["taskkill", "/T", "/F", "/PID", str(process.pid)],
-                check=False,  # It may have finished since the poll.
-                capture_output=True,
-                creationflags=subprocess.CREATE_NO_WINDOW,
-            )
-    elif process.poll() != 0:
-        # The worker leads a process group, which also holds the children of a crashed one.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-    shutil.rmtree(folder, ignore_errors=True)
+def _warm_process() -> WorkerProcess:
+    if _waiting and _waiting[0].is_sound:
+        return _waiting.pop()
+    rest()
+    return WorkerProcess()

@@ -14,7 +14,6 @@ from . import signals
 from .judging import FALLEN, TROUBLE, Judgement, judge, on_its_clip
 from .live_stage import Pushes
 from .nudges import CHANNELS, KNOT_TICKS
-from .rollout import roll_out
 from .sampling import Sampler
 from .shot import TICK_HZ, ticks_in
 from .stage import Moment, Stage
@@ -41,11 +40,11 @@ class Search:
         self._pushes: Pushes = ()
         self._hit = False
         self._last = stage.reference.last_tick
-        self._left = EFFORT * self._last
+        self.effort_left = EFFORT * self._last
 
     def top_up(self) -> None:
         """Leaves the hits some effort, even if the undisturbed clip took it all."""
-        self._left = max(self._left, _LEAST_EFFORT * self._last)
+        self.effort_left = max(self.effort_left, _LEAST_EFFORT * self._last)
 
     def improve(
         self,
@@ -64,16 +63,16 @@ class Search:
             return draft
         self._hit = latest.memory.gait.shaken or bool(pushes[who])
         random = np.random.default_rng([self._stage.shot.seed, earliest])
-        budget = self._left
+        budget = self.effort_left
         reserve = (1 - share) * budget
         best, verdict = draft, self._judge(draft)
         settled, attempt, polishes = earliest, 0, _POLISHES
 
         def told() -> bool:
             """Reports progress, and says whether there is effort left."""
-            spent = (budget - self._left) / max(budget - reserve, 1)
+            spent = (budget - self.effort_left) / max(budget - reserve, 1)
             progress(min(max(spent, (settled - earliest) / (self._last - earliest)), 1.0))
-            return self._left > reserve
+            return self.effort_left > reserve
 
         while earliest < self._last - KNOT_TICKS and told():
             felt = signals.smooth(verdict.faults, 0.08 * TICK_HZ, keep_slope=False)
@@ -142,15 +141,14 @@ class Search:
         start, nudges = with_latest_nudges(moments, first), latest.direction.nudges
         stretch = Stretch(start, last, self._who, nudges, self._pushes, self._hit, polishing)
         zero = np.zeros((max((last - first) // KNOT_TICKS - 1, 1), CHANNELS))
-        sampler = Sampler(zero, self._trials.run_one(stretch, zero), random)
+        sampler = Sampler(zero, self._trials.begin(stretch, zero), random)
         while not sampler.done and told():
             candidates = sampler.ask()
-            outcomes = self._trials.run(stretch, candidates)
-            self._left -= sum(each.ticks for each in outcomes)
+            outcomes = self._trials.run(candidates)
+            self.effort_left -= sum(each.ticks for each in outcomes)
             sampler.tell(candidates, outcomes)
-        self._left -= self._last - first
-        start = self._trials.start(stretch, sampler.best)
-        return moments[: first + 1] + roll_out(self._stage, start, self._last, self._pushes)
+        self.effort_left -= self._last - first
+        return moments[: first + 1] + self._trials.finish(sampler.best)
 
 
 def latest_tracker(moments: list[Moment], who: int) -> Tracker | None:

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import io
-import multiprocessing
-import os
-import pickle
-import time
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterable
+from itertools import islice
+from typing import NamedTuple
 
-from .dynamics import Model
+import numpy as np
+
+from .helpers import Helper, Tickets
 from .judging import FALLEN, judge, on_its_clip
 from .live_stage import Pushes
 from .nudges import with_knots
-from .part import Part
-from .rollout import roll_out
+from .rollout import moments_after
 from .rotations import Array
-from .shot import TICK_HZ, Shot, ticks_in
+from .shot import TICK_HZ, ticks_in
 from .stage import Moment, Stage
 
 POPULATION = 12
@@ -49,87 +45,127 @@ class Outcome(NamedTuple):
 
 
 class Trials:
-    """A trial depends on its arguments alone, so the number of processes changes nothing."""
+    """A trial depends on its arguments alone, so the number of processes changes nothing.
+
+    For each stretch, call `begin`, then `run` any number of times, then `finish`.
+    """
 
     def __init__(self, stage: Stage, jobs: int = 1) -> None:
-        self._stage = stage
-        self._cpu_s: dict[int, float] = {}
-        self._pool = None
-        if jobs > 1:  # its processes start with its first task
-            context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(
-                min(jobs, POPULATION), context, _start_helper, (stage.shot,)
+        self._stage, self._helpers = stage, list[Helper]()
+        self._bench = _Bench(stage, Tickets() if jobs > 1 else None)
+        self._joined: list[Helper] = []
+        """The helpers that know of the stretch."""
+        if tickets := self._bench.tickets:  # They load while this process runs the draft.
+            self._helpers += (
+                Helper(stage, _Bench, tickets) for _ in range(1, min(jobs, POPULATION))
             )
 
     def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+        self._bench.drop_best()
+        for helper in self._helpers:
+            helper.close()
 
     @property
     def helpers_cpu_s(self) -> float:
-        return sum(self._cpu_s.values())
+        return sum(helper.cpu_s for helper in self._helpers)
 
-    def start(self, stretch: Stretch, knots: Array) -> Moment:
-        first, who, size = stretch.first, stretch.who, self._stage.parts[stretch.who].model.size
+    def begin(self, stretch: Stretch, knots: Array) -> Outcome:
+        """Turns to this stretch, and tries these knots on it."""
+        self._stretch, self._joined = stretch, []
+        self._bench.turn_to(stretch)
+        return self._bench.try_out(knots)
+
+    def run(self, candidates: list[Array]) -> list[Outcome]:
+        if tickets := self._bench.tickets:
+            tickets.reset()
+        for helper in self._helpers:
+            if helper in self._joined:
+                helper.ask("share", candidates)
+            elif helper.is_ready:
+                self._joined.append(helper)
+                helper.ask("share", candidates, self._stretch)
+        outcomes = self._bench.share(candidates)
+        for helper in self._joined:
+            outcomes |= helper.answer() or {}
+        return [outcomes.get(at) or self._bench.try_out(each) for at, each in enumerate(candidates)]
+
+    def finish(self, knots: Array) -> list[Moment]:
+        """The moments after the stretch's first, to the clip's end, with these knots."""
+        if moments := self._bench.run_on(knots):
+            return moments
+        for helper in self._joined:
+            helper.ask("run_on", knots)
+            if moments := helper.answer():
+                return moments
+        self._bench.drop_best()
+        self._bench.try_out(knots)
+        return self._bench.run_on(knots)
+
+
+class _Trial(NamedTuple):
+    cost: float
+    knots: Array
+    moments: list[Moment]
+    coming: Generator[Moment, None, None]
+
+
+class _Bench:
+    """One process's trials. Its best one keeps its engine, so that the winner need only go on."""
+
+    def __init__(self, stage: Stage, tickets: Tickets | None) -> None:
+        self._stage, self.tickets = stage, tickets
+        self._best: _Trial | None = None
+
+    def turn_to(self, stretch: Stretch) -> None:
+        self.drop_best()
+        self._stretch = stretch
+
+    def drop_best(self) -> None:
+        if self._best is not None:
+            self._best.coming.close()
+            self._best = None
+
+    def share(self, candidates: list[Array], stretch: Stretch | None = None) -> dict[int, Outcome]:
+        """Tries those that no other process gets to first, on the last stretch or a new one."""
+        if stretch is not None:
+            self.turn_to(stretch)
+        count = len(candidates)
+        mine: Iterable[int] = self.tickets.below(count) if self.tickets else range(count)
+        return {at: self.try_out(candidates[at]) for at in mine}
+
+    def try_out(self, knots: Array) -> Outcome:
+        stretch, who, moments = self._stretch, self._stretch.who, []
+        coming = moments_after(self._stage, self._start(knots), stretch.pushes)
+        for moment in islice(coming, stretch.last_tick - stretch.first.tick):
+            moments.append(moment)
+            if moment.actors[who].fallen:
+                break
+        misses, fault, _, _ = judge(self._stage.parts[who], moments, stretch.hit, stretch.polishing)
+        unplayed = stretch.last_tick - moments[-1].tick
+        # The end counts extra: it is what the rest of the take has to live with.
+        cost = float(fault.sum() + FALLEN * unplayed + 0.3 * TICK_HZ * fault[-7:].mean())
+        if self._best is None or cost < self._best.cost:
+            self.drop_best()
+            self._best = _Trial(cost, knots, moments, coming)
+        else:
+            coming.close()
+        return Outcome(cost, float(fault.max()), len(moments), misses[::MISS_TICKS])
+
+    def run_on(self, knots: Array) -> list[Moment]:
+        """The best trial, taken to the clip's end; empty unless it had these knots."""
+        if self._best is None or not np.array_equal(self._best.knots, knots):
+            return []
+        _, _, moments, coming = self._best
+        moments += islice(coming, self._stage.reference.last_tick - moments[-1].tick)
+        self.drop_best()
+        return moments
+
+    def _start(self, knots: Array) -> Moment:
+        first, _, who, nudges, _, hit, _ = self._stretch
         tracker = on_its_clip(first.actors[who])
         assert tracker is not None
         tick = first.tick - ticks_in(tracker.memory.began_s)
-        nudges = with_knots(stretch.nudges, tick, knots, size, stretch.hit)
+        nudges = with_knots(nudges, tick, knots, self._stage.parts[who].model.size, hit)
         return first.with_controller(
             who, tracker.directed(tracker.direction._replace(nudges=nudges))
         )
-
-    def run_one(self, stretch: Stretch, knots: Array) -> Outcome:
-        stage, who, start = self._stage, stretch.who, self.start(stretch, knots)
-        moments = roll_out(
-            stage, start, stretch.last_tick, stretch.pushes, lambda m: not m.actors[who].fallen
-        )
-        misses, fault, _, _ = judge(stage.parts[who], moments, stretch.hit, stretch.polishing)
-        unplayed = stretch.last_tick - moments[-1].tick
-        # The end counts extra: it is what the rest of the take has to live with.
-        cost = fault.sum() + FALLEN * unplayed + 0.3 * TICK_HZ * fault[-7:].mean()
-        return Outcome(float(cost), float(fault.max()), len(moments), misses[::MISS_TICKS])
-
-    def run(self, stretch: Stretch, candidates: list[Array]) -> list[Outcome]:
-        if self._pool is None:
-            return [self.run_one(stretch, knots) for knots in candidates]
-        packed = io.BytesIO()
-        _Packer(packed, self._stage).dump(stretch)
-        results = list(self._pool.map(partial(_run_in_helper, packed.getvalue()), candidates))
-        for _, process, cpu_s in results:
-            self._cpu_s[process] = max(cpu_s, self._cpu_s.get(process, 0.0))
-        return [outcome for outcome, _, _ in results]
-
-
-class _Packer(pickle.Pickler):
-    """For a helper process, which has the same stage: its parts and models go by name."""
-
-    def __init__(self, file: io.BytesIO, stage: Stage) -> None:
-        super().__init__(file)
-        self._models = [part.model for part in stage.parts]
-
-    def persistent_id(self, value: Any) -> Any:
-        if isinstance(value, Part):
-            return value.character, value.get_up
-        return self._models.index(value) if isinstance(value, Model) else None
-
-
-class _Unpacker(pickle.Unpickler):
-    def persistent_load(self, name: Any) -> Part | Model:
-        if isinstance(name, int):
-            return _stage.parts[name].model
-        part, get_up = _stage.parts[name[0]], name[1]
-        return part if get_up is None else part.getting_up(get_up)
-
-
-_stage: Stage
-
-
-def _start_helper(shot: Shot) -> None:
-    global _stage
-    _stage = Stage.of(shot)
-
-
-def _run_in_helper(packed: bytes, knots: Array) -> tuple[Outcome, int, float]:
-    stretch = _Unpacker(io.BytesIO(packed)).load()
-    return Trials(_stage).run_one(stretch, knots), os.getpid(), time.process_time()

@@ -1,0 +1,190 @@
+"""Measures the time from a click to keyframes, and final effort on two cores. Prints Markdown.
+
+    .venv/bin/python -m benchmarks.iterating [clicks] [cores] [--repeats 3]
+
+Times are wall times, the best of the repeats, so run it on a quiet machine. The exit status is 1
+if a warm click takes over 2.5 s, or if two cores are less than 1.7 times as fast as one.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import time
+import traceback
+from contextlib import closing
+from typing import Any
+
+from poise.blender_addon import cli
+
+os.environ.update(cli.ONE_THREAD)
+
+import bpy
+import numpy as np
+
+import poise
+from poise.blender_addon import directing, motions, takes, worker
+from poise.blender_addon.curves import write_curves
+from poise.blender_addon.job import prepare
+from poise.blender_addon.mannequin import add_mannequin, animate, perform
+from poise.blender_addon.settings import Settings
+from poise.physics_core.shot import Push, Shot
+
+BONES, VERTICES, CLIP_S, RATE_HZ, PUSH_S = 65, 50_000, 10.0, 30, 8.0
+MOST_CLICK_S, LEAST_SPEEDUP = 2.5, 1.7
+_FINGERS = ("Thumb", "Index", "Middle", "Ring", "Pinky")
+
+
+def add_character() -> Any:
+    """The mannequin with fingers and a dense skin, walking, with every channel keyed."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    armature = add_mannequin()
+    _add_bones(armature)
+    _thicken(armature.children[0])
+    motion = motions.generated_walk(CLIP_S, RATE_HZ)
+    action, frames = perform(armature, motion), np.arange(len(motion.hips_m)) + 1
+    curl = 0.1 * np.sin(frames / 9)
+    turns = np.stack([np.cos(curl), np.sin(curl), 0 * curl, 0 * curl], axis=1)
+    for name in armature.pose.bones.keys():  # noqa: SIM118 (it iterates over bones, not names)
+        channels = {"scale": np.ones((len(frames), 3))}
+        if name != "Hips":
+            channels["location"] = np.zeros((len(frames), 3))
+        if name not in motion.turns:
+            channels["rotation_quaternion"] = turns
+        for channel, values in channels.items():
+            write_curves(action, f'pose.bones["{name}"].{channel}', name, frames, values)
+    return armature
+
+
+def _add_bones(armature: Any) -> None:
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = armature.data.edit_bones
+
+    def extend(parent: Any, name: str, aside_m: float = 0.0) -> Any:
+        bone = bones.new(name)
+        bone.parent, bone.head = parent, np.add(parent.tail, (0, aside_m, 0))
+        bone.tail = bone.head + parent.vector.normalized() * 0.015
+        return bone
+
+    for side in ("Left", "Right"):
+        extend(bones[f"{side}ToeBase"], f"{side}Toe_End")
+        for at, finger in enumerate(_FINGERS):
+            bone = extend(bones[f"{side}Hand"], f"{side}Hand{finger}1", 0.015 * (at - 2))
+            for joint in (2, 3, 4):
+                bone = extend(bone, f"{side}Hand{finger}{joint}")
+    extend(extend(bones["Head"], "HeadTop"), "HeadTop_End")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert len(armature.data.bones) == BONES
+
+
+def _thicken(figure: Any) -> None:
+    """Subdivides the skin, and gives each vertex four weights as a painted skin has."""
+    import bmesh
+
+    mesh = bmesh.new()
+    mesh.from_mesh(figure.data)
+    while (missing := VERTICES - len(mesh.verts)) > 0:
+        fourfold = missing > 3 * len(mesh.verts)
+        edges = mesh.edges[:] if fourfold else mesh.edges[:missing]
+        bmesh.ops.subdivide_edges(mesh, edges=edges, cuts=1, use_grid_fill=fourfold)
+    weights, groups = mesh.verts.layers.deform.active, len(figure.vertex_groups)
+    for vertex in mesh.verts:
+        own = vertex[weights]
+        for group in [(own.keys()[0] + step) % groups for step in (1, 2, 3)]:
+            own[group] = own.get(group, 0.001)
+    mesh.to_mesh(figure.data)
+    mesh.free()
+
+
+def click(armature: Any) -> dict[str, float]:
+    began_s = time.perf_counter()
+    assert bpy.ops.poise.simulate() == {"FINISHED"}
+    bpy.context.view_layer.update()
+    total_s = time.perf_counter() - began_s
+    report = takes.report_of(armature.poise.result.take_action)
+    assert report is not None
+    stages = report.seconds
+    return {"Read": stages.read, "Simulate": stages.simulate, "Bake": stages.bake, "All": total_s}
+
+
+def clicks(repeats: int) -> bool:
+    armature = add_character()
+    rows: dict[str, list[dict[str, float]]] = {}
+
+    def measure(row: str) -> None:
+        rows.setdefault(row, []).append(click(armature))
+
+    for _ in range(repeats):
+        worker.rest()
+        measure("Cold")
+        armature.poise.seed += 1  # Any change but a push's makes it a full run.
+        measure("Warm")
+    arrow = directing.add_push(armature, "chest", round(PUSH_S * RATE_HZ) + 1, direction=(1, 0, 0))
+    for _ in range(repeats):
+        armature.poise.seed += 1
+        measure(f"Warm, with a push at {PUSH_S:g} s")
+        arrow.rotation_euler.z += 0.5
+        measure("After turning that push")
+    best = {row: min(runs, key=lambda run: run["All"]) for row, runs in rows.items()}
+    print("\n| Click | Read [s] | Simulate [s] | Bake [s] | All [s] |\n|---|---|---|---|---|")
+    for row, run in best.items():
+        print(f"| {row} | {' | '.join(f'{seconds:.2f}' for seconds in run.values())} |")
+    return best["Warm"]["All"] <= MOST_CLICK_S
+
+
+def final_shots() -> dict[str, Shot]:
+    def shot(clip: str, cycles: int, **settings: Any) -> Shot:
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        armature = add_mannequin()
+        animate(armature, clip, cycles)
+        return prepare(armature, Settings(effort="final", **settings)).shot
+
+    shove = Push(1.0, "chest", (350.0, 0.0, 0.0), 0.2)
+    return {
+        "A run, unassisted": shot("run", 4, assist=0),
+        "A walk, shoved": shot("walk", 3, assist=0, pushes=(shove,)),
+    }
+
+
+def cores(repeats: int) -> bool:
+    """Each run has a new worker, so the start of every process is counted."""
+    print("\n| Final effort | One core [s] | Two cores [s] | Faster |\n|---|---|---|---|")
+    passed = True
+    for name, shot in final_shots().items():
+        best_s, poses = {1: np.inf, 2: np.inf}, []
+        for jobs in (1, 2) * repeats:
+            with closing(worker.Worker(shot, jobs)) as running:
+                poses.append(running.take().clip.rotations)
+                best_s[jobs] = min(best_s[jobs], running.elapsed_s)
+        assert all(np.array_equal(poses[0], each) for each in poses)
+        speedup = best_s[1] / best_s[2]
+        print(f"| {name} | {best_s[1]:.1f} | {best_s[2]:.1f} | {speedup:.2f}× |", flush=True)
+        passed &= speedup >= LEAST_SPEEDUP
+    return passed
+
+
+def main() -> int:
+    parts = {"clicks": (clicks, 3), "cores": (cores, 1)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="clicks|cores")
+    parser.add_argument("--repeats", type=int, help="default: 3 for clicks, 1 for cores")
+    options = parser.parse_args()
+    if set(options.parts) - set(parts):
+        parser.error(f"choose among {', '.join(parts)}")
+    poise.register()
+    chosen = (parts[name] for name in options.parts or parts)
+    passed = [measure(options.repeats or repeats) for measure, repeats in chosen]
+    poise.unregister()
+    return int(not all(passed))
+
+
+if __name__ == "__main__":
+    status = 1
+    try:
+        status = main()
+    except Exception:
+        traceback.print_exc()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # The bpy module can hang in a normal exit.

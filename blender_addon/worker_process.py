@@ -1,0 +1,131 @@
+"""Starts and ends the process that simulates."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from ..physics_core import worker as protocol
+from ..physics_core.errors import InputError
+from .cli import ONE_THREAD
+
+IDLE_S = 1800.0
+"""A process that is asked nothing for this long ends by itself."""
+_LOG_FILE = "log.txt"
+_ROOT = Path(__file__).parents[1]
+
+
+class _Origin(NamedTuple):
+    """All that a process takes in when it starts, and would not notice changing."""
+
+    environment: dict[str, str]
+    temporary_folder: str
+    files: list[tuple[Path, int, int]]
+
+
+class WorkerProcess:
+    """One process and its folder. `end` removes both, with the process's children."""
+
+    def __init__(self) -> None:
+        self._origin = _origin()
+        self.folder = Path(tempfile.mkdtemp(prefix="poise-"))
+        try:
+            self.popen = _start(self.folder, self._origin.environment)
+        except BaseException:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            raise
+        # Also runs when Blender quits.
+        self.end = weakref.finalize(self, _end, self.popen, self.folder)
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it is alive, and would do just what a new one would."""
+        return self.popen.poll() is None and self.folder.exists() and self._origin == _origin()
+
+    @property
+    def log(self) -> str:
+        return (self.folder / _LOG_FILE).read_text("utf-8", "replace")
+
+    def send(self, line: str) -> None:
+        assert self.popen.stdin is not None
+        with suppress(OSError):  # If it has died, whoever waits for its answer is told.
+            self.popen.stdin.write(f"{line}\n".encode())
+
+
+def _origin() -> _Origin:
+    search = [_ROOT.parent] if _module().startswith(f"{_ROOT.name}.") else []
+    # Blender's Python does not see the wheels that an extension brought until it is told where.
+    search += [_folder_holding("pybullet"), _folder_holding("numpy")]
+    environment = {
+        **os.environ,
+        **ONE_THREAD,
+        "PYTHONPATH": os.pathsep.join(map(str, dict.fromkeys(search))),
+    }
+    files = [*_stamps(_ROOT / "physics_core"), *_stamps(_ROOT / "presets")]
+    return _Origin(environment, tempfile.gettempdir(), sorted(files))
+
+
+def _stamps(folder: Path) -> Iterator[tuple[Path, int, int]]:
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            if "__pycache__" not in path.relative_to(folder).parts and path.is_file():
+                status = path.stat()
+                yield path, status.st_mtime_ns, status.st_size
+
+
+def _module() -> str:
+    # Blender imports an extension as bl_ext.REPOSITORY.NAME. Elsewhere it is just NAME.
+    return ".".join(protocol.__name__.split(".")[-3:])
+
+
+def _start(folder: Path, environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    with (folder / _LOG_FILE).open("wb") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", _module(), str(folder), str(IDLE_S)],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            cwd=folder.parent,  # Windows would not let the user's folder be moved meanwhile.
+            env=environment,
+            process_group=0,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+
+def _folder_holding(module: str) -> Path:
+    spec = find_spec(module)
+    if spec is None or spec.origin is None:
+        raise InputError(
+            f"This Blender has no {module}; install the Poise zip that was built for its system."
+        )
+    return Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
+
+
+def _end(process: subprocess.Popen[bytes], folder: Path) -> None:
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(
+                ["taskkill", "/T", "/F", "/PID", str(process.pid)],
+                check=False,  # It may have finished since the poll.
+                capture_output=True,
+                creationflags=subprocess.CREATE_NO_WINDOW,
+            )
+    elif process.poll() != 0:
+        # The worker leads a process group, which also holds the children of a crashed one.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    assert process.stdin is not None
+    process.stdin.close()
+    process.wait()
+    shutil.rmtree(folder, ignore_errors=True)
