@@ -155,10 +155,8 @@ class Model:
 
     def angular_momentum(self, rotations: Array, spins_rad_s: Array) -> Array:
         """About the centre of mass [kg·m²/s]."""
-        centres = self.offsets(rotations)[1]
-        velocities = self.offsets(rot.skew(spins_rad_s) @ rotations)[1]
-        own = rot.rotate(self.world_inertias(rotations), spins_rad_s).sum(axis=-2)
-        return own + self.masses_kg @ rot.cross(centres, velocities)
+        samples = spins_rad_s.size // (3 * self.count)
+        return _angular_momenta(self, rotations, spins_rad_s, (samples,))[0]
 
     def moved_inertias_kg_m2(self, rotations: Array) -> Array:
         """Per joint, the inertia of all that hangs from it, averaged over its axes."""
@@ -246,6 +244,13 @@ def blend_rows(model: Model, turn: Array, blends: Array, sizes: tuple[int]) -> l
     rows = np.empty((*sizes, 3, model.count + 1, 3))
     rows[:, :, 0], rows[:, :, 1:] = rot.IDENTITY, rot.skew(levers).transpose(1, 3, 0, 2)
     return [rows.reshape(-1, model.width)]
+
+
+@twinned(lambda model, turn, spins, samples: ((*spins.shape[:-2], 3),))
+def _angular_momenta(model: Model, turn: Array, spins: Array, samples: tuple[int]) -> list[Array]:
+    centres, velocities = model.offsets(turn)[1], model.offsets(rot.skew(spins) @ turn)[1]
+    own = rot.rotate(model.world_inertias(turn), spins).sum(axis=-2)
+    return [own + model.masses_kg @ rot.cross(centres, velocities)]
 
 
 def add_per_axis(matrix: Array, per_body: Array) -> None:

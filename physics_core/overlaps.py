@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 
 from . import rotations as rot
 from . import signals
 from .dynamics import Model, State
+from .kernel import twinned
 from .rotations import Array, dot
 
 Pairs = frozenset[tuple[int, int]]
@@ -22,7 +25,9 @@ def overlapping_pairs(model: Model, rotations: Array, origins_m: Array) -> list[
     # A limb that flies past may be nearer between two samples, and is tracked less exactly.
     gaps -= np.abs(np.gradient(gaps, axis=0))
     close = signals.running_max(gaps < _MARGIN_M * model.size, 2)
-    sampled = [frozenset(pairs[i] for i in np.flatnonzero(row)) for row in close]
+    rows = [row.tobytes() for row in close]
+    distinct = {row: frozenset(compress(pairs, row)) for row in set(rows)}
+    sampled = [distinct[row] for row in rows]
     return [sampled[tick // _EVERY_TICKS] for tick in range(len(rotations))]
 
 
@@ -37,21 +42,26 @@ def still_overlapping(model: Model, state: State, pairs: Pairs) -> Pairs:
 
 
 def _gaps_m(model: Model, turn: Array, origins: Array, pairs: list[tuple[int, int]]) -> Array:
-    first, second = np.array(pairs).T
     capsules = [body.shapes[0] for body in model.spec.bodies]
     radii = np.array([capsule.radius_m for capsule in capsules])
     radii[model.feet] *= 1.6  # the pads stand out from a foot's capsule
     starts = origins + rot.rotate(turn, np.array([capsule.start_m for capsule in capsules]))
     spans = rot.rotate(turn, np.array([np.subtract(each.end_m, each.start_m) for each in capsules]))
-    apart_m = _distance(starts[:, first] - starts[:, second], spans[:, first], spans[:, second])
-    return apart_m - radii[first] - radii[second]
+    ends = np.array(pairs)
+    (apart_m,) = _segment_distances(starts, spans, ends, (*starts.shape[:2], len(pairs)))
+    return apart_m - radii[ends].sum(axis=1)
 
 
-def _distance(apart: Array, first: Array, second: Array) -> Array:
-    """Between the segments `apart + s·first` and `t·second`, for s and t from 0 to 1."""
+@twinned(lambda starts, spans, pairs, sizes: ((len(starts), len(pairs)),))
+def _segment_distances(
+    starts: Array, spans: Array, pairs: Array, sizes: tuple[int, ...]
+) -> list[Array]:
+    """Per sample and pair: between `apart + s·first` and `t·second`, for s and t from 0 to 1."""
+    apart = starts[:, pairs[:, 0]] - starts[:, pairs[:, 1]]
+    first, second = spans[:, pairs[:, 0]], spans[:, pairs[:, 1]]
     aa, bb, ab = dot(first, first) + 1e-12, dot(second, second) + 1e-12, dot(first, second)
     ac, bc = dot(first, apart), dot(second, apart)
     s = np.clip((ab * bc - ac * bb) / (aa * bb - ab * ab + 1e-15), 0, 1)
     t = np.clip((ab * s + bc) / bb, 0, 1)
     s = np.clip((ab * t - ac) / aa, 0, 1)
-    return rot.length(apart + s[..., None] * first - t[..., None] * second)
+    return [rot.length(apart + s[..., None] * first - t[..., None] * second)]

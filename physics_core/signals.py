@@ -50,8 +50,13 @@ def rate_of_change(signal: Array, rate_hz: float) -> Array:
 
 def angular_velocity(rotations: Array, rate_hz: float) -> Array:
     """In world axes [rad/s], by central differences."""
-    turns = rot.to_vector(rotations[1:] @ rot.inverse(rotations[:-1])) * rate_hz
+    turns = _turns_between(rotations[:-1], rotations[1:], (rotations[1:].size // 9,))[0] * rate_hz
     return np.concatenate([turns[:1], (turns[1:] + turns[:-1]) / 2, turns[-1:]])
+
+
+@twinned(lambda before, *_: (before.shape[:-1],))
+def _turns_between(before: Array, after: Array, count: tuple[int]) -> list[Array]:
+    return [rot.to_vector(after @ rot.inverse(before))]
 
 
 def running_max(signal: Array, reach_samples: int) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import chain
+from itertools import chain, compress, count
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +59,7 @@ class Soles:
         self.touching_m = _TOUCHING_M * model.size
         self._pads_down = pads_down(model, reference.balls_m)
         self._foot_shares = reference.loading.shares[:, model.pads].sum(axis=2).tolist()
-        self._resting = [np.flatnonzero(balls).tolist() for balls in reference.resting]
+        self._resting = [list(compress(count(), balls)) for balls in reference.resting.tolist()]
         self._pads = model.pads.tolist()
         self._pad_indices = model.pads.astype(float)
 

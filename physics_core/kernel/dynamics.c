@@ -1,4 +1,4 @@
-/* The equations of motion: twins in dynamics.py, world.py and signals.py. */
+/* The equations of motion: twins in dynamics.py and world.py. */
 #include "kernel.h"
 
 /* A point's position, velocity, and the acceleration that the spins alone cause. */
@@ -11,6 +11,33 @@ static void put_point(double *points, int i, Mat point, Mat shift) {
     put(points, 3 * i, add(point.x, shift.x));
     put(points, 3 * i + 1, add(point.y, shift.y));
     put(points, 3 * i + 2, add(point.z, shift.z));
+}
+
+static Vec own_momentum(const Model *m, In rotations, In spins, int i) {
+    Vec spin = unrotate(mat_at(rotations, i), vec_at(spins, i)), own = vec_at(m->inertias, i);
+    return rotate(mat_at(rotations, i), vec(own.x * spin.x, own.y * spin.y, own.z * spin.z));
+}
+
+Vec move_bodies(const Model *m, In rotations, In spins, Mat *origins, Mat *centres, Mat *mean) {
+    origins[0] = *mean = (Mat){{0}};
+    EACH(j, m->joints) {
+        int p = parent_of(m, j);
+        Vec lever = vec_at(m->joints_in_parent, j + 1);
+        origins[j + 1] = carried_by(origins[p], mat_at(rotations, p), vec_at(spins, p), lever);
+    }
+    EACH(i, m->count) {
+        Mat c = carried_by(origins[i], mat_at(rotations, i), vec_at(spins, i), vec_at(m->centres, i));
+        double share = m->masses[i] / m->mass;
+        centres[i] = c;
+        *mean = (Mat){add(mean->x, scale(share, c.x)), add(mean->y, scale(share, c.y)),
+                      add(mean->z, scale(share, c.z))};
+    }
+    Vec momentum = {0};
+    EACH(i, m->count) {
+        Vec orbiting = cross(sub(centres[i].x, mean->x), sub(centres[i].y, mean->y));
+        momentum = add(momentum, add(own_momentum(m, rotations, spins, i), scale(m->masses[i], orbiting)));
+    }
+    return momentum;
 }
 
 static void fill_mass(const Model *m, In rotations, double *mass) {
@@ -39,20 +66,8 @@ EXPORT void equations(In model, In rotations, In spins, In com, In com_velocity,
     double *origins = out, *balls = origins + 9 * n, *mass = balls + 9 * m.balls;
     double *bias = mass + 9 * n * n, *momentum = bias + 3 * n;
 
-    Mat from_root[n], centres[n], mean = {{0}};
-    EACH(i, n) {
-        int p = i ? parent_of(&m, i - 1) : 0;
-        from_root[i] = i ? carried_by(from_root[p], mat_at(rotations, p), vec_at(spins, p),
-                                      vec_at(m.joints_in_parent, i))
-                         : mean;
-    }
-    EACH(i, n) {
-        Mat c = carried_by(from_root[i], mat_at(rotations, i), vec_at(spins, i), vec_at(m.centres, i));
-        double share = m.masses[i] / m.mass;
-        centres[i] = c;
-        mean = (Mat){add(mean.x, scale(share, c.x)), add(mean.y, scale(share, c.y)),
-                     add(mean.z, scale(share, c.z))};
-    }
+    Mat from_root[n], centres[n], mean;
+    put(momentum, 0, move_bodies(&m, rotations, spins, from_root, centres, &mean));
     Mat shift = {sub(vec_at(com, 0), mean.x), sub(vec_at(com_velocity, 0), mean.y), scale(-1, mean.z)};
     EACH(i, n) put_point(origins, i, from_root[i], shift);
     EACH(ball, m.balls) {
@@ -62,21 +77,15 @@ EXPORT void equations(In model, In rotations, In spins, In com, In com_velocity,
     }
 
     fill_mass(&m, rotations, mass);
-    Vec total = {0};
     EACH(k, n) {
         Mat rotation = mat_at(rotations, k);
-        Vec spin = vec_at(spins, k), local = unrotate(rotation, spin), own = vec_at(m.inertias, k);
-        Vec spinning = rotate(rotation, vec(own.x * local.x, own.y * local.y, own.z * local.z));
-        Vec torque = cross(spin, spinning);
+        Vec torque = cross(vec_at(spins, k), own_momentum(&m, rotations, spins, k));
         EACH(i, n) {
             Vec arm = rotate(rotation, vec_at(m.levers, k * n + i));
             torque = add(torque, cross(arm, scale(m.masses[i], sub(centres[i].z, mean.z))));
         }
         put(bias, k, torque);
-        Vec orbiting = cross(sub(centres[k].x, mean.x), sub(centres[k].y, mean.y));
-        total = add(total, add(spinning, scale(m.masses[k], orbiting)));
     }
-    put(momentum, 0, total);
 }
 
 EXPORT void blend_rows(In model, In rotations, In blends, In sizes, Out rows) {
@@ -113,33 +122,6 @@ EXPORT void read_links(In model, In links, Out out) {
         EACH(k, 6) centres[6 * i + k] = row[k], com[k] += m.masses[i] * row[k];
     }
     EACH(k, 6) com[k] /= m.mass;
-}
-
-EXPORT void solve_banded(In bands, In right, In sizes, Out x) {
-    int count = (int)sizes[0], columns = (int)sizes[1];
-    double *pivots = calloc(3 * (count + 4), sizeof(double));
-    if (!pivots) abort();
-    double *near = pivots + count + 4, *far = near + count + 4;
-    pivots[0] = pivots[1] = 1;
-    EACH(i, count) {
-        double second = bands[2 * count + i];
-        far[i + 2] = second / pivots[i];
-        near[i + 2] = (bands[count + i] - second * near[i + 1]) / pivots[i + 1];
-        pivots[i + 2] = bands[i] - near[i + 2] * near[i + 2] * pivots[i + 1] - far[i + 2] * second;
-    }
-    EACH(column, columns) {
-        double one = 0, two = 0;
-        EACH(i, count) {
-            double value = right[i * columns + column] - (near[i + 2] * one + far[i + 2] * two);
-            two = one, one = x[i * columns + column] = value;
-        }
-        one = two = 0;
-        for (int i = count - 1; i >= 0; i--) {
-            double value = x[i * columns + column] / pivots[i + 2] - near[i + 3] * one - far[i + 4] * two;
-            two = one, one = x[i * columns + column] = value;
-        }
-    }
-    free(pivots);
 }
 
 void solve_in_place(int size, double *matrix, double *right) {

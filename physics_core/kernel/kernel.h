@@ -90,6 +90,10 @@ static inline Vec across(const Model *m, In per_body, int joint) {
     return sub(vec_at(per_body, joint + 1), vec_at(per_body, parent_of(m, joint)));
 }
 
+/* Fills in the motion of the origins, the centres and their mean, each from the root's origin, as
+ * `Dynamics.origins` has it. Returns the angular momentum. */
+Vec move_bodies(const Model *m, In rotations, In spins, Mat *origins, Mat *centres, Mat *mean);
+
 EXPORT void blend_rows(In model, In rotations, In blends, In sizes, Out rows);
 
 /* Solves `matrix @ x = right` in place of `right`, by elimination, and spoils the matrix. */
