@@ -51,7 +51,7 @@ def call(name: str, shapes: Shapes, *arguments: Any) -> list[Array]:
         each.tobytes() if type(each) is np.ndarray and each.dtype is _DOUBLE else _packed(each)
         for each in arguments
     ]
-    getattr(LIBRARY, name)(*packed, _address(_first_double(out)))
+    getattr(LIBRARY, name)(*packed, _address(_first_double(out.data)))
     return [np.ndarray(shape, _DOUBLE, out, offset) for shape, offset in parts]
 
 

@@ -74,8 +74,8 @@ class LegTasks:
     def trunk(self, target: Target, errors: Errors, tone: float, *, grounded: bool) -> Tasks:
         """Pelvis and chest are servoed in the world. The stance hip takes what that needs."""
         rate, which = _TRUNK_RATE * self._quick * tone**0.3, self._trunk
-        turned = (each.take(which, 0) for each in (*errors[:2], target.turning))
-        wanted = sprung_turning(*turned, [rate, rate])
+        off, lag, turning = (each.take(which, 0) for each in (*errors[:2], target.turning))
+        wanted = sprung_turning(off, lag, turning, [rate, rate])
         shares = np.array([_PELVIS_WEIGHT, _CHEST_WEIGHT * tone**2]).repeat(3)
         weights = shares * self._inertia_kg_m2 * (1 if grounded else _TRUNK_IN_FLIGHT)
         return Tasks(self._trunk_rows, wanted, weights)
@@ -92,7 +92,8 @@ class LegTasks:
 
     def soles(self, dynamics: Dynamics, feet: list[Foot], legs: list[Leg]) -> Tasks:
         """One that bears turns about the pads that it is on. One in the air follows its path."""
-        anchors, goals, weights = np.zeros((2, len(dynamics.balls))), [], []
+        anchors, weights = np.zeros((2, len(dynamics.balls))), []
+        goals: list[float] = []
         for side, (foot, leg) in enumerate(zip(feet, legs, strict=True)):
             down = _down(foot.pitch_rad) if leg.sole is None else (1, 1, 1, 1)
             anchors[side, self._pads[side]] = [each / sum(down) for each in down]
