@@ -2,13 +2,15 @@
 """Sets Poise up in .venv, then builds the extension, demo or examples, or runs the tests."""
 
 import argparse
+import os
 import subprocess
 import sys
 
-from build_support.environment import ROOT, SetupError, set_up
+from build_support.environment import ROOT, run_command, set_up
 
 # Whole files go to each process, so that a module's fixtures are made once.
 IN_PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+TOOLS = {"zip": "build_support.extension", "matrix": "build_support.matrix"}
 
 
 def main() -> int:
@@ -17,31 +19,33 @@ def main() -> int:
         "target",
         nargs="?",
         default="zip",
-        choices=("zip", "demo", "examples", "test", "setup"),
-        help="zip (the default) writes dist/, demo and examples write out/, setup only makes .venv",
+        choices=("zip", "matrix", "demo", "examples", "test", "setup"),
+        help="zip (the default) writes dist/, matrix installs it and bakes in each Blender, "
+        "demo and examples write out/, setup only makes .venv",
     )
-    parser.add_argument("pytest_args", nargs=argparse.REMAINDER, help="passed on to pytest")
-    options = parser.parse_args()
-    if options.pytest_args and options.target != "test":
+    parser.add_argument(
+        "arguments", nargs=argparse.REMAINDER, help="for pytest; or see zip --help, matrix --help"
+    )
+    words = sys.argv[1:]
+    if words and words[0].startswith("--") and words[0] != "--help":
+        words.insert(0, "zip")
+    options = parser.parse_args(words)
+    if options.arguments and options.target not in ("test", *TOOLS):
         parser.error(f"{options.target} takes no arguments")
-    arguments = {
-        "zip": ["-m", "build_support.extension", "dist"],
-        "demo": ["-m", "poise.blender_addon.demo", "out"],
-        "examples": [".venv/bin/poise", "examples", "out/examples"],
-        "test": ["-m", "pytest", *(options.pytest_args or IN_PARALLEL)],
-    }.get(options.target)
-    try:
-        python = set_up()
-        if arguments:
-            subprocess.run([python, *arguments], cwd=ROOT, check=True)
-    except SetupError as error:
-        print(error, file=sys.stderr)
-        return 1
-    except subprocess.CalledProcessError as error:
-        print(f"Failed with status {error.returncode}:", *error.cmd, file=sys.stderr)
-        return 1
+
+    python = set_up()
+    if options.target in TOOLS:  # They run where the user is, because they take paths.
+        command = [python, "-m", TOOLS[options.target], *options.arguments]
+        return subprocess.run(command, env={**os.environ, "PYTHONPATH": str(ROOT)}).returncode
+    command = {
+        "demo": [python, "-m", "poise.blender_addon.demo", "out"],
+        "examples": [python.with_name("poise"), "examples", "out/examples"],
+        "test": [python, "-m", "pytest", *(options.arguments or IN_PARALLEL)],
+    }.get(options.target, [])
+    if command:
+        subprocess.run(command, cwd=ROOT, check=True)
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_command(main)

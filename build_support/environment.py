@@ -1,4 +1,4 @@
-"""Makes .venv from the lock file, and installs the system libraries that Blender links to."""
+"""Makes .venv from the lock file, and gets the Pythons and system libraries that Blender needs."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parents[1]
+LOCK = ROOT / "requirements.lock"
 _VENV = ROOT / ".venv"
-_LOCK = ROOT / "requirements.lock"
 
 _DEBIAN_PACKAGES = {
     "libX11.so.6": "libx11-6",
@@ -31,68 +33,104 @@ _DEBIAN_PACKAGES = {
 
 
 class SetupError(Exception):
-    """Something only the user can install. The message is one sentence."""
+    """Something only the user can put right. The message is one sentence."""
+
+
+def run_command(main: Callable[[], int]) -> NoReturn:
+    """Exits with the function's status, and with a sentence in place of a traceback."""
+    try:
+        sys.exit(main())
+    except SetupError as error:
+        sys.exit(str(error))
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"Failed with status {error.returncode}: {' '.join(map(str, error.cmd))}")
 
 
 def set_up() -> Path:
     """Returns the Python of a ready environment. Does nothing when it is up to date."""
     if sys.platform == "linux":
-        _install_libraries()
-    python = _VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+        install_missing(" ".join(_DEBIAN_PACKAGES[lib] for lib in _DEBIAN_PACKAGES if _lacks(lib)))
+    python = python_in(_VENV)
     stamp = _VENV / "poise.stamp"
-    inputs = _LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
+    inputs = LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
     digest = hashlib.sha256(inputs).hexdigest()
-    if python.exists() and stamp.exists() and stamp.read_text() == digest:
-        return python
-    if not (python.exists() and _succeeds([str(python), "-m", "pip", "--version"])):
-        subprocess.run([*_python_3_11(), "-m", "venv", str(_VENV)], check=True)
-    print("Installing the pinned dependencies into .venv (about 500 MB to fetch once).", flush=True)
-    install = [str(python), "-m", "pip", "install", "--quiet", "--no-deps"]
-    subprocess.run([*install, "--require-hashes", "-r", str(_LOCK)], check=True)
-    subprocess.run([*install, "--no-build-isolation", "--editable", str(ROOT)], check=True)
-    stamp.write_text(digest)
+    if not (python.exists() and stamp.exists() and stamp.read_text() == digest):
+        _install(python)
+        stamp.write_text(digest)
+    # It compiles only if the sources have changed.
+    building = ROOT / "physics_core" / "kernel" / "building.py"
+    subprocess.run([python, "-P", building], check=True, stdout=subprocess.DEVNULL)
     return python
 
 
-def _python_3_11() -> list[str]:
-    probe = "import ensurepip, sys; sys.exit(sys.version_info[:2] != (3, 11))"
-    for command in ([sys.executable], ["python3.11"], ["py", "-3.11"]):
-        if _succeeds([*command, "-c", probe]):
-            return command
-    raise SetupError(
-        "Blender's bpy module needs Python 3.11; "
-        "install it with its venv module (on Debian, python3.11-venv) and run this again."
-    )
+def python_in(venv: Path) -> Path:
+    return venv / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 
-def _install_libraries() -> None:
-    missing = " ".join(names for library, names in _DEBIAN_PACKAGES.items() if not _loads(library))
-    if not missing:
+def find_python(version: str) -> Path:
+    """One that is installed, or else conda-forge's."""
+    probe = f"import ensurepip, sys; assert sys.version.startswith('{version}.')"
+    for command in ([sys.executable], [f"python{version}"], ["py", f"-{version}"]):
+        if path := _output([*command, "-c", f"{probe}; print(sys.executable)"]):
+            return Path(path)
+    folder = conda_python(version, ROOT / "build" / f"python-{version}")
+    return folder / ("python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def conda_python(version: str, folder: Path, *options: str) -> Path:
+    """Installs conda-forge's Python into the folder, unless it is there. Returns the folder."""
+    if not (stamp := folder / "poise.stamp").exists():
+        if not shutil.which("micromamba"):
+            raise SetupError(
+                f"This needs Python {version}; install it with its venv module (on Debian, "
+                f"python{version}-venv), or install micromamba to fetch it, and run this again."
+            )
+        shutil.rmtree(folder, ignore_errors=True)
+        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", str(folder), *options]
+        source = ["--override-channels", "--channel", "conda-forge", f"python={version}"]
+        subprocess.run([*create, *source], check=True)
+        stamp.touch()
+    return folder
+
+
+def install_missing(packages: str) -> None:
+    """Debian's packages, if that needs no password."""
+    if not packages:
         return
     apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
     if os.geteuid() != 0:
         apt = ["sudo", "--non-interactive", *apt]
-    if not (shutil.which("apt-get") and _succeeds([*apt, "--version"])):
+    if not (shutil.which("apt-get") and _output([*apt, "--version"])):
         raise SetupError(
-            f"Blender needs system libraries that are missing; run `sudo apt-get install {missing}`"
+            f"System packages are missing; run `sudo apt-get install {packages}`"
             " or your distribution's equivalent, then run this again."
         )
-    print(f"Installing {missing}.", flush=True)
+    print(f"Installing {packages}.", flush=True)
     subprocess.run([*apt, "update"], check=True)
-    subprocess.run([*apt, "install", "-y", "--no-install-recommends", *missing.split()], check=True)
+    install = [*apt, "install", "-y", "--no-install-recommends"]
+    subprocess.run([*install, *packages.split()], check=True)
 
 
-def _loads(library: str) -> bool:
+def _install(python: Path) -> None:
+    if not _output([str(python), "-m", "pip", "--version"]):
+        subprocess.run([find_python("3.11"), "-m", "venv", _VENV], check=True)
+    print("Installing the pinned dependencies into .venv (about 600 MB to fetch once).", flush=True)
+    install = [str(python), "-m", "pip", "install", "--quiet", "--no-deps"]
+    subprocess.run([*install, "--require-hashes", "-r", str(LOCK)], check=True)
+    subprocess.run([*install, "--no-build-isolation", "--editable", str(ROOT)], check=True)
+
+
+def _lacks(library: str) -> bool:
     try:
         ctypes.CDLL(library)
     except OSError:
-        return False
-    return True
+        return True
+    return False
 
 
-def _succeeds(command: list[str]) -> bool:
+def _output(command: list[str]) -> str:
+    """Empty if the command fails."""
     try:
-        subprocess.run(command, check=True, capture_output=True)
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
     except (OSError, subprocess.CalledProcessError):
-        return False
-    return True
+        return ""

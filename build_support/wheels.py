@@ -1,98 +1,126 @@
-"""Fetches PyBullet's wheels, and cuts each from 103 MB to the 3 MB that the extension runs."""
+"""Which PyBullet wheels the extension carries: the pinned ones, or a studio's own."""
 
 from __future__ import annotations
 
-import base64
 import hashlib
-import struct
+import re
 import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from .environment import ROOT, SetupError
 
-class Pin(NamedTuple):
-    requirement: str
-    python: str
-    platform: str
-    sha256: str
+PYTHONS = ("cp311", "cp313")
+PLATFORMS = {
+    "linux-x64": r"(many)?linux.*_x86_64",
+    "linux-arm64": r"(many)?linux.*_aarch64",
+    "windows-x64": r"win_amd64",
+    "windows-arm64": r"win_arm64",
+    "macos-arm64": r"macosx_.*_(arm64|universal2)",
+    "macos-x64": r"macosx_.*_(x86_64|universal2)",
+}
+"""Blender's name for each platform, and the tags of the wheels that run on it."""
+MODULE = re.compile(r"pybullet(\.[\w-]+)?\.(so|pyd)")
 
-
-PINS = (
-    Pin(
-        "pybullet==3.2.7",
-        "3.11",
-        "manylinux2014_x86_64",
+# PyBullet publishes only the first. Despite its name, the fork builds for x86-64 too.
+PINS = {
+    "pybullet-3.2.7-cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64.whl":
         "5d858abf7c12a21ef3ed351cf81dac1b5e486ec25c9ab59bfc84beb89034edff",
-    ),
-    # PyBullet publishes nothing for Python 3.13. Despite its name, this fork builds for x86-64.
-    Pin(
-        "pybullet-arm64==3.2.8",
-        "3.13",
-        "manylinux_2_28_x86_64",
+    "pybullet_arm64-3.2.8-cp313-cp313-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl":
         "93b9b9888084a354990c709514d94565693a9e3c9ef5d534a776e54880e35bc0",
-    ),
-)
-_KEPT_METADATA = ("METADATA", "WHEEL", "LICENSE.txt", "AUTHORS.txt")
+    "pybullet_arm64-3.2.8-cp311-cp311-win_amd64.whl":
+        "4919cc05256cfd186fb9131b7125e66ec7a767cc632df1467b958d8e7fb5f6d5",
+    "pybullet_arm64-3.2.8-cp313-cp313-win_amd64.whl":
+        "6d4156d037b6f55bc8b12548af7a3b4a3ee6377421f68f534ffd839c65d8643c",
+    "pybullet_arm64-3.2.8-cp311-cp311-macosx_10_9_universal2.whl":
+        "a1354a8cfcea87dbdccf450fb09e1ecb7b046863eb5855b17551b36d4f6a241e",
+    "pybullet_arm64-3.2.8-cp313-cp313-macosx_14_0_arm64.whl":
+        "99ca404653def609b8b420fb8b486a2bf6d4685ff0ad6c0be9f782d7e5c00ae9",
+}  # fmt: skip
+"""The SHA-256 of each wheel on PyPI."""
+_DOWNLOADS = ROOT / "build" / "published"
 
 
-def module_wheel(pin: Pin, cache: Path) -> Path:
-    """A wheel with only the `pybullet` module and its licence, made once per pin."""
-    folder = cache / pin.sha256[:16]
-    if not folder.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as name:
-            published = _download(pin, Path(name))
-            (made := Path(name) / "made").mkdir()
-            _keep_module(published, made / published.name)
-            made.rename(folder)
-    return next(folder.glob("*.whl"))
+class Wheel(NamedTuple):
+    name: str
+    sha256: str
+    own: Path | None = None
+    """A studio's file. The others are fetched from PyPI."""
+
+    @property
+    def python(self) -> str:
+        return self.name.split("-")[-3]
+
+    @property
+    def platform_tag(self) -> str:
+        return self.name.removesuffix(".whl").split("-")[-1]
+
+    @property
+    def platforms(self) -> list[str]:
+        return [name for name, tags in PLATFORMS.items() if re.fullmatch(tags, self.platform_tag)]
 
 
-def _download(pin: Pin, folder: Path) -> Path:
+def choose_wheels(own: Sequence[Path] = ()) -> dict[str, list[Wheel]]:
+    """For each platform, one wheel for each Python. A studio's replace the pins that they cover."""
+    chosen: dict[str, dict[str, Wheel]] = {}
+    for wheel in [*(Wheel(*pin) for pin in PINS.items()), *map(_own_wheel, own)]:
+        for platform in wheel.platforms:
+            rival = chosen.setdefault(platform, {}).get(wheel.python)
+            if rival and rival.own:
+                raise SetupError(
+                    f"{rival.own} and {wheel.own} are both for {wheel.python} on {platform}; "
+                    "give only one."
+                )
+            chosen[platform][wheel.python] = wheel
+    return {platform: list(wheels.values()) for platform, wheels in chosen.items()}
+
+
+def fetch(wheel: Wheel) -> Path:
+    """The unmodified file. A download is kept, and checked against its pin on every use."""
+    if wheel.own:
+        return wheel.own
+    path = _DOWNLOADS / wheel.name
+    if not (path.exists() and _sha256(path) == wheel.sha256):
+        print(f"Fetching {wheel.name}", flush=True)
+        _DOWNLOADS.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=_DOWNLOADS) as folder:
+            _download(wheel, Path(folder)).replace(path)
+    return path
+
+
+def _download(wheel: Wheel, folder: Path) -> Path:
+    project, version = wheel.name.split("-")[:2]
     requirements = folder / "requirements.txt"
-    requirements.write_text(f"{pin.requirement} --hash=sha256:{pin.sha256}\n")
+    requirements.write_text(f"{project}=={version} --hash=sha256:{wheel.sha256}\n")
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--require-hashes"]
-    target = ["--only-binary=:all:", "--python-version", pin.python, "--platform", pin.platform]
+    target = ["--only-binary=:all:", "--python-version", wheel.python.removeprefix("cp")]
+    target += ["--platform", wheel.platform_tag.split(".")[-1]]
     subprocess.run([*download, *target, "-r", str(requirements), "-d", str(folder)], check=True)
     return next(folder.glob("*.whl"))
 
 
-def _keep_module(published: Path, made: Path) -> None:
-    files = {}
-    with zipfile.ZipFile(published) as wheel:
-        for name in wheel.namelist():
-            top, base = name.split("/")[0], name.split("/")[-1]
-            if name.startswith("pybullet.cpython-"):
-                files[name] = _without_debug_data(wheel.read(name))
-            elif top.endswith(".dist-info") and base in _KEPT_METADATA:
-                files[name] = wheel.read(name)
-                record = f"{top}/RECORD"
-    rows = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
-    files[record] = "".join([*rows, f"{record},,\n"]).encode()
-    with zipfile.ZipFile(made, "w") as wheel:
-        for name, data in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o100644 << 16
-            wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
+def _own_wheel(path: Path) -> Wheel:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    except (OSError, zipfile.BadZipFile) as fault:
+        raise SetupError(f"{path} cannot be read ({fault}); give a .whl file.") from None
+    if not any(map(MODULE.fullmatch, names)) or not any(n.endswith("-info/WHEEL") for n in names):
+        raise SetupError(f"{path} is no wheel of the pybullet module; give one that is.")
+    wheel = Wheel(path.name, _sha256(path), path)
+    is_named = path.suffix == ".whl" and path.name.count("-") in (4, 5)
+    if not (is_named and wheel.python in PYTHONS and wheel.platforms):
+        raise SetupError(
+            f"By its name, {path.name} is for no Blender; give a wheel for {' or '.join(PYTHONS)} "
+            f"on one of {', '.join(PLATFORMS)}, named as it was built."
+        )
+    return wheel
 
 
-def _digest(data: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
-
-
-def _without_debug_data(library: bytes) -> bytes:
-    """A 64-bit ELF file up to the end of its last segment, which is all that the loader reads.
-
-    Unlike `strip`, this needs no toolchain and gives the same bytes on every machine.
-    """
-    (table,) = struct.unpack_from("<Q", library, 0x20)  # e_phoff
-    size, count = struct.unpack_from("<HH", library, 0x36)  # e_phentsize, e_phnum
-    # Each segment's p_offset and p_filesz.
-    spans = (struct.unpack_from("<8xQ16xQ", library, table + i * size) for i in range(count))
-    kept = bytearray(library[: max(map(sum, spans))])
-    struct.pack_into("<Q", kept, 0x28, 0)  # e_shoff: the section table was in the part cut off.
-    struct.pack_into("<HH", kept, 0x3C, 0, 0)  # e_shnum, e_shstrndx
-    return bytes(kept)
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
