@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -46,6 +49,8 @@ class Request:
     """Some of `EXPORT_FORMATS`."""
     walk_flags: dict[str, Any] = field(default_factory=dict)
     """The fields of `WalkSettings` that were given."""
+    time_limit_s: float | None = None
+    """For each input."""
 
     def applied_to(self, saved: Settings, chosen: bool = True) -> Settings:
         """A character that was not chosen, but joins one that was, takes only the shared flags."""
@@ -90,19 +95,39 @@ class ExamplesRequest:
     out: Path
 
 
+@dataclass(frozen=True)
+class BatchRequest:
+    """One `poise batch`. A field that is None leaves it to the job file."""
+
+    job_file: Path
+    out: Path | None
+    jobs: int
+    time_limit_s: float | None
+    shard: tuple[int, int]
+    """Which, counting from 1, of how many."""
+    scheduler: str | None
+    redo: bool
+    dry_run: bool
+    summary_only: bool
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise argparse.ArgumentError(None, message)
 
 
-def parse(argv: Sequence[str]) -> Request | ExamplesRequest:
+def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest:
     try:
         given = vars(_parser().parse_args(argv))
     except argparse.ArgumentError as fault:
-        command, cause = "examples" if "examples" in argv[:1] else "bake", str(fault)
+        command, cause = argv[0] if {"examples", "batch"} & {*argv[:1]} else "bake", str(fault)
         raise InputError(f"{cause[0].upper()}{cause[1:]}; see `poise {command} --help`.") from None
     if given["command"] == "examples":
         return ExamplesRequest(given["out"])
+    if given["jobs"] < 1:
+        raise InputError(f"--jobs is {given['jobs']}; use 1 or more.")
+    if given["command"] == "batch":
+        return BatchRequest(**{f.name: given[f.name] for f in fields(BatchRequest)})
     flags = {f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None}
     if "muscles" in flags:
         flags["muscles"] = muscle_styles()[flags["muscles"]]
@@ -114,8 +139,6 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest:
         given["gait"] = _gait(given["gait"])
     if given["frames"] and given["seconds"] is not None:
         raise InputError("--frames and --seconds both set the length; give one of them.")
-    if given["jobs"] < 1:
-        raise InputError(f"--jobs is {given['jobs']}; use 1 or more.")
     request = Request(
         tuple(given["inputs"]),
         given["out"],
@@ -125,10 +148,26 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest:
         flags,
         tuple(dict.fromkeys(given["export"])),
         {name: given[name] for name in _WALK_FLAGS if given[name] is not None},
+        given["time_limit_s"],
     )
     request.require_walker([flags.get("controller", "simbicon")])  # A .blend may have it saved.
     request.applied_to(Settings())  # Refuses bad values before any file is opened.
     return request
+
+
+def parse_bake(argv: Sequence[str]) -> Request:
+    """Takes what follows `poise bake`."""
+    request = parse(["bake", *argv])
+    assert isinstance(request, Request)
+    return request
+
+
+@cache
+def bake_flags() -> tuple[str, ...]:
+    """The long flags of `poise bake`, without their dashes."""
+    bake = _Parser(add_help=False)
+    _add_bake_flags(bake)
+    return tuple(re.findall(r"--([\w-]+)", bake.format_usage()))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -142,8 +181,34 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 baked (a fall is a result), 2 bad input, 1 anything else.",
         allow_abbrev=False,
     )
+    _add_bake_flags(bake)
+    batch = commands.add_parser(
+        "batch",
+        help="bake every clip of a job file with every variation",
+        description="Bakes the jobs that are not done yet, and writes summary.csv and "
+        "summary.html beside the takes.",
+        epilog=bake.epilog,
+        allow_abbrev=False,
+    )
+    _add_batch_flags(batch)
+    commands.add_parser(
+        "examples",
+        help="write the manual's shots as .blend files",
+        description="Writes a .blend for each example shot, ready to open and simulate. "
+        "Files of the same names are replaced.",
+    ).add_argument("out", type=Path, metavar="DIR", help="folder for the files")
+    return parser
+
+
+def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     add = bake.add_argument
-    add("inputs", nargs="*", type=Path, metavar="INPUT", help=".blend, .bvh, .fbx, .glb or .gltf")
+    add(
+        "inputs",
+        nargs="*",
+        type=Path,
+        metavar="INPUT",
+        help="a .blend, .bvh, .fbx, .glb or .gltf file, a folder of them, or a glob",
+    )
     add("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
     add("--armature", metavar="NAME", help="default: every animated character")
     add("--action", metavar="NAME", help="default: whatever the armature plays")
@@ -208,16 +273,39 @@ def _parser() -> argparse.ArgumentParser:
         metavar=",".join(EXPORT_FORMATS),
         help="also write the take in these formats",
     )
-    add("--jobs", type=int, default=all_cores(), metavar="N", help="processes; default: all cores")
-    add("--preview", action="store_true", help="also render a video and a contact sheet")
+    _add_process_flags(bake, "none")
+    add(
+        "--preview",
+        action=argparse.BooleanOptionalAction,
+        default=False,
+        help="also render a video and a contact sheet",
+    )
     _add_walk_flags(bake)
-    commands.add_parser(
-        "examples",
-        help="write the manual's shots as .blend files",
-        description="Writes a .blend for each example shot, ready to open and simulate. "
-        "Files of the same names are replaced.",
-    ).add_argument("out", type=Path, metavar="DIR", help="folder for the files")
-    return parser
+
+
+def _add_batch_flags(batch: argparse.ArgumentParser) -> None:
+    add = batch.add_argument
+    add("job_file", type=Path, metavar="JOB.toml", help="the clips and their variations")
+    add("--out", type=Path, metavar="DIR", help="folder for the results; default: the file's")
+    _add_process_flags(batch, "the file's")
+    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="bake part I of N, from 1")
+    add("--scheduler", metavar="ADDRESS", help="bake on this Dask cluster")
+    add("--redo", action="store_true", help="also bake the jobs that are done")
+    add = batch.add_mutually_exclusive_group().add_argument
+    add("--dry-run", action="store_true", help="list the jobs, and write nothing")
+    add("--summary", dest="summary_only", action="store_true", help="only write the summary")
+
+
+def _add_process_flags(command: argparse.ArgumentParser, default_limit: str) -> None:
+    add = command.add_argument
+    add("--jobs", type=int, default=all_cores(), metavar="N", help="processes; default: all cores")
+    add(
+        "--time-limit",
+        dest="time_limit_s",
+        type=_seconds,
+        metavar="S",
+        help=f"give up on a clip after this long; default: {default_limit}",
+    )
 
 
 def _add_walk_flags(bake: argparse.ArgumentParser) -> None:
@@ -244,6 +332,23 @@ def _add_walk_flags(bake: argparse.ArgumentParser) -> None:
 def _gait(text: str) -> str | GaitStyle:
     is_file = text.lower().endswith(".json") or (text not in GAITS and Path(text).is_file())
     return load_gait(Path(text)) if is_file else text
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f'"{text}" is not a number of seconds above 0')
+
+
+def _shard(text: str) -> tuple[int, int]:
+    with suppress(ValueError):
+        index, count = map(int, text.split("/"))
+        if 1 <= index <= count:
+            return index, count
+    raise argparse.ArgumentTypeError(
+        f'"{text}" is not like 2/8, with the first from 1 to the second'
+    )
 
 
 def _degrees(text: str) -> float:

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 
 from ..physics_core.errors import InputError
 from ..physics_core.roles import NotHumanoidError
 from ..physics_core.shot import Shot, Take
-from ..physics_core.simulation import simulate
+from ..physics_core.storage import replacing
 from . import properties
 from .arguments import Request
 from .cast import cast_of
@@ -28,6 +25,7 @@ from .cli import ONE_THREAD
 from .exporting import export
 from .importing import load_file, stand_up
 from .job import Job, finish
+from .naming import plan as plan
 from .playback import live_strips, source_playback
 from .preparing import prepare_saved
 from .preview import write_preview
@@ -38,36 +36,16 @@ from .settings import Settings
 from .worker import Worker
 
 
-def plan(request: Request) -> list[tuple[Path, Path]]:
-    """Each input with its outputs' path less a suffix, clear of the others and of every input."""
-    inputs = request.inputs or ((Path(bpy.data.filepath),) if bpy.data.filepath else ())
-    if not inputs:
-        raise InputError("There is no input; name a .blend, .bvh, .fbx, .glb or .gltf file.")
-    out = request.out.resolve()
-    if not next(folder for folder in (out, *out.parents) if folder.exists()).is_dir():
-        raise InputError(f'--out "{request.out}" is not a folder; name one, or a new one.')
-    # Folded, because some file systems ignore case.
-    taken = {
-        str(known).casefold() for path in inputs for known in (path.resolve(), path.absolute())
-    }
-    outputs = []
-    for path in inputs:
-        stems = (out / (path.stem if n == 1 else f"{path.stem}-{n}") for n in count(1))
-        stem = next(stem for stem in stems if not _clashes(stem, request, taken))
-        taken.add(f"{stem}.blend".casefold())
-        taken.update(f"{stem}.{kind}".casefold() for kind in request.export)
-        outputs.append((path, stem))
-    return outputs
+class Baked(NamedTuple):
+    reports: list[Report]
+    """One for each character."""
+    files: list[Path]
 
 
-def _clashes(stem: Path, request: Request, taken: set[str]) -> bool:
-    """Whether a result under this stem could have one of these paths."""
-    suffixes = "|".join(("blend", *request.export)).replace("bvh", r"(\d+\.)?bvh")
-    result = re.compile(rf"{re.escape(str(stem).casefold())}\.({suffixes})")
-    return any(map(result.fullmatch, taken))
-
-
-def bake_file(path: Path, out_stem: Path, request: Request) -> None:
+def bake_file(
+    path: Path, out_stem: Path, request: Request, progress: Callable[[float], None] | None = None
+) -> Baked:
+    """Prints what it did, and by default its progress too. The baked scene stays open."""
     properties.register()
     armatures = _choose(load_file(path), request)
     imported = path.suffix.lower() != ".blend"
@@ -84,7 +62,7 @@ def bake_file(path: Path, out_stem: Path, request: Request) -> None:
     reports: list[Report] = []
     for job in jobs:
         started = time.perf_counter()
-        take = _simulate(job.shot, _progress(path.name), request.jobs)
+        take = _simulate(job.shot, progress or _progress(path.name), request.jobs)
         report = finish(job, take, time.perf_counter() - started)
         reports += (replace(report, others=()), *report.others)
     first = reports[0] = replace(reports[0], notices=(*notices, *reports[0].notices))
@@ -95,20 +73,23 @@ def bake_file(path: Path, out_stem: Path, request: Request) -> None:
     for walker in (report for report in reports if report.walk):
         scene.frame_start = min(scene.frame_start, max(walker.frame_start, 0))
         scene.frame_end = max(scene.frame_end, walker.frame_end)
-    _save(out_stem, reports)
+    files = _save(out_stem, reports, request.export)
     for report in reports:
         print(f"{path.name}: {report.armature}: {report.summary()}")
         for notice in report.notices:
             print(f"  {notice}")
     print(f"  wrote {out_stem}.blend", flush=True)
-    _export(reports, out_stem, request.export)
+    files += _export(reports, out_stem, request.export)
     if request.preview:
-        _preview(first, out_stem)
+        files += _preview(first, out_stem)
+    return Baked(reports, files)
 
 
 def _simulate(shot: Shot, progress: Callable[[float], None], jobs: int) -> Take:
     """Uses a worker for what Blender's own process cannot: spawn helpers, or limit its threads."""
-    if shot.effort != "final" and ONE_THREAD.items() <= os.environ.items():
+    if (shot.effort != "final" or jobs == 1) and ONE_THREAD.items() <= os.environ.items():
+        from ..physics_core.simulation import simulate
+
         return simulate(shot, progress)
     with closing(Worker(shot, jobs)) as worker:
         while worker.running:
@@ -175,39 +156,39 @@ def _progress(name: str) -> Callable[[float], None]:
     return show
 
 
-def _save(out_stem: Path, reports: list[Report]) -> None:
+def _save(out_stem: Path, reports: list[Report], exports: tuple[str, ...]) -> list[Path]:
     """Writes both files under other names first, so that neither is ever seen half written."""
     folder = out_stem.parent
     folder.mkdir(parents=True, exist_ok=True)
+    written = [Path(f"{out_stem}.{end}") for end in ("blend", "report.json")]
+    text = json.dumps(report_file(reports, exports), indent=1) + "\n"
     # Beside the result, so that the file's relative paths still hold after the rename.
-    with tempfile.NamedTemporaryFile(dir=folder, prefix=".poise-") as reserved:
-        blend, report = Path(f"{reserved.name}.blend"), Path(f"{reserved.name}.json")
+    with replacing(written[1]) as report, replacing(written[0]) as blend:
+        report.write_text(text, encoding="utf-8")
         try:
-            report.write_text(json.dumps(report_file(reports), indent=1) + "\n", encoding="utf-8")
             with quiet():
                 bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
-            blend.replace(f"{out_stem}.blend")
-            report.replace(f"{out_stem}.report.json")
         except RuntimeError as fault:
             cause = str(fault).strip().removeprefix("Error: ")
             raise OSError(f'Cannot write to "{folder}" ({cause}); check its free space.') from fault
         finally:
-            for leftover in (blend, report, Path(f"{blend}@")):
-                leftover.unlink(missing_ok=True)
+            Path(f"{blend}@").unlink(missing_ok=True)
+    return written
 
 
-def _export(reports: list[Report], out_stem: Path, formats: tuple[str, ...]) -> None:
+def _export(reports: list[Report], out_stem: Path, formats: tuple[str, ...]) -> list[Path]:
     names = [r.armature for r in reports] + [prop.object for r in reports for prop in r.props]
     owners = [bpy.context.scene.objects[name] for name in names] if formats else []
     frames = min(r.frame_start for r in reports), max(r.frame_end for r in reports)
     if formats and bpy.context.mode != "OBJECT":  # The file was saved in that mode.
         bpy.ops.object.mode_set(mode="OBJECT")
+    written = []
     for kind in formats:
-        for path in export(owners, frames, Path(f"{out_stem}.{kind}")):
-            print(f"  wrote {path}", flush=True)
+        written += _announced(export(owners, frames, Path(f"{out_stem}.{kind}")))
+    return written
 
 
-def _preview(report: Report, out_stem: Path) -> None:
+def _preview(report: Report, out_stem: Path) -> list[Path]:
     actions = bpy.data.actions
     source = None if report.source_action is None else actions[report.source_action]
     frames = report.frame_start, report.frame_end
@@ -219,5 +200,10 @@ def _preview(report: Report, out_stem: Path) -> None:
             frames,
             out_stem,
         )
+    return _announced(written)
+
+
+def _announced(written: list[Path]) -> list[Path]:
     for path in written:
         print(f"  wrote {path}", flush=True)
+    return written

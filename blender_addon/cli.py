@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 BAKED, FAILED, BAD_INPUT = 0, 1, 2
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -31,47 +31,42 @@ def run() -> NoReturn:
 def main(argv: Sequence[str]) -> int:
     """Runs one command and returns its exit status."""
     from ..physics_core.errors import InputError
-    from .arguments import ExamplesRequest, parse
+    from .arguments import BatchRequest, ExamplesRequest, parse
 
     try:
         request = parse(argv)
         if isinstance(request, ExamplesRequest):
             return _write_examples(request.out)
-        from .batch import bake_file, plan
+        from .batching import commands
 
-        outputs = plan(request)
+        if isinstance(request, BatchRequest):
+            return commands.batch(request)
+        return commands.bake(request, argv[1:])
     except SystemExit:  # after --help
         return BAKED
     except InputError as fault:
-        return _complain(str(fault), BAD_INPUT)
-
-    statuses = set()
-    for path, out_stem in outputs:
-        try:
-            bake_file(path, out_stem, request)
-        except InputError as fault:
-            where = "" if path.name in str(fault) else f"{path.name}: "
-            statuses.add(_complain(f"{where}{fault}", BAD_INPUT))
-        except KeyboardInterrupt:
-            return _complain("Interrupted.", FAILED)
-        except OSError as fault:
-            statuses.add(_complain(f"{path.name}: {fault}", FAILED))
-        except Exception:  # One input's failure must not lose the others.
-            statuses.add(_complain(f"{path.name}: {traceback.format_exc().strip()}", FAILED))
-    return min(statuses, default=BAKED)
+        return complain(str(fault), BAD_INPUT)
+    except OSError as fault:
+        return complain(str(fault), FAILED)
+    except KeyboardInterrupt:
+        return complain("Interrupted.", FAILED)
 
 
 def _write_examples(folder: Path) -> int:
     from .examples import EXAMPLES, write_example
 
-    try:
-        for name in EXAMPLES:
-            print(f"wrote {write_example(name, folder)}", flush=True)
-    except OSError as fault:
-        return _complain(str(fault), FAILED)
+    for name in EXAMPLES:
+        say(f"wrote {write_example(name, folder)}")
     return BAKED
 
 
-def _complain(sentence: str, status: int) -> int:
-    print(f"poise: {sentence}", file=sys.stderr, flush=True)
+def complain(sentence: str, status: int) -> int:
+    say(f"poise: {sentence}", sys.stderr)
     return status
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    """Prints at once, even a name that the stream's encoding lacks."""
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

@@ -15,9 +15,9 @@ from ..physics_core.errors import InputError
 from ..physics_core.rotations import UP, Array, between, to_quaternion
 from .bvh import clean_bvh
 from .census import FBX_MAGIC, require_within_limits
+from .inputs import SUFFIXES
 from .quiet import quiet
 
-SUFFIXES = (".blend", ".bvh", ".fbx", ".glb", ".gltf", ".vrm")
 _OLDEST_FBX = 7100
 
 

@@ -140,6 +140,8 @@ class Report:
     """None unless the keys were reduced."""
     walk: Walked | None = None
     """None unless the controller was SIMBICON. Then `pose_error_mm` is 0 and means nothing."""
+    resumed_at: int | None = None
+    """The frame from which it was simulated, if the run before supplied the earlier ones."""
 
     def summary(self) -> str:
         ending = "no fall" if self.fell_at is None else f"fell on frame {self.fell_at}"
@@ -151,16 +153,19 @@ class Report:
             )
         if keys := self.keys:
             ending += f", {keys.after} of {keys.before} keys within {keys.error_mm:.2f} mm"
+        if self.resumed_at is not None:
+            ending += f", simulated again from frame {self.resumed_at}"
         figures = f"error {self.pose_error_mm:.0f} mm, assist {self.assist.mean:.0%} of body weight"
         if walk := self.walk:
             figures = f"{walk.gait}, {walk.distance_m:.1f} m in {walk.steps} steps, no assist"
         return f"frames {self.frame_start}:{self.frame_end}, {figures}, {ending}"
 
 
-def report_file(reports: Sequence[Report]) -> dict[str, Any]:
+def report_file(reports: Sequence[Report], exports: Sequence[str] = ()) -> dict[str, Any]:
     """The JSON file's contents: the first character, and any others under "others"."""
     first, *others = (as_entry(each) for report in reports for each in (report, *report.others))
-    return {"format": REPORT_FORMAT, **first, "others": others}
+    exported = {"exports": list(exports)} if exports else {}
+    return {"format": REPORT_FORMAT, **first, **exported, "others": others}
 
 
 def as_entry(report: Report) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from ..physics_core import checks
 from ..physics_core.checks import entries, flag, items, nullable, number, one_of, record, text
 from ..physics_core.shot import CONTROLLERS, EFFORTS
 from .report import REPORT_FORMAT, Report, from_entry
-from .settings import OUTPUTS
+from .settings import EXPORT_FORMATS, OUTPUTS
 
 _FRAME, _COUNT, _AMOUNT = checks.whole(), checks.whole(0), number(0)
 _CONTACT = {
@@ -61,6 +61,7 @@ _ADDED_LATER = {
     "output": one_of(*OUTPUTS),
     "keys": nullable(record(_KEYS)),
     "walk": nullable(record(_WALK)),
+    "resumed_at": nullable(_FRAME),
 }
 
 
@@ -73,7 +74,8 @@ def load_report(path: Path) -> Report:
 
 def _check_file(value: Any, key: str) -> None:
     required = {"format": checks.whole(1, REPORT_FORMAT), **_REQUIRED}
-    record(required | {"others": items(_check_other)}, _ADDED_LATER)(value, key)
+    optional = _ADDED_LATER | {"exports": items(one_of(*EXPORT_FORMATS))}
+    record(required | {"others": items(_check_other)}, optional)(value, key)
     _check_range(value, key)
 
 

@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "addon_utils", "gpu", "gpu_extras", "blf"}
+DASK = {"dask", "distributed"}
 CORE = sorted(ROOT.glob("physics_core/**/*.py"))
 ADDON = sorted(ROOT.glob("blender_addon/**/*.py"))
 
@@ -41,7 +42,7 @@ def test_the_scan_sees_nested_and_relative_imports():
     assert imports(source, "here.a") == {"bpy.types", "here.b.c"}
 
 
-@pytest.mark.parametrize(("files", "extra"), [(CORE, {"pybullet"}), (ADDON, BLENDER)])
+@pytest.mark.parametrize(("files", "extra"), [(CORE, {"pybullet"}), (ADDON, BLENDER | DASK)])
 def test_each_layer_imports_only_what_it_may(files, extra):
     allowed = {"here", "numpy", *sys.stdlib_module_names, *extra}
     strays = {path.name: packages_of(path) - allowed for path in files}
@@ -56,6 +57,10 @@ def test_the_core_never_imports_the_addon():
 
 def test_one_module_imports_pybullet():
     assert [path.name for path in CORE + ADDON if "pybullet" in packages_of(path)] == ["world.py"]
+
+
+def test_only_the_farm_imports_dask():
+    assert [path.name for path in ADDON if packages_of(path) & DASK] == ["farm.py"]
 
 
 def test_the_addon_starts_no_thread_and_leaves_the_import_path_alone():

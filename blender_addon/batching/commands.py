@@ -1,0 +1,129 @@
+"""`poise bake` and `poise batch`, from a parsed request to an exit status."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ..arguments import BatchRequest, Request
+from ..cli import BAD_INPUT, BAKED, complain, say
+from ..inputs import find_clips, is_reported, is_search
+from ..naming import plan
+from . import farm
+from .job_file import Batch, load_batch
+from .ledger import Job, Ledger
+from .pool import bake_here
+from .summary import PAGE_FILE, status_name, write_summary
+from .tasks import Outcome, Task, failure, overall
+
+_SUMMARY_EVERY_S = 30.0
+_SUMMARY_SHARE = 0.02
+"""Of the time, at most, goes to keeping a long summary up to date."""
+
+
+def bake(request: Request, arguments: Sequence[str]) -> int:
+    """One named file is baked in this process. Anything more goes to child processes."""
+    clips, faults = find_clips(request.inputs, lambda clip: is_reported(clip, request.out))
+    statuses = [complain(fault, BAD_INPUT) for fault in faults]
+    if faults and not clips:
+        return BAD_INPUT
+    outputs = plan(replace(request, inputs=tuple(clips)))
+    if len(outputs) == 1 and not request.time_limit_s and not any(map(is_search, request.inputs)):
+        return _bake_one(*outputs[0], request)
+
+    processes = min(request.jobs, len(outputs))
+    given, limit_s, helpers = list(arguments), request.time_limit_s, request.jobs // processes
+    tasks = [Task(str(clip), str(stem), given, limit_s, helpers) for clip, stem in outputs]
+    ended, unreported = {}, tasks[::-1]
+    with closing(bake_here(tasks, processes)) as outcomes:
+        for task, outcome in outcomes:
+            ended[task.out_stem] = outcome
+            while unreported and unreported[-1].out_stem in ended:  # In the order of the inputs.
+                task = unreported.pop()
+                statuses.append(_tell(Path(task.clip), ended.pop(task.out_stem)))
+    return overall(statuses)
+
+
+def _bake_one(clip: Path, out_stem: Path, request: Request) -> int:
+    from ..batch import bake_file
+
+    try:
+        bake_file(clip, out_stem, request)
+    except Exception as fault:
+        return _tell(clip, failure(fault))
+    return BAKED
+
+
+def _tell(clip: Path, outcome: Outcome) -> int:
+    if outcome.status == BAKED:
+        say(outcome.text)
+        return BAKED
+    named = outcome.status == BAD_INPUT and clip.name in outcome.text
+    return complain(outcome.text if named else f"{clip.name}: {outcome.text}", outcome.status)
+
+
+def batch(request: BatchRequest) -> int:
+    whole = load_batch(request.job_file, request.out)
+    ledger, (index, count) = Ledger(whole.out), request.shard
+    jobs = whole.jobs[index - 1 :: count]
+    before = {job.name: None if request.redo else ledger.status(job) for job in jobs}
+    # Earlier failures go last, so that a clip that hangs does not hold up every resumed run.
+    to_do = [job for job in jobs if before[job.name] != BAKED]
+    to_do.sort(key=lambda job: before[job.name] is not None)
+    opening = f"{len(jobs)} jobs, {len(jobs) - len(to_do)} already baked, in {whole.out}"
+    if request.dry_run:
+        for job in jobs:
+            state = status_name(before[job.name]) if job.clip.is_file() else "missing"
+            say(f"{state:9}  {job.name}  {' '.join((job.shown_clip, *job.variation.arguments))}")
+        say(opening)
+        return BAKED
+
+    with ExitStack() as stack:
+        to_do = [] if request.summary_only else to_do
+        client = None
+        if to_do and request.scheduler is not None:
+            client = stack.enter_context(farm.connected(request.scheduler))
+        stack.enter_context(ledger.writing())
+        say(opening)
+        try:
+            processes = min(request.jobs, len(to_do))
+            helpers = 1 if client else request.jobs // max(processes, 1)
+            tasks = _begin(to_do, ledger, request.time_limit_s or whole.time_limit_s, helpers)
+            outcomes = farm.bake_on(client, tasks) if client else bake_here(tasks, processes)
+            with closing(outcomes):
+                return _follow(outcomes, to_do, whole, ledger)
+        finally:
+            say(f"{write_summary(whole, ledger)}: {whole.out / PAGE_FILE}")
+
+
+def _begin(jobs: Sequence[Job], ledger: Ledger, limit_s: float, helpers: int) -> Iterator[Task]:
+    for job in jobs:
+        ledger.begin(job)
+        arguments = [f"--out={ledger.out}", *job.variation.arguments]
+        out_stem = str(ledger.out / job.name)
+        yield Task(str(job.clip), out_stem, arguments, limit_s, helpers, summarised=True)
+
+
+def _follow(
+    outcomes: Iterator[tuple[Task, Outcome]], jobs: Sequence[Job], whole: Batch, ledger: Ledger
+) -> int:
+    """Records and prints each outcome, and keeps the summary fresh."""
+    by_name, statuses = {job.name: job for job in jobs}, set()
+    summary_due_s = time.monotonic() + _SUMMARY_EVERY_S
+    for number, (task, outcome) in enumerate(outcomes, 1):
+        job = by_name[Path(task.out_stem).name]
+        ledger.end(job, outcome)
+        line = f"[{number}/{len(jobs)}] {job.name}: {outcome.text}"
+        if outcome.status == BAKED:
+            say(line)
+        else:
+            statuses.add(complain(line, outcome.status))
+        if (started_s := time.monotonic()) > summary_due_s:
+            with suppress(OSError):  # A spreadsheet may have it open. That must not stop the batch.
+                write_summary(whole, ledger)
+            spent_s = time.monotonic() - started_s
+            summary_due_s = started_s + max(_SUMMARY_EVERY_S, spent_s / _SUMMARY_SHARE)
+    return overall(statuses)

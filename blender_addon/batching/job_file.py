@@ -1,0 +1,125 @@
+"""Reads a JOB.toml into a list of named jobs."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import os
+import re
+import tomllib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from ...physics_core.errors import InputError, require
+from ..inputs import find_clips, is_reported, place_of
+from ..naming import Names, folded, output_folder
+from .ledger import Job, is_claimed
+from .sweeps import require_few, require_keys
+from .variations import variations
+
+JOB_FORMAT = 1
+_KEYS = ("format", "clips", "out", "time_limit", "bake", "vary", "variant")
+_TIME_LIMIT_S = 1800.0
+_LONGEST_NAME = 120
+"""In bytes. It leaves room for a folder within the 260 characters of a Windows path."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    title: str
+    out: Path
+    time_limit_s: float
+    jobs: list[Job]
+    """Clip by clip."""
+
+
+def load_batch(path: Path, out: Path | None = None) -> Batch:
+    """`out` replaces the file's own folder for results."""
+    try:
+        document = tomllib.loads(path.read_bytes().decode("utf-8-sig"))
+    except OSError as fault:
+        raise InputError(f'"{path}" cannot be read ({fault.strerror}); check the path.') from None
+    except (ValueError, RecursionError) as fault:
+        raise InputError(f'"{path.name}" is not TOML in UTF-8 ({fault}); correct it.') from None
+    try:
+        return _batch(document, place_of(path), out)
+    except InputError as fault:
+        raise InputError(f'In "{path.name}": {fault}') from None
+
+
+def _batch(document: dict[str, Any], path: Path, out: Path | None) -> Batch:
+    stated, folder = document.get("format"), path.parent
+    require(stated is not None, f'There is no "format"; begin with format = {JOB_FORMAT}.')
+    require(
+        type(stated) is int and stated == JOB_FORMAT,
+        f"The format is {stated!r}, and this Poise reads {JOB_FORMAT}; correct it or update Poise.",
+    )
+    require_keys(document, _KEYS, "")
+    limit_s = document.get("time_limit", _TIME_LIMIT_S)
+    require(
+        type(limit_s) in (int, float) and 0 < limit_s < math.inf,
+        '"time_limit" is not a time; give the seconds that one job may take.',
+    )
+    if out is None:
+        require(_is_path(document.get("out")), '"out" names no folder; set it, or give --out.')
+        out = folder / document["out"]
+    out = output_folder(out)
+    clips, each = _clips(document.get("clips"), folder, out), variations(document, folder)
+    require_few(len(clips) * len(each))
+
+    presets = {value for one in each for _, value in one.flags if isinstance(value, Path)}
+    names, jobs = Names(out, (*clips, *presets)), []
+    for clip, label in zip(clips, _labels(clips), strict=True):
+        shown = (clip.relative_to(folder) if clip.is_relative_to(folder) else clip).as_posix()
+        for variation in each:
+            name = names.claim(_name(label, *variation.labels.values()), variation.exports)
+            jobs.append(Job(name, clip, shown, variation))
+    return Batch(path.stem, out, float(limit_s), jobs)
+
+
+def _clips(given: Any, folder: Path, out: Path) -> list[Path]:
+    entries = given if isinstance(given, list) else [given]
+    require(
+        bool(entries) and all(map(_is_path, entries)),
+        '"clips" is not a list of files, folders or globs; write it like ["mocap/*.bvh"].',
+    )
+    clips, faults = find_clips(
+        map(Path, entries), lambda clip: is_claimed(clip, out) or is_reported(clip, out), folder
+    )
+    if faults:
+        raise InputError(faults[0])
+    return list({place_of(clip): clip for clip in clips}.values())
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str) and value != "" and "\0" not in value
+
+
+def _labels(clips: Sequence[Path]) -> list[str]:
+    """Each clip's stem, with the folders and the suffix that tell it from any namesakes."""
+    namesakes = defaultdict(list)
+    for clip in clips:
+        namesakes[folded(_name(clip.stem))].append(clip)
+    labels = {}
+    for group in namesakes.values():
+        folders = [Path(os.path.normpath(clip)).parent.parts[1:] for clip in group]
+        levels = zip(*folders, strict=False)
+        shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+        mixed = len({clip.suffix.lower() for clip in group}) > 1
+        for clip, parts in zip(group, folders, strict=True):
+            labels[clip] = "-".join((*parts[shared:], clip.name if mixed else clip.stem))
+    return [labels[clip] for clip in clips]
+
+
+def _name(*labels: str) -> str:
+    """Safe on every system and in a shell. It has no dot, so NAME.* belongs to one job."""
+    name = re.sub(r"[^\w-]", "_", unicodedata.normalize("NFC", "__".join(labels)))
+    if len(whole := name.encode()) <= _LONGEST_NAME:
+        return name
+    start = whole[: _LONGEST_NAME - 9].decode(errors="ignore")
+    return f"{start}-{hashlib.sha256(whole).hexdigest()[:8]}"

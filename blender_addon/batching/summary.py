@@ -1,0 +1,83 @@
+"""The summary of a batch: one row a job, as CSV and as a page."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from ..cli import BAD_INPUT, BAKED
+from .job_file import Batch
+from .ledger import Job, Ledger
+from .page import page
+from .tasks import Outcome
+from .thumbnail import as_svg
+
+CSV_FILE, PAGE_FILE = "summary.csv", "summary.html"
+_COLUMNS = (
+    "job", "clip", "status", "falls", "fell_at", "error_mm", "assist_mean", "assist_peak",
+    "recovery_steps", "frames", "seconds", "aids", "reason", "file", "flags", "armature",
+    "notices", "bones",
+)  # fmt: skip
+_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+"""Where a spreadsheet would begin one. Some languages' spreadsheets split cells at a semicolon."""
+_REWRITES = 3
+
+
+def write_summary(batch: Batch, ledger: Ledger) -> str:
+    """Covers every shard's jobs. Returns a tally of their statuses."""
+    rows = _rows(batch, ledger)
+    for _ in range(_REWRITES):
+        tally = ", ".join(f"{n} {name}" for name, n in Counter(r["status"] for r in rows).items())
+        ledger.write(batch.out / PAGE_FILE, page(batch.title, tally, rows).encode(errors="replace"))
+        ledger.write(batch.out / CSV_FILE, _csv(rows).encode("utf-8-sig", "replace"))
+        # Another shard may have ended meanwhile, and its fuller summary just been overwritten.
+        written, rows = rows, _rows(batch, ledger)
+        if rows == written:
+            break
+    return tally
+
+
+def status_name(status: int | None) -> str:
+    return {None: "pending", BAKED: "baked", BAD_INPUT: "bad input"}.get(status, "failed")
+
+
+def _rows(batch: Batch, ledger: Ledger) -> list[dict[str, Any]]:
+    return [_row(job, ledger.outcome(job)) for job in batch.jobs]
+
+
+def _row(job: Job, outcome: Outcome | None) -> dict[str, Any]:
+    row: dict[str, Any] = dict.fromkeys(_COLUMNS)
+    row |= {f"vary_{axis}": label for axis, label in job.variation.labels.items()}
+    row |= {
+        "job": job.name,
+        "clip": job.shown_clip,
+        "status": status_name(None if outcome is None else outcome.status),
+        "flags": " ".join(job.variation.arguments),
+        "thumbnail": as_svg(outcome.thumbnail if outcome else ()),
+    }
+    if outcome is None:
+        return row
+    row["seconds"] = round(outcome.seconds, 2)
+    if outcome.status != BAKED:
+        return row | {"reason": outcome.text}
+    figures = {name: value for name, value in outcome.figures.items() if name in _COLUMNS}
+    return row | figures | {"file": f"{job.name}.blend"}
+
+
+def _csv(rows: Sequence[dict[str, Any]]) -> str:
+    columns = [name for name in rows[0] if name != "thumbnail"]
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(columns)
+    writer.writerows([_inert(row[name]) for name in columns] for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """Text on one line, with an apostrophe before anything that could be taken for a formula."""
+    if not isinstance(cell, str):
+        return cell
+    return _FORMULA.sub(r"\1'", re.sub(r"[\x00-\x1f]+", " ", cell))

@@ -1,0 +1,87 @@
+"""Spells out the compact forms of a job file: ranges of numbers, and sweeps of pushes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+from itertools import product
+from typing import Any
+
+from ...physics_core.errors import InputError, require
+
+MOST_JOBS = 100_000
+_PUSH_DEFAULTS = {"body": "chest", "duration": 0.2}
+_PUSH_KEYS = ("body", "directions", "newtons", "at", "duration")
+
+
+def choices(value: Any, key: str) -> list[Any]:
+    """A list, a range like {from = 1, to = 2, count = 5}, or one value."""
+    if not isinstance(value, dict):
+        listed = value if isinstance(value, list) else [value]
+        require(bool(listed), f'"{key}" is empty; give it a value, or remove it.')
+        return listed
+    require_keys(value, ("from", "to", "count"), key)
+    first, last = (_number(value.get(end), f"{key}.{end}") for end in ("from", "to"))
+    whole = isinstance(first, int) and isinstance(last, int)
+    count = _count(value.get("count", abs(last - first) + 1 if whole else None), f"{key}.count")
+    steps = (round(first + (last - first) * n / max(count - 1, 1), 6) for n in range(count))
+    return [int(step) if step == int(step) else step for step in steps]
+
+
+def pushes(sweep: dict[str, Any], key: str) -> Iterator[tuple[str, str]]:
+    """The label and the --push of every combination."""
+    require_keys(sweep, _PUSH_KEYS, key)
+    given = _PUSH_DEFAULTS | sweep
+    for name in _PUSH_KEYS:
+        require(
+            name in given, f'"{key}" has no "{name}"; a sweep needs directions, newtons and at.'
+        )
+    if not isinstance(given["directions"], list | dict):
+        count = _count(given["directions"], f"{key}.directions")
+        given["directions"] = [360 * n / count for n in range(count)]
+    bodies, *numbers = (choices(given[name], f"{key}.{name}") for name in _PUSH_KEYS)
+    for name, values in zip(_PUSH_KEYS[1:], numbers, strict=True):
+        for value in values:
+            _number(value, f"{key}.{name}")
+    require(
+        all(isinstance(body, str) for body in bodies),
+        f'"{key}.body" is not text; name a role, such as "chest".',
+    )
+    require_few(len(bodies) * math.prod(map(len, numbers)))
+    for body, degrees, newtons, at_s, duration_s in product(bodies, *numbers):
+        angle = math.radians(degrees)
+        # Rounded, so that every system's sine gives the same job.
+        x, y = (round(newtons * share, 3) + 0.0 for share in (math.cos(angle), math.sin(angle)))
+        lasting = f"-for{duration_s:g}s" if "duration" in sweep else ""
+        label = f"{body}-{degrees:03.4g}deg-{newtons:g}N-at{at_s:g}s{lasting}"
+        yield label, f"{at_s:.10g}:{body}:{x:.10g},{y:.10g},0:{duration_s:.10g}"
+
+
+def require_keys(table: Any, known: Collection[str], where: str) -> None:
+    require(isinstance(table, dict), f'"{where}" is not a table; write it as [{where}].')
+    for key in table:
+        if key not in known:
+            close = get_close_matches(key, known, 1)
+            remedy = f'the closest is "{close[0]}"' if close else f"use {', '.join(known)}"
+            raise InputError(f'There is no key "{where}{"." if where else ""}{key}"; {remedy}.')
+
+
+def require_few(jobs: int) -> None:
+    require(jobs <= MOST_JOBS, f"It makes over {MOST_JOBS:,} jobs; split it, or vary less.")
+
+
+def _number(value: Any, key: str) -> float:
+    require(
+        type(value) in (int, float) and abs(value) < 1e12,
+        f'"{key}" is missing or not a number; give it a finite one.',
+    )
+    return value
+
+
+def _count(value: Any, key: str) -> int:
+    require(
+        type(value) is int and 1 <= value <= MOST_JOBS,
+        f'"{key}" is missing or not a count; use a whole number from 1 to {MOST_JOBS:,}.',
+    )
+    return value
