@@ -5,6 +5,7 @@ import argparse
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from build_support.environment import ROOT, run_command, set_up
 
@@ -33,13 +34,13 @@ def main() -> int:
     if options.arguments and options.target not in ("test", *TOOLS):
         parser.error(f"{options.target} takes no arguments")
 
-    python = set_up()
+    python = str(set_up())
     if options.target in TOOLS:  # They run where the user is, because they take paths.
         command = [python, "-m", TOOLS[options.target], *options.arguments]
         return subprocess.run(command, env={**os.environ, "PYTHONPATH": str(ROOT)}).returncode
     command = {
         "demo": [python, "-m", "poise.blender_addon.demo", "out"],
-        "examples": [python.with_name("poise"), "examples", "out/examples"],
+        "examples": [str(Path(python).with_name("poise")), "examples", "out/examples"],
         "test": [python, "-m", "pytest", *(options.arguments or IN_PARALLEL)],
     }.get(options.target, [])
     if command:

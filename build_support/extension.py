@@ -85,7 +85,7 @@ def main() -> int:
     parser.add_argument(
         "--per-platform",
         action="store_true",
-        help="a zip for each platform, with unmodified wheels, as Blender's extension site requires",
+        help="a zip for each platform, with unmodified wheels, for Blender's extension site",
     )
     parser.add_argument(
         "--wheel",

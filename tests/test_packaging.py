@@ -1,8 +1,13 @@
-"""What users install: the extension zip, and the wheel with the `poise` command."""
+"""What users install: the extension's zips, and the wheel with the `poise` command.
 
+`python3 build.py matrix` installs the zip into each Blender, and CI runs it beside these tests.
+"""
+
+import io
 import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import sysconfig
@@ -14,26 +19,20 @@ from pathlib import Path
 import bpy
 import pytest
 
-from build_support.environment import ROOT
-from build_support.extension import build_extension
+from build_support import slimming, wheels
+from build_support.environment import LOCK, ROOT, SetupError
+from build_support.extension import build_extension, build_per_platform
+from build_support.matrix.blenders import Blender
+from build_support.matrix.checks import CheckError, check_zip
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux is packaged")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="they link to Linux's packages")
 
-INSTALL_AND_BAKE = """
-import importlib.util, json, os, sys
-import bpy
-
-archive, scene = sys.argv[1:]
-assert importlib.util.find_spec("pybullet") is None and importlib.util.find_spec("poise") is None
-install = bpy.ops.extensions.package_install_files
-install(filepath=archive, repo="user_default", enable_on_install=True)
-bpy.ops.wm.open_mainfile(filepath=scene)
-status = bpy.ops.poise.simulate()
-take = bpy.context.object.animation_data.action
-print("RESULT", json.dumps([list(status), list(take.frame_range), take.name]), flush=True)
-bpy.ops.preferences.addon_disable(module="bl_ext.user_default.poise")
-os._exit(hasattr(bpy.types.Object, "poise"))
-"""
+PYTHONS = {
+    "linux-x64": {"cp311", "cp313"},
+    "windows-x64": {"cp311", "cp313"},
+    "macos-arm64": {"cp311", "cp313"},
+    "macos-x64": {"cp311"},  # Blender 5 has no build for Intel Macs.
+}
 
 
 def bare_python(folder, *packages):
@@ -52,7 +51,7 @@ def run(command, folder, **variables):
         command, cwd=folder, env=inherited | variables, capture_output=True, text=True, timeout=180
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 @pytest.fixture
@@ -69,36 +68,176 @@ def test_the_manifest_and_the_project_have_one_version():
     assert manifest["version"] == project["project"]["version"]
 
 
-def test_the_zip_installs_into_a_clean_profile_and_bakes(walk_file, tmp_path):
-    archive = build_extension(tmp_path / "dist")
-    assert archive.stat().st_size < 10_000_000
-    with zipfile.ZipFile(archive) as contents:
-        wheels = [name for name in contents.namelist() if name.endswith(".whl")]
-        assert len(wheels) == 2
-        for name in wheels:
-            with zipfile.ZipFile(contents.open(name)) as wheel:
-                assert any(file.endswith("LICENSE.txt") for file in wheel.namelist())
+def platform_of(library):
+    """From the header of an ELF, PE or Mach-O file."""
+    if library.startswith(b"\x7fELF"):
+        return {0x3E: "linux-x64", 0xB7: "linux-arm64"}[library[0x12]]
+    if library.startswith(b"MZ"):
+        (header,) = struct.unpack_from("<I", library, 0x3C)
+        return {b"PE\0\0\x64\x86": "windows-x64"}[library[header : header + 6]]
+    processors = {0x01000007: "macos-x64", 0x0100000C: "macos-arm64"}
+    assert library.startswith(b"\xcf\xfa\xed\xfe")
+    return processors[struct.unpack_from("<I", library, 4)[0]]
 
+
+def files_in(archive):
+    with zipfile.ZipFile(io.BytesIO(archive) if type(archive) is bytes else archive) as contents:
+        return {name: contents.read(name) for name in contents.namelist()}
+
+
+def under(folder, files):
+    return {Path(name).name: data for name, data in files.items() if name.startswith(folder)}
+
+
+def manifest_in(files):
+    return tomllib.loads(files["blender_manifest.toml"].decode())
+
+
+def studio_wheel(folder, name, module_name="pybullet.pyd"):
+    with zipfile.ZipFile(folder / name, "w") as wheel:
+        wheel.writestr(module_name, f"the studio's own {name}")
+        wheel.writestr("pybullet_data/plane.urdf", "")
+        wheel.writestr("pybullet-3.2.9.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+        wheel.writestr("pybullet-3.2.9.dist-info/RECORD", "")
+    return folder / name
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    return build_extension(tmp_path_factory.mktemp("dist"))
+
+
+def test_one_small_zip_has_pybullet_and_the_kernel_for_every_platform(archive):
+    assert archive.stat().st_size <= 30_000_000
+    files, found = files_in(archive), {}
+    for name, wheel in under("wheels/", files).items():
+        inside = files_in(wheel)
+        (library,) = (data for file, data in inside.items() if "/" not in file)
+        platform = platform_of(library)
+        assert wheels.Wheel(name, "").platforms == [platform]
+        assert any(file.endswith("LICENSE.txt") for file in inside)
+        found.setdefault(platform, set()).add(name.split("-")[2])
+    assert found == PYTHONS
+    assert set(manifest_in(files)["platforms"]) == set(PYTHONS)
+    kernels = under("physics_core/kernel/built/", files)
+    assert sorted(map(platform_of, kernels.values())) == sorted(PYTHONS)
+    assert all(platform_of(data) in name for name, data in kernels.items())
+    assert {"LICENSE", "licenses/pybullet.txt", "licenses/zig.txt"} <= set(files)
+
+
+def test_no_two_wheels_of_a_platform_have_the_same_project(archive):
+    """Blender 4.2.0 would install only one of them, whichever Python it was for."""
+    names = under("wheels/", files_in(archive))
+    keys = {(name.split("-")[0], *wheels.Wheel(name, "").platforms) for name in names}
+    assert len(keys) == len(names)
+
+
+def test_the_matrix_fails_a_zip_that_cannot_simulate(archive, tmp_path):
+    with zipfile.ZipFile(broken := tmp_path / archive.name, "w") as contents:
+        for name, data in files_in(archive).items():
+            if name != "presets/human.json":
+                contents.writestr(name, data)
     python = bare_python(tmp_path / "python", "bpy", "numpy*")
-    (profile := tmp_path / "clean profile").mkdir()
-    command = [python, "-c", INSTALL_AND_BAKE, archive, walk_file]
-    output = run(command, tmp_path, BLENDER_USER_RESOURCES=str(profile))
-    status, frames, name = json.loads(output.partition("RESULT")[2].splitlines()[0])
-    assert (status, frames) == (["FINISHED"], [1, 39])
-    assert name != "Walk"
+    with pytest.raises(CheckError, match=r"human\.json"):
+        check_zip(broken, Blender([str(python)], {}))
 
 
-def test_pip_gives_a_command_that_works_outside_the_checkout(walk_file, tmp_path):
-    # A copy, because setuptools builds inside the source folder.
-    checkout = tmp_path / "any name"
-    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "build", "dist", "out"))
-    pip = [sys.executable, "-m", "pip"]
-    run([*pip, "wheel", "--no-deps", "--no-index", "--no-build-isolation", checkout], tmp_path)
+def test_the_lock_has_the_hash_of_every_bundled_wheel_and_no_address():
+    lock = LOCK.read_text(encoding="utf-8")
+    assert [name for name, sha256 in wheels.PINS.items() if sha256 not in lock] == []
+    assert "://" not in lock
+
+
+def test_a_download_that_was_changed_is_not_used(tmp_path, monkeypatch):
+    wheel = wheels.choose_wheels()["windows-x64"][0]
+    (tmp_path / wheel.name).write_bytes(b"changed")
+    monkeypatch.setattr(wheels, "_DOWNLOADS", tmp_path)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    with pytest.raises(subprocess.CalledProcessError):
+        wheels.fetch(wheel)
+
+
+def test_a_studios_wheel_replaces_only_the_pin_that_it_covers(tmp_path, monkeypatch):
+    monkeypatch.setattr(slimming, "_CACHE", tmp_path / "slim")
+    own = studio_wheel(tmp_path, "pybullet-3.2.9-cp311-cp311-win_amd64.whl")
+    pinned, chosen = wheels.choose_wheels(), wheels.choose_wheels([own])
+    first, second = chosen.pop("windows-x64")
+    assert (first.own, second) == (own, pinned.pop("windows-x64")[1])
+    assert chosen == pinned
+    slim = files_in(slimming.module_wheel(first, "windows-x64"))
+    assert slim["pybullet.pyd"] == files_in(own)["pybullet.pyd"]
+    assert not any("pybullet_data" in name for name in slim)
+
+
+@pytest.mark.parametrize(
+    ("name", "module_name", "words"),
+    [
+        ("pybullet-3.2.9-cp312-cp312-win_amd64.whl", "pybullet.pyd", "for no Blender"),
+        ("pybullet-3.2.9-cp311-cp311-win32.whl", "pybullet.pyd", "for no Blender"),
+        ("renamed.whl", "pybullet.pyd", "for no Blender"),
+        ("other-1.0-cp311-cp311-win_amd64.whl", "other.pyd", "no wheel of the pybullet"),
+    ],
+)
+def test_a_wheel_that_cannot_work_is_refused(tmp_path, name, module_name, words):
+    with pytest.raises(SetupError, match=words):
+        build_extension(tmp_path / "dist", [studio_wheel(tmp_path, name, module_name)])
+    assert not (tmp_path / "dist").exists()
+
+
+def test_each_platforms_zip_has_its_own_kernel_and_its_wheels_unmodified(tmp_path):
+    tags = ("manylinux_2_28_x86_64", "win_amd64", "macosx_11_0_universal2")
+    names = [f"pybullet-3.2.9-{cp}-{cp}-{tag}.whl" for cp in wheels.PYTHONS for tag in tags]
+    own = [studio_wheel(tmp_path, name) for name in names]
+    platforms = []
+    for path in build_per_platform(tmp_path / "dist", own):
+        files = files_in(path)
+        (platform,) = manifest_in(files)["platforms"]
+        (kernel,) = under("physics_core/kernel/built/", files).values()
+        assert platform_of(kernel) == platform
+        assert platform.replace("-", "_") in path.name
+        carried = under("wheels/", files)
+        assert len(carried) == 2
+        assert carried == {name: (tmp_path / name).read_bytes() for name in carried}
+        platforms.append(platform)
+    assert sorted(platforms) == sorted(PYTHONS)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy, because setuptools builds inside the source folder."""
+    skipped = shutil.ignore_patterns(".*", "build", "built", "dist", "docs", "out")
+    return shutil.copytree(ROOT, tmp_path / "any name", ignore=skipped)
+
+
+def build_wheel(python, checkout):
+    pip = [sys.executable, "-m", "pip", "--python", python, "wheel", "--verbose", "--no-deps"]
+    output = run([*pip, "--no-index", "--no-build-isolation", checkout], checkout.parent)
+    return next(checkout.parent.glob("poise-*.whl")), output
+
+
+def test_pip_gives_a_command_that_works_outside_the_checkout(checkout, walk_file, tmp_path):
+    wheel, _ = build_wheel(sys.executable, checkout)
     shutil.rmtree(checkout)
     python = bare_python(tmp_path / "python", "bpy", "numpy*", "pybullet.*")
-    wheel = next(tmp_path.glob("poise-*.whl"))
-    run([*pip, "--python", python, "install", "--no-deps", "--no-index", wheel], tmp_path)
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    run([*pip, "install", "--no-deps", "--no-index", wheel], tmp_path)
 
     run([python.with_name("poise"), "bake", walk_file, "--out", "baked"], tmp_path)
     report = json.loads((tmp_path / "baked" / "walk.report.json").read_text(encoding="utf-8"))
     assert (report["source_action"], report["fell_at"]) == ("Walk", None)
+    loads = "from poise.physics_core.kernel import LIBRARY; assert LIBRARY"
+    run([python, "-c", loads], tmp_path, POISE_KERNEL="1")
+
+
+def test_with_no_compiler_the_wheel_warns_and_has_everything_else(checkout, archive, tmp_path):
+    (checkout / "physics_core" / "new").mkdir()
+    (checkout / "physics_core" / "new" / "table.csv").touch()
+    python = bare_python(tmp_path / "python", "setuptools*", "_distutils_hack", "distutils*.pth")
+    wheel, output = build_wheel(python, checkout)
+    assert "NumPy twin will run" in output
+    assert wheel.name.endswith("-py3-none-any.whl")
+    packaged = {name.removeprefix("poise/") for name in files_in(wheel) if "-info/" not in name}
+    others = ("wheels/", "licenses/", "LICENSE", "blender_manifest", "physics_core/kernel/built/")
+    zipped = {name for name in files_in(archive) if not name.startswith(others)}
+    assert packaged == zipped | {"physics_core/new/table.csv"}
+    assert {"presets/gaits/walk.json", "physics_core/simbicon/walker.py"} <= zipped

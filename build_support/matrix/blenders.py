@@ -67,7 +67,8 @@ def under_wine(version: str) -> Blender:
     variables = {
         "WINEPREFIX": str(folder / "prefix"),
         "WINEDEBUG": "-all",
-        "WINEDLLOVERRIDES": "mscoree,mshtml=",  # Or wine offers to download .NET and a browser.
+        # No offer to download .NET or a browser, and Microsoft's own C library, from conda-forge.
+        "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b",
         "WINEPATH": f"Z:{python / 'Library' / 'bin'}",
     }
     if not (stamp := folder / "poise.stamp").exists():
@@ -103,6 +104,7 @@ def _folder_for(name: str, pins: str) -> Path:
 def _install(pins: str, packages: Path, *options: str) -> None:
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
     pip += ["--require-hashes", "--only-binary=:all:", "--upgrade", "--root-user-action=ignore"]
+    pip += ["--ignore-requires-python"]  # It would judge by the Python that runs pip.
     with tempfile.TemporaryDirectory() as folder:
         (requirements := Path(folder, "requirements.txt")).write_text(pins)
         subprocess.run([*pip, *options, "--target", packages, "-r", requirements], check=True)

@@ -46,7 +46,7 @@ def check_zip(archive: Path, blender: Blender) -> dict[str, Any]:
         arguments = map(blender.path, [Path(shutil.copy(archive, folder)), folder])
         _run([*blender.running(script), *arguments], folder, variables)
         if blender.is_program:  # A new session, which has only the saved preferences to go by.
-            bake = ["-b", folder / "shove.blend", "-c", "poise"]
+            bake = ["-b", str(folder / "shove.blend"), "-c", "poise"]
             _bake([*blender.command, *bake], [], folder, variables)
         return json.loads((folder / "found.json").read_text())
 
@@ -83,19 +83,16 @@ def _run(
     command: Sequence[str | Path], folder: Path, variables: dict[str, str] | None = None
 ) -> None:
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    # A pipe would be held open by wine's server, and by any process that was left behind.
-    with tempfile.TemporaryFile() as log:
-        try:
-            subprocess.run(
-                command,
-                cwd=folder,
-                env=inherited | (variables or {}),
-                input=b"",
-                stdout=log,
-                stderr=log,
-                timeout=_LONGEST_S,
-                check=True,
-            )
-        except (OSError, subprocess.SubprocessError) as fault:
-            log.seek(0)
-            raise CheckError(f"{log.read().decode(errors='replace')}{fault}") from None
+    try:
+        subprocess.run(
+            command,
+            cwd=folder,
+            env=inherited | (variables or {}),
+            input=b"",
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=_LONGEST_S,
+            check=True,
+        )
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as fault:
+        raise CheckError(f"{(fault.output or b'').decode(errors='replace')}{fault}") from None
