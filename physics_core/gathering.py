@@ -11,6 +11,7 @@ from .dynamics import State
 from .part import Part
 from .plane import flat
 from .senses import Senses
+from .signals import smoothstep
 
 _SHORTEST_S, _SECONDS_PER_RAD = 0.35, 0.3
 _SETTLING_S = 0.15
@@ -56,6 +57,6 @@ class Gathering(Muscular):
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         x = min((time_s - self._since_s) / self._lasts_s, 1.0)
-        pose = self._from + self._turns * x * x * (3 - 2 * x)
+        pose = self._from + self._turns * smoothstep(x)
         tone = _TONE * min(4 * x, 1.0) * self.part.cue(time_s).stiffness
         return self._drive(state, self.part.muscles.toward(state, pose), self._gains(tone))

@@ -14,6 +14,7 @@ from .dynamics import Model
 from .rotations import Array
 from .scenery import Motion, Prop
 from .shot import Shot, Take, Trace
+from .signals import smoothstep
 from .skeleton import Clip
 from .takes import pose_error_m
 
@@ -90,10 +91,10 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
         x = np.minimum(times_s / min(_BLEND_IN_S, times_s[-1]), 1)[:, None, None]
         first, second = poses.at([0, 1]).gap_to(own.at([0, 1]))
         drifting = (second - first) * x * (1 - x) ** 3 / x[1]
-        poses = poses.moved((1 - _smoothstep(x)) * first + drifting)
+        poses = poses.moved((1 - smoothstep(x)) * first + drifting)
     if samples.stop < count:
         blend_s = min(max(blend_s, 1e-6), times_s[-1])
-        back = _smoothstep(1 - (times_s[-1] - times_s) / blend_s)
+        back = smoothstep(1 - (times_s[-1] - times_s) / blend_s)
         poses = poses.moved(back[:, None, None] * poses.gap_to(own))
     joined = _Poses(whole.local.copy(), whole.joints_m.copy())
     joined.local[samples], joined.joints_m[samples] = poses
@@ -106,7 +107,7 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     if take.toes_rad is not None:
         toes_rad = take.toes_rad * [f"leg.{side}" not in shot.animated for side in "LR"]
         if shot.loop and not partial:
-            toes_rad += np.outer(_smoothstep(times_s / times_s[-1]), toes_rad[0] - toes_rad[-1])
+            toes_rad += np.outer(smoothstep(times_s / times_s[-1]), toes_rad[0] - toes_rad[-1])
         take = replace(take, toes_rad=np.maximum(toes_rad, 0))
     if shot.loop:
         take = replace(take, source_times_s=None)
@@ -139,7 +140,7 @@ def _closed(poses: _Poses, source: _Poses, rate_hz: float) -> _Poses:
     again.joints_m[:, 0] = end_m + (again.joints_m[:, 0] - start_m) @ turn.T
     gap = poses.at([-1]).gap_to(again.at([0]))
     x = np.linspace(0, 1, count)[:, None, None]
-    poses = poses.moved(_smoothstep(x) * gap)
+    poses = poses.moved(smoothstep(x) * gap)
 
     reach = min(round(_SEAM_S * rate_hz), (count - 1) // 2)
     if reach < 3:
@@ -168,7 +169,7 @@ def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
 
     source_times_s, trace, toes_rad = None, take.trace, take.toes_rad
     if toes_rad is not None:
-        entering = _smoothstep(np.arange(len(back)) / (_BLEND_IN_S * clip.rate_hz) + (start_s == 0))
+        entering = smoothstep(np.arange(len(back)) / (_BLEND_IN_S * clip.rate_hz) + (start_s == 0))
         toes_rad = padded(toes_rad * (entering * (1 - back))[:, None])
     if take.source_times_s is not None:
         source_times_s = clip.times_s
@@ -207,8 +208,3 @@ def _prop(prop: Prop, simulated: Motion, samples: slice, clip: Clip) -> Motion:
         np.where(before[..., None], prop.motion.rotations[own], simulated.rotations[left]),
         np.where(before, prop.motion.positions_m[own], simulated.positions_m[left]),
     )
-
-
-def _smoothstep(x: Array) -> Array:
-    x = np.clip(x, 0, 1)
-    return x * x * (3 - 2 * x)

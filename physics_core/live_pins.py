@@ -12,6 +12,7 @@ from .dynamics import State
 from .live_props import LiveProps
 from .rotations import Array
 from .shot import GRAVITY_M_S2
+from .signals import smoothstep
 from .tracks import Pose, Track
 from .world import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS, Puppet
 
@@ -46,7 +47,7 @@ class Grip(NamedTuple):
         lasts_s = _REACHING_S + snap * float(rot.length(self.gap_m)) / _REACHING_M_S
         x = min((time_s - self.since_s) / lasts_s, 1.0)
         coasting = self.drift_m_s * _REACHING_S * x * (1 - x) ** 2
-        return self.gap_m * (1 - snap * x * x * (3 - 2 * x)) + snap * coasting
+        return self.gap_m * (1 - snap * smoothstep(x)) + snap * coasting
 
 
 Grips = tuple[Grip | None, ...]

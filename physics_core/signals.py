@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,12 @@ def ease(now: Eased, goal: float, rate: float, step_s: float, least: float = -ma
     acceleration = max(rate * (rate * (goal - value) - 2 * velocity), least)
     velocity += acceleration * step_s
     return value + velocity * step_s, velocity, acceleration
+
+
+def smoothstep(x: Any) -> Any:
+    """From 0 to 1 as x goes from 0 to 1, at rest at both ends. For a number or an array."""
+    x = np.clip(x, 0, 1) if isinstance(x, np.ndarray) else min(max(x, 0.0), 1.0)
+    return x * x * (3 - 2 * x)
 
 
 def rate_of_change(signal: Array, rate_hz: float) -> Array:

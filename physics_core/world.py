@@ -47,6 +47,8 @@ CHARACTERS, GROUND, PROPS, GROUND_OF_PROPS = 1, 2, 4, 8
 """Collision groups. The first two are Bullet's defaults for what moves and what does not."""
 ERROR_REDUCTION = 0.2
 """The share of a constraint's error that the engine removes in each step."""
+_IDLE_CLIENTS: list[int] = []
+_MOST_IDLE_CLIENTS, _NO_CLIENT = 2, -1
 _NO_TURN = (0.0, 0.0, 0.0, 1.0)
 _ZERO = (0.0, 0.0, 0.0)
 
@@ -94,8 +96,9 @@ class Engine:
     """One client. Its other attributes are PyBullet's, with the functions bound to that client."""
 
     def __init__(self, gravity_m_s2: Vector) -> None:
-        self._client = pb.connect(pb.DIRECT)
+        self._client = _IDLE_CLIENTS.pop() if _IDLE_CLIENTS else pb.connect(pb.DIRECT)
         self._timing = (0.0, 0)
+        self.pace(1 / PHYSICS_HZ, 1)
         self.setGravity(*gravity_m_s2)
         self.setPhysicsEngineParameter(
             collisionFilterMode=0,  # both bodies' masks must agree
@@ -109,6 +112,17 @@ class Engine:
         bound = partial(found, physicsClientId=self._client) if callable(found) else found
         setattr(self, name, bound)
         return bound
+
+    def disconnect(self) -> None:
+        """Empties the client for the next engine, in a twentieth of the time that a new one takes."""
+        client = self._client
+        vars(self).clear()  # What is bound to the client must not reach its next owner.
+        self._client = _NO_CLIENT
+        if client != _NO_CLIENT and len(_IDLE_CLIENTS) < _MOST_IDLE_CLIENTS:
+            pb.resetSimulation(physicsClientId=client)
+            _IDLE_CLIENTS.append(client)
+        elif client != _NO_CLIENT:
+            pb.disconnect(client)
 
     def add_floor(self, height_m: float = 0.0) -> int:
         plane = self.createCollisionShape(pb.GEOM_PLANE)

@@ -6,7 +6,9 @@ import ctypes
 import math
 import os
 import struct
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any, TypeVar, cast
@@ -23,13 +25,17 @@ _address, _first_double = ctypes.byref, ctypes.c_double.from_buffer
 
 
 def _load() -> ctypes.CDLL | None:
-    target = host_target()
-    if target is None or os.environ.get("POISE_KERNEL") == "0":
+    if os.environ.get("POISE_KERNEL") == "0":
         return None
-    try:
-        return ctypes.CDLL(os.fspath(BUILT / library_name(target)))
-    except OSError:
-        return None
+    if target := host_target():
+        with suppress(OSError):
+            return ctypes.CDLL(os.fspath(BUILT / library_name(target)))
+    warnings.warn(
+        "Poise's compiled kernel is missing for this platform, so its slower NumPy twin runs; "
+        "install Poise again, or run python3 build.py setup in a checkout.",
+        stacklevel=1,
+    )
+    return None
 
 
 LIBRARY = _load()
