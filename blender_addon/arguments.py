@@ -170,6 +170,7 @@ def bake_flags() -> tuple[str, ...]:
     return tuple(re.findall(r"--([\w-]+)", bake.format_usage()))
 
 
+@cache
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="poise", description="Physics-based character animation for Blender.")
     commands = parser.add_subparsers(dest="command", required=True)

@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
 
 SUFFIXES = (".blend", ".bvh", ".fbx", ".glb", ".gltf", ".vrm")
@@ -20,7 +21,8 @@ def find_clips(
     A file that is named outright is always kept, even if it is missing. A search passes over
     hidden files, earlier results and clips that it already has.
     """
-    clips, faults, seen = [], [], set()
+    clips, faults = [], []
+    seen: set[Path] = set()
     for entry in entries:
         if not is_search(entry, base):
             clips.append(base / entry)
@@ -32,10 +34,10 @@ def find_clips(
                 f'There is no clip in "{base / entry}"; '
                 f"name a place that holds {', '.join(SUFFIXES)} files."
             )
-        for path in sorted(found, key=lambda path: path.parts):
-            if place_of(path) not in seen:
-                seen.add(place_of(path))
-                clips.append(path)
+        # Of several ways to one file, the shortest stays.
+        fresh = {place_of(path): path for path in sorted(found, key=lambda path: -len(path.parts))}
+        clips += sorted((fresh[place] for place in fresh.keys() - seen), key=attrgetter("parts"))
+        seen |= fresh.keys()
     return clips, faults
 
 

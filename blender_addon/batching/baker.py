@@ -22,7 +22,7 @@ from ..cli import FAILED, ONE_THREAD
 from .janitor import APART, Janitor, kill, litter_at, partial_files, sweep
 from .tasks import FOLDER_VARIABLE, OUTCOME_FILE, TASK_FILE, Outcome, Task
 
-POLL_S = 0.01
+POLL_S = 0.02
 _START_LIMIT_S = 300.0
 _MOST_TASKS = 100
 """A process is replaced after this many, which bounds whatever Blender's importers leak."""
