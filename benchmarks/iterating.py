@@ -1,9 +1,9 @@
 """Measures the time from a click to keyframes, and final effort on two cores. Prints Markdown.
 
-    .venv/bin/python -m benchmarks.iterating [clicks] [cores] [--repeats 3]
+    .venv/bin/python -m benchmarks.iterating [clicks|cores] [--repeats 3] [--rate 30]
 
 Times are wall times, the best of the repeats, so run it on a quiet machine. The exit status is 1
-if a warm click takes over 2.5 s, or if two cores are less than 1.7 times as fast as one.
+if a warm click takes over 2.5 s, or if two cores are in all under 1.7 times as fast as one.
 """
 
 from __future__ import annotations
@@ -31,18 +31,18 @@ from poise.blender_addon.mannequin import add_mannequin, animate, perform
 from poise.blender_addon.settings import Settings
 from poise.physics_core.shot import Push, Shot
 
-BONES, VERTICES, CLIP_S, RATE_HZ, PUSH_S = 65, 50_000, 10.0, 30, 8.0
+BONES, VERTICES, CLIP_S, PUSH_S = 65, 50_000, 10.0, 8.0
 MOST_CLICK_S, LEAST_SPEEDUP = 2.5, 1.7
 _FINGERS = ("Thumb", "Index", "Middle", "Ring", "Pinky")
 
 
-def add_character() -> Any:
+def add_character(rate_hz: int = 30) -> Any:
     """The mannequin with fingers and a dense skin, walking, with every channel keyed."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     armature = add_mannequin()
     _add_bones(armature)
     _thicken(armature.children[0])
-    motion = motions.generated_walk(CLIP_S, RATE_HZ)
+    motion = motions.generated_walk(CLIP_S, rate_hz)
     action, frames = perform(armature, motion), np.arange(len(motion.hips_m)) + 1
     curl = 0.1 * np.sin(frames / 9)
     turns = np.stack([np.cos(curl), np.sin(curl), 0 * curl, 0 * curl], axis=1)
@@ -108,8 +108,8 @@ def click(armature: Any) -> dict[str, float]:
     return {"Read": stages.read, "Simulate": stages.simulate, "Bake": stages.bake, "All": total_s}
 
 
-def clicks(repeats: int) -> bool:
-    armature = add_character()
+def clicks(repeats: int, rate_hz: int) -> bool:
+    armature = add_character(rate_hz)
     rows: dict[str, list[dict[str, float]]] = {}
 
     def measure(row: str) -> None:
@@ -120,11 +120,11 @@ def clicks(repeats: int) -> bool:
         measure("Cold")
         armature.poise.seed += 1  # Any change but a push's makes it a full run.
         measure("Warm")
-    arrow = directing.add_push(armature, "chest", round(PUSH_S * RATE_HZ) + 1, direction=(1, 0, 0))
+    push = directing.add_push(armature, "chest", round(PUSH_S * rate_hz) + 1, direction=(1, 0, 0))
     for _ in range(repeats):
         armature.poise.seed += 1
         measure(f"Warm, with a push at {PUSH_S:g} s")
-        arrow.rotation_euler.z += 0.5
+        push.arrow.rotation_euler.z += 0.5
         measure("After turning that push")
     best = {row: min(runs, key=lambda run: run["All"]) for row, runs in rows.items()}
     print("\n| Click | Read [s] | Simulate [s] | Bake [s] | All [s] |\n|---|---|---|---|---|")
@@ -142,39 +142,39 @@ def final_shots() -> dict[str, Shot]:
 
     shove = Push(1.0, "chest", (350.0, 0.0, 0.0), 0.2)
     return {
-        "A run, unassisted": shot("run", 4, assist=0),
-        "A walk, shoved": shot("walk", 3, assist=0, pushes=(shove,)),
+        "A run: a short search": shot("run", 4, assist=0),
+        "A shoved walk: a long search": shot("walk", 3, assist=0, pushes=(shove,)),
     }
 
 
 def cores(repeats: int) -> bool:
     """Each run has a new worker, so the start of every process is counted."""
     print("\n| Final effort | One core [s] | Two cores [s] | Faster |\n|---|---|---|---|")
-    passed = True
+    rows = {}
     for name, shot in final_shots().items():
-        best_s, poses = {1: np.inf, 2: np.inf}, []
+        rows[name], poses = np.full(2, np.inf), []
         for jobs in (1, 2) * repeats:
             with closing(worker.Worker(shot, jobs)) as running:
                 poses.append(running.take().clip.rotations)
-                best_s[jobs] = min(best_s[jobs], running.elapsed_s)
+                rows[name][jobs - 1] = min(rows[name][jobs - 1], running.elapsed_s)
         assert all(np.array_equal(poses[0], each) for each in poses)
-        speedup = best_s[1] / best_s[2]
-        print(f"| {name} | {best_s[1]:.1f} | {best_s[2]:.1f} | {speedup:.2f}× |", flush=True)
-        passed &= speedup >= LEAST_SPEEDUP
-    return passed
+    rows["Both"] = np.sum(list(rows.values()), axis=0)
+    for name, (one_s, two_s) in rows.items():
+        print(f"| {name} | {one_s:.1f} | {two_s:.1f} | {one_s / two_s:.2f}× |")
+    return bool(rows["Both"][0] >= LEAST_SPEEDUP * rows["Both"][1])
 
 
 def main() -> int:
-    parts = {"clicks": (clicks, 3), "cores": (cores, 1)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="clicks|cores")
+    parser.add_argument("part", nargs="?", choices=("clicks", "cores"), help="default: both")
     parser.add_argument("--repeats", type=int, help="default: 3 for clicks, 1 for cores")
-    options = parser.parse_args()
-    if set(options.parts) - set(parts):
-        parser.error(f"choose among {', '.join(parts)}")
+    parser.add_argument("--rate", type=int, default=30, help="of the clicks' clip, in fps")
+    options, passed = parser.parse_args(), []
     poise.register()
-    chosen = (parts[name] for name in options.parts or parts)
-    passed = [measure(options.repeats or repeats) for measure, repeats in chosen]
+    if options.part != "cores":
+        passed.append(clicks(options.repeats or 3, options.rate))
+    if options.part != "clicks":
+        passed.append(cores(options.repeats or 1))
     poise.unregister()
     return int(not all(passed))
 

@@ -67,7 +67,8 @@ def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None =
         undo.pop_all()
 
     seconds = replace(seconds, bake=time.perf_counter() - started)
-    first, *others = (replace(report, seconds=seconds) for report in reports)
+    resumed_at = None if resumed_at_s is None else _frame(job, resumed_at_s)
+    first, *others = (replace(report, seconds=seconds, resumed_at=resumed_at) for report in reports)
     baked_props = tuple(
         BakedProp(p.name, _name(source_of(action).action), action.name, float(spec.mass_kg), keys)
         for (p, action, keys), spec in zip(baked, job.shot.scenery.props, strict=True)
@@ -190,6 +191,11 @@ def _try_out(owner: Any, playback: Playback, undo: ExitStack) -> None:
         undo.callback(owner.animation_data_clear)
     undo.callback(play, owner, playing_now(owner))
     takes.switch(owner, playback)
+
+
+def _frame(job: Job, time_s: float) -> int:
+    first, last = job.source.frames
+    return min(first + round(time_s * job.source.clip.rate_hz), last)
 
 
 def _depth(owner: Any) -> int:

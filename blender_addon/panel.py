@@ -199,6 +199,8 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
     aids = [aid.text for aid in report.aids] if report else []
     if report and report.get_ups:
         figure(figures, "Gets Up", f"Frame {report.get_ups[0]}")
+    if report and report.resumed_at is not None:
+        figure(figures, "Reused", f"Up to frame {report.resumed_at}")
     for fault in faults:
         paragraph(box, context, fault, "ERROR")
     for notice in (*aids, *result.notices.splitlines()):

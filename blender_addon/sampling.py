@@ -17,6 +17,8 @@ import numpy as np
 from ..physics_core.rotations import Array, cross, unit
 from .playback import AT_REST, Playback, play
 
+_FRAMES_AT_ONCE = 32
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -136,15 +138,23 @@ def sample(stage: Stage, frames: Sequence[int], only: Collection[str] | None = N
     world, basis = np.empty((2, len(frames), 4, 4))
     channels: dict[str, Array] = {}
     then_object, owners = np.append(order, -1), len(stage.rig.pose.bones) + 1
-    rows = {name: np.empty((owners, len(rest)), np.float32) for name, rest in AT_REST.items()}
-    for at, frame in enumerate(frames):
-        rig = stage.rig.evaluated_get(stage.at(frame))
-        world[at], basis[at] = rig.matrix_world, rig.matrix_basis
-        matrices[at] = _matrices(rig)[order]
-        for name, row in rows.items():
-            rig.pose.bones.foreach_get(name, row[:-1].reshape(-1))
-            row[-1] = getattr(rig, name)[:]
-            channels[name] = _with_row(channels.get(name), len(frames), at, row[then_object])
+    for first in range(0, len(frames), _FRAMES_AT_ONCE):
+        some = frames[first : first + _FRAMES_AT_ONCE]
+        raw = np.empty((len(some), owners - 1, 4, 4), np.float32)
+        rows = {n: np.empty((len(some), owners, len(AT_REST[n])), np.float32) for n in AT_REST}
+        for at, frame in enumerate(some):
+            rig = stage.rig.evaluated_get(stage.at(frame))
+            world[first + at], basis[first + at] = rig.matrix_world, rig.matrix_basis
+            get = rig.pose.bones.foreach_get
+            get("matrix", raw[at].reshape(-1))
+            for name, values in rows.items():
+                get(name, values[at, :-1].reshape(-1))
+                values[at, -1] = getattr(rig, name)[:]
+        matrices[first : first + len(some)] = raw[:, order].swapaxes(2, 3)
+        for name, values in rows.items():
+            channels[name] = _with_rows(
+                channels.get(name), len(frames), first, values[:, then_object]
+            )
     return Poses(bones, np.array(frames), world, basis, matrices, channels)
 
 
@@ -167,15 +177,15 @@ def _matrices(rig: Any) -> Array:
     return raw.swapaxes(1, 2)  # They come column by column.
 
 
-def _with_row(values: Array | None, count: int, at: int, row: Array) -> Array:
+def _with_rows(values: Array | None, count: int, first: int, rows: Array) -> Array:
     """Most channels never change, and until one does it is a single row, seen `count` times."""
     if values is None:
-        return np.broadcast_to(row, (count, *row.shape))
+        values = np.broadcast_to(rows[0].copy(), (count, *rows.shape[1:]))
     if not values.flags.writeable:
-        if (values[0] == row).all():
+        if (values[0] == rows).all():
             return values
         values = values.copy(order="C")
-    values[at] = row
+    values[first : first + len(rows)] = rows
     return values
 
 

@@ -69,15 +69,24 @@ def _bound_vertices(
         rig_from_mesh = np.array(rig.matrix_world.inverted_safe() @ evaluated.matrix_world)
         bone_of = {g.index: deforming[g.name] for g in copy.vertex_groups if g.name in deforming}
         vertices = evaluated.data.vertices
-        bones, points = [], []
-        for at in range(0, len(vertices), len(vertices) // _MOST_VERTICES + 1):
-            vertex = vertices[at]
-            weights = [(g.weight, bone_of[g.group]) for g in vertex.groups if g.group in bone_of]
-            weight, bone = max(weights, default=(0.0, -1))
-            if weight > 0:
-                bones.append(bone)
-                points.append(vertex.co[:])
+        points = np.empty((len(vertices), 3), np.float32)
+        vertices.foreach_get("co", points.reshape(-1))
+        step = len(vertices) // _MOST_VERTICES + 1
+        picked = (vertices[at] for at in range(0, len(vertices), step))
+        bones = np.array([_strongest(vertex.groups, bone_of) for vertex in picked], int)
     finally:
         bpy.data.objects.remove(copy)
-    placed = np.reshape(points, (-1, 3)) @ rig_from_mesh[:3, :3].T + rig_from_mesh[:3, 3]
-    return np.array(bones, int), placed
+    weighted = points[::step][bones >= 0].astype(float)
+    return bones[bones >= 0], weighted @ rig_from_mesh[:3, :3].T + rig_from_mesh[:3, 3]
+
+
+def _strongest(groups: Any, bone_of: dict[int, int]) -> int:
+    """The later of two equals; -1 if no bone has any weight."""
+    most, strongest = 0.0, -1
+    for group in groups.values():  # A list is walked far sooner than a collection.
+        weight = group.weight
+        if weight >= most and weight > 0:
+            bone = bone_of.get(group.group, -1)
+            if bone > (strongest if weight == most else -1):
+                most, strongest = weight, bone
+    return strongest

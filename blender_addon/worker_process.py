@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from ..physics_core import worker as protocol
 from ..physics_core.errors import InputError
@@ -21,8 +21,8 @@ from .cli import ONE_THREAD
 
 IDLE_S = 1800.0
 """A process that is asked nothing for this long ends by itself."""
-_LOG_FILE = "log.txt"
 _ROOT = Path(__file__).parents[1]
+_WATCHED = _ROOT / "physics_core", _ROOT / "presets"
 
 
 class _Origin(NamedTuple):
@@ -38,14 +38,16 @@ class WorkerProcess:
 
     def __init__(self) -> None:
         self._origin = _origin()
+        # Not in the folder, which on Windows an orphan could then not delete.
+        self._log = tempfile.TemporaryFile(prefix="poise-")  # noqa: SIM115 (`end` closes it)
         self.folder = Path(tempfile.mkdtemp(prefix="poise-"))
         try:
-            self.popen = _start(self.folder, self._origin.environment)
+            self.popen = _start(self.folder, self._origin.environment, self._log)
         except BaseException:
             shutil.rmtree(self.folder, ignore_errors=True)
             raise
         # Also runs when Blender quits.
-        self.end = weakref.finalize(self, _end, self.popen, self.folder)
+        self.end = weakref.finalize(self, _end, self.popen, self.folder, self._log)
 
     @property
     def is_sound(self) -> bool:
@@ -54,7 +56,9 @@ class WorkerProcess:
 
     @property
     def log(self) -> str:
-        return (self.folder / _LOG_FILE).read_text("utf-8", "replace")
+        """All that it printed. Read it only once it has ended."""
+        self._log.seek(0)
+        return self._log.read().decode("utf-8", "replace")
 
     def send(self, line: str) -> None:
         assert self.popen.stdin is not None
@@ -71,7 +75,7 @@ def _origin() -> _Origin:
         **ONE_THREAD,
         "PYTHONPATH": os.pathsep.join(map(str, dict.fromkeys(search))),
     }
-    files = [*_stamps(_ROOT / "physics_core"), *_stamps(_ROOT / "presets")]
+    files = [stamp for folder in _WATCHED for stamp in _stamps(folder)]
     return _Origin(environment, tempfile.gettempdir(), sorted(files))
 
 
@@ -88,19 +92,18 @@ def _module() -> str:
     return ".".join(protocol.__name__.split(".")[-3:])
 
 
-def _start(folder: Path, environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    with (folder / _LOG_FILE).open("wb") as log:
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", _module(), str(folder), str(IDLE_S)],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            cwd=folder.parent,  # Windows would not let the user's folder be moved meanwhile.
-            env=environment,
-            process_group=0,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+def _start(folder: Path, environment: dict[str, str], log: IO[bytes]) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", _module(), str(folder), str(IDLE_S)],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=log,
+        stderr=log,
+        cwd=folder.parent,  # Windows would not let the user's folder be moved meanwhile.
+        env=environment,
+        process_group=0,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
 
 
 def _folder_holding(module: str) -> Path:
@@ -112,7 +115,7 @@ def _folder_holding(module: str) -> Path:
     return Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
 
 
-def _end(process: subprocess.Popen[bytes], folder: Path) -> None:
+def _end(process: subprocess.Popen[bytes], folder: Path, log: IO[bytes]) -> None:
     if sys.platform == "win32":
         if process.poll() is None:
             subprocess.run(
@@ -128,4 +131,5 @@ def _end(process: subprocess.Popen[bytes], folder: Path) -> None:
     assert process.stdin is not None
     process.stdin.close()
     process.wait()
+    log.close()
     shutil.rmtree(folder, ignore_errors=True)
