@@ -15,7 +15,7 @@ from .channels import rotation_channel, to_matrices, to_values
 from .playback import Playback, alone
 from .posing import changed_channels
 from .reading import Source
-from .sampling import sample, staged
+from .sampling import Poses, sample, staged
 
 _SAME_FRAME = 1e-4
 
@@ -41,15 +41,33 @@ def retime(armature: Any, playback: Playback, source: Source, times_s: Array) ->
     if not changed:
         return source
 
+    # Until the first hit the pace is the source's own, so those frames are known.
+    first = int((at != np.arange(len(at))).argmax())
     action = new_take_action(armature, playback, source, changed)
     try:
         with staged(armature, alone(armature, action)) as stage:
-            paced = sample(stage, poses.frames.tolist(), {info.name for info in poses.bones})
+            late = sample(stage, poses.frames[first:].tolist(), {info.name for info in poses.bones})
     finally:
         bpy.data.actions.remove(action)
+    paced = _ending_with(replace(poses, channels=channels), late)
     if source.controls:
         return replace(source, poses=source.controls.joint_poses(paced), control_poses=paced)
     return replace(source, poses=paced)
+
+
+def _ending_with(poses: Poses, late: Poses) -> Poses:
+    """The poses, with their last frames replaced."""
+
+    def joined(whole: Array, end: Array) -> Array:
+        return np.concatenate([whole[: -len(end)], end])
+
+    return replace(
+        poses,
+        world_from_object=joined(poses.world_from_object, late.world_from_object),
+        parent_from_object=joined(poses.parent_from_object, late.parent_from_object),
+        object_from_bone=joined(poses.object_from_bone, late.object_from_bone),
+        channels={name: joined(poses.channels[name], end) for name, end in late.channels.items()},
+    )
 
 
 def _blended(values: Array, at: Array, rotation_mode: str | None) -> Array:

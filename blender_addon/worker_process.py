@@ -30,7 +30,7 @@ class _Origin(NamedTuple):
 
     environment: dict[str, str]
     temporary_folder: str
-    files: list[tuple[Path, int, int]]
+    files: list[tuple[str, int, int]]
 
 
 class WorkerProcess:
@@ -79,12 +79,13 @@ def _origin() -> _Origin:
     return _Origin(environment, tempfile.gettempdir(), sorted(files))
 
 
-def _stamps(folder: Path) -> Iterator[tuple[Path, int, int]]:
-    for path in folder.rglob("*"):
-        with suppress(FileNotFoundError):
-            if "__pycache__" not in path.relative_to(folder).parts and path.is_file():
-                status = path.stat()
-                yield path, status.st_mtime_ns, status.st_size
+def _stamps(folder: str | Path) -> Iterator[tuple[str, int, int]]:
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_file():
+                yield entry.path, entry.stat().st_mtime_ns, entry.stat().st_size
+            elif entry.name != "__pycache__":
+                yield from _stamps(entry.path)
 
 
 def _module() -> str:
