@@ -20,6 +20,10 @@ from ..environment import LOCK, ROOT, conda_python, find_python, install_missing
 PYTHONS = {"4.2": "3.11", "4.5": "3.11", "5.2": "3.13"}
 """The Python that each release of the bpy module is built for."""
 _FOLDER = ROOT / "build" / "matrix"
+_PACKAGES = (
+    "bpy", "numpy", "attrs", "cattrs", "certifi", "charset-normalizer", "idna", "requests",
+    "typing-extensions", "urllib3", "zstandard",
+)  # fmt: skip
 _OLDEST_LOCK = Path(__file__).with_name("oldest.lock")
 
 
@@ -68,7 +72,8 @@ def under_wine(version: str) -> Blender:
         "WINEPREFIX": str(folder / "prefix"),
         "WINEDEBUG": "-all",
         # No offer to download .NET or a browser, and Microsoft's own C library, from conda-forge.
-        "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b",
+        # No WMI either: wine 8's crashes Python 3.13's `platform` module.
+        "WINEDLLOVERRIDES": "mscoree,mshtml,wbemprox=;ucrtbase=n,b",
         "WINEPATH": f"Z:{python / 'Library' / 'bin'}",
     }
     if not (stamp := folder / "poise.stamp").exists():
@@ -81,7 +86,7 @@ def under_wine(version: str) -> Blender:
 
 
 def _pins(version: str, platform: str) -> str:
-    """The locked requirements for bpy and NumPy, without the markers that chose them."""
+    """The locked requirements for bpy and what it imports, without the markers that chose them."""
     python = PYTHONS[version]
     place = {"python_version": python, "python_full_version": python, "sys_platform": platform}
     pins = {}
@@ -90,7 +95,7 @@ def _pins(version: str, platform: str) -> str:
             pin = Requirement(line)
             if pin.marker is None or pin.marker.evaluate(place):
                 pins[pin.name] = f"{pin.name}{pin.specifier} \\\n{hashes}"
-    return pins["bpy"] + pins["numpy"]
+    return "".join(pins[name] for name in _PACKAGES if name in pins)
 
 
 def _folder_for(name: str, pins: str) -> Path:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import platform
+import shutil
 import sys
 import time
 import traceback
@@ -43,8 +44,9 @@ def hips_m(rig: Any, take: bool) -> Any:
     """Where they are on the last frame."""
     bpy.ops.poise.show(take=take)
     bpy.context.scene.frame_set(LAST_FRAME)
-    name = poise("blender_addon.takes").report_of(poise("blender_addon.takes").current(rig)).bones
-    return np.array(rig.matrix_world @ rig.pose.bones[name["pelvis"]].head)
+    takes = poise("blender_addon.takes")
+    pelvis = takes.report_of(takes.current(rig)).bones["pelvis"]
+    return np.array(rig.matrix_world @ rig.pose.bones[pelvis].head)
 
 
 def stage_a_push() -> Any:
@@ -86,11 +88,15 @@ def walk(rig: Any) -> float:
 
 
 def command(scene: Path, out: Path) -> None:
+    """A folder, because that is baked in a child process."""
+    (clips := scene.with_name("clips")).mkdir()
+    shutil.copy(scene, clips)
     flags = ["--out", str(out), "--frames", "1:18", "--export", "fbx,glb,bvh"]
-    assert poise("blender_addon.cli").main(["bake", str(scene), *flags]) == 0
-    report = json.loads((out / f"{scene.stem}.report.json").read_text(encoding="utf-8"))
+    assert poise("blender_addon.cli").main(["bake", str(clips), *flags]) == 0
+    (path,) = out.rglob("*.report.json")
+    report = json.loads(path.read_text(encoding="utf-8"))
     assert (report["frame_end"], report["fell_at"]) == (18, None), report
-    assert {path.suffix for path in out.iterdir()} >= {".blend", ".fbx", ".glb", ".bvh"}
+    assert {each.suffix for each in path.parent.iterdir()} >= {".blend", ".fbx", ".glb", ".bvh"}
 
 
 def main(archive: str, folder: Path) -> None:

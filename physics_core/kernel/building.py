@@ -7,6 +7,7 @@ import os
 import platform
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,7 +33,11 @@ _MACHINES = {"x86_64": "x64", "amd64": "x64", "arm64": "arm64", "aarch64": "arm6
 
 
 def host_target() -> str | None:
-    target = f"{_SYSTEMS.get(sys.platform)}-{_MACHINES.get(platform.machine().lower())}"
+    # On Windows, `platform` gives the processor even when this Python is emulated, and slowly.
+    machine = (
+        sysconfig.get_platform().removeprefix("win-") if os.name == "nt" else platform.machine()
+    )
+    target = f"{_SYSTEMS.get(sys.platform)}-{_MACHINES.get(machine.lower())}"
     return target if target in TARGETS else None
 
 
