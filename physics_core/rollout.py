@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Generator
 from contextlib import closing
 from itertools import count, islice
@@ -12,6 +13,7 @@ from .adrift import Adrift
 from .assist import needed_ceilings
 from .controllers import Carried, Controller, PoseFollower
 from .dynamics import State
+from .errors import require
 from .falling import Falling
 from .live_props import keyed_rows
 from .live_scenery import Survey
@@ -29,6 +31,7 @@ from .tracker import Tracker
 from .underfoot import Terrain
 
 __all__ = ["Moment", "Stage", "first_moment", "moments_after", "roll_out", "stacked"]
+_BLEW_UP = "The simulation blew up; lower the forces, or shorten or thicken the ragdoll's chains."
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 
 
@@ -92,6 +95,7 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
     after = []
     for who, touches in enumerate(live.take_touches()):
         state, felt, assist = live.states[who], senses[who], commands[who].assist
+        require(math.isfinite(state.com_m.item(2)), _BLEW_UP)
         felt = felt._replace(touches=touches)
         controller = _limited(next_controller(controllers[who], step / PHYSICS_HZ, state, felt))
         fallen = actors[who].fallen or _has_fallen(controller, step / PHYSICS_HZ, state, felt)

@@ -163,6 +163,12 @@ class Shot:
         )
         if self.controller == "simbicon":
             self._require_walkable()
+        walkers = [each for each in self.characters if each.controller == "simbicon"]
+        require(
+            not any(self.span or each.loop for each in walkers),
+            "A SIMBICON walk starts from standing and has no clip to return to; "
+            "switch off Loop and the part to simulate.",
+        )
         for other in self.others:
             require(
                 other.clip.times_s.shape == self.clip.times_s.shape
@@ -179,11 +185,6 @@ class Shot:
         require(
             not any(region.startswith("leg") for region in self.animated),
             "SIMBICON needs both legs; leave neither of them animated.",
-        )
-        require(
-            self.span is None and not self.loop,
-            "A SIMBICON walk starts from standing and has no clip to return to; "
-            "switch off Loop and the part to simulate.",
         )
         walk = self.walk
         for keys in (walk.speed_m_s, walk.heading_rad) if walk else ():

@@ -23,7 +23,7 @@ _PRESSING_M = 0.072
 """Pressing on a pad that is still this far up is what brings a landed foot down flat."""
 _FLAT = 0.85
 """With this much of the clip's heel lift left out, the heel can bear."""
-_TOES_USED = 0.75
+TOES_USED = 0.75
 """Leaves some load on the ball of the foot, which would otherwise lift off."""
 
 
@@ -103,7 +103,7 @@ class Soles:
         for side, foot in enumerate(model.feet):
             if gait.feet[side].swinging or not footing.touching[side]:
                 continue
-            lever = _TOES_USED * model.spec.bodies[foot].toes_m
+            lever = TOES_USED * model.spec.bodies[foot].toes_m
             right_x, right_y, _ = dynamics.state.rotations[foot, :, 0].tolist()
             pads = zip(self._pads[side], footing.down[side], strict=True)
             for place, (pad, down) in enumerate(pads):

@@ -86,10 +86,10 @@ class Stage:
                 shots = [
                     levelled(*pair, survey) for pair in zip(shot.characters, models, strict=True)
                 ]
-                parts = _parts(shots, models)
+                parts = _parts(shots, models, survey)
                 floor_m = _floor_m(shot, parts[0], setting, survey)
         else:
-            parts = _parts(list(shot.characters), models)
+            parts = _parts(list(shot.characters), models, None)
             floor_m = parts[0].reference.floor_m if shot.floor_m is None else shot.floor_m
             setting, floor_m = Setting(scenery, rate_hz, floor_m * UP), 0.0
         setting.floor_m = floor_m if scenery.floor else None
@@ -137,7 +137,7 @@ def _require_targets(shot: Shot) -> None:
         )
 
 
-def _parts(shots: list[Shot], models: list[Model]) -> tuple[Part, ...]:
+def _parts(shots: list[Shot], models: list[Model], survey: Survey | None) -> tuple[Part, ...]:
     parts = []
     for character, (shot, model) in enumerate(zip(shots, models, strict=True)):
         require(
@@ -146,7 +146,7 @@ def _parts(shots: list[Shot], models: list[Model]) -> tuple[Part, ...]:
             "Setup > Bone Map, or set Controller to Muscles Only or Limp (pd or passive).",
         )
         if shot.controller == "simbicon":
-            parts.append(_walking_part(shot, model, character))
+            parts.append(_walking_part(shot, model, character, survey))
             continue
         # A character that starts hanging plays its clip on whatever floor it drops to.
         hanging = any(pin.held[0] and pin.to_prop is None for pin in shot.pins)
@@ -155,9 +155,9 @@ def _parts(shots: list[Shot], models: list[Model]) -> tuple[Part, ...]:
     return tuple(parts)
 
 
-def _walking_part(shot: Shot, model: Model, character: int) -> Part:
-    walking = Walking(shot, model)
-    stand = Shot(shot.ragdoll, walking.stand, "pd", floor_m=shot.floor_m)
+def _walking_part(shot: Shot, model: Model, character: int, survey: Survey | None) -> Part:
+    walking = Walking(shot, model, survey)
+    stand = Shot(shot.ragdoll, walking.stand, "pd")
     reference = replace(prepare_reference(stand, model), last_tick=ticks_for(shot.clip) - 1)
     return Part(shot, model, reference, character, walking)
 

@@ -24,7 +24,10 @@ _AROUND = np.arange(6) * np.pi / 3
 _CONE_EDGES = np.stack([_FRICTION * np.cos(_AROUND), _FRICTION * np.sin(_AROUND), np.ones(6)], 1)
 _CONTACT_EASE = 15.0
 """Per kg of the body. Higher meets the tasks more exactly; lower shares the load more evenly."""
-_CAP_ROUNDS = 3
+_CAP_ROUNDS, _MOST_BEFORE_HOLDING = 3, 14
+"""The second counts the balances."""
+STEEPEST = 0.7
+"""The least upward part of a normal that is ground, and not the side of an edge."""
 FIRST_GUESS = np.array([0, 0, 1e-2, 0, 0, 0])
 
 
@@ -50,7 +53,7 @@ class Contacts(NamedTuple):
 
 def cones(normals: Array, frictions: Array) -> Array:
     """For contacts with these surfaces, shape (contacts, edges, 3)."""
-    normals = np.where(normals[:, 2:] > 0.7, normals, UP)  # the rest are the sides of edges
+    normals = np.where(normals[:, 2:] > STEEPEST, normals, UP)
     along = _CONE_EDGES - (normals @ _CONE_EDGES.T)[..., None] * normals[:, None]
     along -= (UP - normals[:, 2:] * normals)[:, None]
     return normals[:, None] + frictions[:, None, None] * along
@@ -95,7 +98,8 @@ def solve_in_kernel(problem: Problem, caps_nm: Array, guess: Array) -> Solution:
     dynamics, pull, clip_turning, contacts, allowance, tasks, stops = problem
     model, state, count = dynamics.model, dynamics.state, len(contacts.bodies)
     rows, wanted, weights = (
-        b"".join([each.tobytes() for each in part]) for part in zip(*tasks, *stops, strict=True)
+        b"".join([kernel.packed(each) for each in part])
+        for part in zip(*tasks, *stops, strict=True)
     )
     counts = [sum([len(each.wanted) for each in part]) for part in (tasks, stops)]
     most = allowance[:2] if allowance else (-1.0, 0.0)
@@ -165,7 +169,7 @@ class _Solver:
             solution = self._solve_once(guess)
             sizes = rot.length(solution.torques_nm)
             over = np.flatnonzero(sizes > 1.03 * caps)
-            if not len(over) or len(self._rows) > 14:
+            if not len(over) or len(self._rows) > _MOST_BEFORE_HOLDING:
                 break
             self._hold(over, solution.torques_nm[over] / sizes[over, None], caps[over])
             guess = solution.strain

@@ -52,12 +52,7 @@ def call(name: str, shapes: Shapes, *arguments: Any) -> list[Array]:
     """
     size, parts = _layout(shapes)
     out = np.empty(size)
-    # Copying a small array to bytes is quicker than asking for its address.
-    packed = [
-        each.tobytes() if type(each) is np.ndarray and each.dtype is _DOUBLE else _packed(each)
-        for each in arguments
-    ]
-    getattr(LIBRARY, name)(*packed, _address(_first_double(out.data)))
+    getattr(LIBRARY, name)(*map(packed, arguments), _address(_first_double(out.data)))
     return [np.ndarray(shape, _DOUBLE, out, offset) for shape, offset in parts]
 
 
@@ -83,10 +78,11 @@ def _layout(shapes: Shapes) -> tuple[int, list[tuple[tuple[int, ...], int]]]:
     return max(size, 1), [(shape, 8 * start) for shape, start in zip(shapes, starts, strict=True)]
 
 
-def _packed(value: Any) -> bytes:
+def packed(value: Any) -> bytes:
+    """As doubles. Copying a small array to bytes is quicker than asking for its address."""
     kind = type(value)
+    if kind is np.ndarray:
+        return (value if value.dtype is _DOUBLE else value.astype(float)).tobytes()
     if kind is tuple or kind is list:
         return struct.pack(f"{len(value)}d", *value)
-    if kind is bytes:
-        return cast(bytes, value)
-    return value.astype(float).tobytes() if kind is np.ndarray else value.packed
+    return value if kind is bytes else value.packed

@@ -13,6 +13,7 @@ from ..muscles import Errors
 from ..ragdoll import Vector
 from ..reference import Target
 from ..rotations import Array
+from ..soles import TOES_USED
 from ..tasks import knee_frames, sole_tasks, sprung_turning
 from ..whole_body import Contacts, Tasks, cones
 from .physique import Physique
@@ -34,7 +35,6 @@ _STRAIGHTEST_RAD = 0.04
 _LIGHTEST = 0.35
 """The least share of its weight that it keeps on the ground."""
 _TOUCHING_M = 0.02
-_TOES_USED = 0.75
 _ROCKED_RAD = 0.05
 
 
@@ -167,7 +167,7 @@ class LegTasks:
     def contacts(self, feet: list[Foot], legs: list[Leg]) -> tuple[Contacts, Array]:
         """The pads that may bear, and the map from their upward forces to the toes' torques."""
         body, rows = self._body, []
-        lever_m, within_m = _TOES_USED * body.toes_m, _TOUCHING_M * body.scale
+        lever_m, within_m = TOES_USED * body.toes_m, _TOUCHING_M * body.scale
         for side, (foot, leg) in enumerate(zip(feet, legs, strict=True)):
             if not leg.load or min(foot.heights_m) > within_m:
                 continue

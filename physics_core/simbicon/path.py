@@ -14,6 +14,9 @@ _SPACING_M = 0.025
 _CORNER_M = 0.15
 """Corners are rounded over about this."""
 _NEAR = (0, 1, -1, 2, 3, 4, 6, 9, 13)
+"""The points, from the last nearest, among which the next is sought: more ahead than behind."""
+_LEADING_OFF = 20
+"""For a mark beside it, the path is left at most this many points early, to round the corner."""
 
 
 class Limits(NamedTuple):
@@ -30,7 +33,7 @@ class Limits(NamedTuple):
 class Path:
     def __init__(self, walk: Walk, start_m: complex, scale: float, limits: Limits) -> None:
         self.closed = walk.closed and walk.path_m is not None and walk.mark_m is None
-        points = _points_m(walk, start_m, _SPACING_M * scale)
+        points, drawn_m = _points_m(walk, start_m, _SPACING_M * scale)
         self.spacing_m = max(float(abs(np.diff(points)).mean()), 1e-6)
         points = points[:-1] if self.closed else points
         self.points_m: list[complex] = points.tolist()
@@ -44,8 +47,16 @@ class Path:
         curvatures = np.abs(np.gradient(ways)) / self.spacing_m + 1e-9
         fastest = 0.9 * limits.turning_rad_s / curvatures
         fastest = np.minimum(fastest, np.sqrt(limits.cornering_m_s2 / curvatures))
-        self.tightest = int(fastest[own].argmin())
-        self.tightest_m_s = float(fastest[own].min())
+        drawn = fastest[own][: max(round(drawn_m / self.spacing_m), 1)]
+        self.tightest, self.tightest_m_s = (
+            int(drawn.argmin()),
+            float(drawn.min() if drawn_m else np.inf),
+        )
+        """Of the turns that were drawn, and not that toward a mark."""
+        self.first_way_rad = self.ways_rad[0]
+        if walk.path_m is not None and not drawn_m:
+            line = _evenly(plane.flat(walk.path_m), _SPACING_M * scale)
+            self.first_way_rad = float(np.angle(line[1] - line[0]))
         fastest, along_m = (
             np.maximum(fastest, limits.creeping_m_s),
             np.arange(len(laps)) * self.spacing_m,
@@ -75,18 +86,19 @@ class Path:
         return point % count if self.closed else min(max(point, 0), count - 1)
 
 
-def _points_m(walk: Walk, start_m: complex, spacing_m: float) -> Array:
-    """Evenly spaced, from where it starts to where it stops."""
+def _points_m(walk: Walk, start_m: complex, spacing_m: float) -> tuple[Array, float]:
+    """Evenly spaced, from where it starts to where it stops; and how far they are as drawn."""
     points = np.array([start_m]) if walk.path_m is None else plane.flat(walk.path_m)
     points = _evenly(np.append(points, points[0]) if walk.closed else points, spacing_m)
     if walk.mark_m is None:
-        return points
+        return points, len(points) * spacing_m
     mark_m = complex(*walk.mark_m[:2])
     apart_m = np.abs(points - mark_m)
     # Where a circuit passes the mark twice, as at its start, it goes round first.
     nearest = np.flatnonzero(apart_m < apart_m.min() + spacing_m)[-1]
-    leaving = max(nearest - int(apart_m[nearest] / spacing_m) - 1, 0)
-    return _evenly(np.append(points[: leaving + 1], mark_m), spacing_m)
+    leaving = max(nearest - min(int(apart_m[nearest] / spacing_m), _LEADING_OFF) - 1, 0)
+    drawn_m = 0 if walk.path_m is None else max(leaving - _LEADING_OFF, 0) * spacing_m
+    return _evenly(np.append(points[: leaving + 1], mark_m), spacing_m), drawn_m
 
 
 def _evenly(points: Array, spacing_m: float) -> Array:

@@ -17,7 +17,9 @@ from .path import Limits, Path
 from .physique import Physique
 
 # Lengths, times and speeds are an adult's.
-_LIMITS = Limits(1.3, 2.0, 0.6, 0.3, 0.6)
+_LIMITS = Limits(
+    turning_rad_s=1.3, cornering_m_s2=2.0, braking_m_s2=0.6, creeping_m_s=0.3, arriving_s=0.6
+)
 _SPEEDING_M_S2, _SLOWING_M_S2 = 0.95, 1.5
 _ARRIVED_M, _DISPLACED_M = 0.07, 0.15
 _LEAD_S = 0.5
@@ -70,6 +72,8 @@ class Route:
         self.notices: list[str] = []
         self._about_rad = math.pi * walk.gait.backward
         """From the way that it goes to the way that it faces."""
+        if body.gravity_m_s2 > body.model.gravity_m_s2:
+            self.notices.append("A gait needs at least a tenth of Earth's gravity; raise Gravity.")
         self._own_m_s = walk.gait.speed_m_s * body.speed_scale
         self._unhurried = walk.gait.method == "paper" and walk.speed_m_s is None
         """Whether it is left to go as fast as its poses take it."""
@@ -85,7 +89,7 @@ class Route:
             self._path = path = Path(walk, start_m, body.scale, self._limits)
             self._notice_corners(path)
             if walk.path_m is not None:
-                self.start_m, start_rad = path.points_m[0], path.ways_rad[0] + self._about_rad
+                self.start_m, start_rad = path.points_m[0], path.first_way_rad + self._about_rad
         elif walk.heading_rad is not None:
             turns_rad = on_ticks(walk.heading_rad, rate_hz, ticks)
             self._notice_turns(turns_rad)
@@ -179,8 +183,9 @@ class Route:
                 f"This gait takes this character up to {most:.2f} m/s, so {asked.max():.2f} m/s "
                 "was clamped to that; choose a faster gait."
             )
-        # Keys that ease from a stand pass through the low speeds, which is no fault of theirs.
-        held = (asked > 0) & (asked < 0.999 * least) & (np.diff(asked, append=asked[-1]) == 0)
+        slow = (asked > 0) & (asked < 0.999 * least)
+        # Keys that ease to or from a stand pass through the low speeds, which is no fault of theirs.
+        held = slow & ~_rising_from_zero(asked) & ~_rising_from_zero(asked[::-1])[::-1]
         if held.any():
             self.notices.append(
                 f"This gait takes this character no slower than {least:.2f} m/s, so "
@@ -204,3 +209,10 @@ class Route:
                 f"The heading turns too fast at {over[0] * TICK_S:.1f} s, so the turn was clamped "
                 f"to {math.degrees(most_rad_s[over[0]]):.0f}° a second; spread its keys out."
             )
+
+
+def _rising_from_zero(values: Array) -> Array:
+    """Whether each is reached from a 0 without a pause."""
+    rising = np.diff(values, prepend=np.inf) > 0
+    starts = np.maximum.accumulate(np.where(rising, 0, np.arange(len(values))))
+    return rising & (values[starts] == 0)

@@ -11,13 +11,12 @@ from ..dynamics import Dynamics
 from ..rotations import UP, Array
 from ..senses import Probe, Senses
 from ..startle import Startle
+from ..whole_body import STEEPEST
 from .physique import Physique
 from .stride import Stride
 
 _LOOK_FROM, _LOOK_DOWN = 0.3, 1.5
 """In leg lengths."""
-_STEEPEST = 0.7
-"""The least upward part of a normal that is ground, and not the side of an edge."""
 _SPIN_AS_SPEED = 0.8
 _STILL_M_S = 0 * UP
 
@@ -78,7 +77,7 @@ class Situation(NamedTuple):
 
 def slope_of(normal: Array) -> complex:
     x, y, z = normal.tolist()
-    return -complex(x, y) / z if z > _STEEPEST else 0j
+    return -complex(x, y) / z if z > STEEPEST else 0j
 
 
 def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[Foot]:

@@ -168,7 +168,8 @@ class Swing:
         if length_m > longest_m:
             # Near the landing it gives up its length of step sooner than its time.
             way = leg_m / length_m
-            rising = min(max((0.85 - self._share) / 0.25, 0), 1) + 0.05 + 0.3 * (way[2] < -0.968)
+            upright = way[2] < -0.968  # so that drawing the foot back would gain nothing
+            rising = min(max((0.85 - self._share) / 0.25, 0), 1) + 0.05 + 0.3 * upright
             back = way * (1, 1, rising)
             back /= max(back @ way, 0.3 * math.hypot(*back))
             sole[0] -= (length_m - longest_m) * back

@@ -6,7 +6,9 @@ import numpy as np
 
 from ..dynamics import Model
 from ..gait_files import preset_gait
+from ..live_scenery import Survey
 from ..muscles import Gains
+from ..rotations import Array
 from ..shot import Shot, ticks_for
 from ..walk import Walk
 from .cycle import Cycle
@@ -18,11 +20,13 @@ from .route import Route
 from .upper_body import UpperBody
 
 _OWN_FROM = 0.55
+"""A run, or the paper's gait, takes over from the walk at this share of its own speed."""
+_HIGHEST_M, _DEEPEST_M = 100.0, 1000.0
 _NO_GET_UPS = "SIMBICON has no assist, which a get-up needs, so the get-ups are not used."
 
 
 class Walking:
-    def __init__(self, shot: Shot, model: Model) -> None:
+    def __init__(self, shot: Shot, model: Model, ground: Survey | None) -> None:
         walk = shot.walk or Walk(preset_gait("walk"))
         self.body = body = Physique(model)
         self.blind, gait = walk.blind, walk.gait
@@ -30,6 +34,8 @@ class Walking:
         self.route = route = Route(
             walk, body, complex(*place_m[:2]), facing, shot.clip.rate_hz, ticks_for(shot.clip)
         )
+        if ground and walk.path_m is not None:
+            place_m[2] = _ground_at_start_m(shot, ground, place_m, walk.path_m[0], body.leg_m)
         place_m[:2] = route.start_m.real, route.start_m.imag
         self.stand = body.standing(place_m, route.first.facing)
         """The clip that it starts in."""
@@ -52,3 +58,22 @@ class Walking:
             if gait.method == "paper"
             else None
         )
+
+
+def _ground_at_start_m(
+    shot: Shot, ground: Survey, rig_m: Array, start_m: Array, leg_m: float
+) -> float:
+    """Under a path's first point, or over it if the path is drawn flat beneath a hill."""
+    for above_m in (max(start_m[2], rig_m[2]) + leg_m / 2, start_m[2] + _HIGHEST_M):
+        height_m = ground.probe(np.array([[*start_m[:2], above_m]]), _DEEPEST_M).heights_m[0]
+        if np.isfinite(height_m):
+            return float(
+                height_m
+                if shot.floor_m is None or not shot.scenery.floor
+                else max(height_m, shot.floor_m)
+            )
+    # Nothing but the floor is there, which is lower than the rig if that stands on the set.
+    on_set = ground.probe(rig_m[None] + (0, 0, leg_m / 2), _DEEPEST_M).heights_m[0] > -np.inf
+    if on_set and shot.floor_m is None:
+        return float(min(rig_m[2], *(fixture.lowest_m for fixture in ground.setting.fixtures)))
+    return float(rig_m[2])
