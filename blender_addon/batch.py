@@ -166,8 +166,9 @@ def _save(out_stem: Path, reports: list[Report], exports: tuple[str, ...]) -> li
     with replacing(written[1]) as report, replacing(written[0]) as blend:
         report.write_text(text, encoding="utf-8")
         try:
+            # On a full disk, a compressed save reports success and leaves a truncated file.
             with quiet():
-                bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
+                bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True, compress=False)
         except RuntimeError as fault:
             cause = str(fault).strip().removeprefix("Error: ")
             raise OSError(f'Cannot write to "{folder}" ({cause}); check its free space.') from fault

@@ -60,11 +60,16 @@ def lies_in(path: Path, folder: Path) -> bool:
         return False
 
 
+def result_stem(path: Path) -> str:
+    """The stem of the bake that would write this file. Its second character goes to STEM.2.bvh."""
+    return re.sub(r"\.[1-9]\d*$", "", path.stem) if path.suffix == ".bvh" else path.stem
+
+
 def is_reported(path: Path, out: Path) -> bool:
     """Whether a report in `out` accounts for this file, as its .blend or one of its exports."""
     if not lies_in(path, out):
         return False
-    for stem in {path.stem, re.sub(r"\.\d+$", "", path.stem) if path.suffix == ".bvh" else ""}:
+    for stem in {path.stem, result_stem(path)}:
         try:
             report = json.loads((out / f"{stem}.report.json").read_bytes())
             if "baked_action" in report and path.suffix[1:] in (

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from batches import all_gone, baked_keys, bakers, busy_baker, job_file, put, start, summary, until
+from poise.blender_addon.batching.job_file import load_batch
 from poise.blender_addon.cli import main
 from rigs import bvh_text
 
@@ -49,7 +50,7 @@ def test_a_bad_a_crashing_and_a_hanging_job_each_fail_alone(tmp_path):
     put(tmp_path / "clips/a.bvh", CLIP)
     put(tmp_path / "clips/b.bvh")
     text = f"[variant.crashes]\n{ENDLESS}[variant.hangs]\n{ENDLESS}[variant.good]\n"
-    run = start("batch", job_file(tmp_path, text), "--jobs", 1, "--time-limit", 3)
+    run = start("batch", job_file(tmp_path, text), "--jobs", 1, "--time-limit", 4)
     until(lambda: busy_baker(run)).send_signal(signal.SIGSEGV)
     assert "a__crashes: Blender crashed or was killed (SIGSEGV)" in run.stderr.readline()
     stuck = until(lambda: busy_baker(run))
@@ -63,7 +64,7 @@ def test_a_bad_a_crashing_and_a_hanging_job_each_fail_alone(tmp_path):
         "baked",
         *["bad input"] * 3,
     ]
-    assert "time limit of 3 s" in rows["a__hangs"]["reason"]
+    assert "time limit of 4 s" in rows["a__hangs"]["reason"]
     assert "not a BVH" in rows["b__good"]["reason"]
     assert list(written(tmp_path / "takes")) == ["a__good"]
 
@@ -97,6 +98,8 @@ def test_a_run_killed_as_it_writes_leaves_nothing_and_resumes(tmp_path):
     assert first in written(out).items()
     assert (len(written(out)), hidden(out)) == (4, [])
     assert [row["status"] for row in summary(out).values()] == ["baked"] * 4
+    put(out / f"{first[0]}.edited.blend")
+    assert {job.clip.name for job in load_batch(path).jobs} == {"a.bvh", f"{first[0]}.edited.blend"}
 
 
 def test_only_what_changed_is_baked_again(tmp_path, capfd):

@@ -73,7 +73,8 @@ def batch(request: BatchRequest) -> int:
     # Earlier failures go last, so that a clip that hangs does not hold up every resumed run.
     to_do = [job for job in jobs if before[job.name] != BAKED]
     to_do.sort(key=lambda job: before[job.name] is not None)
-    opening = f"{len(jobs)} jobs, {len(jobs) - len(to_do)} already baked, in {whole.out}"
+    counted = "1 job" if len(jobs) == 1 else f"{len(jobs)} jobs"
+    opening = f"{counted}, {len(jobs) - len(to_do)} already baked, in {whole.out}"
     if request.dry_run:
         for job in jobs:
             state = status_name(before[job.name]) if job.clip.is_file() else "missing"
@@ -90,8 +91,7 @@ def batch(request: BatchRequest) -> int:
         say(opening)
         try:
             processes = min(request.jobs, len(to_do))
-            helpers = 1 if client else request.jobs // max(processes, 1)
-            tasks = _begin(to_do, ledger, request.time_limit_s or whole.time_limit_s, helpers)
+            tasks = _begin(to_do, ledger, request.time_limit_s or whole.time_limit_s)
             outcomes = farm.bake_on(client, tasks) if client else bake_here(tasks, processes)
             with closing(outcomes):
                 return _follow(outcomes, to_do, whole, ledger)
@@ -99,12 +99,12 @@ def batch(request: BatchRequest) -> int:
             say(f"{write_summary(whole, ledger)}: {whole.out / PAGE_FILE}")
 
 
-def _begin(jobs: Sequence[Job], ledger: Ledger, limit_s: float, helpers: int) -> Iterator[Task]:
+def _begin(jobs: Sequence[Job], ledger: Ledger, limit_s: float) -> Iterator[Task]:
     for job in jobs:
         ledger.begin(job)
         arguments = [f"--out={ledger.out}", *job.variation.arguments]
         out_stem = str(ledger.out / job.name)
-        yield Task(str(job.clip), out_stem, arguments, limit_s, helpers, summarised=True)
+        yield Task(str(job.clip), out_stem, arguments, limit_s, summarised=True)
 
 
 def _follow(

@@ -39,7 +39,8 @@ def connected(address: str) -> Iterator[Any]:
             '--scheduler needs Dask; install Poise with its extra, as "poise[farm]".'
         ) from None
     require(bool(address.strip()), "--scheduler is empty; give an address like tcp://HOST:8786.")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Each fault gets one sentence.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # Each fault gets one sentence.
     own_limit = dask.config.get("distributed.comm.timeouts.connect")
     try:
         timeout = _CONNECT_S if own_limit == "30s" else own_limit  # 30 s is Dask's default.

@@ -18,7 +18,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..inputs import lies_in
+from ..inputs import lies_in, result_stem
 from .janitor import Janitor, litter_at, sweep
 from .tasks import Outcome, hash_of
 from .variations import Variation
@@ -112,8 +112,7 @@ class Ledger:
 
 def is_claimed(path: Path, out: Path) -> bool:
     """Whether a job has ever set out to write this file, which is then no clip."""
-    name = path.name.partition(".")[0]
-    return lies_in(path, out) and path.suffix[1:] in _read(out, name).get("kinds", ())
+    return lies_in(path, out) and path.suffix[1:] in _read(out, result_stem(path)).get("kinds", ())
 
 
 def _read(out: Path, name: str) -> dict[str, Any]:
