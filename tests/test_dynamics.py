@@ -71,3 +71,24 @@ def test_an_unassisted_body_in_flight_conserves_momentum(controller):
     assert rot.length(momentum[0]) > 1
     assert rot.length(momentum - momentum[0]).max() < 0.06 * rot.length(momentum[0])
     assert take.assist.peak == take.assist.peak_torque_nm == 0
+
+
+def test_an_engine_owes_nothing_to_the_one_whose_client_it_has():
+    model = Model(standing(0.2).ragdoll)
+    left, right = model.shins
+    turns = np.zeros((model.count, 3))
+    turns[[left - 1, left], 1], turns[[right - 1, right], 1] = -0.2, 0.2  # the legs cross
+    crossed = State(rot.from_vector(turns), 0 * turns, np.array([0, 0, 5.0]), np.zeros(3))
+
+    def touching(ignored):
+        with World(model, crossed) as world:
+            world.ignore_collisions(ignored)
+            world.engine.performCollisionDetection()
+            links = world.links[left], world.links[right]
+            return bool(world.engine.getContactPoints(world.id, world.id, *links))
+
+    assert [touching(frozenset(pairs)) for pairs in ([], [(left, right)], [])] == [
+        True,
+        False,
+        True,
+    ]

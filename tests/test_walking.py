@@ -235,6 +235,36 @@ def test_the_impossible_is_clamped_with_a_notice(walk, words):
     assert words in notice
 
 
+def test_a_speed_may_ease_to_a_stand_through_those_that_are_too_slow():
+    shot = walking(0.5, "run")
+    easing = np.interp(shot.clip.times_s, (0, 0.2, 0.3, 0.45), (0, 2.5, 2.5, 0))
+    assert not simulate(replace(shot, walk=replace(shot.walk, speed_m_s=easing))).notices
+
+
+@pytest.mark.parametrize(("start_m", "ground_m"), [(7.0, 0.53), (-7.0, -0.95)])
+def test_a_curve_starts_on_the_ground_under_it(start_m, ground_m):
+    rise = math.tan(math.radians(6))
+    hill = [(-20, -22 * rise), (20, 18 * rise)]
+    shot = walking(1.0, path_m=np.array([(start_m, 0, 0), (start_m + 3, 0, 0)]))
+    take = simulate(replace(trials.over(shot, hill), floor_m=None))
+    level_m = steady("walk")[1].clip.positions_m[0, 0, 2]
+    assert take.fell_at_s is None
+    assert take.clip.positions_m[0, 0, 2] == pytest.approx(level_m + ground_m, abs=0.03)
+
+
+def test_it_keeps_to_a_curve_until_it_is_abreast_of_a_mark():
+    take = simulate(walking(4.5, path_m=np.array([(0, 0, 0), (5, 0, 0.0)]), mark_m=(2.5, 2.0, 0.0)))
+    track_m = trials.pelvis_m(take)
+    assert np.abs(track_m[track_m.real < 1.6].imag).max() < 0.12 < track_m[-1].imag
+    assert not take.notices
+
+
+def test_a_walker_in_a_cast_refuses_the_leads_span():
+    walker = walking(1.0)
+    with pytest.raises(InputError, match="SIMBICON"):
+        replace(walker, controller="pd", span=Span(0.1, 0.4), others=(walker,))
+
+
 def test_a_saved_shot_gives_the_same_take(tmp_path):
     shot = walking(1.5, "march", 0.7, mark_m=(2.0, 1.0, 0.0))
     storage.save(shot, tmp_path / "shot.npz")
