@@ -1,6 +1,6 @@
 """Measures a batch on two cores against one, and its memory over 200 jobs. The result is Markdown.
 
-    .venv/bin/python -m benchmarks.batch cores [--jobs 48] [--seconds 6]
+    .venv/bin/python -m benchmarks.batch cores [--jobs 32] [--seconds 6]
     .venv/bin/python -m benchmarks.batch memory [--jobs 200] [--seconds 0.2]
 
 Each times or watches the whole `poise batch` command, on generated clips with a sweep of pushes.
@@ -90,7 +90,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, help="the length of each clip")
     options = parser.parse_args()
     measure, jobs, seconds = {
-        "cores": (compare_cores, 48, 6.0),
+        "cores": (compare_cores, 32, 6.0),
         "memory": (watch_memory, 200, 0.2),
     }[options.what]
     jobs = max((options.jobs or jobs) // _CLIPS, 1) * _CLIPS
