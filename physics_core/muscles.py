@@ -203,7 +203,7 @@ def _yielded_torques(
     routed: Array,
     caps: Array,
 ) -> list[Array]:
-    """The servos' torques, less what they yield to the accelerations that they and the load give."""
+    """The servos' torques, less what they yield to the accelerations from them and the load."""
     acting, mass = model.across_joints.T @ routed, mass.copy()
     add_per_axis(mass, (acting * yielding) @ sensed)
     turning = np.linalg.solve(mass, load + (acting @ torques).ravel()).reshape(-1, 3)

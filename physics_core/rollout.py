@@ -61,7 +61,7 @@ def roll_out(
 
 
 def moments_after(stage: Stage, start: Moment, pushes: Pushes) -> Generator[Moment, None, None]:
-    """For as long as they are asked for. Each run has a new engine, so it owes nothing to another."""
+    """As many as are asked for. Each run has a new engine, so it owes nothing to any other."""
     actors = start.actors
     with closing(LiveStage(stage, start, start.tick / TICK_HZ, pushes)) as live:
         for tick in count(start.tick):

@@ -137,7 +137,7 @@ class Walk:
     heading_rad: Array | None = None
     """The same: the way it faces, anticlockwise from how it starts. A path or mark replaces it."""
     path_m: Array | None = None
-    """World points, shape (points, 3). It starts on the ground at the first, and stops on the last."""
+    """World points, shape (points, 3). It starts on the ground at the first; the last stops it."""
     closed: bool = False
     """Whether the path is a circuit, to go round until the clip ends."""
     mark_m: Vector | None = None

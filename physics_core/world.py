@@ -114,7 +114,7 @@ class Engine:
         return bound
 
     def disconnect(self) -> None:
-        """Empties the client for the next engine, in a twentieth of the time that a new one takes."""
+        """Empties the client for the next engine, which is far quicker than making a new one."""
         client = self._client
         vars(self).clear()  # What is bound to the client must not reach its next owner.
         self._client = _NO_CLIENT

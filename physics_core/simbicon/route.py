@@ -184,7 +184,7 @@ class Route:
                 "was clamped to that; choose a faster gait."
             )
         slow = (asked > 0) & (asked < 0.999 * least)
-        # Keys that ease to or from a stand pass through the low speeds, which is no fault of theirs.
+        # Keys that ease to or from a stand have to pass through the low speeds.
         held = slow & ~_rising_from_zero(asked) & ~_rising_from_zero(asked[::-1])[::-1]
         if held.any():
             self.notices.append(
