@@ -34,8 +34,11 @@ def session():
     yield from window.show("pushed", rig)
     yield from window.toggle("POISE_PT_direct")
 
-    yield from window.click("poise.simulate")
-    yield from window.show("running", rig)
+    busy = False
+    for seconds in window.click("poise.simulate"):  # The bake may end before the picture is taken.
+        yield seconds
+        busy |= window.is_busy()
+    yield from window.show("running", rig, busy=busy)
     deadline = time.monotonic() + LONGEST_BAKE_S
     while window.is_busy() and time.monotonic() < deadline:
         yield 0.2
@@ -130,7 +133,7 @@ class Window:
         yield 0.02
         yield 0.02
 
-    def show(self, stage, rig):
+    def show(self, stage, rig, **seen_before):
         yield 0.3
         yield from self.redraw()
         view, area = bpy.context.scene.poise_view, self.area
@@ -147,7 +150,7 @@ class Window:
             "busy": self.is_busy(),
             "view": [self.window.x + area.x, self.window.y + area.y, area.width, area.height],
         }
-        print(f"\n{PREFIX}{json.dumps(facts)}", flush=True)
+        print(f"\n{PREFIX}{json.dumps(facts | seen_before)}", flush=True)
         sys.stdin.readline()
 
     def _column(self, share, step):
