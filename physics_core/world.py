@@ -47,6 +47,8 @@ CHARACTERS, GROUND, PROPS, GROUND_OF_PROPS = 1, 2, 4, 8
 """Collision groups. The first two are Bullet's defaults for what moves and what does not."""
 ERROR_REDUCTION = 0.2
 """The share of a constraint's error that the engine removes in each step."""
+_ITERATIONS, _SUBSTEP_ITERATIONS = 40, 24
+"""Stops, pins and bodies that meet get single steps. Plain contact with the ground needs fewer."""
 _IDLE_CLIENTS: list[int] = []
 _MOST_IDLE_CLIENTS, _NO_CLIENT = 2, -1
 _NO_TURN = (0.0, 0.0, 0.0, 1.0)
@@ -103,7 +105,6 @@ class Engine:
         self.setPhysicsEngineParameter(
             collisionFilterMode=0,  # both bodies' masks must agree
             deterministicOverlappingPairs=1,
-            numSolverIterations=40,
             solverResidualThreshold=1e-7,
         )
 
@@ -134,7 +135,11 @@ class Engine:
         """Of the steps to come. Set it first: a motor's limit is its force times this time."""
         if (seconds, substeps) != self._timing:
             self._timing = seconds, substeps
-            self.setPhysicsEngineParameter(fixedTimeStep=seconds, numSubSteps=substeps)
+            self.setPhysicsEngineParameter(
+                fixedTimeStep=seconds,
+                numSubSteps=substeps,
+                numSolverIterations=_ITERATIONS if substeps == 1 else _SUBSTEP_ITERATIONS,
+            )
 
 
 class Puppet:
