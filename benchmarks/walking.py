@@ -2,7 +2,7 @@
 
     .venv/bin/python -m benchmarks.walking RIG... [--only pushes] [--jobs 2]
 
-Endurance is run on every rig, and the rest on the first. The result is Markdown.
+Endurance and the curve are run on every rig, and the rest on the first. The result is Markdown.
 """
 
 from __future__ import annotations
@@ -183,20 +183,21 @@ def steering(rig: Shot, run: Map) -> None:
     table("Asked m/s", *map(str, asked))
     takes = run(simulate, [walking(rig, 15, speed_m_s=speed) for speed in asked])
     print_row("From 5 s to 15 s", *(f"{speed_m_s(take, 5):.2f}" for take in takes))
-    path_m, marks_m = (
-        figure_of_eight(),
-        [(3, 0, 0), (5.3, 0, 0), (2, 3, 0), (-3, -1, 0), (0.5, 0, 0)],
-    )
-    shots = [walking(rig, 45, path_m=path_m, closed=True)]
-    eight, *stops = run(simulate, shots + [walking(rig, 13, mark_m=mark) for mark in marks_m])
+    marks_m = [(3, 0, 0), (5.3, 0, 0), (2, 3, 0), (-3, -1, 0), (0.5, 0, 0)]
+    stops = run(simulate, [walking(rig, 13, mark_m=mark) for mark in marks_m])
     misses_m = [
         abs(pelvis_m(take)[-1] - complex(*m[:2])) for take, m in zip(stops, marks_m, strict=True)
     ]
     table("Pelvis", "Furthest, cm")
-    print_row(
-        f"From a figure of eight, two laps ({outcome(eight)})", round(100 * astray_m(eight, path_m))
-    )
     print_row(f"From its mark, in {len(marks_m)} stops", round(100 * max(misses_m)))
+
+
+def curve(rigs: dict[str, Shot], run: Map) -> None:
+    table("Rig", "45 s on a figure of eight", "Furthest, cm")
+    path_m = figure_of_eight()
+    takes = run(simulate, [walking(rig, 45, path_m=path_m, closed=True) for rig in rigs.values()])
+    for name, take in zip(rigs, takes, strict=True):
+        print_row(name, outcome(take), round(100 * astray_m(take, path_m)))
 
 
 def read_rig(path: Path, mass_kg: float | None) -> Shot:
@@ -210,7 +211,7 @@ def read_rig(path: Path, mass_kg: float | None) -> Shot:
 
 
 def main() -> None:
-    trials = {each.__name__: each for each in (endurance, pushes, ground, steering)}
+    trials = {each.__name__: each for each in (endurance, curve, pushes, ground, steering)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -222,7 +223,7 @@ def main() -> None:
     first = read_rig(args.rigs[0], PUSH_KG)
     with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
         for name, trial in trials.items():
-            if args.only in (None, name) and trial is endurance:
+            if args.only in (None, name) and trial in (endurance, curve):
                 trial({path.stem: read_rig(path, None) for path in args.rigs}, pool.map)
             elif args.only in (None, name):
                 trial(first, pool.map)

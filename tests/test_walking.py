@@ -209,6 +209,14 @@ def test_it_follows_a_curve_and_stands_on_its_mark():
     assert take.planted[-30:].all() and trials.speed_m_s(take, 9.5) < 0.03
 
 
+def test_it_keeps_its_line_and_its_pace_where_a_curve_bends_the_other_way():
+    path_m = trials.figure_of_eight()[300:700]
+    take = simulate(walking(9.0, path_m=path_m))
+    assert trials.astray_m(take, path_m) < 0.2
+    landings = (np.diff(take.planted[2 * RATE_HZ :].astype(int), axis=0) > 0).sum()
+    assert landings <= 7 * 2.2  # a shuffle takes four steps a second
+
+
 def test_keys_stop_it_and_turn_it_on_the_spot():
     shot = walking(7.0)
     keys = {

@@ -19,6 +19,8 @@ from .stride import Stride
 # Lengths are in leg lengths.
 _AHEAD, _BEHIND, _OUT, _IN = 0.2, 0.4, 0.2, 0.1
 """A landing that would be further than this from its usual place comes sooner instead."""
+_IN_ON_A_BEND, _BEND_RAD_S = 0.2, 0.3
+"""Hurried steps are too short to cross over, so on a bend they would shuffle ever wider."""
 _QUICKEST_S, _SWING_S = 0.17, 0.21
 """The least time of any swing, and of one that is a leg long."""
 _MOST_HASTE, _HASTENING, _SETTLED_PHASE = 2.4, 0.35, 0.8
@@ -183,7 +185,9 @@ class Pendulum:
         error = error_m / stride.course.facing / body.leg_m
         ahead, out = error.real, -error.imag * stride.outward
         ahead /= _AHEAD if ahead > 0 else _BEHIND
-        excess = math.hypot(ahead, out / (_OUT if out > 0 else _IN))
+        turning = min(abs(stride.course.turning_rad_s) * body.time_scale / _BEND_RAD_S, 1)
+        inward = _IN + turning * (_IN_ON_A_BEND - _IN)
+        excess = math.hypot(ahead, out / (_OUT if out > 0 else inward))
         haste = left_s / max(left_s - math.log(max(excess, 1)) / rate, left_s / _MOST_HASTE)
         if stride.lift_off:
             way = abs(stride.landing.ankle_m - stride.lift_off.at_m) / body.leg_m

@@ -24,8 +24,12 @@ _SPEEDING_M_S2, _SLOWING_M_S2 = 0.95, 1.5
 _ARRIVED_M, _DISPLACED_M = 0.07, 0.15
 _LEAD_S = 0.5
 """A foot that is placed now sets the velocity of this much later."""
-_CLOSING_S, _FASTEST_CLOSING_M_S = 1.0, 0.35
+_WAY_LEAD, _FACING_LEAD = 0.2, 0.7
+"""Shares of that. It aims and faces a little way on, or it would run wide at every bend."""
+_CLOSING_S, _PATH_CLOSING_S, _FASTEST_CLOSING_M_S = 1.0, 0.8, 0.35
 _TRIMMING_S, _MOST_TRIM = 2.5, 0.45
+_MOST_URGE = 0.12
+"""The forward trim that a pendulum gait may learn on a bend, where more makes it overstride."""
 _FACING_RATE = 7.0
 _LEASH_M = 0.15
 _FACED_RAD = 0.15
@@ -77,6 +81,7 @@ class Route:
         self._own_m_s = walk.gait.speed_m_s * body.speed_scale
         self._unhurried = walk.gait.method == "paper" and walk.speed_m_s is None
         """Whether it is left to go as fast as its poses take it."""
+        self._most_urge = _MOST_TRIM if walk.gait.method == "paper" else _MOST_URGE
         per_s, m_s2 = 1 / body.time_scale, body.speed_scale / body.time_scale
         scales = per_s, m_s2, m_s2, body.speed_scale, body.time_scale
         self._limits = Limits(
@@ -122,11 +127,12 @@ class Route:
             )
         else:
             point, lead_m = path.nearest(point, at_m), lead_s * course.speed_m_s
-            way_rad, left_m = path.ways_rad[point], path.left_m(point, at_m)
-            off_rad = path.ways_rad[path.beyond(point, lead_m / 2)] + self._about_rad
+            way_rad = path.ways_rad[path.beyond(point, _WAY_LEAD * lead_m)]
+            left_m = path.left_m(point, at_m)
+            off_rad = path.ways_rad[path.beyond(point, _FACING_LEAD * lead_m)] + self._about_rad
             off_rad = math.remainder(off_rad - course.facing_rad, math.tau)
             closing_m_s = (
-                (path.points_m[point] - at_m) * (not done) / (_CLOSING_S * body.time_scale)
+                (path.points_m[point] - at_m) * (not done) / (_PATH_CLOSING_S * body.time_scale)
             )
             closing_m_s = plane.clamp(closing_m_s, _FASTEST_CLOSING_M_S * body.speed_scale)
             arrived = left_m < (_DISPLACED_M if arrived else _ARRIVED_M) * body.scale
@@ -152,6 +158,8 @@ class Route:
             trim = plane.clamp(
                 trim + missing * TICK_S / (_TRIMMING_S * body.time_scale), _MOST_TRIM
             )
+            if abs(turning_rad_s) > self._limits.turning_rad_s / 5:
+                trim = complex(min(trim.real, max(course.trim.real, self._most_urge)), trim.imag)
         facing_rad = course.facing_rad + turning_rad_s * TICK_S
         return Course(
             facing_rad,
