@@ -6,14 +6,15 @@ import math
 from dataclasses import dataclass, field
 
 from .directing import FALLS, REGIONS, Keys, Pin, Span
-from .errors import require, require_known
+from .errors import InputError, require, require_known
+from .policy import Policy
 from .ragdoll import RagdollSpec, Vector
 from .rotations import Array
 from .scenery import Motion, Scenery
 from .skeleton import Clip, is_humanoid
 from .walk import Walk
 
-CONTROLLERS = ("tracker", "pd", "passive", "simbicon")
+CONTROLLERS = ("tracker", "pd", "passive", "simbicon", "learned")
 EFFORTS = ("draft", "final")
 RESUMES = ("here", "path")
 GRAVITY_M_S2 = 9.81
@@ -127,7 +128,10 @@ class Shot:
     span: Span | None = None
 
     walk: Walk | None = None
-    """Each character's own: what the "simbicon" controller does. None is the natural walk."""
+    """Each character's own: what the "simbicon" controller does. None is the natural walk.
+    A policy that steers takes its path or its heading, and nothing else."""
+    policy: Policy | None = None
+    """Each character's own, for the "learned" controller."""
 
     def __post_init__(self) -> None:
         choices = (
@@ -163,6 +167,14 @@ class Shot:
         )
         if self.controller == "simbicon":
             self._require_walkable()
+        if self.controller == "learned":
+            self._require_policy()
+        walk = self.walk if self.controller in ("simbicon", "learned") else None
+        for keys in (walk.speed_m_s, walk.heading_rad) if walk else ():
+            require(
+                keys is None or len(keys) in (1, len(self.clip.times_s)),
+                "The walk's keys and the clip differ in length; give one, or one for each sample.",
+            )
         walkers = [each for each in self.characters if each.controller == "simbicon"]
         require(
             not any(self.span or each.loop for each in walkers),
@@ -186,17 +198,37 @@ class Shot:
             not any(region.startswith("leg") for region in self.animated),
             "SIMBICON needs both legs; leave neither of them animated.",
         )
-        walk = self.walk
-        for keys in (walk.speed_m_s, walk.heading_rad) if walk else ():
-            require(
-                keys is None or len(keys) in (1, len(self.clip.times_s)),
-                "The walk's keys and the clip differ in length; give one, or one for each sample.",
-            )
+
+    def _require_policy(self) -> None:
+        if self.policy is None:
+            raise InputError("The learned controller has no policy; choose one, or train one.")
+        self.policy.require_fit(self.ragdoll)
+        require(
+            self.policy.steers or not self.is_steered,
+            "The policy was trained without a heading goal, so it cannot be steered; "
+            "remove the path and the heading, or train it with one.",
+        )
+        require(
+            not (self.is_steered and (self.span or self.loop)),
+            "A steered take does not return to its clip; "
+            "switch off Loop and the part to simulate, or remove the path and the heading.",
+        )
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether a policy is to leave its clip's course."""
+        walk = self.walk if self.controller == "learned" else None
+        return walk is not None and (walk.path_m is not None or walk.heading_rad is not None)
+
+    @property
+    def tracks(self) -> bool:
+        """Whether its controller balances along the clip."""
+        return self.controller in ("tracker", "learned")
 
     @property
     def balances(self) -> bool:
         """Whether its controller keeps it up, and so knows when it has fallen."""
-        return self.controller in ("tracker", "simbicon")
+        return self.tracks or self.controller == "simbicon"
 
     @property
     def is_carried(self) -> bool:

@@ -24,7 +24,7 @@ from .errors import InputError
 from .rotations import Array
 from .stored_checks import FIELD_CHECKS, RECORD_CHECKS, check_array
 
-STORAGE_FORMAT = 3
+STORAGE_FORMAT = 4
 """Each format has only added fields with defaults, so every earlier one reads as it is."""
 MOST_BYTES = 8_000_000_000
 """Of all the arrays in a file, unpacked. An hour of 16 bodies at 120 Hz takes 0.7 GB."""
@@ -60,13 +60,13 @@ def save(record: object, path: Path) -> None:
         np.savez(file, **arrays)
 
 
-def load(kind: type[Record], path: Path) -> Record:
+def load(kind: type[Record], path: Path, remedy: str = "save it again") -> Record:
     """Reads back exactly what `save` wrote. Only `kind` and the dataclasses in it are built."""
     try:
         archive = zipfile.ZipFile(path)
     except _DAMAGE as error:
-        raise _unreadable(kind, path) from error
-    with archive, checks.reading(path.name, "save it again"):
+        raise _unreadable(kind, path, remedy) from error
+    with archive, checks.reading(path.name, remedy):
         stored = _Stored(archive)
         description = checks.parse_json(stored.array(_DESCRIPTION, _DESCRIPTION).tobytes())
         formats = checks.one_of(*range(1, STORAGE_FORMAT + 1))
@@ -75,10 +75,10 @@ def load(kind: type[Record], path: Path) -> Record:
         return record
 
 
-def _unreadable(kind: type, path: Path) -> InputError:
+def _unreadable(kind: type, path: Path, remedy: str) -> InputError:
     return InputError(
         f'"{path.name}" is not a {kind.__name__.lower()} that this version of Poise can read; '
-        "save it again."
+        f"{remedy}."
     )
 
 

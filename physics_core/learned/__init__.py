@@ -1,0 +1,1 @@
+"""Runs a trained policy, in NumPy alone. `training` makes one."""
