@@ -32,6 +32,7 @@ _CHOICES = {
     "pd": ("Muscles Only", "Follow the clip with no balance and no assist"),
     "passive": ("Limp", "A ragdoll with no muscles"),
     "simbicon": ("SIMBICON", "Walk or run with no clip, and never any assist"),
+    "learned": ("Learned", "Follow the clip with a trained policy, and never any assist"),
     "published": ("As Published", "The SIMBICON paper's walk, with its own numbers"),
     "brisk": ("Brisk Walk", ""),
     "backward": ("Backward Walk", ""),
