@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sets Poise up in .venv, then builds the extension, demo or examples, or runs the tests."""
+"""Sets Poise up in .venv, then builds the extension, demo, examples or policy, or runs tests."""
 
 import argparse
 import os
@@ -12,6 +12,7 @@ from build_support.environment import ROOT, run_command, set_up
 # Whole files go to each process, so that a module's fixtures are made once.
 IN_PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
 TOOLS = {"zip": "build_support.extension", "matrix": "build_support.matrix"}
+NEED_PYTORCH = ("policy", "test", "setup")
 
 
 def main() -> int:
@@ -20,9 +21,10 @@ def main() -> int:
         "target",
         nargs="?",
         default="zip",
-        choices=("zip", "matrix", "demo", "examples", "test", "setup"),
+        choices=("zip", "matrix", "demo", "examples", "policy", "test", "setup"),
         help="zip (the default) writes dist/, matrix installs it and bakes in each Blender, "
-        "demo and examples write out/, setup only makes .venv",
+        "demo and examples write out/, policy trains the demo character's policy again, "
+        "setup only makes .venv",
     )
     parser.add_argument(
         "arguments", nargs=argparse.REMAINDER, help="for pytest; or see zip --help, matrix --help"
@@ -34,13 +36,14 @@ def main() -> int:
     if options.arguments and options.target not in ("test", *TOOLS):
         parser.error(f"{options.target} takes no arguments")
 
-    python = str(set_up())
+    python = str(set_up(learn=options.target in NEED_PYTORCH))
     if options.target in TOOLS:  # They run where the user is, because they take paths.
         command = [python, "-m", TOOLS[options.target], *options.arguments]
         return subprocess.run(command, env={**os.environ, "PYTHONPATH": str(ROOT)}).returncode
     command = {
         "demo": [python, "-m", "poise.blender_addon.demo", "out"],
         "examples": [str(Path(python).with_name("poise")), "examples", "out/examples"],
+        "policy": [python, "-m", "build_support.demo_policy"],
         "test": [python, "-m", "pytest", *(options.arguments or IN_PARALLEL)],
     }.get(options.target, [])
     if command:

@@ -11,6 +11,8 @@ from typing import Any
 
 _ROOT = Path(__file__).resolve().parents[1]
 _FOLDERS = ("blender_addon", "physics_core", "presets")
+_BY_PRODUCTS = ("~", ".checkpoint.npz", ".curve.png")
+"""Endings of an editor's backups, and of what training leaves beside a policy."""
 KERNEL_FOLDER = Path("physics_core/kernel/built")
 """Where the package looks for its compiled kernel."""
 
@@ -29,4 +31,4 @@ def kernel_building() -> dict[str, Any]:
 
 def _is_source(path: Path) -> bool:
     hidden = any(part.startswith(".") or part == "__pycache__" for part in path.parts)
-    return not (hidden or path.name.endswith("~") or path.is_relative_to(KERNEL_FOLDER))
+    return not (hidden or path.name.endswith(_BY_PRODUCTS) or path.is_relative_to(KERNEL_FOLDER))

@@ -1,4 +1,4 @@
-"""Makes .venv from the lock file, and gets the Pythons and system libraries that Blender needs."""
+"""Makes .venv from the lock files, and gets the Pythons and system libraries that Blender needs."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parents[1]
 LOCK = ROOT / "requirements.lock"
+LEARN_LOCK = ROOT / "learn.lock"
+TORCH = "torch==2.13.0"
+"""In no lock file: its CPU and CUDA builds have different hashes and dependencies."""
 _VENV = ROOT / ".venv"
 
 _DEBIAN_PACKAGES = {
@@ -46,17 +49,18 @@ def run_command(main: Callable[[], int]) -> NoReturn:
         sys.exit(f"Failed with status {error.returncode}: {' '.join(map(str, error.cmd))}")
 
 
-def set_up() -> Path:
-    """Returns the Python of a ready environment. Does nothing when it is up to date."""
+def set_up(*, learn: bool = False) -> Path:
+    """Returns the Python of a ready environment. Does nothing when it is up to date.
+
+    `learn` adds the extra of that name.
+    """
     if sys.platform == "linux":
         install_missing(" ".join(_DEBIAN_PACKAGES[lib] for lib in _DEBIAN_PACKAGES if _lacks(lib)))
     python = python_in(_VENV)
-    stamp = _VENV / "poise.stamp"
     inputs = LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
-    digest = hashlib.sha256(inputs).hexdigest()
-    if not (python.exists() and stamp.exists() and stamp.read_text() == digest):
-        _install(python)
-        stamp.write_text(digest)
+    _once(_install, python, "poise.stamp", inputs)
+    if learn:
+        _once(_install_learn, python, "learn.stamp", inputs + LEARN_LOCK.read_bytes())
     # It compiles only if the sources have changed.
     building = ROOT / "physics_core" / "kernel" / "building.py"
     subprocess.run([python, "-P", building], check=True, stdout=subprocess.DEVNULL)
@@ -111,6 +115,14 @@ def install_missing(packages: str) -> None:
     subprocess.run([*install, *packages.split()], check=True)
 
 
+def _once(install: Callable[[Path], None], python: Path, stamp_name: str, inputs: bytes) -> None:
+    """Installs unless the stamp shows that it was done for these inputs."""
+    stamp, digest = _VENV / stamp_name, hashlib.sha256(inputs).hexdigest()
+    if not (python.exists() and stamp.exists() and stamp.read_text() == digest):
+        install(python)
+        stamp.write_text(digest)
+
+
 def _install(python: Path) -> None:
     if not _output([str(python), "-m", "pip", "--version"]):
         subprocess.run([find_python("3.11"), "-m", "venv", _VENV], check=True)
@@ -118,6 +130,18 @@ def _install(python: Path) -> None:
     install = [str(python), "-m", "pip", "install", "--quiet", "--no-deps"]
     subprocess.run([*install, "--require-hashes", "-r", str(LOCK)], check=True)
     subprocess.run([*install, "--no-build-isolation", "--editable", str(ROOT)], check=True)
+
+
+def _install_learn(python: Path) -> None:
+    print(
+        f"Installing the learn extra into .venv. If pip finds no CPU build of {TORCH}, it takes "
+        "the CUDA build, of several GB; docs/development.md says how to avoid that.",
+        flush=True,
+    )
+    install = [str(python), "-m", "pip", "install", "--quiet"]
+    subprocess.run([*install, "--no-deps", "--require-hashes", "-r", str(LEARN_LOCK)], check=True)
+    # Last, so that only what a CUDA build needs is left for pip to choose.
+    subprocess.run([*install, TORCH], check=True)
 
 
 def _lacks(library: str) -> bool:

@@ -6,6 +6,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -14,16 +15,20 @@ import sysconfig
 import tomllib
 import venv
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import bpy
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
-from build_support import slimming, wheels
-from build_support.environment import LOCK, ROOT, SetupError
+from build_support import demo_policy, environment, slimming, wheels
+from build_support.environment import LEARN_LOCK, LOCK, ROOT, TORCH, SetupError
 from build_support.extension import build_extension, build_per_platform
 from build_support.matrix.blenders import Blender
 from build_support.matrix.checks import CheckError, check_zip
+from poise.physics_core.training.plan import LIBRARIES, checkpoint_path, curve_path
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="they link to Linux's packages")
 
@@ -132,6 +137,15 @@ def test_no_two_wheels_of_a_platform_have_the_same_project(archive):
     assert len(keys) == len(names)
 
 
+def test_the_zip_has_the_policies_and_the_training_code_but_none_of_the_extra(archive):
+    files = files_in(archive)
+    policy = "presets/policies/demo_walk.npz"
+    assert files[policy] == (ROOT / policy).read_bytes()
+    assert {"physics_core/learned/__init__.py", "physics_core/training/plan.py"} <= set(files)
+    assert all(name.startswith("pybullet") for name in under("wheels/", files))
+    assert not {part for name in files for part in Path(name).parent.parts} & set(LIBRARIES)
+
+
 def test_the_matrix_fails_a_zip_that_cannot_simulate(archive, tmp_path):
     with zipfile.ZipFile(broken := tmp_path / archive.name, "w") as contents:
         for name, data in files_in(archive).items():
@@ -146,6 +160,64 @@ def test_the_lock_has_the_hash_of_every_bundled_wheel_and_no_address():
     lock = LOCK.read_text(encoding="utf-8")
     assert [name for name, sha256 in wheels.PINS.items() if sha256 not in lock] == []
     assert "://" not in lock
+
+
+def locked(lock):
+    lines = re.findall(r"(?m)^(\w.*) \\\n +--hash", lock.read_text(encoding="utf-8"))
+    return {pin.name: pin for pin in map(Requirement, lines) if applies(pin)}
+
+
+def applies(requirement):
+    return requirement.marker is None or requirement.marker.evaluate({"extra": ""})
+
+
+def test_the_locks_have_all_that_the_extra_needs_but_pytorch_and_cuda():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extra = project["optional-dependencies"]["learn"]
+    assert TORCH in extra
+    assert {Requirement(line).name.replace("-", "_") for line in extra} == set(LIBRARIES)
+    assert "://" not in LEARN_LOCK.read_text(encoding="utf-8")
+    base, added = locked(LOCK), locked(LEARN_LOCK)
+    assert not base.keys() & added.keys()
+
+    pins, left_to_pip = base | added, ("torch", "triton", "cuda-", "nvidia-")
+    assert not [name for name in pins if name.startswith(left_to_pip)]
+    needs = [
+        *extra,
+        *(line for name in [*added, "torch"] for line in metadata.requires(name) or []),
+    ]
+    for need in filter(applies, map(Requirement, needs)):
+        if not (name := canonicalize_name(need.name)).startswith(left_to_pip):
+            (pin,) = pins[name].specifier
+            assert pin.version in need.specifier, need
+
+
+def test_the_extra_is_installed_only_when_asked_for_and_only_once(tmp_path, monkeypatch):
+    python = environment.python_in(tmp_path)
+    python.parent.mkdir()
+    python.touch()
+    installed = []
+    monkeypatch.setattr(environment, "_VENV", tmp_path)
+    monkeypatch.setattr(environment, "_install", lambda _: installed.append("base"))
+    monkeypatch.setattr(environment, "_install_learn", lambda _: installed.append("learn"))
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: None)
+    environment.set_up()
+    assert installed == ["base"]
+    for learn in (True, False, True):
+        environment.set_up(learn=learn)
+    assert installed == ["base", "learn"]
+
+
+@pytest.mark.parametrize(("status", "kept"), [(0, "new"), (3, "old")])
+def test_the_shipped_policy_is_replaced_only_by_a_finished_run(tmp_path, monkeypatch, status, kept):
+    (command := tmp_path / "poise").write_text(f'#!/bin/sh\nprintf new >"$4"\nexit {status}\n')
+    command.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    (preset := tmp_path / "walk.npz").write_text("old")
+    assert demo_policy.remake_policy(tmp_path / "out", preset) == status
+    assert preset.read_text() == kept
+    with bpy.data.libraries.load(str(tmp_path / "out" / "demo_character.blend")) as (saved, _):
+        assert (len(saved.armatures), len(saved.actions)) == (1, 1)
 
 
 def test_a_download_that_was_changed_is_not_used(tmp_path, monkeypatch):
@@ -232,6 +304,9 @@ def test_pip_gives_a_command_that_works_outside_the_checkout(checkout, walk_file
 def test_with_no_compiler_the_wheel_warns_and_has_everything_else(checkout, archive, tmp_path):
     (checkout / "physics_core" / "new").mkdir()
     (checkout / "physics_core" / "new" / "table.csv").touch()
+    policy = checkout / "presets" / "policies" / "demo_walk.npz"
+    for by_product in (checkpoint_path(policy), curve_path(policy)):
+        by_product.touch()
     python = bare_python(tmp_path / "python", "setuptools*", "_distutils_hack", "distutils*.pth")
     wheel, output = build_wheel(python, checkout)
     assert "NumPy twin will run" in output
@@ -241,3 +316,4 @@ def test_with_no_compiler_the_wheel_warns_and_has_everything_else(checkout, arch
     zipped = {name for name in files_in(archive) if not name.startswith(others)}
     assert packaged == zipped | {"physics_core/new/table.csv"}
     assert {"presets/gaits/walk.json", "physics_core/simbicon/walker.py"} <= zipped
+    assert files_in(wheel)["poise/presets/policies/demo_walk.npz"] == policy.read_bytes()
