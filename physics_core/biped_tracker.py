@@ -3,38 +3,84 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 from . import nudges
 from .assist import Allowance
 from .controllers import Command
+from .cues import Cue
 from .dynamics import Dynamics, State
 from .exertion import exert, pull_of, yielding_to
 from .footprints import Finder
-from .gait import Feeling
+from .gait import Feeling, Gait
+from .leg_reach import LegReach
 from .muscles import Errors
-from .senses import Senses
+from .reference import Target
+from .rotations import Array
+from .senses import Senses, Surface
 from .shot import GRAVITY_M_S2, PHYSICS_HZ, TICK_HZ
+from .signals import Eased
 from .soles import Bearing, Footing
-from .startle import startle
+from .startle import Startle, startle
 from .stepping import advance_clock, plan_steps
 from .tracker import Tracker, com_errors
 from .whole_body import Problem
 
 
+class Situation(NamedTuple):
+    """All that is sensed on one tick, in the terrain's frame."""
+
+    gait: Gait
+    """A copy, for this tick to change."""
+    cue: Cue
+    nudge: Array
+    target: Target
+    dynamics: Dynamics
+    under: Surface | None
+    felt: Startle
+    capture_error_m: complex
+    off_balance_m: complex
+    allowance: Allowance | None
+    footing: Footing
+    bearing: Bearing
+    feeling: Feeling
+
+
+class Intent(NamedTuple):
+    """What is decided on one tick, beside the feet and the pace, which are in the gait."""
+
+    target: Target
+    pressure_m: complex
+    """The centre of pressure, less the reference's."""
+    rise: Array
+    """The centre of mass's added height, with its rates."""
+    reach: LegReach
+    arms_out: Eased = (0.0, 0.0, 0.0)
+
+
 class BipedTracker(Tracker):
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
+        now = self._sense(time_s, state, senses)
+        swinging = [foot.swinging for foot in now.gait.feet]
+        intent = self._decide(time_s, now)
+        if swinging != [foot.swinging for foot in now.gait.feet]:
+            bearing = self.part.soles.bearing(now.dynamics, now.footing, now.gait)
+            feeling = now.feeling._replace(support_m=bearing.outline_m)
+            now = now._replace(bearing=bearing, feeling=feeling)
+        return self._serve(now, intent, senses)
+
+    def _sense(self, time_s: float, state: State, senses: Senses) -> Situation:
         part, memory, ground = self.part, self.memory, senses.ground
-        model, falls, soles, terrain = part.model, part.falls, part.soles, memory.terrain
-        gait, reach, cue = memory.gait.copy(), memory.reach, part.cue(time_s)
-        nudge = self._nudge(time_s)
-        target, dynamics = part.reference.at(gait.clock, gait.pace), Dynamics(model, state)
+        falls, soles, terrain = part.falls, part.soles, memory.terrain
+        gait, cue, nudge = memory.gait.copy(), part.cue(time_s), self._nudge(time_s)
+        target, dynamics = part.reference.at(gait.clock, gait.pace), Dynamics(part.model, state)
         under, find = None, None
         if ground is not None:
             prints = part.underfoot.prints
             find = prints.finder(ground, terrain.carriage, terrain.level[0], senses.surveyed)
             under = part.underfoot.under_balls(dynamics, terrain, ground)
             target = part.underfoot.fitted(target, terrain)
-        felt = startle(time_s, senses.pushes, dynamics, falls.rate[gait.tick])
+        felt = self._startle(time_s, senses, dynamics)
         gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
         if brace := nudge.item(0, nudges.BRACE):
             felt = felt._replace(tone=min(felt.tone * math.exp(brace), 1.3))
@@ -43,26 +89,45 @@ class BipedTracker(Tracker):
         capture_error_m = self._capture_error_m(dynamics, target, astray, felt, senses.steady_n)
         off_balance_m = capture_error_m - gait.base_m(falls)
         heeded_m = capture_error_m - (1 - cue.balance) * off_balance_m
-        unsteadiness_m = abs(off_balance_m) if gait.shaken else 0.0
-        allowance = self._allowance(gait, felt, cue, unsteadiness_m)
-        footing = soles.feel(dynamics, target, gait.tick, reach, under)
+        allowance = self._allowance(gait, felt, cue, abs(off_balance_m) if gait.shaken else 0.0)
+        footing = soles.feel(dynamics, target, gait.tick, memory.reach, under)
         bearing = soles.bearing(dynamics, footing, gait)
         feeling = self._feeling(
             astray, heeded_m, footing, bearing, allowance, nudge[0].tolist(), find
         )
+        return Situation(
+            *(gait, cue, nudge, target, dynamics, under, felt, capture_error_m, off_balance_m),
+            *(allowance, footing, bearing, feeling),
+        )
 
-        swinging = [foot.swinging for foot in gait.feet]
-        pressure_m = plan_steps(gait, falls, feeling, time_s - memory.began_s)
-        if swinging != [foot.swinging for foot in gait.feet]:
-            bearing = soles.bearing(dynamics, footing, gait)
-            feeling = feeling._replace(support_m=bearing.outline_m)
-        if falls.on_feet[gait.tick]:
-            reach = reach.next(model, target, astray, gait.feet, cue.balance * unsteadiness_m)
+    def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:
+        rate = self.part.falls.rate[self.memory.gait.tick]
+        return startle(time_s, senses.pushes, dynamics, rate)
 
-        arms_out = part.posture.arms_out(memory.arms_out, cue.balance * unsteadiness_m)
-        lean = nudge[:, nudges.LEAN_RAD] + felt.give
-        target = part.posture.bent(target, lean, gait.twist, arms_out)
-        rise = nudge[:, nudges.RISE_M] + reach.rise
+    def _decide(self, time_s: float, now: Situation) -> Intent:
+        part, memory, gait, nudge = self.part, self.memory, now.gait, now.nudge
+        pressure_m = plan_steps(gait, part.falls, now.feeling, time_s - memory.began_s)
+        unsteadiness_m = now.cue.balance * abs(now.off_balance_m) if gait.shaken else 0.0
+        reach = self._reach(now, unsteadiness_m)
+        arms_out = part.posture.arms_out(memory.arms_out, unsteadiness_m)
+        lean = nudge[:, nudges.LEAN_RAD] + now.felt.give
+        target = part.posture.bent(now.target, lean, gait.twist, arms_out)
+        return Intent(target, pressure_m, nudge[:, nudges.RISE_M] + reach.rise, reach, arms_out)
+
+    def _reach(self, now: Situation, unsteadiness_m: float) -> LegReach:
+        part, reach, feeling = self.part, self.memory.reach, now.feeling
+        if not part.falls.on_feet[now.gait.tick]:
+            return reach
+        astray = feeling.com_error_m, feeling.com_error_m_s
+        return reach.next(part.model, now.target, astray, now.gait.feet, unsteadiness_m)
+
+    def _serve(self, now: Situation, intent: Intent, senses: Senses) -> Command:
+        """The torques that take the body to its targets. It leaves the next `memory`."""
+        part, memory, ground, find = self.part, self.memory, senses.ground, now.feeling.footprint
+        model, falls, terrain = part.model, part.falls, memory.terrain
+        gait, cue, dynamics, felt = now.gait, now.cue, now.dynamics, now.felt
+        state, footing, bearing = dynamics.state, now.footing, now.bearing
+        target, pressure_m, rise, reach, arms_out = intent
         rise[2] += terrain.level[2] + terrain.carriage.acceleration_m_s2[2]
         if cue.weakened:
             target = part.posture.drooped(target, 1 - cue.spine)
@@ -74,31 +139,31 @@ class BipedTracker(Tracker):
         stops = [knee_stops, part.limits.tasks(state)]
         tone, grounded = felt.tone * cue.spine**2, bool(bearing.outline_m)
         wishes = [
-            part.tasks.centre_of_mass(state, target, gait, feeling, pressure_m, rise),
+            part.tasks.centre_of_mass(state, target, gait, now.feeling, pressure_m, rise),
             part.tasks.soles(dynamics, footing, gait),
             part.tasks.orientations(target, errors, reach, max(tone, 0.05), grounded),
             hinges,
         ]
         if not falls.on_feet[gait.tick]:
             resting = part.reference.resting[gait.tick]
-            wishes.append(part.tasks.resting(dynamics, footing, resting, soles.touching_m))
+            wishes.append(part.tasks.resting(dynamics, footing, resting, part.soles.touching_m))
         pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
         problem = Problem(
-            dynamics, pull, target.turning, bearing.contacts, allowance, wishes, stops
+            dynamics, pull, target.turning, bearing.contacts, now.allowance, wishes, stops
         )
         solution = exert(problem, target, cue, memory.strain)
 
         advance_clock(gait, falls)
-        if ground and under and find:
-            terrain = part.underfoot.next(terrain, dynamics, under, gait, ground, find)
+        if ground and now.under and find:
+            terrain = part.underfoot.next(terrain, dynamics, now.under, gait, ground, find)
         self.memory = memory._replace(
             gait=gait,
             terrain=terrain,
             reach=reach,
             arms_out=arms_out,
-            capture_error_m=capture_error_m,
+            capture_error_m=now.capture_error_m,
             strain=solution.strain,
-            off_balance_m=off_balance_m,
+            off_balance_m=now.off_balance_m,
         )
         toes_nm = tuple((bearing.toe_levers_m @ solution.forces_n[:, 2]).tolist())
         return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, toes_nm)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,17 @@ class Carriage(NamedTuple):
         return self._replace(
             origin_m=self.origin_m + height_m * UP, velocity_m_s=self.velocity_m_s + rise_m_s * UP
         )
+
+    @property
+    def heading_rad(self) -> float:
+        return math.atan2(self.world_from_local.item(1, 0), self.world_from_local.item(0, 0))
+
+    def turned(self, pivot_m: Array, angle_rad: float) -> Carriage:
+        """About the vertical through a world point."""
+        cosine, sine = math.cos(angle_rad), math.sin(angle_rad)
+        turn = np.array([[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]])
+        origin_m = pivot_m + turn @ (self.origin_m - pivot_m)
+        return self._replace(world_from_local=turn @ self.world_from_local, origin_m=origin_m)
 
     def to_local(self, state: State) -> State:
         turn = self.world_from_local

@@ -18,7 +18,7 @@ _MATCHED_OVER_S = 0.1
 _SEAM_S = 0.4
 
 
-def continued(clip: Clip, size: float) -> Clip:
+def continued(clip: Clip, size: float, added_s: float = _ADDED_S) -> Clip:
     """The clip with its last cycle repeated; as it is if its last moment is like no other."""
     last, back = len(clip.positions_m) - 1, round(_MATCHED_OVER_S * clip.rate_hz)
     starts = last - np.arange(round(_SHORTEST_S * clip.rate_hz), round(_LONGEST_S * clip.rate_hz))
@@ -45,7 +45,7 @@ def continued(clip: Clip, size: float) -> Clip:
     cycle_turns, cycle_m = clip.rotations[start:], clip.positions_m[start:]
     seam = np.minimum(np.arange(1, len(cycle_m)) / (_SEAM_S * clip.rate_hz), 1)[:, None, None]
     fading = (1 + np.cos(np.pi * seam)) / 2
-    for _ in range(math.ceil(_ADDED_S * clip.rate_hz / (last - start))):
+    for _ in range(math.ceil(added_s * clip.rate_hz / (last - start))):
         cycle_turns, cycle_m = turn @ cycle_turns, cycle_m @ turn.T + shift
         gap = rot.to_vector(rotations[-1][-1] @ rot.inverse(cycle_turns[0]))
         rotations.append(rot.from_vector(fading * gap) @ cycle_turns[1:])

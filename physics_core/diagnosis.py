@@ -90,7 +90,7 @@ def _judged(shot: Shot, take: Take, scene: Shot) -> Array:
         excused[times_s > take.fell_at_s - _FALLING_S] = True
     if scene.span:
         excused[times_s > scene.span.end_s - scene.span.blend_s] = True
-    if shot.controller == "tracker":  # whose legs answer to balance and to the ground
+    if shot.tracks:  # whose legs answer to balance and to the ground
         excused[:, legs] = True
     return ~excused
 

@@ -69,6 +69,10 @@ class Model:
         legs = np.flatnonzero(self.in_leg) + 1
         self.paws: list[int] = np.setdiff1d(legs, self.parents[self.in_leg]).tolist()
         """The last body of each leg."""
+        self.extremities = np.setdiff1d(
+            np.flatnonzero(self.human & (limbs != "head")), self.parents[self.human[1:]]
+        )
+        """A humanoid's hands and feet."""
         self.hips: list[int] = np.setdiff1d(self.parents[self.in_leg], legs).tolist()
         """The bodies that the legs hang from."""
 

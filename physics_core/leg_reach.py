@@ -47,7 +47,7 @@ class LegReach(NamedTuple):
         ahead = astray[0] + _LOOK_AHEAD_S * astray[1]
         lever_m = _HEEL_LEVER_M * size
         axes = [target.rotations[foot].T.tolist() for foot in model.feet]
-        lacking_m, heels_rad_s, flats = _CROUCH * min(unsteadiness_m, 0.3 * size), [], []
+        lacking_m, heels_rad_s, flats = crouch_m(unsteadiness_m, size), [], []
         for foot, (x, y, z), (right, forward, _), heel, flat in zip(
             feet, target.legs_m.tolist(), axes, self.heels_rad, self.flats, strict=True
         ):
@@ -69,6 +69,10 @@ class LegReach(NamedTuple):
         rise = ease(self.rise, wanted_m, rate, TICK_S, -_HARDEST_DROP_M_S2)
         heels = tuple(a + b * TICK_S for a, b in zip(self.heels_rad, heels_rad_s, strict=True))
         return LegReach(heels, tuple(heels_rad_s), tuple(flats), rise)
+
+
+def crouch_m(unsteadiness_m: float, size: float) -> float:
+    return _CROUCH * min(unsteadiness_m, 0.3 * size)
 
 
 def _clip(value: float, highest: float) -> float:

@@ -28,7 +28,7 @@ _RISE_M = 0.04
 
 
 def levelled(shot: Shot, model: Model, survey: Survey) -> Shot:
-    if not model.feet or shot.is_carried or shot.controller != "tracker":  # none puts it back
+    if not model.feet or shot.is_carried or not shot.tracks:  # none puts it back
         return shot
     clip = _off_its_ride(shot.clip, model, survey)
     soles_m = _soles_m(clip, model)

@@ -10,6 +10,7 @@ import numpy as np
 from .cues import Cue, cues_of, sway_of, weaving_of
 from .dynamics import Model
 from .footfalls import Footfalls
+from .learned.course import Course
 from .momentum import divergence_rates
 from .muscles import JOINT_FRICTION_S, Muscles
 from .paws import Paws
@@ -55,6 +56,7 @@ class Part:
         self.rates: list[float] = rates.tolist()
         """Of the capture point's divergence [1/s], per tick."""
         if model.feet:
+            self.chest = model.spec.index("chest")
             self.falls = Footfalls(model, reference, rates)
             self.soles = Soles(model, reference)
             self.tasks = TaskMaker(model, self.falls)
@@ -64,6 +66,7 @@ class Part:
             self.paws = Paws(model, reference)
         self.sway = sway_of(shot, self.ticks, character)
         self.weaving_m = weaving_of(shot, reference.ticks, character)
+        self.course = Course.of(shot, reference) if shot.is_steered else None
         self._get_ups: dict[int, Part] = {}
 
     @property
@@ -82,7 +85,9 @@ class Part:
             samples = len(clip.positions_m) + int(lead.shot.clip.duration_s * clip.rate_hz) + 1
             held = np.minimum(np.arange(samples), len(clip.positions_m) - 1)
             clip = Clip(clip.rate_hz, clip.rotations[held], clip.positions_m[held])
-            shot = replace(lead.shot, clip=clip, floor_m=None, contacts=(), pushes=(), others=())
+            shot = replace(
+                lead.shot, clip=clip, floor_m=None, contacts=(), pushes=(), others=(), walk=None
+            )
             part = Part(shot, self.model, prepare_reference(shot, self.model), self.character)
             part._lead, part.get_up = lead, index
             lead._get_ups[index] = part

@@ -18,6 +18,7 @@ from .creature_tracker import CreatureTracker
 from .dynamics import State
 from .falling import Falling
 from .gathering import Gathering, aligned, fitting_get_up, likeness
+from .learned.performer import Performer
 from .part import Part
 from .placing import terrain_under
 from .plane import flat
@@ -38,6 +39,8 @@ _LYING_AS_ASKED = 0.6
 
 
 def tracker_for(part: Part, terrain: Terrain, began_s: float = 0.0) -> Tracker:
+    if part.shot.controller == "learned" and part.get_up is None:
+        return Performer(part, terrain, began_s)
     return (BipedTracker if part.model.feet else CreatureTracker)(part, terrain, began_s)
 
 
@@ -49,7 +52,7 @@ def next_controller(
     if isinstance(controller, Walker):
         down = controller.has_fallen(state) or part.cue(time_s).legs < _LEAST_TO_STAND
         return _falling(part, state, time_s) if down else controller
-    if part.shot.controller != "tracker" or isinstance(controller, Carried):
+    if not part.shot.tracks or isinstance(controller, Carried):
         return controller
     legs = part.cue(time_s).legs
     if isinstance(controller, Tracker):

@@ -18,9 +18,9 @@ _LOWERED_M = 0.15
 """A character that starts higher than this over the ground starts in the air."""
 
 
-def first_state(part: Part) -> State:
+def first_state(part: Part, tick: int = 0) -> State:
     """On a level floor at height 0. Placed by its pose, which the plan may be a little off."""
-    model, state, balls_m = part.model, part.reference.at(0).state, part.reference.balls_m[0]
+    model, state, balls_m = part.model, part.reference.at(tick).state, part.reference.balls_m[tick]
     about_com = model.ball_centres_m(state.rotations, model.offsets(state.rotations)[0])
     sunk_m = max(float((model.ball_radii_m - balls_m[:, 2]).max()), 0.0)
     # Toes that would start in the floor start bent along it.
@@ -31,26 +31,27 @@ def first_state(part: Part) -> State:
     return state._replace(com_m=balls_m[0] - about_com[0] + sunk_m * UP, toes=toes)
 
 
-def placed(part: Part, floor_m: float, ground: Probe) -> tuple[State, Terrain, bool]:
-    """The first state, for a clip whose own floor is at this height; and whether it is aloft."""
-    model, state = part.model, first_state(part)
-    carriage = Carriage(origin_m=floor_m * UP)
+def placed(
+    part: Part, carriage: Carriage, ground: Probe, tick: int = 0
+) -> tuple[State, Terrain, bool]:
+    """The first state, for a clip whose own floor is in this frame; and whether it is aloft."""
+    model, state = part.model, first_state(part, tick)
     if not model.feet:
         return _placed_whole(part, carriage.to_world(state), carriage, ground)
     probe, lowest_m = carriage.probing(ground), -_LOWERED_M * model.size
-    prints = [part.underfoot.prints.look(probe, side, 0, 0j, 0.0, False) for side in range(2)]
+    prints = [part.underfoot.prints.look(probe, side, tick, 0j, 0.0, False) for side in range(2)]
     heights_m = [each.height_m for each in prints]
     if max(heights_m) < lowest_m:
         return carriage.to_world(state), Terrain(carriage), True
     heights_m = [each if each > -np.inf else max(heights_m) for each in heights_m]
-    under = ground((state.com_m + carriage.origin_m)[None], 3 * model.size)
+    under = ground(carriage.to_world(state).com_m[None], 3 * model.size)
     carriage = carriage._replace(velocity_m_s=under.velocities_m_s[0])
     treads = [
         Tread((height_m, 0.0, 0.0), each.slope, stood_m=height_m)
         for height_m, each in zip(heights_m, prints, strict=True)
     ]
     terrain = Terrain(carriage, (min(heights_m), 0.0, 0.0), tuple(treads))
-    return terrain.frame.to_world(_on_treads(part, state, terrain)), terrain, False
+    return terrain.frame.to_world(_on_treads(part, state, terrain, tick)), terrain, False
 
 
 def terrain_under(part: Part, state: State, carriage: Carriage, ground: Probe | None) -> Terrain:
@@ -81,10 +82,10 @@ def _placed_whole(
     return carriage.to_world(first_state(part)), Terrain(carriage), False
 
 
-def _on_treads(part: Part, state: State, terrain: Terrain) -> State:
-    model, level = part.model, part.reference.at(0)
+def _on_treads(part: Part, state: State, terrain: Terrain, tick: int) -> State:
+    model, level = part.model, part.reference.at(tick)
     fitted = part.underfoot.fitted(level, terrain)
-    if np.abs(fitted.pads - level.pads).max() < 1e-4 or not part.falls.on_feet[0]:
+    if np.abs(fitted.pads - level.pads).max() < 1e-4 or not part.falls.on_feet[tick]:
         return state
     origins_m = model.origins_m(state.rotations, state.com_m)
     middles_m = model.balls_m[model.pads].mean(axis=1)

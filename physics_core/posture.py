@@ -13,6 +13,7 @@ from .signals import Eased, ease
 _LEAN_SHARES = {"pelvis": 0.35, "spine": 0.7, "chest": 1.0, "head": 0.8}
 _TWIST_SHARES = {"pelvis": 1.0, "spine": 0.7, "thigh": 0.5, "shin": 0.5, "foot": 0.0}
 _DROOP_SHARES = {"spine": 0.15, "chest": 0.35, "head": 1.0, "thigh": -0.4, "shin": 0.4}
+_LEG_SHARES = {"thigh": 0.7, "shin": 0.7, "foot": 1.0}
 _ARM_SHARES = {"upper_arm": 1.0, "forearm": 0.85, "hand": 0.85}
 _ARMS_OUT_RAD_M, _MOST_ARMS_OUT_RAD = 2.0, 0.7
 _CALM_WITHIN_M = 0.06
@@ -28,17 +29,39 @@ class Posture:
         self._chest, self._arms = model.spec.index("chest"), model.spec.pair("upper_arm")
         shares = np.array([_ARM_SHARES.get(part, 0.0) for part in parts])
         self._arm_shares = model.subtree[self._arms] * shares * [[1], [-1]]
+        legs = model.subtree[model.thighs] * [_LEG_SHARES.get(part, 0.0) for part in parts]
+        self._shares = np.vstack([self._lean_shares, self._twist_shares, shares, legs])
+
+    def spread_rad(self, unsteadiness_m: float) -> float:
+        """How far the arms would go out."""
+        wanted = _ARMS_OUT_RAD_M * max(unsteadiness_m / self._size - _CALM_WITHIN_M, 0)
+        return min(wanted, _MOST_ARMS_OUT_RAD)
 
     def arms_out(self, now: Eased, unsteadiness_m: float) -> Eased:
         """How far the arms are spread [rad] a tick later."""
-        wanted = _ARMS_OUT_RAD_M * max(unsteadiness_m / self._size - _CALM_WITHIN_M, 0)
-        wanted = min(wanted, _MOST_ARMS_OUT_RAD)
+        wanted = self.spread_rad(unsteadiness_m)
         return ease(now, wanted, _RAISING_RATE if wanted > now[0] else _LOWERING_RATE, TICK_S)
 
     def drooped(self, target: Target, weakness: float) -> Target:
         """The head hangs and the back rounds, as they do before a faint."""
         turn = np.outer((-0.8 * weakness, 0, 0), target.rotations[0, :, 0])
         return target.bent(self._droop_shares, turn)
+
+    def bent_at_once(
+        self,
+        target: Target,
+        lean: Array,
+        twist: Eased,
+        arms_out: Eased,
+        feet_rad: tuple[float, ...],
+    ) -> Target:
+        """Like `bent`, with each leg turned too, in one rotation a body."""
+        turns = np.zeros((5, 3, 3))
+        turns[0], turns[1, :, 2], turns[3:, 0, 2] = lean, twist, feet_rad
+        turns[2] = np.multiply.outer(arms_out, target.rotations[self._chest, :, 1])
+        shares = self._shares.copy()
+        shares[2] = np.maximum(target.rotations[:, 2, 2].take(self._arms), 0) @ self._arm_shares
+        return target.turned(shares.T @ turns.swapaxes(0, 1))
 
     def bent(self, target: Target, lean: Array, twist: Eased, arms_out: Eased) -> Target:
         if abs(arms_out[0]) > 1e-4:

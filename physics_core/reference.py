@@ -47,7 +47,11 @@ class Target(NamedTuple):
 
     def bent(self, shares: Array, turn: Array) -> Target:
         """With each body turned by its share of `turn`: a rotation vector and its two rates."""
-        angles, spins, turning = shares[:, None] * turn[:, None]
+        return self.turned(shares[:, None] * turn[:, None])
+
+    def turned(self, turns: Array) -> Target:
+        """By a rotation vector and its two rates for each body, shape (3, bodies, 3)."""
+        angles, spins, turning = turns
         return self._replace(
             rotations=rot.from_vector(angles) @ self.rotations,
             spins_rad_s=self.spins_rad_s + spins,
@@ -166,7 +170,7 @@ def _planned(shot: Shot, model: Model, rotations: Array, com_m: Array) -> tuple[
     for contact in shot.contacts:
         span = slice(max(ticks_in(contact.start_s), 0), ticks_in(contact.end_s) + 1)
         planted[span, int(contact.foot == "foot.R")] = contact.planted
-    assist = shot.assist if shot.controller == "tracker" else _AS_IF_ASSISTED
+    assist = shot.assist if shot.tracks else _AS_IF_ASSISTED
     return make_plan(model, rotations, com_m, planted, resting, assist), planted, resting
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Generator
 from contextlib import closing
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 
 from .adrift import Adrift
 from .assist import needed_ceilings
+from .carriage import Carriage
 from .controllers import Carried, Controller, PoseFollower
 from .dynamics import State
 from .errors import require
@@ -30,7 +31,7 @@ from .stage import NO_ASSIST, Actor, Moment, Stage
 from .tracker import Tracker
 from .underfoot import Terrain
 
-__all__ = ["Moment", "Stage", "first_moment", "moments_after", "roll_out", "stacked"]
+__all__ = ["Moment", "Stage", "first_moment", "moments_after", "next_moment", "roll_out", "stacked"]
 _BLEW_UP = "The simulation blew up; lower the forces, or shorten or thicken the ragdoll's chains."
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 
@@ -62,12 +63,17 @@ def roll_out(
 
 def moments_after(stage: Stage, start: Moment, pushes: Pushes) -> Generator[Moment, None, None]:
     """As many as are asked for. Each run has a new engine, so it owes nothing to any other."""
-    actors = start.actors
+    moment = start
     with closing(LiveStage(stage, start, start.tick / TICK_HZ, pushes)) as live:
-        for tick in count(start.tick):
-            live.pins.switch(tick, tick / TICK_HZ, live.states)
-            actors = _tick(live, tick, actors)
-            yield Moment(tick + 1, actors, live.props.rows, tuple(live.pins.grips))
+        while True:
+            yield (moment := next_moment(live, moment))
+
+
+def next_moment(live: LiveStage, moment: Moment) -> Moment:
+    """One tick on from the moment that `live` is at."""
+    live.pins.switch(moment.tick, moment.tick / TICK_HZ, live.states)
+    actors = _tick(live, moment.tick, moment.actors)
+    return Moment(moment.tick + 1, actors, live.props.rows, tuple(live.pins.grips))
 
 
 def stacked(actors: list[Actor]) -> State:
@@ -113,9 +119,10 @@ def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
     if shot.is_carried:
         state = state._replace(com_m=state.com_m + floor_m * UP)
         return Actor(state, Carried(part, floor_m * UP))
-    if ground is not None or abs(floor_m) > 1e-9:
-        state, terrain, aloft = placed(part, floor_m, ground or level_floor)
-    if shot.controller == "tracker":
+    if ground is not None or abs(floor_m) > 1e-9 or part.course:
+        start = part.course.start if part.course else Carriage()
+        state, terrain, aloft = placed(part, start.raised(floor_m, 0.0), ground or level_floor)
+    if shot.tracks:
         tracker = tracker_for(part, terrain)
         controller = Adrift(tracker, 0.0) if aloft else tracker
     elif part.walking:

@@ -148,6 +148,8 @@ def _parts(shots: list[Shot], models: list[Model], survey: Survey | None) -> tup
         if shot.controller == "simbicon":
             parts.append(_walking_part(shot, model, character, survey))
             continue
+        if shot.controller == "learned":
+            shot = replace(shot, assist=0.0)
         # A character that starts hanging plays its clip on whatever floor it drops to.
         hanging = any(pin.held[0] and pin.to_prop is None for pin in shot.pins)
         reference = prepare_reference(replace(shot, floor_m=None) if hanging else shot, model)

@@ -44,7 +44,7 @@ def step_response(
     """For a joint that moves this inertia with no load, as `Muscles.pull` drives it."""
     stiffness, damping = map(float, Gains.of(style, np.array(inertia_kg_m2)))
     # The tracker decides once a tick, and holds its torques in between.
-    steps = PHYSICS_HZ // TICK_HZ if controller == "tracker" else 1
+    steps = PHYSICS_HZ // TICK_HZ if controller in ("tracker", "learned") else 1
     hold_s = steps / PHYSICS_HZ
     damping += hold_s * stiffness
     angles_rad, spin_rad_s, capped = [0.0], 0.0, False

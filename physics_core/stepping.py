@@ -11,7 +11,7 @@ from .new_steps import stand, take_step
 from .shot import TICK_S
 from .signals import ease
 
-_CAPTURE_GAIN = 2.5
+CAPTURE_GAIN = 2.5
 """Centre of pressure per capture-point error. Above 1, the error shrinks."""
 _WAIT_FOR_CLIP_S = 0.25
 """When the clip is to step sooner than this, its step is used rather than a new one."""
@@ -24,19 +24,11 @@ _TWIST_RAD_M = 1.5
 
 def plan_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) -> complex:
     """Updates the feet. Returns the centre of pressure to aim for, less the reference's."""
-    behind_s = time_s - gait.clock * TICK_S
-    gait.wanted_pace = 1 + min(max(behind_s, -_CATCHING_UP), _CATCHING_UP)
-    # A hurried clip that cannot go on past its end slows in time not to run out.
-    ticks_left = max(falls.end - time_s / TICK_S, 1.0)
-    gait.wanted_pace = min(gait.wanted_pace, max(1.1 * (falls.last - gait.clock) / ticks_left, 0.7))
-    _lift_and_land(gait, falls, feeling, time_s)
+    keep_time(gait, falls, time_s)
+    lift_and_land(gait, falls, feeling, time_s)
     stance = None
-    if any(foot.swinging for foot in gait.feet):
-        gait.stood_s = 0.0
-    else:
-        gait.stood_s += TICK_S
-        if falls.on_feet[gait.tick] and falls.both_down_s(gait.tick) > _WAIT_FOR_CLIP_S:
-            stance = stand(gait, falls, feeling)
+    if may_step(gait, falls):
+        stance = stand(gait, falls, feeling)
     if gait.step is not None:
         stance = take_step(gait, falls, feeling, gait.step)
     elif stance is None:
@@ -45,8 +37,23 @@ def plan_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) ->
     if gait.shaken and sum(feeling.touching) == 1 and gait.stood_s > 0:
         gait.wanted_pace = min(gait.wanted_pace, _WAITING_PACE)  # for a late foot to land
     if gait.shaken or gait.landings_s:
-        _turn_hips(gait, falls)
-    return stance.pressure_m + _CAPTURE_GAIN * (feeling.capture_error_m - stance.capture_m)
+        gait.twist = ease(gait.twist, crossover_twist_rad(gait, falls), _TWIST_RATE, TICK_S)
+    return stance.pressure_m + CAPTURE_GAIN * (feeling.capture_error_m - stance.capture_m)
+
+
+def may_step(gait: Gait, falls: Footfalls) -> bool:
+    """Whether there is room for a step that the clip does not have."""
+    tick = gait.tick
+    return gait.stood_s > 0 and falls.on_feet[tick] and falls.both_down_s(tick) > _WAIT_FOR_CLIP_S
+
+
+def keep_time(gait: Gait, falls: Footfalls, time_s: float) -> None:
+    """Wants the pace that brings the clock back to the source's."""
+    behind_s = time_s - gait.clock * TICK_S
+    gait.wanted_pace = 1 + min(max(behind_s, -_CATCHING_UP), _CATCHING_UP)
+    # A hurried clip that cannot go on past its end slows in time not to run out.
+    ticks_left = max(falls.end - time_s / TICK_S, 1.0)
+    gait.wanted_pace = min(gait.wanted_pace, max(1.1 * (falls.last - gait.clock) / ticks_left, 0.7))
 
 
 def advance_clock(gait: Gait, falls: Footfalls) -> None:
@@ -59,7 +66,7 @@ def advance_clock(gait: Gait, falls: Footfalls) -> None:
     gait.clock = min(gait.clock + gait.pace, latest)
 
 
-def _lift_and_land(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) -> None:
+def lift_and_land(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) -> None:
     step = gait.step
     if step is not None and step.elapsed_s >= step.duration_s + 0.1 * (
         not feeling.touching[step.side]
@@ -79,9 +86,10 @@ def _lift_and_land(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float
         if not feeling.touching[side]:  # it may be out of reach, so it gives way where it lags
             offset = foot.offset_m + 0.4 * (offset - foot.offset_m)
         gait.feet[side] = Foot(offset_m=offset, landing_m=offset)
+    gait.stood_s = 0.0 if any(foot.swinging for foot in gait.feet) else gait.stood_s + TICK_S
 
 
-def _turn_hips(gait: Gait, falls: Footfalls) -> None:
+def crossover_twist_rad(gait: Gait, falls: Footfalls) -> float:
     """The hips turn into a crossover, so that the thighs can pass."""
     tick = then = gait.tick
     for side, foot in enumerate(gait.feet):
@@ -91,5 +99,4 @@ def _turn_hips(gait: Gait, falls: Footfalls) -> None:
     in_clip = (falls.sole[1][then] - falls.sole[0][then]) * to_local
     apart = in_clip + (gait.feet[1].landing_m - gait.feet[0].landing_m) * to_local
     crossed_m = max(min(in_clip.real, 0.1) - apart.real, 0)
-    wanted = min(_TWIST_RAD_M * crossed_m, 0.7) * math.tanh(apart.imag / 0.15)
-    gait.twist = ease(gait.twist, wanted, _TWIST_RATE, TICK_S)
+    return min(_TWIST_RAD_M * crossed_m, 0.7) * math.tanh(apart.imag / 0.15)

@@ -11,6 +11,8 @@ import numpy as np
 from . import checks
 from .checks import Check, expect, inside
 from .directing import FALLS, MOST_STRENGTH, REGIONS
+from .learned.spaces import ACTION, OBSERVATION
+from .policy import POLICY_FORMAT
 from .rotations import Array
 from .scenery import FIELD_KINDS
 from .shot import CONTROLLERS, EFFORTS, RESUMES
@@ -92,6 +94,13 @@ FIELD_CHECKS: dict[str, dict[str, Check]] = {
         "fall": checks.one_of(*FALLS),
         "animated": checks.items(checks.one_of(*REGIONS)),
         **dict.fromkeys(("assist", "seed", "lie_s"), _FROM_ZERO),
+    },
+    "Layer": {"weights": _array(None, None), "biases": _array(None)},
+    "Policy": {
+        "format": checks.one_of(POLICY_FORMAT),
+        "layers": checks.items(checks.anything, 1),
+        "poses_m": _array(None, None, 3),
+        **dict.fromkeys(("samples", "seconds"), _FROM_ZERO),
     },
     "AssistUse": dict.fromkeys(("mean", "peak", "mean_torque_nm", "peak_torque_nm"), _FROM_ZERO),
     "Trace": {
@@ -180,6 +189,20 @@ def _pin_targets(lead: Fields) -> None:
                 checks.one_of(*ragdolls[character].names)(body, f"{at}.to_character[1]")
 
 
+def _policy(fields: Fields, key: str) -> None:
+    inputs = OBSERVATION.size
+    for i, layer in enumerate(fields["layers"]):
+        _lengths(layer.weights, inside(key, f"layers[{i}].weights"), inputs)
+        inputs = layer.weights.shape[1]
+        _lengths(layer.biases, inside(key, f"layers[{i}].biases"), inputs)
+    expect(
+        inputs == ACTION.size, inside(key, "layers"), f"gives {inputs} actions, not {ACTION.size}"
+    )
+    poses, bodies = fields["poses_m"].shape[:2]
+    fits = poses > 0 and bodies == len(fields["ragdoll"].bodies)
+    expect(fits, inside(key, "poses_m"), "does not hold poses of the ragdoll")
+
+
 def _trace(fields: Fields, key: str) -> None:
     samples, contacts = len(fields["com_m"]), len(fields["contacts_m"])
     _lengths(fields["assist_n"], inside(key, "assist_n"), samples)
@@ -204,6 +227,7 @@ RECORD_CHECKS: dict[str, Callable[[Fields, str], None]] = {
     "RagdollSpec": _ragdoll,
     "Collider": _collider,
     "Shot": _shot,
+    "Policy": _policy,
     "Trace": _trace,
     "Take": _take,
 }

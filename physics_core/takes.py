@@ -14,7 +14,9 @@ from .adrift import Adrift
 from .branching import Branch
 from .falling import Falling
 from .gathering import Gathering
+from .learned import likeness
 from .part import Part
+from .plane import flat
 from .ragdoll import as_vector
 from .rollout import stacked
 from .rotations import Array
@@ -39,7 +41,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     shot, reference, who = stage.shot.characters[part.character], part.reference, part.character
     scenery = stage.shot.scenery
     met = scenery.colliders or scenery.props or stage.ties or stage.shot.others
-    in_place = (shot.in_place and not met) or not reference.travel_m_s.any()
+    in_place = (shot.in_place and not met and not shot.is_steered) or not reference.travel_m_s.any()
     travel_m = shot.clip.times_s[:, None] * reference.travel_m_s * in_place
     offsets_m = stage.setting.origin_m - travel_m
 
@@ -63,7 +65,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     return Take(
         clip=clip,
         assist=AssistUse(*map(float, (force.mean(), force.max(), torque.mean(), torque.max()))),
-        pose_error_m=pose_error_m(shot, clip.positions_m - shot.clip.positions_m),
+        pose_error_m=pose_error_m(shot, _unturned_m(clip, shot) - shot.clip.positions_m),
         fell_at_s=fell_at_s,
         recovery_steps_s=steps_s,
         floor_m=reference.floor_m if shot.floor_m is None else shot.floor_m,
@@ -77,7 +79,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         hits_s=tuple(sorted(hits_s | {push.start_s for push in shot.pushes if any(push.force_n)})),
         toes_rad=toes_rad,
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
-        notices=part.walking.notices if part.walking else (),
+        notices=part.walking.notices if part.walking else likeness.notices(shot),
     )
 
 
@@ -87,6 +89,14 @@ def pose_error_m(shot: Shot, apart_m: Array) -> float:
         return 0.0
     driven = [body.strength > 0 for body in shot.ragdoll.bodies]
     return float(rot.length(apart_m[:, driven] - apart_m[:, :1]).mean())
+
+
+def _unturned_m(clip: Clip, shot: Shot) -> Array:
+    """The take's joints. A steered one is turned to face as its source does, for that is no error."""
+    if not shot.is_steered:
+        return clip.positions_m
+    turns = flat(clip.rotations[:, 0, :, 0]) * flat(shot.clip.rotations[:, 0, :, 0]).conj()
+    return clip.positions_m @ rot.from_vector(np.angle(turns)[:, None] * rot.UP)
 
 
 def _sampled(source: Clip, branches: list[Branch], ticked: list[Clip]) -> Clip:

@@ -129,6 +129,8 @@ def _walking_aids(shot: Shot) -> list[str]:
 def _harder_tries(shot: Shot) -> list[str]:
     if shot.controller == "simbicon":
         return ["move it to another moment of the step"]
+    if shot.controller == "learned":
+        return ["train the policy for longer on this clip"]
     if shot.controller != "tracker":
         return ["use the Tracker controller, which keeps its balance"]
     return ["set Effort to Final"] if shot.effort == "draft" else []

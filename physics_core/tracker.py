@@ -132,26 +132,31 @@ class Tracker(ABC):
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         """Works in the terrain's frame, where the clip's floor is at height 0."""
-        terrain, turn = self.memory.terrain, self.memory.terrain.carriage.world_from_local
         hits = with_touches(self.memory.hits, senses.touches, time_s, self.part.model)
         blocked = brushed(self.memory.brushed, senses.touches, time_s)
         borne = any(touch.supports for touch in senses.touches)
         aloft_s = 0.0 if borne else self.memory.aloft_s + TICK_S
         self.memory = self.memory._replace(hits=hits, brushed=blocked, aloft_s=aloft_s)
-        began_s = self.memory.began_s
-        pushes = tuple(p for p in senses.pushes if p.start_s + p.duration_s > began_s) + hits
-        if (
-            senses.ground is None
-            and not any(terrain.carriage.origin_m.tolist())
-            and turn.item(0) == 1
-        ):
-            return self._act(time_s, state, senses._replace(pushes=pushes))
-        pushes = tuple(replace(push, force_n=as_vector(push.force_n @ turn)) for push in pushes)
-        steady_n = senses.steady_n - self.part.model.mass_kg * terrain.carriage.acceleration_m_s2
-        senses = senses._replace(pushes=pushes, steady_n=steady_n @ turn)
-        command = self._act(time_s, terrain.frame.to_local(state), senses)
+        turn = self.memory.terrain.carriage.world_from_local
+        local, senses = self._localised(state, senses)
+        command = self._act(time_s, local, senses)
+        if local is state:
+            return command
         assist = None if command.assist is None else command.assist @ turn.T
         return command._replace(torques_nm=command.torques_nm @ turn.T, assist=assist)
+
+    def _localised(self, state: State, senses: Senses) -> tuple[State, Senses]:
+        """In the terrain's frame, with the collisions that it has felt among the pushes."""
+        memory, carriage = self.memory, self.memory.terrain.carriage
+        turn = carriage.world_from_local
+        pushes = tuple(p for p in senses.pushes if p.start_s + p.duration_s > memory.began_s)
+        pushes += memory.hits
+        if senses.ground is None and not any(carriage.origin_m.tolist()) and turn.item(0) == 1:
+            return state, senses._replace(pushes=pushes)
+        pushes = tuple(replace(push, force_n=as_vector(push.force_n @ turn)) for push in pushes)
+        steady_n = senses.steady_n - self.part.model.mass_kg * carriage.acceleration_m_s2
+        senses = senses._replace(pushes=pushes, steady_n=steady_n @ turn)
+        return memory.terrain.frame.to_local(state), senses
 
     @abstractmethod
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:

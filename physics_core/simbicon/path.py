@@ -55,7 +55,7 @@ class Path:
         """Of the turns that were drawn, and not that toward a mark."""
         self.first_way_rad = self.ways_rad[0]
         if walk.path_m is not None and not drawn_m:
-            line = _evenly(plane.flat(walk.path_m), _SPACING_M * scale)
+            line = evenly(plane.flat(walk.path_m), _SPACING_M * scale)
             self.first_way_rad = float(np.angle(line[1] - line[0]))
         fastest, along_m = (
             np.maximum(fastest, limits.creeping_m_s),
@@ -89,7 +89,7 @@ class Path:
 def _points_m(walk: Walk, start_m: complex, spacing_m: float) -> tuple[Array, float]:
     """Evenly spaced, from where it starts to where it stops; and how far they are as drawn."""
     points = np.array([start_m]) if walk.path_m is None else plane.flat(walk.path_m)
-    points = _evenly(np.append(points, points[0]) if walk.closed else points, spacing_m)
+    points = evenly(np.append(points, points[0]) if walk.closed else points, spacing_m)
     if walk.mark_m is None:
         return points, len(points) * spacing_m
     mark_m = complex(*walk.mark_m[:2])
@@ -98,10 +98,10 @@ def _points_m(walk: Walk, start_m: complex, spacing_m: float) -> tuple[Array, fl
     nearest = np.flatnonzero(apart_m < apart_m.min() + spacing_m)[-1]
     leaving = max(nearest - min(int(apart_m[nearest] / spacing_m), _LEADING_OFF) - 1, 0)
     drawn_m = 0 if walk.path_m is None else max(leaving - _LEADING_OFF, 0) * spacing_m
-    return _evenly(np.append(points[: leaving + 1], mark_m), spacing_m), drawn_m
+    return evenly(np.append(points[: leaving + 1], mark_m), spacing_m), drawn_m
 
 
-def _evenly(points: Array, spacing_m: float) -> Array:
+def evenly(points: Array, spacing_m: float) -> Array:
     along_m = np.concatenate([[0], np.cumsum(np.abs(np.diff(points)))])
     count = min(max(round(along_m[-1] / spacing_m), 3), 1_000_000) + 1
     return np.interp(np.linspace(0, along_m[-1], count), along_m, points)

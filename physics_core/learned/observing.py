@@ -1,0 +1,92 @@
+"""The state and the phase, as a network sees them. `OBSERVATION` names the numbers in order."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import rotations as rot
+from ..biped_tracker import Situation
+from ..footfalls import Footfalls
+from ..part import Part
+from ..plane import clamp
+from ..rotations import Array
+from ..shot import TICK_S
+from .servos import Bend
+from .spaces import OBSERVATION
+
+LARGEST = 6.0
+_SOON_S = 0.3
+
+
+class Goal(NamedTuple):
+    """How far the character is from where and when it should be."""
+
+    astray_m: complex
+    late_s: float
+    heading_error_rad: float
+
+
+def observe(part: Part, now: Situation, bend: Bend, goal: Goal) -> Array:
+    model, gait, feeling, target = part.model, now.gait, now.feeling, now.target
+    state, size, right = now.dynamics.state, model.size, part.falls.right[gait.tick]
+    own = 1 / (right * size)
+    base_m = now.capture_error_m - now.off_balance_m
+    values: list[float] = []
+    for offset_m in (feeling.capture_error_m - base_m, feeling.com_error_m - base_m, goal.astray_m):
+        offset_m *= own
+        values += offset_m.real, offset_m.imag
+    values.append((target.com.item(0, 2) - state.com_m.item(2)) / size)
+
+    trunk = [0, part.chest]
+    pelvis_rad, chest_rad = rot.to_chord(
+        target.rotations[trunk] @ rot.inverse(state.rotations[trunk])
+    )
+    vectors = np.array(
+        [
+            (state.com_m_s - target.com[1]) / size**0.5,
+            (now.dynamics.angular_momentum - target.com[3]) / (model.mass_kg * size**1.5),
+            pelvis_rad,
+            target.spins_rad_s[0] - state.spins_rad_s[0],
+            chest_rad,
+            target.com[1] / size**0.5,
+        ]
+    )
+    for x, y, z in vectors.tolist():
+        flat = complex(x, y) / right
+        values += flat.real, flat.imag, z
+
+    lean = complex(bend.pitch[0], bend.roll[0]) / right
+    values += gait.pace - 1, min(max(goal.late_s, -_SOON_S), _SOON_S)
+    values += min(max(goal.heading_error_rad, -1), 1), bend.turning_rad_s
+    values += bend.rise[0] / size, lean.real, lean.imag, bend.twist[0], bend.arms_out[0]
+    for side in range(2):
+        values += _foot(part.falls, now, side, own)
+    return np.clip(values / OBSERVATION.scales, -LARGEST, LARGEST).astype(np.float32)
+
+
+def _foot(falls: Footfalls, now: Situation, side: int, own: complex) -> list[float]:
+    gait, feeling, size = now.gait, now.feeling, falls.size
+    foot, tick, sole_m = gait.feet[side], gait.tick, feeling.sole_errors_m[side]
+    angle = math.pi * gait.swing_share(falls, side, 0.0)
+    lands = gait.landing_tick(falls, side)
+    astray, going, lagging, placed, landing = (
+        vector * own
+        for vector in (
+            sole_m - feeling.com_error_m,
+            foot.offset_m_s,
+            (sole_m - foot.offset_m) * foot.swinging,
+            falls.sole[side][tick] - falls.com[tick],
+            clamp(falls.sole[side][lands] - falls.com[lands], size) * foot.swinging,
+        )
+    )
+    return [
+        *(foot.swinging, min(now.footing.lowest_m[side] / size, 0.15)),
+        *(astray.real, astray.imag, going.real, going.imag, lagging.real, lagging.imag),
+        *(foot.lift[0] / size, math.sin(angle), math.cos(angle) * foot.swinging),
+        math.exp(-max(falls.lift[side][tick] - gait.clock, 0) * TICK_S / _SOON_S),
+        math.exp(-max(gait.swing_left_s(falls, side), 0) / _SOON_S),
+        *(falls.share[side][tick], placed.real, placed.imag, landing.real, landing.imag),
+    ]

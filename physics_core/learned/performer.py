@@ -1,0 +1,125 @@
+"""The learned controller: a policy makes the decisions that the tracker makes by rule."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .. import nudges
+from ..biped_tracker import BipedTracker, Intent, Situation
+from ..controllers import Command
+from ..dynamics import Dynamics, State
+from ..part import Part
+from ..plane import clamp
+from ..rotations import Array
+from ..senses import Senses
+from ..shot import TICK_HZ, TICK_S, ticks_in
+from ..startle import Startle
+from ..stepping import keep_time, lift_and_land
+from ..underfoot import Terrain
+from . import servos
+from .network import evaluate
+from .observing import Goal, observe
+from .servos import Bend
+from .spaces import POLICY_HZ, Targets
+
+_LEASH_M = 0.1
+"""A character that strays further than this drags its clip's path along."""
+
+
+def is_due(tick: int) -> bool:
+    """Whether the policy acts on this tick: the first of each of its own periods."""
+    return tick * POLICY_HZ // TICK_HZ != (tick - 1) * POLICY_HZ // TICK_HZ
+
+
+class Aims(NamedTuple):
+    """What one tick leaves for the next, beside the tracker's memory."""
+
+    targets: Targets | None = None
+    bend: Bend = Bend()
+    path_m: complex = 0j
+    """How far the clip's path has been dragged."""
+    point: int = 0
+    """The nearest of its course's."""
+    heading_error_rad: float = 0.0
+
+
+class Performer(BipedTracker):
+    """Without a policy in its shot, it holds whatever action it was last given."""
+
+    def __init__(self, part: Part, terrain: Terrain, began_s: float) -> None:
+        super().__init__(part, terrain, began_s)
+        self.aims, self.course = Aims(), part.course
+
+    def landed(self, clock: float, time_s: float, terrain: Terrain) -> Self:
+        twin = super().landed(clock, time_s, terrain)
+        twin.aims = Aims(point=self.aims.point)
+        return twin
+
+    def situation(self, time_s: float, state: State, senses: Senses) -> Situation:
+        """What it would sense if it acted now."""
+        now = self._sense(time_s, *self._localised(state, senses))
+        lift_and_land(now.gait, self.part.falls, now.feeling, time_s - self.memory.began_s)
+        return now
+
+    def observation(self, time_s: float, now: Situation) -> Array:
+        astray_m = clamp(
+            now.feeling.com_error_m - self.aims.path_m, _LEASH_M * self.part.model.size
+        )
+        late_s = time_s - self.memory.began_s - now.gait.clock * TICK_S
+        goal = Goal(astray_m, late_s, self.aims.heading_error_rad)
+        return observe(self.part, now, self.aims.bend, goal)
+
+    def take(self, action: Array) -> None:
+        right = self.part.falls.right[self.memory.gait.tick]
+        self.aims = self.aims._replace(targets=Targets.of(action, right, self.part.model.size))
+
+    def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        command = super().act(time_s, state, senses)
+        if self.course:
+            self._steer(time_s, state)
+        return command
+
+    def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:
+        """It flinches as the tracker does, but knows a push only by what that does to its body."""
+        felt = super()._startle(time_s, senses, dynamics)
+        return felt._replace(alertness=1.0, to_come_m=0j) if felt.hit else felt
+
+    def _decide(self, time_s: float, now: Situation) -> Intent:
+        part, gait, feeling, policy = self.part, now.gait, now.feeling, self.part.shot.policy
+        played_s = time_s - self.memory.began_s
+        keep_time(gait, part.falls, played_s)
+        lift_and_land(gait, part.falls, feeling, played_s)
+        if policy and (self.aims.targets is None or is_due(ticks_in(time_s))):
+            self.take(evaluate(policy.layers, self.observation(time_s, now)) * now.cue.balance)
+        targets, bend, path_m, *rest = self.aims
+        assert targets is not None
+        servos.hasten(gait, targets.haste)
+        servos.move_feet(gait, part.falls, feeling, targets)
+        bend = bend.next(targets, gait.feet, self.course is not None)
+        if not gait.back_to_path:
+            astray_m = feeling.com_error_m
+            path_m = astray_m - clamp(astray_m - path_m, _LEASH_M * part.model.size)
+        self.aims = Aims(targets, bend, path_m, *rest)
+
+        lean = now.nudge[:, nudges.LEAN_RAD] + now.felt.give
+        lean[:, :2] += list(zip(bend.pitch, bend.roll, strict=True))
+        target = part.posture.bent_at_once(
+            now.target, lean, bend.twist, bend.arms_out, bend.feet_rad
+        )
+        reach = self._reach(now, 0.0)
+        pressure_m = servos.pressure_m(gait, part.falls, feeling, targets.centre_m)
+        return Intent(target, pressure_m, np.add(bend.rise, reach.rise), reach)
+
+    def _steer(self, time_s: float, state: State) -> None:
+        """Turns the clip's frame about the body, as fast as the policy has asked."""
+        assert self.course is not None
+        terrain, aims = self.memory.terrain, self.aims
+        carriage = terrain.carriage.turned(state.com_m, aims.bend.turning_rad_s * TICK_S)
+        self.memory = self.memory._replace(terrain=terrain._replace(carriage=carriage))
+        at_m = complex(*state.com_m.tolist()[:2])
+        goal_rad, point = self.course.goal(ticks_in(time_s), int(self.clock), at_m, aims.point)
+        error_rad = math.remainder(goal_rad - carriage.heading_rad, math.tau)
+        self.aims = aims._replace(point=point, heading_error_rad=error_rad)

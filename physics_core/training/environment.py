@@ -1,0 +1,178 @@
+"""A Gymnasium environment over the ragdoll, the servos and the stepping loop of a bake."""
+
+from __future__ import annotations
+
+import cmath
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+
+from ..biped_tracker import Situation
+from ..carriage import Carriage
+from ..continuation import continued
+from ..errors import require
+from ..learned import reward
+from ..learned.observing import LARGEST
+from ..learned.performer import Performer, is_due
+from ..learned.spaces import ACTION, OBSERVATION
+from ..live_props import keyed_rows
+from ..live_scenery import Survey
+from ..live_stage import LiveStage
+from ..placing import first_state, placed
+from ..rollout import next_moment
+from ..rotations import Array
+from ..shot import TICK_S, Push, Shot, ticks_in
+from ..skeleton import is_humanoid
+from ..stage import Actor, Moment, Stage
+from ..underfoot import Terrain
+from .episodes import Conditions, draw_course, draw_pushes, on_hills
+from .teacher import advice
+
+_SHORTEST_EPISODE_S = 0.5
+_CYCLES_S = 2.0
+"""A cycle is repeated until there is this much more of it than one episode takes."""
+
+
+def rehearsal_stage(shot: Shot, seconds: float) -> Stage:
+    """The shot's first character, alone and unassisted on a level floor."""
+    require(
+        is_humanoid(shot.ragdoll.names),
+        "A policy is trained for a humanoid, and this skeleton is none; use a humanoid rig, "
+        "or choose its bones under Setup > Bone Map.",
+    )
+    clip = shot.clip
+    if (lacking_s := seconds + _CYCLES_S - clip.duration_s) > 0:
+        clip = continued(clip, shot.ragdoll.size, lacking_s)
+    require(
+        clip.duration_s >= _SHORTEST_EPISODE_S,
+        f"The clip lasts {clip.duration_s:.2f} s, too short to learn; "
+        f"use at least {_SHORTEST_EPISODE_S:g} s.",
+    )
+    return Stage.of(
+        Shot(
+            shot.ragdoll,
+            clip,
+            muscles=replace(shot.muscles, sway=0.0),
+            assist=0.0,
+            floor_m=None if shot.scenery.colliders else shot.floor_m,
+            contacts=shot.contacts,
+            gravity_m_s2=(0.0, 0.0, shot.gravity_m_s2[2]),
+        )
+    )
+
+
+def environments(shot: Shot, conditions: Conditions, count: int) -> list[ClipEnv]:
+    """They share one stage."""
+    stage = rehearsal_stage(shot, conditions.seconds)
+    return [ClipEnv(stage, conditions) for _ in range(count)]
+
+
+class ClipEnv(gymnasium.Env[Array, Array]):
+    """State and phase in, PD targets out, at 30 Hz. `spaces` names both.
+
+    An episode starts anywhere in the clip, and is terminated by a fall. The options of `reset`,
+    `start_s` and `pushes`, replace what it would draw. A step's info has the parts of the reward
+    as `imitation`, and while `advising`, the tracker's action for the new observation as `advice`.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
+
+    def __init__(self, shot: Shot | Stage, conditions: Conditions = Conditions()) -> None:  # noqa: B008
+        self.stage = shot if isinstance(shot, Stage) else rehearsal_stage(shot, conditions.seconds)
+        self.conditions, self.advising = conditions, False
+        self.observation_space = gymnasium.spaces.Box(-LARGEST, LARGEST, (OBSERVATION.size,))
+        self.action_space = gymnasium.spaces.Box(-1, 1, (ACTION.size,))
+        self._live: LiveStage | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.close()
+        random, conditions, stage, options = (
+            self.np_random,
+            self.conditions,
+            self.stage,
+            options or {},
+        )
+        last = stage.reference.last_tick
+        # A clip with room for whole episodes gives those; a shorter one starts anywhere.
+        latest = last - ticks_in(conditions.seconds)
+        if latest < ticks_in(_CYCLES_S) / 2:
+            latest = max(last - ticks_in(_SHORTEST_EPISODE_S), 0)
+        tick = (
+            ticks_in(options["start_s"])
+            if "start_s" in options
+            else int(random.integers(latest + 1))
+        )
+        self._last_tick = min(tick + ticks_in(conditions.seconds), last)
+        span_s = tick * TICK_S, self._last_tick * TICK_S
+        pushes: tuple[Push, ...] = options.get(
+            "pushes", draw_pushes(random, conditions, stage.model, span_s)
+        )
+
+        part = stage.parts[0]
+        state, terrain = first_state(part, tick), Terrain()
+        if random.random() < conditions.uneven:
+            stage = on_hills(stage, random, conditions.hills_m)
+            with closing(Survey(stage.setting)) as survey:
+                state, terrain, _ = placed(part, Carriage(), survey.probe, tick)
+        self._performer = performer = Performer(part, terrain, 0.0)
+        performer.memory.gait.clock = float(tick)
+        if random.random() < conditions.steered:
+            performer.course = draw_course(random, tick, self._last_tick)
+        actor = Actor(state, performer, ignored=part.reference.overlaps[tick])
+        self.moment = Moment(tick, (actor,), keyed_rows([], 0), ())
+        """The latest tick of the episode."""
+        self._live = LiveStage(stage, self.moment, span_s[0], (pushes,))
+        return self._observed(self._situation(), {})
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if self._live is None:
+            raise gymnasium.error.ResetNeeded("Call reset before step.")
+        self._performer.take(action)
+        while True:
+            self.moment = next_moment(self._live, self.moment)
+            controller, over = self.moment.actors[0].controller, self.moment.tick >= self._last_tick
+            if fell := not isinstance(controller, Performer):
+                break
+            self._performer = controller
+            if over or is_due(self.moment.tick):
+                break
+        now = self._situation()
+        imitation = self._imitation(now)
+        observation, info = self._observed(now, {"imitation": imitation})
+        earned = imitation.total
+        if self._performer.course:
+            earned += reward.GOAL_WEIGHT * (self._heading(now) - earned)
+        if fell or over:
+            self.close()
+        return observation, 0.0 if fell else earned, fell, over and not fell, info
+
+    def close(self) -> None:
+        if self._live is not None:
+            self._live.close()
+        self._live = None
+
+    def _situation(self) -> Situation:
+        assert self._live is not None
+        time_s, state = self.moment.tick * TICK_S, self.moment.actors[0].state
+        return self._performer.situation(time_s, state, self._live.senses(0, time_s))
+
+    def _observed(self, now: Situation, info: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
+        if self.advising:
+            info["advice"] = advice(self._performer, now)
+        return self._performer.observation(self.moment.tick * TICK_S, now), info
+
+    def _imitation(self, now: Situation) -> reward.Imitation:
+        clip, path_m = self.stage.reference.at(now.gait.clock).state, self._performer.aims.path_m
+        clip = clip._replace(com_m=np.add(clip.com_m, (path_m.real, path_m.imag, 0)))
+        return reward.imitation(self.stage.model, now.dynamics.state, clip)
+
+    def _heading(self, now: Situation) -> float:
+        own_m_s = complex(*now.target.com[1, :2]) / now.gait.pace
+        wanted_m_s = own_m_s * cmath.exp(1j * self._performer.aims.heading_error_rad)
+        return reward.heading(complex(*now.dynamics.state.com_m_s[:2]), wanted_m_s)

@@ -1,0 +1,64 @@
+"""What the tracker would do in a policy's place, as an action."""
+
+from __future__ import annotations
+
+import math
+
+from ..biped_tracker import Situation
+from ..gait import Foot
+from ..learned.performer import Performer
+from ..learned.servos import FOOT_RATE, STEADY, pressure_m
+from ..learned.spaces import FootTargets, Targets
+from ..leg_reach import crouch_m
+from ..rotations import Array
+from ..shot import TICK_S
+from ..stepping import CAPTURE_GAIN, crossover_twist_rad, plan_steps
+
+_TURNING_RATE, _FASTEST_TURN_RAD_S = 2.0, 1.0
+_NO_OPINION = complex(math.nan, math.nan)
+
+
+def advice(performer: Performer, now: Situation) -> Array:
+    """The target of a foot that is down does nothing, and is NaN."""
+    part, path_m, falls = performer.part, performer.aims.path_m, performer.part.falls
+    # The tracker makes for offset 0, so it is shown everything from the dragged path.
+    gait = now.gait.copy()
+    gait.feet = [_moved(foot, -path_m) for foot in gait.feet]
+    gait.shaken = gait.back_to_path = True
+    feeling = now.feeling._replace(
+        capture_error_m=now.feeling.capture_error_m - path_m,
+        com_error_m=now.feeling.com_error_m - path_m,
+        sole_errors_m=[error - path_m for error in now.feeling.sole_errors_m],
+        support_m=[point - path_m for point in now.feeling.support_m],
+        footprint=None,
+    )
+    before, unaimed_m = gait.copy(), pressure_m(gait, falls, feeling, 0j)
+    wanted_m = plan_steps(gait, falls, feeling, gait.clock * TICK_S)
+
+    feet = []
+    for side, (was, foot) in enumerate(zip(before.feet, gait.feet, strict=True)):
+        goal_m = was.offset_m + (foot.offset_m_s2 / FOOT_RATE + 2 * was.offset_m_s) / FOOT_RATE
+        place_m = goal_m - feeling.com_error_m if foot.swinging else _NO_OPINION
+        arc = math.sin(math.pi * gait.swing_share(falls, side, 0.0))
+        lift_m = foot.lift[0] / arc if arc > 0.2 and not gait.step else math.nan
+        starts = not before.step and gait.step is not None and gait.step.side == side
+        feet.append(FootTargets(place_m, lift_m, float(starts)))
+    haste = math.log(max(gait.wanted_pace, 0.1))
+    turning = _TURNING_RATE * performer.aims.heading_error_rad
+    unsteadiness_m = abs(now.off_balance_m)
+    return Targets(
+        centre_m=(unaimed_m - wanted_m) / CAPTURE_GAIN,
+        rise_m=-crouch_m(max(unsteadiness_m - 0.05 * falls.size, 0), falls.size),
+        lean_rad=0j,
+        twist_rad=crossover_twist_rad(gait, falls),
+        arms_out_rad=part.posture.spread_rad(unsteadiness_m),
+        haste=haste + math.copysign(STEADY, haste) * (abs(haste) > 0.01),
+        turning_rad_s=min(max(turning, -_FASTEST_TURN_RAD_S), _FASTEST_TURN_RAD_S),
+        feet=tuple(feet),
+    ).action(falls.right[gait.tick], falls.size)
+
+
+def _moved(foot: Foot, by_m: complex) -> Foot:
+    return foot._replace(
+        offset_m=foot.offset_m + by_m, landing_m=foot.landing_m + by_m, left_m=foot.left_m + by_m
+    )
