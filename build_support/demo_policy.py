@@ -40,7 +40,8 @@ def remake_policy(folder: Path, preset: Path) -> int:
     save_character(character)
     train = [str(Path(sys.executable).with_name("poise")), "train", str(character)]
     train += ["--out", str(policy), "--heading", "--minutes", str(MINUTES)]
-    if status := subprocess.run(train).returncode:
+    # On Ctrl-C, `subprocess.run` would kill the command while it saves its checkpoint.
+    if status := subprocess.Popen(train).wait():
         return status
     preset.parent.mkdir(exist_ok=True)
     with replacing(preset) as partial:
