@@ -32,6 +32,7 @@ from .episodes import Conditions, draw_course, draw_pushes, on_hills
 from .teacher import advice
 
 _SHORTEST_EPISODE_S = 0.5
+_IMAGINED_M_S = (0.6, 0.6, 0.1)
 _CYCLES_S = 2.0
 """A cycle is repeated until there is this much more of it than one episode takes."""
 
@@ -75,14 +76,15 @@ class ClipEnv(gymnasium.Env[Array, Array]):
 
     An episode starts anywhere in the clip, and is terminated by a fall. The options of `reset`,
     `start_s` and `pushes`, replace what it would draw. A step's info has the parts of the reward
-    as `imitation`, and while `advising`, the tracker's action for the new observation as `advice`.
+    as `imitation`. Setting `lessons` adds so many pairs of an observation and the tracker's action
+    for it: the new observation first, then others that a kick would have given.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
 
     def __init__(self, shot: Shot | Stage, conditions: Conditions = Conditions()) -> None:  # noqa: B008
         self.stage = shot if isinstance(shot, Stage) else rehearsal_stage(shot, conditions.seconds)
-        self.conditions, self.advising = conditions, False
+        self.conditions, self.lessons = conditions, 0
         self.observation_space = gymnasium.spaces.Box(-LARGEST, LARGEST, (OBSERVATION.size,))
         self.action_space = gymnasium.spaces.Box(-1, 1, (ACTION.size,))
         self._live: LiveStage | None = None
@@ -157,15 +159,22 @@ class ClipEnv(gymnasium.Env[Array, Array]):
             self._live.close()
         self._live = None
 
-    def _situation(self) -> Situation:
+    def _situation(self, kick_m_s: Array | None = None) -> Situation:
         assert self._live is not None
         time_s, state = self.moment.tick * TICK_S, self.moment.actors[0].state
+        if kick_m_s is not None:
+            state = state._replace(com_m_s=state.com_m_s + kick_m_s)
         return self._performer.situation(time_s, state, self._live.senses(0, time_s))
 
     def _observed(self, now: Situation, info: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
-        if self.advising:
-            info["advice"] = advice(self._performer, now)
-        return self._performer.observation(self.moment.tick * TICK_S, now), info
+        performer, time_s = self._performer, self.moment.tick * TICK_S
+        if self.lessons:
+            # Asking the tracker costs a tenth of a step, so it is also asked "what if".
+            spreads = np.outer(self.np_random.random(self.lessons - 1), _IMAGINED_M_S)
+            kicks_m_s = self.np_random.normal(0, spreads * self.stage.model.size**0.5)
+            asked = now, *map(self._situation, kicks_m_s)
+            info["lessons"] = [(performer.observation(time_s, s), advice(performer, s)) for s in asked]
+        return performer.observation(time_s, now), info
 
     def _imitation(self, now: Situation) -> reward.Imitation:
         clip, path_m = self.stage.reference.at(now.gait.clock).state, self._performer.aims.path_m

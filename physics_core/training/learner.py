@@ -20,8 +20,10 @@ from .networks import MirroredPolicy, Networks
 _DISCOUNT = 0.975
 _LARGEST_VALUE = 4.0
 _IMITATION_RATE, _IMITATION_BATCH = 2e-3, 256
-_IMITATION_PASSES = 24
+_IMITATION_PASSES = 60
 """Of as many samples as a rollout has, drawn from all so far."""
+_GUIDANCE = 0.7
+"""The teacher takes every step of the first rollout, and this share fewer in each after it."""
 _OUTLIER = 0.05
 """The teacher's choices jump, so larger misses than this count less than their square."""
 
@@ -35,17 +37,29 @@ class _Recording(VecEnvWrapper):
         self.endings: list[bool] = []
         self.lessons: list[tuple[Array, Array]] = []
 
+        self.guided = 0.0
+        """The chance that the teacher takes a step in the pupil's place."""
+        self._advice: dict[int, Array] = {}
+
     def reset(self) -> Any:
         return self.venv.reset()
+
+    def step_async(self, actions: Array) -> None:
+        for index, advice in self._advice.items():
+            if torch.rand(()) < self.guided:
+                actions[index] = np.where(np.isnan(advice), actions[index], advice)
+        self._advice.clear()
+        self.venv.step_async(actions)
 
     def step_wait(self) -> Any:
         observations, rewards, ended, infos = self.venv.step_wait()
         self.rewards += rewards.tolist()
-        for observation, has_ended, info in zip(observations, ended, infos, strict=True):
-            if has_ended:
+        for index, info in enumerate(infos):
+            if ended[index]:
                 self.endings.append(info["TimeLimit.truncated"])
-            if "advice" in info:
-                self.lessons.append((observation, info["advice"]))
+            if lessons := info.get("lessons"):
+                self.lessons += lessons
+                self._advice[index] = lessons[0][1]
         return observations, rewards * (_LARGEST_VALUE * (1 - _DISCOUNT)), ended, infos
 
 
@@ -87,6 +101,7 @@ class Learner(PPO):
         in it ran its time."""
         recording = self.recording
         recording.rewards, recording.endings, recording.lessons = [], [], []
+        recording.guided = _GUIDANCE ** len(self._lessons)
         self.learn(self.n_steps * self.n_envs, reset_num_timesteps=False, log_interval=None)
         return recording.rewards, recording.endings
 

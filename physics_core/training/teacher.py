@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..biped_tracker import Situation
-from ..gait import Foot
+from ..gait import COMMITTED_S, Foot
 from ..learned.performer import Performer
 from ..learned.servos import FOOT_RATE, STEADY, pressure_m
 from ..learned.spaces import FootTargets, Targets
@@ -24,6 +24,10 @@ def advice(performer: Performer, now: Situation) -> Array:
     # The tracker makes for offset 0, so it is shown everything from the dragged path.
     gait = now.gait.copy()
     gait.feet = [_moved(foot, -path_m) for foot in gait.feet]
+    for side, foot in enumerate(gait.feet):
+        # It stops aiming near the end of a swing, where a servo's target is no landing place.
+        if foot.swinging and (left_s := gait.swing_left_s(falls, side)) < 2 * COMMITTED_S:
+            gait.feet[side] = foot._replace(landing_m=foot.offset_m + foot.offset_m_s * left_s / 2)
     gait.shaken = gait.back_to_path = True
     feeling = now.feeling._replace(
         capture_error_m=now.feeling.capture_error_m - path_m,

@@ -35,13 +35,12 @@ _SAMPLES_A_CORE_S = 200
 """Roughly; it only keeps the rollouts of a very short run short."""
 _IMITATED_SAMPLES, _IMITATING_SHARE = 60_000, 0.3
 """Imitation ends at whichever comes first."""
+_LESSONS_A_STEP = 4
 _FIRST_RATE, _LAST_RATE = 2.5e-4, 3e-5
 _STEERED = 0.3
 _SAVING_S = 60.0
 _EPISODES_SHOWN = 60
-_EXPLORATION = np.array(
-    [0.025, 0.025, 0.015, 0.06, 0.06, 0.08, 0.08, 0.15, 0.2, *[0.045, 0.045, 0.02, 0.1] * 2]
-)
+_EXPLORATION = np.array([0.02, 0.02, 0.01, 0.04, 0.04, 0.07, 0.05, 0.15, 0.2, *[0.035, 0.035, 0.015, 0.1] * 2])
 """Each action's first spread, in its own units."""
 
 
@@ -88,7 +87,7 @@ def train(
         while True:
             if policy.samples >= _IMITATED_SAMPLES or share >= _IMITATING_SHARE:
                 stage = "reinforcement"
-            pool.set_attr("advising", stage == "imitation")
+            pool.set_attr("lessons", _LESSONS_A_STEP * (stage == "imitation"))
             learner.rate = _FIRST_RATE + share * (_LAST_RATE - _FIRST_RATE)
             started_s = time.monotonic()
             rewards, ended = learner.advance()
