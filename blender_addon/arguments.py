@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import math
 import re
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
@@ -14,12 +12,14 @@ from typing import Any, NoReturn
 
 from ..physics_core.directing import FALLS
 from ..physics_core.errors import InputError
-from ..physics_core.gait_files import GAITS, load_gait
+from ..physics_core.gait_files import GAITS
 from ..physics_core.presets import muscle_styles
 from ..physics_core.ragdoll_edits import load_edits
-from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, Push
-from ..physics_core.walk import GaitStyle
-from .settings import EXPORT_FORMATS, LIMBS, OUTPUTS, Settings, WalkSettings, whole_frames
+from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES
+from ..physics_core.training.plan import Plan
+from . import argument_values as values
+from .policies import DEMO
+from .settings import EXPORT_FORMATS, LIMBS, OUTPUTS, Settings, WalkSettings
 from .worker import all_cores
 
 _SHARED = (
@@ -31,6 +31,8 @@ _WALK_FLAGS = {
     "gait": "--gait", "speed_m_s": "--speed", "seconds": "--seconds", "heading_rad": "--heading",
     "curve": "--curve", "mark": "--mark", "blind": "--blind",
 }  # fmt: skip
+_STEERING = ("heading_rad", "curve")
+"""The walk flags that a policy takes too."""
 _WALK_S = 10.0
 
 
@@ -70,9 +72,15 @@ class Request:
 
     def require_walker(self, controllers: Collection[str]) -> None:
         """Refuses flags that none of these controllers would heed."""
-        if self.walk_flags and "simbicon" not in controllers:
-            flag = _WALK_FLAGS[next(iter(self.walk_flags))]
-            raise InputError(f"{flag} is for a walk with no clip; add --controller simbicon.")
+        for name in () if "simbicon" in controllers else self.walk_flags:
+            flag = _WALK_FLAGS[name]
+            if "learned" not in controllers:
+                policy = ", or a --policy that steers" if name in _STEERING else ""
+                raise InputError(f"{flag} is for a walk; add --controller simbicon{policy}.")
+            if name not in _STEERING:
+                raise InputError(
+                    f"{flag} is for a walk with no clip; steer a policy with --heading or --curve."
+                )
 
     def _walk(self, saved: Settings) -> WalkSettings:
         given = dict(self.walk_flags)
@@ -111,16 +119,28 @@ class BatchRequest:
     summary_only: bool
 
 
+@dataclass(frozen=True)
+class TrainRequest:
+    """One `poise train`."""
+
+    reading: Request
+    """The input, if one is named, and the flags that choose its character and clip."""
+    out: Path
+    plan: Plan
+    python: str | None
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise argparse.ArgumentError(None, message)
 
 
-def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest:
+def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | TrainRequest:
     try:
         given = vars(_parser().parse_args(argv))
     except argparse.ArgumentError as fault:
-        command, cause = argv[0] if {"examples", "batch"} & {*argv[:1]} else "bake", str(fault)
+        command = argv[0] if {"examples", "batch", "train"} & {*argv[:1]} else "bake"
+        cause = str(fault)
         raise InputError(f"{cause[0].upper()}{cause[1:]}; see `poise {command} --help`.") from None
     if given["command"] == "examples":
         return ExamplesRequest(given["out"])
@@ -128,15 +148,11 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest:
         raise InputError(f"--jobs is {given['jobs']}; use 1 or more.")
     if given["command"] == "batch":
         return BatchRequest(**{f.name: given[f.name] for f in fields(BatchRequest)})
-    flags = {f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None}
-    if "muscles" in flags:
-        flags["muscles"] = muscle_styles()[flags["muscles"]]
-    if "ragdoll" in flags:
-        flags["ragdoll"] = load_edits(flags["ragdoll"])
-    if "pushes" in flags:
-        flags["pushes"] = tuple(flags["pushes"])
+    if given["command"] == "train":
+        return _train_request(given)
+    flags = _settings_in(given)
     if given["gait"] is not None:
-        given["gait"] = _gait(given["gait"])
+        given["gait"] = values.gait(given["gait"])
     if given["frames"] and given["seconds"] is not None:
         raise InputError("--frames and --seconds both set the length; give one of them.")
     request = Request(
@@ -153,6 +169,33 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest:
     request.require_walker([flags.get("controller", "simbicon")])  # A .blend may have it saved.
     request.applied_to(Settings())  # Refuses bad values before any file is opened.
     return request
+
+
+def _train_request(given: dict[str, Any]) -> TrainRequest:
+    # Taken out first, because "resume" and "seed" mean other things to `Settings`.
+    plan = Plan(**{n: given.pop(n) for n in ("minutes", "heading", "resume", "jobs", "seed")})
+    inputs, out = (given["input"],) if given["input"] else (), given["out"]
+    reading = Request(inputs, out.parent, given["armature"], 1, False, _settings_in(given))
+    reading.applied_to(Settings())
+    return TrainRequest(reading, out, plan, given["python"])
+
+
+def _settings_in(given: dict[str, Any]) -> dict[str, Any]:
+    flags = {f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None}
+    if "muscles" in flags:
+        flags["muscles"] = muscle_styles()[flags["muscles"]]
+    if "ragdoll" in flags:
+        flags["ragdoll"] = load_edits(flags["ragdoll"])
+    if "pushes" in flags:
+        flags["pushes"] = tuple(flags["pushes"])
+    if "policy" in flags:
+        if (controller := flags.setdefault("controller", "learned")) != "learned":
+            raise InputError(
+                f"--policy is for the learned controller, not {controller}; "
+                "leave out --policy or --controller."
+            )
+        flags["policy"] = values.policy(flags["policy"])
+    return flags
 
 
 def parse_bake(argv: Sequence[str]) -> Request:
@@ -192,6 +235,15 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     _add_batch_flags(batch)
+    train = commands.add_parser(
+        "train",
+        help="learn a clip, for unassisted bakes with --policy",
+        description="Trains a policy for one character's clip, and writes a checkpoint and a "
+        "learning curve beside it. It needs the learn extra. Ctrl-C saves and stops.",
+        epilog="Exit status: 0 trained, 2 bad input, 1 anything else.",
+        allow_abbrev=False,
+    )
+    _add_train_flags(train)
     commands.add_parser(
         "examples",
         help="write the manual's shots as .blend files",
@@ -212,16 +264,14 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     )
     add("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
     add("--armature", metavar="NAME", help="default: every animated character")
-    add("--action", metavar="NAME", help="default: whatever the armature plays")
-    add("--frames", type=_frames, metavar="A:B", help="bake only these frames, inclusive")
+    _add_character_flags(bake)
     add(
         "--simulate",
         dest="span",
-        type=_frames,
+        type=values.frames,
         metavar="A:B",
         help="simulate only these frames, and keep the source on the others",
     )
-    add("--time-scale", type=float, metavar="X", help="physical seconds in a second of the scene")
     add("--loop", action=argparse.BooleanOptionalAction, help="make the take end as it starts")
     add(
         "--in-place",
@@ -230,46 +280,26 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     )
     add("--fall", choices=FALLS, help="what it does once its balance is lost; default: protect")
     add("--controller", choices=CONTROLLERS, help="default: tracker")
-    add("--muscles", choices=tuple(muscle_styles()), help="default: the first")
+    add("--policy", metavar=f"FILE|{DEMO}", help="a trained policy; implies --controller learned")
     add("--assist", type=float, metavar="X", help="most outside force in body weights; default: 1")
     add("--effort", choices=EFFORTS, help="final searches where draft, the default, fails")
     add("--seed", type=int, metavar="N", help="picks among the takes of final effort")
     add("--resume", choices=RESUMES, help="after a stagger, go on from here or regain the path")
-    add("--mass", dest="mass_kg", type=float, metavar="KG", help="default: from the size")
-    add("--leg-length", dest="leg_m", type=float, metavar="M", help="real size: thigh plus shin")
-    add("--floor", dest="floor_z", type=float, metavar="Z", help="its height in Blender units")
-    add(
-        "--bone",
-        dest="bones",
-        action="append",
-        type=_bone,
-        metavar="ROLE=NAME",
-        help="choose a role's bone; may be repeated",
-    )
     add(
         "--push",
         dest="pushes",
         action="append",
-        type=_push,
+        type=values.push,
         metavar="T:ROLE:X,Y,Z:DURATION",
         help="seconds from the first baked frame, newtons along world axes; may be repeated",
     )
-    add("--ragdoll", type=Path, metavar="PRESET.json", help="a saved ragdoll, for its edits")
     add("--limbs", choices=LIMBS, help="the controls of a control rig that get keys; default: fk")
-    add(
-        "--control",
-        dest="control_bones",
-        action="append",
-        type=_bone,
-        metavar="ROLE=BONE",
-        help="choose the control that moves a role's bone; may be repeated",
-    )
     add("--output", choices=OUTPUTS, help="a new action, the default, or an NLA layer")
     add("--reduce", dest="reduce_mm", type=float, metavar="MM", help="remove keys, within this")
     add(
         "--export",
         action="extend",
-        type=_formats,
+        type=values.formats,
         default=[],
         metavar=",".join(EXPORT_FORMATS),
         help="also write the take in these formats",
@@ -284,12 +314,61 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     _add_walk_flags(bake)
 
 
+def _add_character_flags(command: argparse.ArgumentParser) -> None:
+    """Those that decide the clip and the ragdoll."""
+    add = command.add_argument
+    add("--action", metavar="NAME", help="default: whatever the armature plays")
+    add("--frames", type=values.frames, metavar="A:B", help="use only these frames, inclusive")
+    add("--time-scale", type=float, metavar="X", help="physical seconds in a second of the scene")
+    add("--muscles", choices=tuple(muscle_styles()), help="default: the first")
+    add("--ragdoll", type=Path, metavar="PRESET.json", help="a saved ragdoll, for its edits")
+    add("--mass", dest="mass_kg", type=float, metavar="KG", help="default: from the size")
+    add("--leg-length", dest="leg_m", type=float, metavar="M", help="real size: thigh plus shin")
+    add("--floor", dest="floor_z", type=float, metavar="Z", help="its height in Blender units")
+    add(
+        "--bone",
+        dest="bones",
+        action="append",
+        type=values.bone,
+        metavar="ROLE=NAME",
+        help="choose a role's bone; may be repeated",
+    )
+    add(
+        "--control",
+        dest="control_bones",
+        action="append",
+        type=values.bone,
+        metavar="ROLE=BONE",
+        help="choose the control that moves a role's bone; may be repeated",
+    )
+
+
+def _add_train_flags(train: argparse.ArgumentParser) -> None:
+    add = train.add_argument
+    add("input", nargs="?", type=Path, metavar="INPUT", help="a .blend, .bvh, .fbx, .glb or .gltf")
+    add("--out", required=True, type=Path, metavar="POLICY.npz", help="the policy's file")
+    add("--minutes", type=float, default=Plan.minutes, metavar="M", help="default: %(default)g")
+    add("--heading", action="store_true", help="also learn to turn, and so to follow a curve")
+    add("--resume", action="store_true", help="go on from the checkpoint beside the policy")
+    add("--jobs", type=int, default=all_cores(), metavar="N", help="processes; default: all cores")
+    add("--seed", type=int, default=Plan.seed, metavar="N", help="default: %(default)s")
+    add(
+        "--python",
+        metavar="EXE",
+        help="a Python with the learn extra; default: that of the preferences, or else this one",
+    )
+    add("--armature", metavar="NAME", help="default: the one animated humanoid")
+    _add_character_flags(train)
+
+
 def _add_batch_flags(batch: argparse.ArgumentParser) -> None:
     add = batch.add_argument
     add("job_file", type=Path, metavar="JOB.toml", help="the clips and their variations")
     add("--out", type=Path, metavar="DIR", help="folder for the results; default: the file's")
     _add_process_flags(batch, "the file's")
-    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="bake part I of N, from 1")
+    add(
+        "--shard", type=values.shard, default=(1, 1), metavar="I/N", help="bake part I of N, from 1"
+    )
     add("--scheduler", metavar="ADDRESS", help="bake on this Dask cluster")
     add("--redo", action="store_true", help="also bake the jobs that are done")
     add = batch.add_mutually_exclusive_group().add_argument
@@ -303,98 +382,32 @@ def _add_process_flags(command: argparse.ArgumentParser, default_limit: str) -> 
     add(
         "--time-limit",
         dest="time_limit_s",
-        type=_seconds,
+        type=values.seconds,
         metavar="S",
         help=f"give up on a clip after this long; default: {default_limit}",
     )
 
 
 def _add_walk_flags(bake: argparse.ArgumentParser) -> None:
-    add = bake.add_argument_group("with --controller simbicon").add_argument
+    add = bake.add_argument_group(
+        "with --controller simbicon", "A policy that steers takes --heading and --curve too."
+    ).add_argument
     add("--gait", metavar="NAME|FILE.json", help=f"{', '.join(GAITS)}; default: {GAITS[0]}")
     add("--speed", dest="speed_m_s", type=float, metavar="M/S", help="default: the gait's own")
     add("--seconds", type=float, metavar="S", help=f"the take's length; default: {_WALK_S:g}")
     add(
         "--heading",
         dest="heading_rad",
-        type=_degrees,
+        type=values.degrees,
         metavar="DEG",
         help="turn this far anticlockwise from the start",
     )
     add("--curve", metavar="OBJECT", help="start on this curve and follow it")
-    add("--mark", type=_mark, metavar="OBJECT|X,Y", help="stop here; X and Y in Blender units")
+    add(
+        "--mark", type=values.mark, metavar="OBJECT|X,Y", help="stop here; X and Y in Blender units"
+    )
     add(
         "--blind",
         action=argparse.BooleanOptionalAction,
         help="know the ground only by treading on it",
     )
-
-
-def _gait(text: str) -> str | GaitStyle:
-    is_file = text.lower().endswith(".json") or (text not in GAITS and Path(text).is_file())
-    return load_gait(Path(text)) if is_file else text
-
-
-def _seconds(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < float(text) < math.inf:
-            return float(text)
-    raise argparse.ArgumentTypeError(f'"{text}" is not a number of seconds above 0')
-
-
-def _shard(text: str) -> tuple[int, int]:
-    with suppress(ValueError):
-        index, count = map(int, text.split("/"))
-        if 1 <= index <= count:
-            return index, count
-    raise argparse.ArgumentTypeError(
-        f'"{text}" is not like 2/8, with the first from 1 to the second'
-    )
-
-
-def _degrees(text: str) -> float:
-    try:
-        return math.radians(float(text))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f'"{text}" is not a number of degrees') from None
-
-
-def _mark(text: str) -> str | tuple[float, float]:
-    try:
-        x, y = map(float, text.split(","))
-    except ValueError:
-        return text
-    return x, y
-
-
-def _frames(text: str) -> tuple[int, int]:
-    try:
-        first, last = map(float, text.split(":"))
-        return whole_frames(first, last)
-    except (ValueError, OverflowError):
-        raise argparse.ArgumentTypeError(f'"{text}" is not like 1:120') from None
-
-
-def _bone(text: str) -> tuple[str, str]:
-    role, _, name = text.partition("=")
-    if not name:
-        raise argparse.ArgumentTypeError(f'"{text}" is not like chest=Spine2')
-    return role, name
-
-
-def _formats(text: str) -> list[str]:
-    formats = [word.strip() for word in text.lower().split(",")]
-    if not set(formats) <= set(EXPORT_FORMATS):
-        raise argparse.ArgumentTypeError(f'"{text}" is not some of {",".join(EXPORT_FORMATS)}')
-    return formats
-
-
-def _push(text: str) -> Push:
-    try:
-        start, role, force, duration = text.split(":")
-        x, y, z = map(float, force.split(","))
-        return Push(float(start), role, (x, y, z), float(duration))
-    except InputError as fault:
-        raise argparse.ArgumentTypeError(str(fault).rstrip(".")) from None
-    except ValueError:
-        raise argparse.ArgumentTypeError(f'"{text}" is not like 1.5:chest:200,0,0:0.3') from None

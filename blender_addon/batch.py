@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import bpy
 
@@ -35,6 +35,8 @@ from .report import Report, report_file
 from .settings import Settings
 from .worker import Worker
 
+Read = TypeVar("Read")
+
 
 class Baked(NamedTuple):
     reports: list[Report]
@@ -46,19 +48,7 @@ def bake_file(
     path: Path, out_stem: Path, request: Request, progress: Callable[[float], None] | None = None
 ) -> Baked:
     """Prints what it did, and by default its progress too. The baked scene stays open."""
-    properties.register()
-    armatures = _choose(load_file(path), request)
-    imported = path.suffix.lower() != ".blend"
-    notices: list[str] = []
-    try:
-        jobs = _prepare_all(armatures, request, notices)
-    except LyingDownError as fault:
-        if not imported:
-            raise
-        stand_up(fault.up)
-        notices = [f"The file's up axis is {fault.axis}, so the scene was turned upright."]
-        jobs = _prepare_all(armatures, request, notices)
-
+    jobs, notices = read_file(path, request, _prepare_all)
     reports: list[Report] = []
     for job in jobs:
         started = time.perf_counter()
@@ -67,7 +57,7 @@ def bake_file(
         reports += (replace(report, others=()), *report.others)
     first = reports[0] = replace(reports[0], notices=(*notices, *reports[0].notices))
     scene = bpy.context.scene
-    if imported:
+    if _is_imported(path):
         scene.frame_start, scene.frame_end = max(first.frame_start, 0), max(first.frame_end, 0)
         scene.frame_set(first.frame_start)
     for walker in (report for report in reports if report.walk):
@@ -83,6 +73,27 @@ def bake_file(
     if request.preview:
         files += _preview(first, out_stem)
     return Baked(reports, files)
+
+
+def read_file(
+    path: Path, request: Request, prepare: Callable[[list[Any], Request, list[str]], Read]
+) -> tuple[Read, list[str]]:
+    """Opens it, and gives what `prepare` makes of the chosen armatures, with any notices."""
+    properties.register()
+    armatures = _choose(load_file(path), request)
+    notices: list[str] = []
+    try:
+        return prepare(armatures, request, notices), notices
+    except LyingDownError as fault:
+        if not _is_imported(path):
+            raise
+        stand_up(fault.up)
+        notices = [f"The file's up axis is {fault.axis}, so the scene was turned upright."]
+        return prepare(armatures, request, notices), notices
+
+
+def _is_imported(path: Path) -> bool:
+    return path.suffix.lower() != ".blend"
 
 
 def _simulate(shot: Shot, progress: Callable[[float], None], jobs: int) -> Take:

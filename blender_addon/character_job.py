@@ -17,6 +17,7 @@ from .backdrop import Backdrop
 from .baking import require_keyable
 from .cues import Member
 from .holding import read_character
+from .policies import read_policy
 from .reading import Source, read_action
 from .settings import Settings
 from .targets import find, walk_problems
@@ -54,6 +55,8 @@ class Job:
     """About the scene and the settings. Those about the rig are in `source`."""
     output: str = "action"
     reduce_mm: float | None = None
+    policy_file: str = ""
+    """The name of the file that `shot.policy` came from."""
 
 
 def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clock) -> Job:
@@ -69,6 +72,7 @@ def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clo
     get_ups = tuple(bone_map.to_bodies(read_action(armature, a, source)) for a in actions)
     for get_up in get_ups:
         ragdoll = with_room_for(ragdoll, get_up)
+    learned = settings.controller == "learned"
     shot = Shot(
         ragdoll,
         bone_map.to_bodies(source.clip),
@@ -96,6 +100,7 @@ def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clo
         lie_s=clock.lasting(settings.lie_s),
         loop=settings.loop,
         in_place=settings.in_place,
+        policy=read_policy(settings.policy) if learned else None,
     )
     return Job(
         shot,
@@ -108,6 +113,7 @@ def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clo
         read_s=0.0,
         output=settings.output,
         reduce_mm=settings.reduce_mm,
+        policy_file=settings.policy.name if learned and settings.policy else "",
     )
 
 

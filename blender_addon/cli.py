@@ -31,12 +31,16 @@ def run() -> NoReturn:
 def main(argv: Sequence[str]) -> int:
     """Runs one command and returns its exit status."""
     from ..physics_core.errors import InputError
-    from .arguments import BatchRequest, ExamplesRequest, parse
+    from .arguments import BatchRequest, ExamplesRequest, TrainRequest, parse
 
     try:
         request = parse(argv)
         if isinstance(request, ExamplesRequest):
             return _write_examples(request.out)
+        if isinstance(request, TrainRequest):
+            from .learning.command import train
+
+            return train(request, argv[1:])
         from .batching import commands
 
         if isinstance(request, BatchRequest):

@@ -23,6 +23,7 @@ from . import takes
 from .cast import cast_of
 from .keying import ASSIST, add_empty, assist_holder, controls_of, walk_holder
 from .playback import is_take
+from .policy_paths import set_policy
 from .properties_directing import CUSTOM_PUSH, PUSH_DURATION_S, choose_body
 from .property_kinds import add_row
 from .reading import read_rig, require_rig
@@ -34,7 +35,7 @@ from .walk_directing import add_curve, add_mark, copy_gait, gait_of, load_gait, 
 __all__ = [
     "add_character", "add_curve", "add_get_up", "add_mark", "add_pin", "add_prop", "add_push",
     "add_scenery", "controls_of", "copy_gait", "gait_of", "key", "load_gait", "remove",
-    "save_gait", "set_gait",
+    "save_gait", "set_gait", "set_policy",
 ]  # fmt: skip
 _GET_UP_NAME = re.compile(r"(get|getting|stand|standing)[\W_]?up", re.IGNORECASE)
 _OWN_OBJECT = {"pushes": "arrow", "pins": "handle"}

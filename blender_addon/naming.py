@@ -19,13 +19,17 @@ _MOST_LINKS = 40
 
 def plan(request: Request) -> list[tuple[Path, Path]]:
     """Each input with its outputs' path less a suffix, clear of the others and of every input."""
-    opened = sys.modules["bpy"].data.filepath if "bpy" in sys.modules else ""
-    inputs = request.inputs or ((Path(opened),) if opened else ())
-    if not inputs:
-        raise InputError("There is no input; name a .blend, .bvh, .fbx, .glb or .gltf file.")
-    out = output_folder(request.out)
+    inputs, out = inputs_of(request), output_folder(request.out)
     names = Names(out, inputs)
     return [(path, out / names.claim(path.stem, request.export)) for path in inputs]
+
+
+def inputs_of(request: Request) -> tuple[Path, ...]:
+    """Those that it names, or else the file that Blender has open."""
+    opened = sys.modules["bpy"].data.filepath if "bpy" in sys.modules else ""
+    if not (request.inputs or opened):
+        raise InputError("There is no input; name a .blend, .bvh, .fbx, .glb or .gltf file.")
+    return request.inputs or (Path(opened),)
 
 
 def output_folder(out: Path) -> Path:

@@ -54,14 +54,14 @@ class POISE_OT_simulate(bpy.types.Operator):
         if bpy.app.background:
             return self.execute(context)
         if POISE_OT_simulate.running:
-            return _refuse(self, "A simulation is running; wait for it, or cancel it with Esc.")
+            return refuse(self, "A simulation is running; wait for it, or cancel it with Esc.")
         if (run := self._start(context)) is None:
             return {"CANCELLED"}
         POISE_OT_simulate.running = self._run = run
         self._drawn_s = 0.0
         self._timer = context.window_manager.event_timer_add(_POLL_S, window=context.window)
         context.window_manager.modal_handler_add(self)
-        _redraw(context)
+        redraw(context)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> set[str]:
@@ -74,7 +74,7 @@ class POISE_OT_simulate(bpy.types.Operator):
             return {"PASS_THROUGH"}
         if (elapsed_s := self._run.worker.elapsed_s) > self._drawn_s + _REDRAW_S:
             self._drawn_s = elapsed_s
-            _redraw(context)
+            redraw(context)
         if self._run.worker.running or _is_mid_edit(context):
             return {"PASS_THROUGH"}
         try:
@@ -88,20 +88,20 @@ class POISE_OT_simulate(bpy.types.Operator):
         if POISE_OT_simulate.running is self._run:
             POISE_OT_simulate.running = None
         context.window_manager.event_timer_remove(self._timer)
-        _redraw(context)
+        redraw(context)
 
     def _start(self, context: Any) -> Run | None:
         if (armature := active_armature(context)) is None:
-            _refuse(self, "No armature is active; select the character's armature.")
+            refuse(self, "No armature is active; select the character's armature.")
             return None
         try:
             warm_up()
             prepared = prepare_saved(armature)
             return Run(prepared, Worker(prepared.shot, all_cores(), warm=True))
         except InputError as fault:
-            _refuse(self, str(fault))
+            refuse(self, str(fault))
         except OSError as fault:
-            _refuse(self, f"The simulation could not start ({fault}); check the disk's free space.")
+            refuse(self, f"The simulation could not start ({fault}); check the disk's free space.")
         return None
 
     def _finish(self, run: Run) -> set[str]:
@@ -109,10 +109,10 @@ class POISE_OT_simulate(bpy.types.Operator):
             take = run.worker.take()
             report = job.finish(run.job, take, run.worker.elapsed_s, run.worker.resumed_at_s)
         except InputError as fault:
-            return _refuse(self, str(fault))
+            return refuse(self, str(fault))
         except WorkerError as fault:
             print(fault.log, file=sys.stderr)
-            return _refuse(self, str(fault))
+            return refuse(self, str(fault))
         finally:
             run.worker.close()
         self.report({"INFO"}, f"Baked {report.baked_action}: {report.summary()}")
@@ -142,7 +142,7 @@ class POISE_OT_show(_ArmatureOperator, bpy.types.Operator):
         try:
             job.show(active_armature(context), self.take)
         except InputError as fault:
-            return _refuse(self, str(fault))
+            return refuse(self, str(fault))
         return {"FINISHED"}
 
 
@@ -200,7 +200,7 @@ def _cancel() -> None:
         POISE_OT_simulate.running = None
 
 
-def _refuse(operator: Any, sentence: str) -> set[str]:
+def refuse(operator: Any, sentence: str) -> set[str]:
     operator.report({"ERROR"}, sentence)
     return {"CANCELLED"}
 
@@ -210,7 +210,7 @@ def _is_mid_edit(context: Any) -> bool:
     return any(op.bl_idname.startswith("TRANSFORM_OT") for op in context.window.modal_operators)
 
 
-def _redraw(context: Any) -> None:
+def redraw(context: Any) -> None:
     for window in context.window_manager.windows:
         for area in window.screen.areas:
             for region in area.regions:

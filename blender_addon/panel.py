@@ -15,6 +15,10 @@ from .playback import source_playback
 from .report import Walked
 from .saved import muscles_of
 
+TRACKING = ("tracker", "learned")
+"""The controllers that balance along a clip."""
+UNASSISTED = ("simbicon", "learned")
+"""The controllers for which the panel has no Assist."""
 _LETTER_PIXELS = 6.4
 _MARGIN_PIXELS = 75
 
@@ -91,10 +95,12 @@ class POISE_PT_control(SubPanel, bpy.types.Panel):
         layout, settings = form(self.layout), active_armature(context).poise
         layout.prop(settings, "controller")
         tracking = layout.column()
-        tracking.active = settings.controller == "tracker"
+        tracking.active = settings.controller in TRACKING
         tracking.prop(settings, "resume")
-        tracking.prop(settings, "effort")
-        searching = tracking.row()
+        trying = layout.column()
+        trying.active = settings.controller == "tracker"
+        trying.prop(settings, "effort")
+        searching = trying.row()
         searching.active = settings.effort == "final"
         searching.prop(settings, "seed")
 
@@ -163,7 +169,7 @@ def _draw_settings(layout: Any, armature: Any) -> None:
         frames.prop(settings, "frame_start")
         frames.prop(settings, "frame_end")
     layout.prop(settings, "muscles")
-    if settings.controller == "simbicon":
+    if settings.controller in UNASSISTED:
         return
     assist = layout.row()
     assist.active = settings.controller == "tracker"
@@ -183,6 +189,9 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
     report = takes.report_of(result.take_action)
     if report and report.walk:
         _draw_walked(figures, report.walk)
+    elif report and report.policy:
+        figure(figures, "Policy", report.policy.file)
+        figure(figures, "Error", f"{result.pose_error_mm:.0f} mm")
     else:
         figure(figures, "Error", f"{result.pose_error_mm:.0f} mm")
         figure(figures, "Assist", f"{result.assist_mean:.1%} of weight")

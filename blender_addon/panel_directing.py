@@ -8,7 +8,7 @@ from ..physics_core.directing import REGIONS
 from .cast import in_scene
 from .keying import assist_holder
 from .operators import active_armature
-from .panel import SubPanel, form, named_row, paragraph
+from .panel import UNASSISTED, SubPanel, form, named_row, paragraph
 from .properties_directing import CUSTOM_PUSH, OTHER_BONE
 from .property_kinds import ref_in, region_property
 from .saved import saved_problems
@@ -157,7 +157,7 @@ def _draw_keys(layout: Any, armature: Any) -> None:
     for region in REGIONS:
         _keyable(regions, controls.poise_keys, region_property("strength", region))
     _keyable(layout, controls.poise_keys, "balance")
-    if armature.poise.controller == "simbicon":
+    if armature.poise.controller in UNASSISTED:
         return
     if assist_holder(armature) == controls:
         _keyable(layout, controls.poise, "assist")

@@ -12,7 +12,7 @@ from ..physics_core.shot import MuscleStyle
 from ..physics_core.step_response import LONGEST_S, STEP_RAD, step_response
 from . import response_plot, takes
 from .operators import active_armature
-from .panel import SubPanel, draw_muscles, figure, form, paragraph
+from .panel import TRACKING, SubPanel, draw_muscles, figure, form, paragraph
 from .recording import Recording, recording_of
 from .report import Report
 from .saved import muscles_of
@@ -87,7 +87,7 @@ class POISE_PT_response(SubPanel, bpy.types.Panel):
         if not joint:
             hint = "In Pose Mode, select any bone but the hips."
             paragraph(layout, context, hint if recording else "Simulate to see each joint.", "INFO")
-        elif settings.controller == "tracker" and name.endswith(("thigh", "shin", "foot")):
+        elif settings.controller in TRACKING and name.endswith(("thigh", "shin", "foot")):
             paragraph(layout, context, "The legs answer more to balance than to this.", "INFO")
 
 

@@ -9,9 +9,10 @@ from ..physics_core.directing import FALLS
 from ..physics_core.presets import muscle_styles
 from ..physics_core.ragdoll import HUMAN_LEG_M, HUMAN_MASS_KG
 from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES, MuscleStyle
+from . import policy_paths, ragdoll_properties, walk_properties
 from . import properties_directing as directing
-from . import ragdoll_properties, walk_properties
 from .control_properties import PoiseControls
+from .learning.properties import PoiseTraining
 from .properties_result import PoiseBone, PoiseContact, PoiseResult, store_result
 from .property_kinds import (
     KEYABLE,
@@ -23,6 +24,7 @@ from .property_kinds import (
     PointerProperty,
     StringProperty,
     choice,
+    file_property,
     target,
 )
 from .saved import saved_problems, settings_of
@@ -181,11 +183,13 @@ class PoiseSettings(bpy.types.PropertyGroup):
         soft_max=20,
     )
     walk: PointerProperty(type=walk_properties.PoiseWalk)
+    policy: file_property("Policy", "A trained policy's file, or \"demo\" for the demo character's")
+    training: PointerProperty(type=PoiseTraining)
 
 
 _CLASSES = (
     PoiseControls, *directing.CLASSES, *walk_properties.CLASSES, PoiseContact, PoiseBone,
-    PoiseResult, PoiseSettings,
+    PoiseResult, PoiseTraining, PoiseSettings,
 )  # fmt: skip
 _ON_OBJECTS = {
     "poise": PoiseSettings,
@@ -207,10 +211,12 @@ def register() -> None:
             setattr(bpy.types.Object, name, PointerProperty(type=kind))
         bpy.app.handlers.save_pre.append(_keep_overrides)
         ragdoll_properties.register()
+        policy_paths.register()
 
 
 def unregister() -> None:
     if PoiseSettings.is_registered:
+        policy_paths.unregister()
         ragdoll_properties.unregister()
         bpy.app.handlers.save_pre.remove(_keep_overrides)
         for name in _ON_OBJECTS:

@@ -11,8 +11,8 @@ from bpy import props
 
 from .settings import Ref
 
-PROPERTIES_FORMAT = 3
-"""Format 2 added directing, and 3 the walk. Their defaults bake an earlier file as before."""
+PROPERTIES_FORMAT = 4
+"""Format 2 added directing, 3 the walk and 4 the policy. An earlier file bakes as before."""
 KEYABLE = {"ANIMATABLE"}
 """Only for what is read on every frame; a key on anything else would do nothing but mislead."""
 
@@ -64,6 +64,12 @@ def choice(name: str, description: str, options: tuple[str, ...], default: str =
     return EnumProperty(
         name=name, description=description, items=items, default=default or options[0]
     )
+
+
+def file_property(name: str, description: str) -> Any:
+    """A path that may start with //, which from Blender 4.5 has to be declared."""
+    relative = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+    return StringProperty(name=name, description=description, subtype="FILE_PATH", options=relative)
 
 
 def region_property(prefix: str, region: str) -> str:

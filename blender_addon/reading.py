@@ -117,8 +117,7 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
         require_unflattened(poses, clip, roles)
         if settings.controller == "tracker":
             require_limbs(skeleton, roles)
-        if not plays_clip:
-            require_two_legs(armature, roles)
+        require_two_legs(armature, roles, settings.controller)
         if settings.floor_z is None:
             require_upright(armature, poses, clip, roles)
         if skipped := lead_in_samples(clip, roles) if settings.frames is None else 0:

@@ -19,10 +19,14 @@ from . import (
     walk_operators,
     walk_panel,
 )
+from .learning import background, preferences
+from .learning import operators as learning_operators
+from .learning import panel as learning_panel
 
 _MODULES = (
-    operators, operators_directing, walk_operators, panel, panel_directing, walk_panel,
-    panel_scene, panel_overrides, control_panel, panel_output,
+    preferences, operators, operators_directing, walk_operators, learning_operators, panel,
+    panel_directing, walk_panel, learning_panel, panel_scene, panel_overrides, control_panel,
+    panel_output,
 )  # fmt: skip
 # A group's panels appear in this order.
 _CLASSES = tuple(kind for module in _MODULES for kind in module.CLASSES)
@@ -39,6 +43,7 @@ def register() -> None:
 
 def unregister() -> None:
     operators.stop()
+    background.leave()
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
     seeing.unregister()

@@ -105,6 +105,21 @@ class Walked:
 
 
 @dataclass(frozen=True)
+class PolicyUsed:
+    """Which policy drove the joints."""
+
+    file: str
+    """Its name, without its folder."""
+    clip: str
+    """The one that it was trained on."""
+    samples: int
+    seconds: float
+    """The wall time of its training."""
+    steered: bool
+    """Whether this take followed a curve or a heading."""
+
+
+@dataclass(frozen=True)
 class Report:
     """One character's bake. The field names are the keys of the JSON file."""
 
@@ -142,6 +157,8 @@ class Report:
     """None unless the controller was SIMBICON. Then `pose_error_mm` is 0 and means nothing."""
     resumed_at: int | None = None
     """The frame from which it was simulated, if the run before supplied the earlier ones."""
+    policy: PolicyUsed | None = None
+    """None unless the controller was the learned one."""
 
     def summary(self) -> str:
         ending = "no fall" if self.fell_at is None else f"fell on frame {self.fell_at}"
@@ -158,6 +175,8 @@ class Report:
         figures = f"error {self.pose_error_mm:.0f} mm, assist {self.assist.mean:.0%} of body weight"
         if walk := self.walk:
             figures = f"{walk.gait}, {walk.distance_m:.1f} m in {walk.steps} steps, no assist"
+        if self.policy:
+            figures = f"{self.policy.file}, error {self.pose_error_mm:.0f} mm, no assist"
         return f"frames {self.frame_start}:{self.frame_end}, {figures}, {ending}"
 
 
@@ -190,6 +209,7 @@ def from_entry(entry: dict[str, Any]) -> Report:
         "diagnosis": tuple(Diagnosis(**found) for found in entry.get("diagnosis", ())),
         "aids": tuple(Aid(**aid) for aid in entry.get("aids", ())),
         "walk": Walked(**entry["walk"]) if entry.get("walk") else None,
+        "policy": PolicyUsed(**entry["policy"]) if entry.get("policy") else None,
     }
     return Report(**plain | nested | _keys_in(entry))
 

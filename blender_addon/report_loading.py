@@ -52,6 +52,7 @@ _WALK = {
     "steps": _COUNT,
     "distance_m": _AMOUNT,
 }
+_POLICY = {"file": text, "clip": text, "samples": _COUNT, "seconds": _AMOUNT, "steered": flag}
 _ADDED_LATER = {
     **dict.fromkeys(("falls", "get_ups", "hits"), items(_FRAME)),
     "props": items(record({"object": text, **_ACTIONS}, {"keys": nullable(record(_KEYS))})),
@@ -62,6 +63,7 @@ _ADDED_LATER = {
     "keys": nullable(record(_KEYS)),
     "walk": nullable(record(_WALK)),
     "resumed_at": nullable(_FRAME),
+    "policy": nullable(record(_POLICY)),
 }
 
 

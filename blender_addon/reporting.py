@@ -14,7 +14,7 @@ from ..physics_core.shot import Shot, Take
 from .baking import TOLERANCE_M
 from .character_job import Job
 from .posing import Posing
-from .report import Aid, Assist, Diagnosis, Inferred, Report, Seconds, planted_spans
+from .report import Aid, Assist, Diagnosis, Inferred, PolicyUsed, Report, Seconds, planted_spans
 from .walk_reporting import walked
 
 _SLIDE_LEGS = 0.2
@@ -44,7 +44,9 @@ def describe(
         for bone, miss_m in posing.misses_m.items()
         if miss_m > TOLERANCE_M
     )
-    travelled = () if take.in_place else ("The in-place cycle was baked with its travel.",)
+    # A steered take is never in place, whether or not its clip is.
+    has_travelled = not take.in_place and (any(take.travel_m_s) or not shot.is_steered)
+    travelled = ("The in-place cycle was baked with its travel.",) if has_travelled else ()
     diagnosis = tuple(
         Diagnosis(found.kind, frame(found.time_s), found.sentence(lambda s: f"frame {frame(s)}"))
         for found in diagnose(shot, take, scene)
@@ -88,11 +90,20 @@ def describe(
         aids=tuple(_aids(shot, scene, frame)),
         in_place=bool(take.in_place),
         walk=walked(shot, take),
+        policy=_policy_used(job),
     )
 
 
 def falls_s(take: Take) -> tuple[float, ...]:
     return take.falls_s or (() if take.fell_at_s is None else (take.fell_at_s,))
+
+
+def _policy_used(job: Job) -> PolicyUsed | None:
+    shot, policy = job.shot, job.shot.policy
+    if policy is None or shot.controller != "learned":
+        return None
+    seconds = float(policy.seconds)
+    return PolicyUsed(job.policy_file, policy.clip_name, policy.samples, seconds, shot.is_steered)
 
 
 def _slides(shot: Shot, take: Take, scene: Shot, frame: Callable[[float], int]) -> Iterator[str]:

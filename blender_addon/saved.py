@@ -10,6 +10,7 @@ from ..physics_core.presets import muscle_styles
 from ..physics_core.shot import MuscleStyle
 from .cast import cast_of
 from .control_properties import saved_controls
+from .policy_paths import saved_policy
 from .property_kinds import PROPERTIES_FORMAT, ref_in, ref_to, region_property
 from .ragdoll_properties import saved_edits
 from .settings import ContactSpan, Ref, Settings
@@ -73,6 +74,7 @@ def settings_of(armature: Any) -> Settings:
         control_bones=control_bones,
         ragdoll=saved_edits(armature),
         walk=saved.walk.setting(),
+        policy=saved_policy(armature),
     )
 
 

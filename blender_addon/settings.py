@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..physics_core.errors import InputError, require, require_known
 from ..physics_core.gait_files import GAITS
@@ -69,7 +70,10 @@ class PinSetting:
 
 @dataclass(frozen=True)
 class WalkSettings:
-    """What the "simbicon" controller is asked to do. A text in a `Ref`'s place is a name."""
+    """What the "simbicon" controller is asked to do. A text in a `Ref`'s place is a name.
+
+    The "learned" controller heeds only the heading and the curve.
+    """
 
     gait: str | GaitStyle = GAITS[0]
     speed_m_s: float | None = None
@@ -163,6 +167,8 @@ class Settings:
     """Pairs of role and control bone."""
     ragdoll: RagdollEdits = field(default_factory=RagdollEdits)
     walk: WalkSettings = field(default_factory=WalkSettings)
+    policy: Path | None = None
+    """The file that the "learned" controller runs."""
 
     def __post_init__(self) -> None:
         if self.frames is not None:

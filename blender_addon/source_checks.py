@@ -59,11 +59,12 @@ def require_limbs(skeleton: Skeleton, roles: Roles) -> None:
         )
 
 
-def require_two_legs(armature: Any, roles: Roles) -> None:
-    """Only SIMBICON needs them."""
-    if not is_humanoid(roles):
+def require_two_legs(armature: Any, roles: Roles, controller: str) -> None:
+    """SIMBICON and a policy need them."""
+    needs = {"simbicon": "SIMBICON walks on two legs", "learned": "A policy needs two legs"}
+    if controller in needs and not is_humanoid(roles):
         raise NotHumanoidError(
-            f'SIMBICON walks on two legs, and "{armature.name}" is not recognised as a humanoid; '
+            f'{needs[controller]}, and "{armature.name}" is not recognised as a humanoid; '
             "use a humanoid rig, or choose its bones under Setup > Bone Map or with --bone."
         )
 

@@ -11,6 +11,7 @@ from ..physics_core.errors import InputError
 from .cast import in_scene
 from .curves import curves_of, slot_for
 from .playback import require_switchable, source_playback
+from .policies import read_policy
 from .settings import Ref, Settings
 
 
@@ -44,6 +45,7 @@ def problems(armature: Any, settings: Settings, leads: bool = True) -> Iterator[
             name = push.arrow.name
             yield f'The push arrow "{name}" was deleted; remove its push under Direct > Pushes.'
     yield from _pin_problems(armature, settings)
+    yield from _policy_problems(settings)
     yield from walk_problems(settings)
     if settings.controls and not object_of(settings.controls):
         yield (
@@ -74,25 +76,41 @@ def problems(armature: Any, settings: Settings, leads: bool = True) -> Iterator[
 
 
 def walk_problems(settings: Settings) -> Iterator[str]:
+    if settings.controller == "learned":
+        yield from _guide_problems(settings.walk.curve, None, "Policy")
     if settings.controller != "simbicon":
         return
     walk = settings.walk
     if walk.gait_fault:
         yield walk.gait_fault
-    for what, ref in (("curve", walk.curve), ("mark", walk.mark)):
-        if ref is None or isinstance(ref, tuple) or object_of(ref):
-            continue
-        if isinstance(ref, str):
-            yield f'The scene has no object "{ref}" to be the {what}; check its name.'
-        else:
-            yield f'The {what} "{ref.name}" was deleted; replace or remove it under Walk.'
-    if (curve := object_of(walk.curve)) and curve.type != "CURVE":
-        yield f'"{curve.name}" is not a curve; choose a Bézier, NURBS or poly curve.'
+    yield from _guide_problems(walk.curve, walk.mark, "Walk")
     for what, is_on in (("Loop", settings.loop), ("Simulate Only Part", settings.span)):
         if is_on:
             yield f"A walk has no clip to return to; turn off {what} under Scene > Time."
     if any(region.startswith("leg") for region in settings.animated):
         yield "A walk needs both legs; leave neither animated under Direct > Strength and Balance."
+
+
+def _guide_problems(
+    curve: Ref | str | None, mark: Ref | str | tuple[float, float] | None, panel: str
+) -> Iterator[str]:
+    for what, ref in (("curve", curve), ("mark", mark)):
+        if ref is None or isinstance(ref, tuple) or object_of(ref):
+            continue
+        if isinstance(ref, str):
+            yield f'The scene has no object "{ref}" to be the {what}; check its name.'
+        else:
+            yield f'The {what} "{ref.name}" was deleted; replace or remove it under {panel}.'
+    if (found := object_of(curve)) and found.type != "CURVE":
+        yield f'"{found.name}" is not a curve; choose a Bézier, NURBS or poly curve.'
+
+
+def _policy_problems(settings: Settings) -> Iterator[str]:
+    try:
+        if settings.controller == "learned":
+            read_policy(settings.policy)
+    except InputError as refusal:
+        yield str(refusal)
 
 
 def _plays(armature: Any, action: Any) -> bool:

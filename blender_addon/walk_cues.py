@@ -1,4 +1,4 @@
-"""Turns a walker's gait, keys, curve and mark into the core's `Walk`."""
+"""Turns a walker's gait, keys, curve and mark, or a policy's steering, into the core's `Walk`."""
 
 from __future__ import annotations
 
@@ -17,23 +17,23 @@ from .character_job import Job
 from .cues import Member
 from .keying import HEADING, SPEED, is_keyed
 from .paths import read_splines
-from .settings import WalkSettings
+from .settings import Settings, WalkSettings
 from .targets import object_of
 from .tracks import Channel, Tracks
 
 
 def walk_objects(member: Member) -> list[Any]:
     """The curve and the mark, which have to be on the backdrop."""
-    walk = member.settings.walk
+    if (walk := _heeded(member.settings)) is None:
+        return []
     found = [object_of(ref) for ref in (walk.curve, walk.mark) if not isinstance(ref, tuple)]
-    return [each for each in found if each and member.settings.controller == "simbicon"]
+    return [each for each in found if each]
 
 
 def walk_channels(member: Member) -> dict[str, Channel]:
     """Those of speed and heading that are keyed on the controls, by path."""
-    settings = member.settings
-    controls, walk = object_of(settings.controls), settings.walk
-    if controls is None or settings.controller != "simbicon":
+    controls, walk = object_of(member.settings.controls), _heeded(member.settings)
+    if controls is None or walk is None:
         return {}
     wanted = {SPEED: walk.use_speed_keys, HEADING: walk.use_heading_keys}
     return {p: (controls, p) for p, used in wanted.items() if used and is_keyed(controls, p)}
@@ -41,9 +41,9 @@ def walk_channels(member: Member) -> dict[str, Channel]:
 
 def with_route(member: Member, job: Job, backdrop: Backdrop) -> Job:
     """The job with its gait, and with its curve and mark as they are on the first frame."""
-    if member.settings.controller != "simbicon":
+    if (asked := _heeded(member.settings)) is None:
         return job
-    asked, frame, unit_m = member.settings.walk, job.source.frames[0], job.source.metres_per_unit
+    frame, unit_m = job.source.frames[0], job.source.metres_per_unit
     gait = preset_gait(asked.gait) if isinstance(asked.gait, str) else asked.gait
     walk, notices = Walk(gait, blind=asked.blind), []
     if curve := object_of(asked.curve):
@@ -66,9 +66,10 @@ def with_route(member: Member, job: Job, backdrop: Backdrop) -> Job:
 
 def with_pace(member: Member, job: Job, tracks: Tracks) -> Job:
     """The job with its speed and heading, once their keys have been followed."""
-    if (walk := job.shot.walk) is None:
+    asked, walk = _heeded(member.settings), job.shot.walk
+    if asked is None or walk is None:
         return job
-    asked, keyed = member.settings.walk, walk_channels(member)
+    keyed = walk_channels(member)
     speed_m_s, heading_rad = (
         tracks.values[keyed[path]] if path in keyed else _one(value)
         for path, value in ((SPEED, asked.speed_m_s), (HEADING, asked.heading_rad or None))
@@ -80,7 +81,19 @@ def with_pace(member: Member, job: Job, tracks: Tracks) -> Job:
             notices.append(f"The {leader} steers the walk, so Heading is not used.")
         heading_rad = None
     walk = replace(walk, speed_m_s=speed_m_s, heading_rad=heading_rad)
-    return replace(job, shot=replace(job.shot, walk=walk), notices=(*job.notices, *notices))
+    turns = walk.path_m is not None or (heading_rad is not None and heading_rad.any())
+    shot = replace(job.shot, walk=walk if turns or job.shot.policy is None else None)
+    return replace(job, shot=shot, notices=(*job.notices, *notices))
+
+
+def _heeded(settings: Settings) -> WalkSettings | None:
+    """As much of the walk as the controller takes."""
+    walk = settings.walk
+    if settings.controller == "learned":
+        return WalkSettings(
+            heading_rad=walk.heading_rad, curve=walk.curve, use_heading_keys=walk.use_heading_keys
+        )
+    return walk if settings.controller == "simbicon" else None
 
 
 def _mark(asked: WalkSettings, backdrop: Backdrop, frame: int) -> Array | None:

@@ -28,16 +28,7 @@ class POISE_PT_walk(SubPanel, bpy.types.Panel):
         walk = armature.poise.walk
         layout.prop(walk, "gait")
         _draw_keyable(named_row(layout, "Speed (m/s)"), armature, "speed_m_s")
-        heading = layout.column()
-        heading.active = walk.curve is None and walk.mark is None
-        _draw_keyable(named_row(heading, "Heading"), armature, "heading_rad")
-        for field, hint in (("curve", "Straight on"), ("mark", "No stop")):
-            row = named_row(layout, label_of(field))
-            target_field(row, walk, field, hint, text="")
-            if ref_in(walk, field) is None:
-                row.operator(f"poise.add_{field}", text="", icon="ADD")
-            elif getattr(walk, field) is None:
-                remove_button(row, armature, field)
+        draw_steering(layout, armature, {"curve": "Straight on", "mark": "No stop"})
         layout.prop(walk, "watch_step")
 
 
@@ -91,6 +82,20 @@ class POISE_UL_states(bpy.types.UIList):
     def filter_items(self, context: Any, gait: Any, name: str) -> tuple[list[int], list[int]]:
         used = (at < gait.state_count for at in range(len(gait.states)))
         return [self.bitflag_filter_item * shown for shown in used], []
+
+
+def draw_steering(layout: Any, armature: Any, guides: dict[str, str]) -> None:
+    """The heading, and the fields that replace it, each with what it says while empty."""
+    walk, heading = armature.poise.walk, layout.column()
+    heading.active = all(getattr(walk, field) is None for field in guides)
+    _draw_keyable(named_row(heading, "Heading"), armature, "heading_rad")
+    for field, hint in guides.items():
+        row = named_row(layout, label_of(field))
+        target_field(row, walk, field, hint, text="")
+        if ref_in(walk, field) is None:
+            row.operator(f"poise.add_{field}", text="", icon="ADD")
+        elif getattr(walk, field) is None:
+            remove_button(row, armature, field)
 
 
 def _draw_keyable(row: Any, armature: Any, name: str) -> None:

@@ -66,10 +66,29 @@ class WorkerProcess:
             self.popen.stdin.write(f"{line}\n".encode())
 
 
+def wheel_folders() -> list[Path]:
+    """Blender's Python does not see the wheels that an extension brought until it is told where."""
+    return [_folder_holding("pybullet"), _folder_holding("numpy")]
+
+
+def kill_with_children(process: subprocess.Popen[bytes]) -> None:
+    """For one that leads a process group, which also holds the children of a crashed one."""
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(
+                ["taskkill", "/T", "/F", "/PID", str(process.pid)],
+                check=False,  # It may have finished since the poll.
+                capture_output=True,
+                creationflags=subprocess.CREATE_NO_WINDOW,
+            )
+    elif process.poll() != 0:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
 def _origin() -> _Origin:
     search = [_ROOT.parent] if _module().startswith(f"{_ROOT.name}.") else []
-    # Blender's Python does not see the wheels that an extension brought until it is told where.
-    search += [_folder_holding("pybullet"), _folder_holding("numpy")]
+    search += wheel_folders()
     environment = {
         **os.environ,
         **ONE_THREAD,
@@ -117,18 +136,7 @@ def _folder_holding(module: str) -> Path:
 
 
 def _end(process: subprocess.Popen[bytes], folder: Path, log: IO[bytes]) -> None:
-    if sys.platform == "win32":
-        if process.poll() is None:
-            subprocess.run(
-                ["taskkill", "/T", "/F", "/PID", str(process.pid)],
-                check=False,  # It may have finished since the poll.
-                capture_output=True,
-                creationflags=subprocess.CREATE_NO_WINDOW,
-            )
-    elif process.poll() != 0:
-        # The worker leads a process group, which also holds the children of a crashed one.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+    kill_with_children(process)
     assert process.stdin is not None
     process.stdin.close()
     process.wait()

@@ -13,6 +13,8 @@ from urllib.parse import unquote
 import bpy
 
 from ..batch import Baked
+from ..policies import DEMO
+from ..policy_paths import saved_policy
 from ..recording import recording_of
 from ..report import Report
 from .tasks import Outcome, hash_of
@@ -22,11 +24,12 @@ from .thumbnail import sketch
 def digest(outcome: Outcome, clip: Path, baked: Baked) -> Outcome:
     first = baked.reports[0]
     recording = recording_of(bpy.data.actions[first.baked_action])
+    linked = (*_linked(clip), *_saved_policies(clip, baked.reports))
     return replace(
         outcome,
         text=first.summary(),
         files={path.name: path.stat().st_size for path in baked.files},
-        linked={name: hash_of(clip.parent / name) for name in _linked(clip)},
+        linked={name: hash_of(clip.parent / name) for name in linked},
         figures=_figures(baked.reports),
         thumbnail=sketch(recording, first.falls, first.get_ups) if recording else [],
     )
@@ -51,6 +54,14 @@ def _figures(reports: Sequence[Report]) -> dict[str, Any]:
         "notices": " ".join(dict.fromkeys(notes)),
         "bones": ", ".join(f"{bone} ({role})" for role, bone in first.bones.items()),
     }
+
+
+def _saved_policies(clip: Path, reports: Sequence[Report]) -> Iterator[str]:
+    """Those that a .blend names. One from a flag is part of the job itself."""
+    for armature in (bpy.context.scene.objects[r.armature] for r in reports if r.policy):
+        text, path = armature.poise.policy, saved_policy(armature)
+        if path and text != DEMO:
+            yield os.path.relpath(path, clip.parent) if text[:2] == "//" else str(path)
 
 
 def _linked(clip: Path) -> Iterator[str]:

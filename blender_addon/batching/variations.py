@@ -12,6 +12,7 @@ from typing import Any
 from ...physics_core.errors import InputError, require
 from ...physics_core.gait_files import GAITS
 from ..arguments import bake_flags, parse_bake
+from ..policies import DEMO
 from .sweeps import choices, pushes, require_few, require_keys
 
 _NOT_PER_JOB = ("out", "jobs", "time-limit")
@@ -19,7 +20,7 @@ _SWITCHES = ("loop", "in-place", "blind", "preview")
 _REPEATABLE = ("push", "bone", "control", "export")
 
 Flag = tuple[str, str | Path | None]
-"""A name with its value: text, a preset's file, or None for a switch."""
+"""A name with its value: text, a preset's or a policy's file, or None for a switch."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ def _flags(name: str, value: Any, where: str, folder: Path) -> list[Flag]:
         f'"{key}" is not one text or number; write it as for --{name}, '
         "and put lists and sweeps under [vary].",
     )
+    if name == "policy" and value != DEMO:
+        return [(name, folder / str(value))]
     if name == "ragdoll" or (name == "gait" and value not in GAITS):
         path = folder / str(value)
         if name == "ragdoll" or path.suffix.lower() == ".json" or path.is_file():

@@ -1,0 +1,161 @@
+"""Runs the trainer in another Python, and follows it by polling."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import weakref
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO
+
+from ...physics_core import storage
+from ...physics_core.errors import InputError
+from ...physics_core.shot import Shot
+from ...physics_core.training import worker as protocol
+from ...physics_core.training.plan import Plan, Status
+from ..batching.janitor import APART
+from ..cli import ONE_THREAD
+from ..worker_process import kill_with_children, wheel_folders
+
+_LAUNCHER = Path(__file__).absolute().with_name("launcher.py")
+_IN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe")
+_CHOOSE_PYTHON = "name a Python 3.11 or later in Poise's preferences or with --python"
+
+
+class TrainingError(RuntimeError):
+    """The process failed. The message is one sentence; `log` has the details."""
+
+    def __init__(self, cause: str, log: str) -> None:
+        super().__init__(
+            f"The training stopped unexpectedly ({cause}); what it had saved is kept, so resume "
+            "it, and see the console if this recurs."
+        )
+        self.log = log
+
+
+class Training:
+    """One run. If it is closed, or Blender ends, before it has finished, it saves and ends."""
+
+    def __init__(self, shot: Shot, out: Path, plan: Plan, python: Path) -> None:
+        self.out, self.plan, self.is_stopping = out, plan, False
+        self.statuses: list[Status] = []
+        self._python, self._read_bytes = python, 0
+        # Not in the folder, which on Windows an orphan could then not delete.
+        self._log = tempfile.TemporaryFile(prefix="poise-")  # noqa: SIM115 (`close` closes it)
+        self._folder = Path(tempfile.mkdtemp(prefix="poise-"))
+        try:
+            storage.save(shot, self._folder / protocol.SHOT_FILE)
+            order = json.dumps({"out": str(out.absolute()), "plan": asdict(plan)})
+            (self._folder / protocol.ORDER_FILE).write_text(order, encoding="utf-8")
+            self._process = _start(python, self._folder, self._log)
+        except BaseException:
+            self._log.close()
+            shutil.rmtree(self._folder, ignore_errors=True)
+            raise
+        self.close = weakref.finalize(self, _close, self._process, self._folder, self._log)
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    def poll(self) -> list[Status]:
+        """Those that are new, which it also adds to `statuses`."""
+        try:
+            with (self._folder / protocol.STATUS_FILE).open("rb") as file:
+                file.seek(self._read_bytes)
+                *lines, _unfinished = file.read().split(b"\n")
+        except OSError:
+            return []
+        known = len(self.statuses)
+        for line in lines:
+            self._read_bytes += len(line) + 1
+            with suppress(ValueError):  # A full disk may have cut it short.
+                self.statuses.append(Status(**json.loads(line)))
+        return self.statuses[known:]
+
+    def stop(self) -> None:
+        """Asks it to save and end, which takes a moment."""
+        assert self._process.stdin is not None
+        self.is_stopping = True
+        with suppress(OSError):  # It may have ended meanwhile.
+            self._process.stdin.write(b"\n")
+
+    def kill(self) -> None:
+        """Ends it now. Its last checkpoint stays."""
+        self.is_stopping = True
+        kill_with_children(self._process)
+
+    def result(self) -> bool:
+        """Once it has ended: whether it saved. Raises its `InputError`, or `TrainingError`."""
+        status, folder = self._process.wait(), self._folder
+        if (folder / protocol.SAVED_FILE).exists():
+            return True
+        if (refusal := folder / protocol.REFUSAL_FILE).exists():
+            raise InputError(refusal.read_text(encoding="utf-8"))
+        self._log.seek(0)
+        log = self._log.read().decode("utf-8", "replace")
+        if (failure := folder / protocol.FAILURE_FILE).exists():
+            raise TrainingError(failure.read_text(encoding="utf-8").rstrip("."), log)
+        last_words = log.strip().rpartition("\n")[2].strip(" .")[:200] or f"status {status}"
+        if status >= 0 and not (folder / protocol.STATUS_FILE).exists():
+            raise InputError(f'"{self._python}" cannot run Poise ({last_words}); {_CHOOSE_PYTHON}.')
+        if status:
+            raise TrainingError(last_words if status > 0 else f"signal {-status}", log)
+        return False
+
+
+def find_python(named: str | None) -> Path:
+    """From a program's path or name, or an environment's folder; by default, this Python."""
+    if not named:
+        return Path(sys.executable)
+    path = os.path.expanduser(named)  # noqa: PTH111 (Path would drop the ./ of ./python)
+    for candidate in (path, *(str(Path(path, inside)) for inside in _IN_ENVIRONMENT)):
+        if found := shutil.which(candidate):
+            return Path(found).absolute()  # Following its link would leave a virtual environment.
+    raise InputError(f'There is no Python at "{named}"; {_CHOOSE_PYTHON}.')
+
+
+def _start(python: Path, folder: Path, log: IO[bytes]) -> subprocess.Popen[bytes]:
+    environment = _environment(python)
+    try:
+        return subprocess.Popen(
+            [python, _LAUNCHER, folder],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            cwd=folder.parent,  # Windows would not let the user's folder be moved meanwhile.
+            env=environment,
+            **APART,  # Ctrl-C must not reach it, or it could not save.
+        )
+    except OSError as fault:
+        raise InputError(
+            f'"{python}" cannot be run ({fault.strerror}); {_CHOOSE_PYTHON}.'
+        ) from None
+
+
+def _environment(python: Path) -> dict[str, str]:
+    # The safe path keeps the launcher's neighbours from hiding modules of the same names.
+    environment = {**os.environ, **ONE_THREAD, "PYTHONSAFEPATH": "1"}
+    search = environment.pop("PYTHONPATH", "")
+    if python == Path(sys.executable):
+        folders = (*map(str, wheel_folders()), search)
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, dict.fromkeys(folders)))
+    else:  # This Python's libraries may be built for another version.
+        environment.pop("PYTHONHOME", None)
+    return environment
+
+
+def _close(process: subprocess.Popen[bytes], folder: Path, log: IO[bytes]) -> None:
+    assert process.stdin is not None
+    if process.poll() is not None:
+        kill_with_children(process)
+        shutil.rmtree(folder, ignore_errors=True)
+    process.stdin.close()
+    log.close()
