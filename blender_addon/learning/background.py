@@ -78,16 +78,6 @@ def watch(run: Run) -> None:
     bpy.app.timers.register(_look, first_interval=_POLL_S, persistent=True)
 
 
-def stop() -> None:
-    """It saves first, unless it has been asked before."""
-    if state.run is None:
-        return
-    if state.run.training.is_stopping:
-        state.run.training.kill()
-    else:
-        state.run.training.stop()
-
-
 def leave() -> None:
     """Forgets the training, which then saves and ends by itself."""
     if bpy.app.timers.is_registered(_look):
@@ -118,7 +108,7 @@ def _finish(run: Run) -> Ending:
     training = run.training
     try:
         if not training.result():
-            return Ending("The training was stopped before it had learned anything.")
+            return Ending("The training was stopped before it had saved anything.")
     except InputError as fault:
         return Ending(str(fault), failed=True)
     except TrainingError as fault:

@@ -52,7 +52,7 @@ def train(request: TrainRequest, arguments: Sequence[str]) -> int:
             say(fault.log.rstrip(), sys.stderr)
             return complain(str(fault), FAILED)
     if not saved:
-        return complain("Interrupted before anything was learned.", FAILED)
+        return complain("Interrupted before anything was saved.", FAILED)
     for path in filter(Path.exists, files_of(out)):
         say(f"  wrote {path}")
     named = [] if request.reading.inputs else [str(clip)]
@@ -102,15 +102,8 @@ def _follow(training: Training) -> bool:
 @contextmanager
 def _stopped_by_interrupt(training: Training) -> Iterator[None]:
     """Inside Blender, Ctrl-C raises no `KeyboardInterrupt`, so this sets a handler of its own."""
-
-    def interrupt(*_: Any) -> None:
-        if training.is_stopping:
-            training.kill()
-            raise KeyboardInterrupt
-        training.stop()
-
     try:
-        before = signal.signal(signal.SIGINT, interrupt)
+        before = signal.signal(signal.SIGINT, lambda *_: training.stop())
     except ValueError:  # A script called from another thread, which gets no signals.
         yield
         return

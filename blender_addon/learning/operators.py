@@ -64,7 +64,8 @@ class POISE_OT_stop_training(bpy.types.Operator):
     bl_options: ClassVar[set[str]] = {"INTERNAL"}
 
     def execute(self, context: Any) -> set[str]:
-        background.stop()
+        if run := background.state.run:
+            run.training.stop()
         redraw(context)
         return {"FINISHED"}
 

@@ -61,7 +61,7 @@ class POISE_PT_train(SubPanel, bpy.types.Panel):
 class POISE_PT_training(SubPanel, bpy.types.Panel):
     """There whatever is active and whichever file is open, while there is something to tell."""
 
-    bl_label = "Training"
+    bl_label = "Training Status"
     bl_options: ClassVar[set[str]] = set()
 
     @classmethod

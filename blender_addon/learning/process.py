@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import weakref
 from contextlib import suppress
 from dataclasses import asdict
@@ -19,12 +20,14 @@ from ...physics_core.errors import InputError
 from ...physics_core.shot import Shot
 from ...physics_core.training import worker as protocol
 from ...physics_core.training.plan import Plan, Status
-from ..batching.janitor import APART
+from ..batching.janitor import APART, sweep
 from ..cli import ONE_THREAD
 from ..worker_process import kill_with_children, wheel_folders
 
 _LAUNCHER = Path(__file__).absolute().with_name("launcher.py")
 _IN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe")
+_ECHO_S = 1.0
+"""A double click, or a Ctrl-C that a wrapper also passes on, comes again within this time."""
 _CHOOSE_PYTHON = "name a Python 3.11 or later in Poise's preferences or with --python"
 
 
@@ -43,9 +46,11 @@ class Training:
     """One run. If it is closed, or Blender ends, before it has finished, it saves and ends."""
 
     def __init__(self, shot: Shot, out: Path, plan: Plan, python: Path) -> None:
-        self.out, self.plan, self.is_stopping = out, plan, False
+        self.out = out
         self.statuses: list[Status] = []
         self._python, self._read_bytes = python, 0
+        self._stopped_at_s: float | None = None
+        self._killed, self._stamp_before = False, _stamp(out)
         # Not in the folder, which on Windows an orphan could then not delete.
         self._log = tempfile.TemporaryFile(prefix="poise-")  # noqa: SIM115 (`close` closes it)
         self._folder = Path(tempfile.mkdtemp(prefix="poise-"))
@@ -58,11 +63,15 @@ class Training:
             self._log.close()
             shutil.rmtree(self._folder, ignore_errors=True)
             raise
-        self.close = weakref.finalize(self, _close, self._process, self._folder, self._log)
+        self.close = weakref.finalize(self, _close, self._process, self._folder, self._log, out)
 
     @property
     def running(self) -> bool:
         return self._process.poll() is None
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopped_at_s is not None
 
     def poll(self) -> list[Status]:
         """Those that are new, which it also adds to `statuses`."""
@@ -80,22 +89,23 @@ class Training:
         return self.statuses[known:]
 
     def stop(self) -> None:
-        """Asks it to save and end, which takes a moment."""
+        """Asks it to save and end. Asked again, it is ended at once, with its last checkpoint."""
         assert self._process.stdin is not None
-        self.is_stopping = True
-        with suppress(OSError):  # It may have ended meanwhile.
-            self._process.stdin.write(b"\n")
-
-    def kill(self) -> None:
-        """Ends it now. Its last checkpoint stays."""
-        self.is_stopping = True
-        kill_with_children(self._process)
+        if self._stopped_at_s is None:
+            self._stopped_at_s = time.monotonic()
+            with suppress(OSError):  # It may have ended meanwhile.
+                self._process.stdin.write(b"\n")
+        elif time.monotonic() - self._stopped_at_s > _ECHO_S:
+            self._killed = True
+            kill_with_children(self._process)
 
     def result(self) -> bool:
         """Once it has ended: whether it saved. Raises its `InputError`, or `TrainingError`."""
         status, folder = self._process.wait(), self._folder
         if (folder / protocol.SAVED_FILE).exists():
             return True
+        if self._killed:
+            return _stamp(self.out) != self._stamp_before
         if (refusal := folder / protocol.REFUSAL_FILE).exists():
             raise InputError(refusal.read_text(encoding="utf-8"))
         self._log.seek(0)
@@ -119,6 +129,13 @@ def find_python(named: str | None) -> Path:
         if found := shutil.which(candidate):
             return Path(found).absolute()  # Following its link would leave a virtual environment.
     raise InputError(f'There is no Python at "{named}"; {_CHOOSE_PYTHON}.')
+
+
+def _stamp(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def _start(python: Path, folder: Path, log: IO[bytes]) -> subprocess.Popen[bytes]:
@@ -152,10 +169,11 @@ def _environment(python: Path) -> dict[str, str]:
     return environment
 
 
-def _close(process: subprocess.Popen[bytes], folder: Path, log: IO[bytes]) -> None:
+def _close(process: subprocess.Popen[bytes], folder: Path, log: IO[bytes], out: Path) -> None:
     assert process.stdin is not None
     if process.poll() is not None:
         kill_with_children(process)
         shutil.rmtree(folder, ignore_errors=True)
+        sweep((str(out.parent), rf"\..+\.{process.pid}\.partial\.\w+"))
     process.stdin.close()
     log.close()
