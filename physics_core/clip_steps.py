@@ -11,7 +11,6 @@ from .plane import clamp
 from .shot import TICK_HZ, TICK_S, ticks_in
 from .swing import swing
 
-_PACES = (0.8, 1.2, 1.4, 1.6, 1.8)
 _PACE_COST_M = 0.27
 _FASTEST_FOOT_M_S = 3.1
 _FURTHEST_AHEAD_S = 0.04
@@ -111,7 +110,7 @@ def _place(
     paces = [gait.wanted_pace]
     in_step = gait.shaken or abs(gait.clock * TICK_S - time_s) < _FURTHEST_AHEAD_S
     if walking and in_step and abs(error) > 0.06 * size and left_s > 0.03:
-        paces += _PACES
+        paces += feeling.paces
     _, gait.wanted_pace, offset = min(map(option, paces), key=lambda priced: priced[0])
     body = feeling.com_error_m + feeling.com_error_m_s * min(left_s, 0.3)
     offset = body + clamp(offset - body, 0.75 * size)

@@ -34,6 +34,8 @@ class Command(NamedTuple):
     """Dry friction at each joint, which is what lets a limp body stop completely."""
     pelvis: Pose | None = None
     """Where the pelvis's centre is to be carried. Whatever force that takes counts as assist."""
+    coarse: bool = False
+    """Whether two steps of the engine will do for a tick, where there is only a level floor."""
 
 
 class Controller(Protocol):

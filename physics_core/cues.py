@@ -35,6 +35,8 @@ class Cue(NamedTuple):
     balance: float
     weakened: bool
     """Whether any joint is below its usual strength."""
+    is_usual: bool = False
+    """Whether every joint has just that."""
 
     @property
     def stiffness(self) -> Array:
@@ -66,7 +68,8 @@ def cues_of(shot: Shot, ticks: int) -> list[Cue]:
     legs = strength[:, [region.startswith(limbs) for region in REGIONS]].min(axis=1)
     spine = strength[:, REGIONS.index("spine")]
     columns = np.minimum(legs, 1), np.minimum(spine, 1), assist, balance, (joints < 1).any(axis=1)
-    return list(map(Cue, joints, *(column.tolist() for column in columns)))
+    usual = (joints == 1).all(axis=1).tolist()
+    return list(map(Cue, joints, *(column.tolist() for column in columns), usual))
 
 
 def sway_of(shot: Shot, ticks: int, character: int) -> Array:

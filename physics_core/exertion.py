@@ -16,6 +16,8 @@ from .whole_body import Problem, Solution, solve
 
 
 def pull_of(part: Part, gains: Gains, state: State, errors: Errors, tone: float, cue: Cue) -> Pull:
+    if tone == 1 and cue.is_usual:
+        return part.muscles.pull(state, errors, gains, TICK_S)
     tones = tone * cue.stiffness
     # Damping falls further than a critical spring's would, so that slack limbs swing on.
     stiffness, damping = gains[0] * tones, gains[1] * tones**0.65
@@ -29,7 +31,9 @@ def yielding_to(part: Part, cue: Cue, caught: tuple[int, ...]) -> Cue:
     """With the arms that are held or blocked giving way."""
     if not caught:
         return cue
-    return cue._replace(strength=cue.strength * part.muscles.yielding(caught), weakened=True)
+    return cue._replace(
+        strength=cue.strength * part.muscles.yielding(caught), weakened=True, is_usual=False
+    )
 
 
 def exert(problem: Problem, target: Target, cue: Cue, guess: Array) -> Solution:

@@ -48,6 +48,8 @@ class Feeling(NamedTuple):
     """How far a swaying character means its next step to stray."""
     footprint: Finder | None = None
     """None over a level floor."""
+    paces: tuple[float, ...] = (0.8, 1.2, 1.4, 1.6, 1.8)
+    """Those that the clip may play at, to land a step in time."""
 
 
 class Stance(NamedTuple):

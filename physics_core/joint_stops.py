@@ -31,30 +31,20 @@ _SOON_S = 0.05
 class JointStops:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._lower, self._upper = model.lower_rad - _STOP_RAD, model.upper_rad + _STOP_RAD
 
-    def overshoot_rad(self, state: State, after_s: float = 0.0) -> float:
-        """How far the worst joint is past its stop, or will be this soon at its present speed."""
+    def overshoots_rad(self, state: State, after_s: float) -> list[float]:
+        """How far the worst joint is past its stop; and will be this soon at its present speed."""
         pose = state.rotations, state.spins_rad_s
-        return float(_furthest_past_stop(self._model, *pose, (_STOP_RAD, after_s))[0])
+        worst: list[float] = _furthest_past_stop(self._model, *pose, (_STOP_RAD, after_s))[
+            0
+        ].tolist()
+        return worst
 
     def brakes(self, state: State, step_s: float) -> tuple[Array, Array]:
         """For `Puppet.brake`: each joint's turn in the coming step, and the torque to spend."""
-        local, spins = _joints(self._model, state.rotations, state.spins_rad_s)
-        beyond = _beyond(self._model, local, spins, _STOP_RAD, step_s)
-        stopped = beyond.any(axis=1)
-        for joint in np.flatnonzero(stopped):
-            passing = np.flatnonzero(beyond[joint])
-            angles = swing_twist(local[joint])
-            slopes = (swing_twist(local[joint] @ _PROBES) - angles).T[passing] / _PROBE_RAD
-            outward = np.sign(beyond[joint, passing])
-            stops = np.where(outward > 0, self._upper[joint, passing], self._lower[joint, passing])
-            room = outward * (stops - angles[passing])
-            allowed = np.maximum(room / max(_RETURN_S, step_s), -_FASTEST_RETURN_RAD_S)
-            excess = outward * np.maximum(outward * (slopes @ spins[joint]) - allowed, 0)
-            spins[joint] -= slopes.T @ np.linalg.solve(
-                slopes @ slopes.T + 1e-3 * np.eye(len(passing)), excess
-            )
+        settings = _STOP_RAD, _PROBE_RAD, step_s, max(_RETURN_S, step_s), _FASTEST_RETURN_RAD_S
+        pose = state.rotations, state.spins_rad_s
+        spins, stopped = _braked_spins(self._model, *pose, _PROBES, settings)
         return spins * step_s, stopped * (_STRENGTH_M2_S2 * self._model.mass_kg)
 
     def room(self, state: State) -> list[Array]:
@@ -67,11 +57,39 @@ class JointStops:
         return _room_to_stops(self._model, *pose, _PROBES, settings)
 
 
-@twinned(lambda *_: ((),))
+@twinned(lambda model, *_: ((model.count - 1, 3), (model.count - 1,)))
+def _braked_spins(
+    model: Model, turn: Array, spins: Array, probes: Array, settings: tuple[float, ...]
+) -> list[Array]:
+    """The joints' spins less what leads past a stop, and 1 for each joint that had any such."""
+    margin_rad, probe_rad, step_s, return_s, fastest_rad_s = settings
+    local, spins = _joints(model, turn, spins)
+    beyond = _beyond(model, local, spins, margin_rad, step_s)
+    stopped = beyond.any(axis=1)
+    for joint in np.flatnonzero(stopped):
+        passing = np.flatnonzero(beyond[joint])
+        angles = swing_twist(local[joint])
+        slopes = (swing_twist(local[joint] @ probes) - angles).T[passing] / probe_rad
+        outward = np.sign(beyond[joint, passing])
+        limits = np.where(
+            outward > 0, model.upper_rad[joint, passing], model.lower_rad[joint, passing]
+        )
+        room = outward * (limits - angles[passing]) + margin_rad
+        allowed = np.maximum(room / return_s, -fastest_rad_s)
+        excess = outward * np.maximum(outward * (slopes @ spins[joint]) - allowed, 0)
+        spins[joint] -= slopes.T @ np.linalg.solve(
+            slopes @ slopes.T + 1e-3 * np.eye(len(passing)), excess
+        )
+    return [spins, stopped.astype(float)]
+
+
+@twinned(lambda *_: ((2,),))
 def _furthest_past_stop(
     model: Model, turn: Array, spins: Array, settings: tuple[float, float]
 ) -> list[Array]:
-    return [np.abs(_beyond(model, *_joints(model, turn, spins), *settings)).max(initial=0)]
+    joints, (margin_rad, after_s) = _joints(model, turn, spins), settings
+    beyond = [_beyond(model, *joints, margin_rad, seconds) for seconds in (0, after_s)]
+    return [np.abs(beyond).max(axis=(1, 2), initial=0)]
 
 
 @twinned(lambda model, *_: ((model.width - 6,), (model.width - 6,), (model.width - 6, model.width)))

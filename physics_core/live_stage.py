@@ -26,7 +26,7 @@ Pushes = tuple[tuple[Push, ...], ...]
 """Each character's."""
 _LONGEST_MOVE_M = 0.012
 """In one step, of anything that may strike a mesh, which has no inside to push it back from."""
-_MOST_SPLITS = 8
+_MOST_SPLITS, _COARSE_STEPS = 8, 2
 _DEEPEST_M, _DEEPEST_IN_FLOOR_M = 0.007, 0.014
 _FURTHEST_PAST_STOP_RAD = 0.02
 _BODY_M = 0.3
@@ -47,7 +47,9 @@ class LiveStage:
         self.pins = LivePins(stage.ties, start.grips, self.puppets, self.props)
         self._stops = [JointStops(part.model) for part in stage.parts]
         self._areas = [areas_m2(part.model) for part in stage.parts]
-        self._strain = self._past_stops()
+        self._is_bare = setting.is_level and not (setting.solids or stage.ties or stage.parts[1:])
+        self._overshot: tuple[list[State], float, list[list[float]]] = [], 0.0, []
+        self._strain = self._past_stops(TICK_S)
         """How far the last steps went into things or past stops; above 1 is too far."""
         self._surveyed: dict[Hashable, Any] | None = None if self._scenery.moves else {}
         self._felt = [actor.touches for actor in start.actors]
@@ -117,12 +119,11 @@ class LiveStage:
     ) -> None:
         begins_s, lasts_s = step / PHYSICS_HZ, steps / PHYSICS_HZ
         crowded = len(self.puppets) + len(self.props.ids) > 1 and self._is_crowded(lasts_s)
-        stopping = [
-            wary or stops.overshoot_rad(state, 1.5 * lasts_s) > 0
-            for stops, state in zip(self._stops, self.states, strict=True)
-        ]
+        stopping = [wary or soon_rad > 0 for _, soon_rad in self._overshoots_rad(lasts_s)]
         # Steps are left to the engine unless something has to be decided or felt between them.
         substeps, calls, deepest = steps * splits, 1, 0.0
+        if self._is_bare and commands[0].coarse and not wary:
+            substeps = _COARSE_STEPS
         if any(stopping) or crowded or self.pins.holding:
             substeps, calls = 1, substeps
         self._engine.pace(lasts_s / calls, substeps)
@@ -138,11 +139,19 @@ class LiveStage:
             self.states = [puppet.state() for puppet in self.puppets]
             self.props.read()
             deepest = max(deepest, self._feel(step_s))
-        self._strain = max(deepest, self._past_stops())
+        self._strain = max(deepest, self._past_stops(lasts_s))
 
-    def _past_stops(self) -> float:
-        worst_rad = max(map(JointStops.overshoot_rad, self._stops, self.states))
-        return worst_rad / _FURTHEST_PAST_STOP_RAD
+    def _past_stops(self, step_s: float) -> float:
+        return max(now_rad for now_rad, _ in self._overshoots_rad(step_s)) / _FURTHEST_PAST_STOP_RAD
+
+    def _overshoots_rad(self, step_s: float) -> list[list[float]]:
+        """Each character's, now and after the coming step. A step's end is the next one's start."""
+        states, known_s, overshoots = self._overshot
+        if states is not self.states or known_s != step_s:
+            pairs = zip(self._stops, self.states, strict=True)
+            overshoots = [stops.overshoots_rad(state, 1.5 * step_s) for stops, state in pairs]
+            self._overshot = self.states, step_s, overshoots
+        return overshoots
 
     def _cover(self) -> None:
         if not self._stage.setting.fixtures:

@@ -16,6 +16,7 @@ from .underfoot import Terrain, Tread
 
 _LOWERED_M = 0.15
 """A character that starts higher than this over the ground starts in the air."""
+_DEEPEST_M = 10.0
 
 
 def first_state(part: Part, tick: int = 0) -> State:
@@ -29,6 +30,15 @@ def first_state(part: Part, tick: int = 0) -> State:
     droops_rad = np.arcsin(np.clip(room_m / model.toes_m, 0, 1))
     toes = np.outer(np.maximum(-np.arctan2(sines, cosines) - droops_rad, 0), (1, 0))
     return state._replace(com_m=balls_m[0] - about_com[0] + sunk_m * UP, toes=toes)
+
+
+def first_carriage(part: Part, floor_m: float, ground: Probe) -> Carriage:
+    """On the clip's own floor; or on the ground under the start of a curve that it follows."""
+    if not (part.course and part.course.points_m):
+        return Carriage(origin_m=floor_m * UP)
+    over_m = part.course.first_m + (floor_m - part.reference.floor_m) * UP
+    found_m = ground(over_m[None] + HIGHEST_STEP_M * part.model.size * UP, _DEEPEST_M).heights_m[0]
+    return part.course.start.raised(float(found_m) if np.isfinite(found_m) else floor_m, 0.0)
 
 
 def placed(

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from . import rotations as rot
 from .dynamics import Model
+from .kernel import twinned
 from .reference import Target
 from .rotations import UP, Array
 from .shot import TICK_S
@@ -22,7 +24,7 @@ _RAISING_RATE, _LOWERING_RATE = 11.0, 4.5
 
 class Posture:
     def __init__(self, model: Model) -> None:
-        parts, self._size = model.parts, model.size
+        parts, self._model, self._size = model.parts, model, model.size
         self._droop_shares = np.array([_DROOP_SHARES.get(part, 0.0) for part in parts])
         self._lean_shares = np.array([_LEAN_SHARES.get(part, 0.0) for part in parts])
         self._twist_shares = np.array([_TWIST_SHARES.get(part, 0.35) for part in parts])
@@ -30,7 +32,7 @@ class Posture:
         shares = np.array([_ARM_SHARES.get(part, 0.0) for part in parts])
         self._arm_shares = model.subtree[self._arms] * shares * [[1], [-1]]
         legs = model.subtree[model.thighs] * [_LEG_SHARES.get(part, 0.0) for part in parts]
-        self._shares = np.vstack([self._lean_shares, self._twist_shares, shares, legs])
+        self._shares = np.vstack([self._lean_shares, self._twist_shares, self._arm_shares, legs])
 
     def spread_rad(self, unsteadiness_m: float) -> float:
         """How far the arms would go out."""
@@ -47,21 +49,13 @@ class Posture:
         turn = np.outer((-0.8 * weakness, 0, 0), target.rotations[0, :, 0])
         return target.bent(self._droop_shares, turn)
 
-    def bent_at_once(
-        self,
-        target: Target,
-        lean: Array,
-        twist: Eased,
-        arms_out: Eased,
-        feet_rad: tuple[float, ...],
-    ) -> Target:
-        """Like `bent`, with each leg turned too, in one rotation a body."""
-        turns = np.zeros((5, 3, 3))
-        turns[0], turns[1, :, 2], turns[3:, 0, 2] = lean, twist, feet_rad
-        turns[2] = np.multiply.outer(arms_out, target.rotations[self._chest, :, 1])
-        shares = self._shares.copy()
-        shares[2] = np.maximum(target.rotations[:, 2, 2].take(self._arms), 0) @ self._arm_shares
-        return target.turned(shares.T @ turns.swapaxes(0, 1))
+    def bent_at_once(self, target: Target, lean: Array, angles: list[float]) -> Target:
+        """Like `bent`, in one rotation a body. `angles` are four `Eased`, end to end: more lean
+        about X and about Y, the twist and the arms' spread; then each leg's turn, with no rates."""
+        rotations, spins, turning = _bent_bodies(
+            self._model, *target[:3], self._shares, lean, angles, (self._chest, *self._arms)
+        )
+        return Target(rotations, spins, turning, *target[3:])
 
     def bent(self, target: Target, lean: Array, twist: Eased, arms_out: Eased) -> Target:
         if abs(arms_out[0]) > 1e-4:
@@ -73,3 +67,26 @@ class Posture:
         if abs(twist[0]) > 1e-4:
             target = target.bent(self._twist_shares, np.outer(twist, UP))
         return target
+
+
+@twinned(lambda model, *_: ((model.count, 3, 3), (model.count, 3), (model.count, 3)))
+def _bent_bodies(
+    model: Model,
+    turn: Array,
+    spins: Array,
+    turning: Array,
+    shares: Array,
+    lean: Array,
+    angles: list[float],
+    bodies: tuple[int, ...],
+) -> list[Array]:
+    """`shares` are of the lean, the twist, each arm and each leg. `bodies` are chest and arms."""
+    chest, *arms = bodies
+    pitch, roll, twist, spread = np.reshape(angles[:12], (4, 3))
+    turns = np.zeros((6, 3, 3))
+    turns[0], turns[1, :, 2], turns[4:, 0, 2] = lean, twist, angles[12:]
+    turns[0, :, :2] += np.transpose([pitch, roll])
+    hanging = np.maximum(turn[arms, 2, 2], 0)
+    turns[2:4] = np.multiply.outer(np.outer(hanging, spread), turn[chest, :, 1])
+    added, faster, harder = shares.T @ turns.swapaxes(0, 1)
+    return [rot.from_vector(added) @ turn, spins + faster, turning + harder]

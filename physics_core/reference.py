@@ -47,11 +47,7 @@ class Target(NamedTuple):
 
     def bent(self, shares: Array, turn: Array) -> Target:
         """With each body turned by its share of `turn`: a rotation vector and its two rates."""
-        return self.turned(shares[:, None] * turn[:, None])
-
-    def turned(self, turns: Array) -> Target:
-        """By a rotation vector and its two rates for each body, shape (3, bodies, 3)."""
-        angles, spins, turning = turns
+        angles, spins, turning = shares[:, None] * turn[:, None]
         return self._replace(
             rotations=rot.from_vector(angles) @ self.rotations,
             spins_rad_s=self.spins_rad_s + spins,

@@ -11,7 +11,6 @@ import numpy as np
 
 from .adrift import Adrift
 from .assist import needed_ceilings
-from .carriage import Carriage
 from .controllers import Carried, Controller, PoseFollower
 from .dynamics import State
 from .errors import require
@@ -22,7 +21,7 @@ from .live_stage import LiveStage, Pushes
 from .overlaps import Pairs, still_overlapping
 from .part import Part
 from .phases import is_down, next_controller, tracker_for
-from .placing import first_state, placed
+from .placing import first_carriage, first_state, placed
 from .rotations import UP, Array
 from .senses import Probe, Senses, level_floor, pack_touches
 from .shot import PHYSICS_HZ, TICK_HZ
@@ -120,8 +119,8 @@ def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
         state = state._replace(com_m=state.com_m + floor_m * UP)
         return Actor(state, Carried(part, floor_m * UP))
     if ground is not None or abs(floor_m) > 1e-9 or part.course:
-        start = part.course.start if part.course else Carriage()
-        state, terrain, aloft = placed(part, start.raised(floor_m, 0.0), ground or level_floor)
+        ground = ground or level_floor
+        state, terrain, aloft = placed(part, first_carriage(part, floor_m, ground), ground)
     if shot.tracks:
         tracker = tracker_for(part, terrain)
         controller = Adrift(tracker, 0.0) if aloft else tracker

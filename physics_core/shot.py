@@ -181,6 +181,11 @@ class Shot:
             "A SIMBICON walk starts from standing and has no clip to return to; "
             "switch off Loop and the part to simulate.",
         )
+        require(
+            not any(self.span or each.loop for each in self.characters if each.is_steered),
+            "A steered take does not return to its clip; "
+            "switch off Loop and the part to simulate, or remove the path and the heading.",
+        )
         for other in self.others:
             require(
                 other.clip.times_s.shape == self.clip.times_s.shape
@@ -207,11 +212,6 @@ class Shot:
             self.policy.steers or not self.is_steered,
             "The policy was trained without a heading goal, so it cannot be steered; "
             "remove the path and the heading, or train it with one.",
-        )
-        require(
-            not (self.is_steered and (self.span or self.loop)),
-            "A steered take does not return to its clip; "
-            "switch off Loop and the part to simulate, or remove the path and the heading.",
         )
 
     @property

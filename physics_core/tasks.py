@@ -132,6 +132,33 @@ def _turn_springs(
     return [(turning + each * (each * rot.capped(off, settings[1]) + 2 * lag)).ravel()]
 
 
+@twinned(lambda *_: ((12,),))
+def _held_turns(
+    turn: Array,
+    spins: Array,
+    turning: Array,
+    off: Array,
+    lag: Array,
+    bodies: list[int],
+    heels: tuple[float, ...],
+    settings: tuple[float, float, float],
+) -> list[Array]:
+    """`sprung_turning` for pelvis, chest and feet, whose heels are as `LegReach` has them.
+
+    The settings are the trunk's rate, the feet's, and the furthest turn that is pulled against.
+    """
+    off, lag, turning = off[bodies], lag[bodies], turning[bodies]
+    for row, (heel_rad, heel_rad_s, flat) in enumerate(np.reshape(heels, (3, 2)).T, 2):
+        if heel_rad + flat > 1e-4:
+            hinge, (_, sine, cosine) = turn[bodies[row], :, 0], turn[bodies[row], 2]
+            flat *= sine < 0
+            off[row] -= hinge * (heel_rad + flat * math.atan2(sine, cosine))
+            lag[row] -= hinge * (heel_rad_s + flat * hinge @ spins[bodies[row]])
+            turning[row] *= 1 - flat
+    rates = np.repeat(settings[:2], 2)[:, None]
+    return [(turning + rates * (rates * rot.capped(off, settings[2]) + 2 * lag)).ravel()]
+
+
 class LimitTasks:
     def __init__(self, model: Model) -> None:
         self._stops = JointStops(model)
@@ -149,7 +176,7 @@ class TaskMaker:
     def __init__(self, model: Model, falls: Footfalls) -> None:
         self._model, self._falls = model, falls
         self._inertia_kg_m2 = model.mass_kg * model.size**2
-        self._turned = np.array([0, model.spec.index("chest"), *model.feet])
+        self._turned = [0, model.spec.index("chest"), *model.feet]
         self._turn_rows = model.rows[self._turned].reshape(12, -1)
         self._hinge_weights = np.full(4, _HINGE_WEIGHT * self._inertia_kg_m2)
         self._stop_weights = np.full(2, _STOP_WEIGHT * self._inertia_kg_m2)
@@ -218,23 +245,10 @@ class TaskMaker:
         self, target: Target, errors: Errors, reach: LegReach, tone: float, grounded: bool
     ) -> Tasks:
         """Pelvis, chest and feet keep the clip's orientation in the world."""
-        off, lag = (
-            errors.bodies_rad.take(self._turned, 0),
-            errors.bodies_rad_s.take(self._turned, 0),
-        )
-        turning = target.turning.take(self._turned, 0)
-        for side, foot in enumerate(self._model.feet):
-            heel_rad, flat, row = reach.heels_rad[side], reach.flats[side], 2 + side
-            if heel_rad + flat > 1e-4:
-                hinge, (_, sine, cosine) = target.rotations[foot, :, 0], target.rotations[foot, 2]
-                flat *= sine < 0
-                off[row] -= hinge * (heel_rad + flat * math.atan2(sine, cosine))
-                lag[row] -= hinge * (
-                    reach.heels_rad_s[side] + flat * hinge @ target.spins_rad_s[foot]
-                )
-                turning[row] *= 1 - flat
         trunk_rate = _TRUNK_RATE * tone**0.3
-        wanted = sprung_turning(off, lag, turning, [trunk_rate, trunk_rate, _FOOT_RATE, _FOOT_RATE])
+        settings = trunk_rate, _FOOT_RATE, _FURTHEST_TURN_RAD
+        heels = *reach.heels_rad, *reach.heels_rad_s, *reach.flats
+        (wanted,) = _held_turns(*target[:3], *errors[:2], self._turned, heels, settings)
         trunk = 1 if grounded else _TRUNK_IN_FLIGHT
         shares = trunk * _PELVIS_WEIGHT, trunk * _CHEST_WEIGHT * tone**2, _FOOT_WEIGHT, _FOOT_WEIGHT
         weights = np.array([share * self._inertia_kg_m2 for share in shares]).repeat(3)

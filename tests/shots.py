@@ -7,11 +7,14 @@ import bpy
 import numpy as np
 
 from poise.blender_addon.job import prepare
-from poise.blender_addon.mannequin import add_mannequin, animate
+from poise.blender_addon.mannequin import add_mannequin, animate, perform
+from poise.blender_addon.motions import generated_walk
 from poise.blender_addon.settings import Settings
 from poise.physics_core import rotations as rot
 from poise.physics_core.fitting import fit_ragdoll
+from poise.physics_core.policy_files import DEMO_POLICY, load_policy
 from poise.physics_core.shot import Push, Shot
+from poise.physics_core.skeleton import Clip
 from rigs import BONES, posed, swaying
 
 
@@ -38,6 +41,23 @@ def _captured(clip, cycles):
 def captured(clip="walk", cycles=3, **options):
     """The same, on the skinned mannequin."""
     return replace(_captured(clip, cycles), **options)
+
+
+@cache
+def _demo():
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    armature = add_mannequin()
+    perform(armature, generated_walk(8, 30))
+    return replace(
+        prepare(armature, Settings()).shot, controller="learned", policy=load_policy(DEMO_POLICY)
+    )
+
+
+def learned(seconds=3.0, **options):
+    """The demo character's walk, toward -Y, with the policy that ships for it."""
+    shot, samples = _demo(), round(30 * seconds) + 1
+    clip = Clip(30.0, shot.clip.rotations[:samples], shot.clip.positions_m[:samples])
+    return replace(shot, **{"clip": clip, **options})
 
 
 def shove(impulse_ns, degrees, start_s=0.5):

@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "addon_utils", "gpu", "gpu_extras", "blf"}
 DASK = {"dask", "distributed"}
+LEARNING = {"torch", "stable_baselines3", "gymnasium", "matplotlib"}
 CORE = sorted(ROOT.glob("physics_core/**/*.py"))
 ADDON = sorted(ROOT.glob("blender_addon/**/*.py"))
 
@@ -42,7 +43,9 @@ def test_the_scan_sees_nested_and_relative_imports():
     assert imports(source, "here.a") == {"bpy.types", "here.b.c"}
 
 
-@pytest.mark.parametrize(("files", "extra"), [(CORE, {"pybullet"}), (ADDON, BLENDER | DASK)])
+@pytest.mark.parametrize(
+    ("files", "extra"), [(CORE, {"pybullet", *LEARNING}), (ADDON, BLENDER | DASK)]
+)
 def test_each_layer_imports_only_what_it_may(files, extra):
     allowed = {"here", "numpy", *sys.stdlib_module_names, *extra}
     strays = {path.name: packages_of(path) - allowed for path in files}
@@ -59,6 +62,10 @@ def test_one_module_imports_pybullet():
     assert [path.name for path in CORE + ADDON if "pybullet" in packages_of(path)] == ["world.py"]
 
 
+def test_only_training_imports_the_learn_extra():
+    assert {path.parent.name for path in CORE if packages_of(path) & LEARNING} == {"training"}
+
+
 def test_only_the_farm_imports_dask():
     assert [path.name for path in ADDON if packages_of(path) & DASK] == ["farm.py"]
 
@@ -69,8 +76,8 @@ def test_the_addon_starts_no_thread_and_leaves_the_import_path_alone():
         assert "sys.path" not in path.read_text(encoding="utf-8"), path.name
 
 
-def test_the_worker_and_the_command_start_without_blender():
+def test_the_worker_and_the_command_start_without_blender_or_the_learn_extra():
     modules = "poise.physics_core.worker, poise.physics_core.simulation, poise.blender_addon.cli"
-    script = f"import sys, {modules}; print(sorted(set(sys.modules) & {BLENDER}))"
+    script = f"import sys, {modules}; print(sorted(set(sys.modules) & {BLENDER | LEARNING}))"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "[]"

@@ -12,10 +12,12 @@ import pytest
 from benchmarks import walking
 from poise.physics_core import exertion, kernel, storage, whole_body
 from poise.physics_core.directing import Keys
+from poise.physics_core.gait_files import preset_gait
 from poise.physics_core.kernel import building
 from poise.physics_core.shot import Take
 from poise.physics_core.simulation import simulate
-from shots import captured, shove, standing
+from poise.physics_core.walk import Walk
+from shots import captured, learned, shove, standing
 
 pytestmark = pytest.mark.skipif(not building.host_target(), reason="no kernel for this platform")
 
@@ -29,6 +31,7 @@ def shots():
         walking.over(captured("walk", 1, keys=weak), [(-9, -0.5), (9, 0.5)]),
         walking.walking(captured(), 0.8, "published"),
         walking.walking(captured(), 0.8),
+        learned(1, pushes=shove(60, 0, 0.1), walk=Walk(preset_gait("walk"), None, np.ones(1))),
     ]
 
 

@@ -52,7 +52,11 @@ def call(name: str, shapes: Shapes, *arguments: Any) -> list[Array]:
     """
     size, parts = _layout(shapes)
     out = np.empty(size)
-    getattr(LIBRARY, name)(*map(packed, arguments), _address(_first_double(out.data)))
+    given = [  # `packed`, with its commonest case in line
+        each.tobytes() if type(each) is np.ndarray and each.dtype is _DOUBLE else packed(each)
+        for each in arguments
+    ]
+    getattr(LIBRARY, name)(*given, _address(_first_double(out.data)))
     return [np.ndarray(shape, _DOUBLE, out, offset) for shape, offset in parts]
 
 

@@ -68,40 +68,80 @@ EXPORT void joint_springs(In model, In rotations, In spins, In off, In lag, In s
     }
 }
 
+static Vec own_spin(const Model *m, In rotations, In spins, int joint) {
+    return unrotate(mat_at(rotations, joint + 1), across(m, spins, joint));
+}
+
+static Vec beyond_after(const Model *m, int joint, Mat now, Vec spin, double margin, double seconds) {
+    Mat change = product(now, skew(scale(seconds, spin)));
+    Mat later = {add(now.x, change.x), add(now.y, change.y), add(now.z, change.z)};
+    return beyond(m, joint, swing_twist(later), margin);
+}
+
+/* The joint's angles, and how each changes with a turn about the child's axes. */
+static void find_slopes(Mat local, In probes, double probe, double *angles, Vec *slopes) {
+    double probed[3][3];
+    put(angles, 0, swing_twist(local));
+    EACH(axis, 3) put(probed[axis], 0, swing_twist(product(local, mat_at(probes, axis))));
+    EACH(k, 3) {
+        Vec now = vec(angles[k], angles[k], angles[k]);
+        slopes[k] = scale(1 / probe, sub(vec(probed[0][k], probed[1][k], probed[2][k]), now));
+    }
+}
+
 EXPORT void furthest_past_stop(In model, In rotations, In spins, In settings, Out worst) {
     Model m = model_of(model);
-    double margin = settings[0], after = settings[1];
-    *worst = 0;
+    worst[0] = worst[1] = 0;
     EACH(j, m.joints) {
         Mat now = neutral_from_body(&m, rotations, j);
-        Vec spin = unrotate(mat_at(rotations, j + 1), across(&m, spins, j));
-        Mat change = product(now, skew(scale(after, spin)));
-        Mat later = {add(now.x, change.x), add(now.y, change.y), add(now.z, change.z)};
-        Vec past = beyond(&m, j, swing_twist(later), margin);
-        *worst = most(most(*worst, fabs(past.x)), most(fabs(past.y), fabs(past.z)));
+        Vec spin = own_spin(&m, rotations, spins, j);
+        EACH(k, 2) {
+            Vec past = beyond_after(&m, j, now, spin, settings[0], k * settings[1]);
+            worst[k] = most(most(worst[k], fabs(past.x)), most(fabs(past.y), fabs(past.z)));
+        }
+    }
+}
+
+EXPORT void braked_spins(In model, In rotations, In spins, In probes, In settings, Out braked) {
+    Model m = model_of(model);
+    double margin = settings[0], returning = settings[3], fastest = settings[4];
+    EACH(j, m.joints) {
+        Mat local = neutral_from_body(&m, rotations, j);
+        Vec spin = own_spin(&m, rotations, spins, j), slopes[3], passing[3];
+        double past[3], angles[3], excess[3], matrix[9];
+        put(past, 0, beyond_after(&m, j, local, spin, margin, settings[2]));
+        int count = 0, stopped = past[0] != 0 || past[1] != 0 || past[2] != 0;
+        if (stopped) find_slopes(local, probes, settings[1], angles, slopes);
+        EACH(k, 3) if (past[k] != 0) {
+            double outward = copysign(1, past[k]), limit = (past[k] > 0 ? m.upper : m.lower)[3 * j + k];
+            double allowed = most((outward * (limit - angles[k]) + margin) / returning, -fastest);
+            excess[count] = outward * most(outward * dot(slopes[k], spin) - allowed, 0);
+            passing[count++] = slopes[k];
+        }
+        EACH(a, count) EACH(b, count) matrix[a * count + b] = dot(passing[a], passing[b]) + 1e-3 * (a == b);
+        solve_in_place(count, matrix, excess);
+        EACH(a, count) spin = sub(spin, scale(excess[a], passing[a]));
+        put(braked, j, spin);
+        braked[3 * m.joints + j] = stopped;
     }
 }
 
 EXPORT void room_to_stops(In model, In rotations, In spins, In probes, In settings, Out room) {
     Model m = model_of(model);
-    double margin = settings[0], probe = settings[1], soon = settings[2];
+    double margin = settings[0], soon = settings[2];
     double *nearing = room + 3 * m.joints, *rows = nearing + 3 * m.joints;
     memset(rows, 0, 3 * m.joints * m.width * sizeof(double));
     EACH(j, m.joints) {
-        Mat local = neutral_from_body(&m, rotations, j), body = mat_at(rotations, j + 1);
-        Vec spin = unrotate(body, across(&m, spins, j));
-        double angles[3], probed[3][3];
-        put(angles, 0, swing_twist(local));
-        EACH(axis, 3) put(probed[axis], 0, swing_twist(product(local, mat_at(probes, axis))));
+        Vec spin = own_spin(&m, rotations, spins, j), slopes[3];
+        double angles[3];
+        find_slopes(neutral_from_body(&m, rotations, j), probes, settings[1], angles, slopes);
         EACH(k, 3) {
             int i = 3 * j + k;
-            Vec now = vec(angles[k], angles[k], angles[k]);
-            Vec slope = scale(1 / probe, sub(vec(probed[0][k], probed[1][k], probed[2][k]), now));
-            double rate = dot(slope, spin), lower = m.lower[i] - margin, upper = m.upper[i] + margin;
+            double rate = dot(slopes[k], spin), lower = m.lower[i] - margin, upper = m.upper[i] + margin;
             double outward = copysign(1, 2 * (angles[k] + soon * rate) - lower - upper);
             room[i] = outward > 0 ? upper - angles[k] : angles[k] - lower;
             nearing[i] = outward * rate;
-            Vec axis = scale(outward, rotate(body, slope));
+            Vec axis = scale(outward, rotate(mat_at(rotations, j + 1), slopes[k]));
             put(rows + i * m.width, j + 2, axis);
             put(rows + i * m.width, parent_of(&m, j) + 1, scale(-1, axis));
         }

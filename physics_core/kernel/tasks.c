@@ -1,4 +1,4 @@
-/* What the controllers ask of the body: twins in tasks.py and soles.py. */
+/* What the controllers ask of the body: twins in tasks.py, soles.py and posture.py. */
 #include "kernel.h"
 
 EXPORT void sole_readings(In model, In down, In pads, In target, In balls, In radii, Out anchors) {
@@ -36,6 +36,24 @@ EXPORT void turn_springs(In off, In lag, In turning, In rates, In settings, Out 
     }
 }
 
+EXPORT void held_turns(In rotations, In spins, In turning, In off, In lag, In bodies, In heels,
+                       In settings, Out wanted) {
+    EACH(row, 4) {
+        int i = (int)bodies[row], side = row - 2;
+        Vec away = vec_at(off, i), behind = vec_at(lag, i), own = vec_at(turning, i);
+        if (side >= 0 && heels[side] + heels[4 + side] > 1e-4) {
+            Mat foot = mat_at(rotations, i);
+            Vec hinge = inverse(foot).x;
+            double flat = heels[4 + side] * (foot.z.y < 0);
+            away = sub(away, scale(heels[side] + flat * atan2(foot.z.y, foot.z.z), hinge));
+            behind = sub(behind, scale(heels[2 + side] + flat * dot(hinge, vec_at(spins, i)), hinge));
+            own = scale(1 - flat, own);
+        }
+        double rate = settings[row / 2];
+        put(wanted, row, add(own, scale(rate, add(scale(rate, capped(away, settings[2])), scale(2, behind)))));
+    }
+}
+
 EXPORT void knee_frames(In model, In rotations, In spins, In shins, Out rows) {
     Model m = model_of(model);
     double *readings = rows + 6 * m.width;
@@ -61,5 +79,35 @@ EXPORT void hinge_springs(In model, In rotations, In turning, In off, In lag, In
         Vec spring = add(scale(*rate, vec_at(off, joint)), scale(2, vec_at(lag, joint)));
         Vec local = unrotate(mat_at(rotations, joint), add(across(&m, turning, joint), scale(*rate, spring)));
         wanted[2 * side] = local.y, wanted[2 * side + 1] = local.z;
+    }
+}
+
+static Mat from_vector(Vec a) {
+    double half = length(a) / 2 + 1e-20, w = cos(half);
+    Vec q = scale(sin(half) / half / 2, a);
+    double d = w * w - dot(q, q);
+    return (Mat){add(scale(2 * q.x, q), vec(d, -2 * w * q.z, 2 * w * q.y)),
+                 add(scale(2 * q.y, q), vec(2 * w * q.z, d, -2 * w * q.x)),
+                 add(scale(2 * q.z, q), vec(-2 * w * q.y, 2 * w * q.x, d))};
+}
+
+EXPORT void bent_bodies(In model, In rotations, In spins, In turning, In shares, In lean, In angles,
+                        In bodies, Out out) {
+    int n = model_of(model).count;
+    Vec forward = inverse(mat_at(rotations, (int)bodies[0])).y;
+    EACH(i, n) {
+        double arms = 0;
+        EACH(side, 2) arms += shares[(2 + side) * n + i] * most(mat_at(rotations, (int)bodies[1 + side]).z.z, 0);
+        Vec added[3];
+        EACH(k, 3) {
+            added[k] = scale(shares[i], add(vec_at(lean, k), vec(angles[k], angles[3 + k], 0)));
+            added[k] = add(added[k], scale(arms * angles[9 + k], forward));
+            added[k].z += shares[n + i] * angles[6 + k];
+        }
+        added[0].z += shares[4 * n + i] * angles[12] + shares[5 * n + i] * angles[13];
+        Mat turned = product(from_vector(added[0]), mat_at(rotations, i));
+        put(out, 3 * i, turned.x), put(out, 3 * i + 1, turned.y), put(out, 3 * i + 2, turned.z);
+        put(out, 3 * n + i, add(vec_at(spins, i), added[1]));
+        put(out, 4 * n + i, add(vec_at(turning, i), added[2]));
     }
 }

@@ -36,7 +36,9 @@ class Course:
     velocities_m_s: list[complex] = field(default_factory=list)
     """The clip's own, per tick of it."""
     start: Carriage = field(default_factory=Carriage)
-    """The frame that puts the clip's first pose on the curve."""
+    """The frame that puts the clip's first pose on the curve, at height 0."""
+    first_m: Array = field(default_factory=lambda: np.zeros(3))
+    """The curve's first point, with its height."""
 
     @classmethod
     def of(cls, shot: Shot, reference: Reference) -> Course:
@@ -55,10 +57,9 @@ class Course:
         drawn = flat(walk.path_m)
         points = evenly(np.append(drawn, drawn[0]) if walk.closed else drawn, _SPACING_M)
         heading_rad = cmath.phase((points[1] - points[0]) / velocities[0])
-        start = Carriage.matching(
-            reference.com[0, 0] * (1 - UP), _on_floor(walk.path_m[0]), heading_rad
-        )
-        return cls([], points[:-1].tolist(), walk.closed, velocities.tolist(), start)
+        own_m, first_m = reference.com[0, 0], walk.path_m[0]
+        start = Carriage.matching(own_m * (1 - UP), first_m * (1 - UP), heading_rad)
+        return cls([], points[:-1].tolist(), walk.closed, velocities.tolist(), start, first_m)
 
     def goal(self, tick: int, clock: int, at_m: complex, point: int) -> tuple[float, int]:
         """How far the clip's frame is to be turned; and the curve's point that is now nearest."""
@@ -80,7 +81,3 @@ class Course:
 
     def _way(self, index: int) -> complex:
         return cmath.exp(1j * cmath.phase(self._at_m(index + 1) - self._at_m(index)))
-
-
-def _on_floor(point_m: Array) -> Array:
-    return point_m * (1 - UP)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import NamedTuple
 
 import numpy as np
 
-from .. import rotations as rot
 from ..biped_tracker import Situation
 from ..footfalls import Footfalls
+from ..muscles import Errors
 from ..part import Part
 from ..plane import clamp
 from ..rotations import Array
@@ -40,23 +41,22 @@ def observe(part: Part, now: Situation, bend: Bend, goal: Goal) -> Array:
         values += offset_m.real, offset_m.imag
     values.append((target.com.item(0, 2) - state.com_m.item(2)) / size)
 
-    trunk = [0, part.chest]
-    pelvis_rad, chest_rad = rot.to_chord(
-        target.rotations[trunk] @ rot.inverse(state.rotations[trunk])
-    )
-    vectors = np.array(
-        [
-            (state.com_m_s - target.com[1]) / size**0.5,
-            (now.dynamics.angular_momentum - target.com[3]) / (model.mass_kg * size**1.5),
-            pelvis_rad,
-            target.spins_rad_s[0] - state.spins_rad_s[0],
-            chest_rad,
-            target.com[1] / size**0.5,
-        ]
-    )
-    for x, y, z in vectors.tolist():
-        flat = complex(x, y) / right
-        values += flat.real, flat.imag, z
+    errors = Errors.between(model, state, target.state)
+    velocity, _, momentum = target.com[1:].tolist()
+    off_rad, speed = errors.bodies_rad.tolist(), size**0.5
+    for (x, y, z), unit in (
+        (map(operator.sub, state.com_m_s.tolist(), velocity), speed),
+        (
+            map(operator.sub, now.dynamics.angular_momentum.tolist(), momentum),
+            model.mass_kg * size * speed,
+        ),
+        (off_rad[0], 1),
+        (errors.bodies_rad_s[0].tolist(), 1),
+        (off_rad[part.chest], 1),
+        (velocity, speed),
+    ):
+        flat = complex(x, y) / (right * unit)
+        values += flat.real, flat.imag, z / unit
 
     lean = complex(bend.pitch[0], bend.roll[0]) / right
     values += gait.pace - 1, min(max(goal.late_s, -_SOON_S), _SOON_S)
@@ -64,7 +64,7 @@ def observe(part: Part, now: Situation, bend: Bend, goal: Goal) -> Array:
     values += bend.rise[0] / size, lean.real, lean.imag, bend.twist[0], bend.arms_out[0]
     for side in range(2):
         values += _foot(part.falls, now, side, own)
-    return np.clip(values / OBSERVATION.scales, -LARGEST, LARGEST).astype(np.float32)
+    return (np.array(values) / OBSERVATION.scales).astype(np.float32).clip(-LARGEST, LARGEST)
 
 
 def _foot(falls: Footfalls, now: Situation, side: int, own: complex) -> list[float]:

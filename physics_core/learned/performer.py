@@ -27,6 +27,8 @@ from .spaces import POLICY_HZ, Targets
 
 _LEASH_M = 0.1
 """A character that strays further than this drags its clip's path along."""
+_GROUNDED = 0.95
+"""A clip with a foot down for more of its time than this has no landings that need fine steps."""
 
 
 def is_due(tick: int) -> bool:
@@ -52,6 +54,7 @@ class Performer(BipedTracker):
     def __init__(self, part: Part, terrain: Terrain, began_s: float) -> None:
         super().__init__(part, terrain, began_s)
         self.aims, self.course = Aims(), part.course
+        self._is_grounded = bool(part.reference.planted.any(axis=1).mean() > _GROUNDED)
 
     def landed(self, clock: float, time_s: float, terrain: Terrain) -> Self:
         twin = super().landed(clock, time_s, terrain)
@@ -80,7 +83,7 @@ class Performer(BipedTracker):
         command = super().act(time_s, state, senses)
         if self.course:
             self._steer(time_s, state)
-        return command
+        return command._replace(coarse=self._is_grounded)
 
     def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:
         """It flinches as the tracker does, but knows a push only by what that does to its body."""
@@ -93,8 +96,9 @@ class Performer(BipedTracker):
         keep_time(gait, part.falls, played_s)
         lift_and_land(gait, part.falls, feeling, played_s)
         if policy and (self.aims.targets is None or is_due(ticks_in(time_s))):
-            self.take(evaluate(policy.layers, self.observation(time_s, now)) * now.cue.balance)
-        targets, bend, path_m, *rest = self.aims
+            action = evaluate(policy.layers, self.observation(time_s, now))
+            self.take(action if now.cue.balance == 1 else action * now.cue.balance)
+        targets, bend, path_m, point, heading_error_rad = self.aims
         assert targets is not None
         servos.hasten(gait, targets.haste)
         servos.move_feet(gait, part.falls, feeling, targets)
@@ -102,16 +106,21 @@ class Performer(BipedTracker):
         if not gait.back_to_path:
             astray_m = feeling.com_error_m
             path_m = astray_m - clamp(astray_m - path_m, _LEASH_M * part.model.size)
-        self.aims = Aims(targets, bend, path_m, *rest)
+        self.aims = Aims(targets, bend, path_m, point, heading_error_rad)
 
-        lean = now.nudge[:, nudges.LEAN_RAD] + now.felt.give
-        lean[:, :2] += list(zip(bend.pitch, bend.roll, strict=True))
-        target = part.posture.bent_at_once(
-            now.target, lean, bend.twist, bend.arms_out, bend.feet_rad
-        )
+        lean = now.felt.give
+        if part.shot.muscles.sway:
+            lean = lean + now.nudge[:, nudges.LEAN_RAD]
+        angles = [*bend.pitch, *bend.roll, *bend.twist, *bend.arms_out, *bend.feet_rad]
+        target = part.posture.bent_at_once(now.target, lean, angles)
         reach = self._reach(now, 0.0)
         pressure_m = servos.pressure_m(gait, part.falls, feeling, targets.centre_m)
-        return Intent(target, pressure_m, np.add(bend.rise, reach.rise), reach)
+        return Intent(
+            target,
+            pressure_m,
+            np.array([a + b for a, b in zip(bend.rise, reach.rise, strict=True)]),
+            reach,
+        )
 
     def _steer(self, time_s: float, state: State) -> None:
         """Turns the clip's frame about the body, as fast as the policy has asked."""

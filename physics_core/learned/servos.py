@@ -39,18 +39,22 @@ class Bend(NamedTuple):
     """How far each foot has been left behind by the turning."""
 
     def next(self, targets: Targets, feet: list[Foot], steered: bool) -> Bend:
-        lean = targets.lean_rad
-        goals = targets.rise_m, lean.real, lean.imag, targets.twist_rad, targets.arms_out_rad
-        eased = [ease(now, goal, _POSE_RATE, TICK_S) for now, goal in zip(self, goals)]  # noqa: B905
-        if not steered:
-            return Bend(*eased)  # type: ignore[arg-type]
-        turning = self.turning_rad_s
-        turning += _TURN_RATE * TICK_S * (targets.turning_rad_s - turning)
-        feet_rad = tuple(
-            behind - TICK_S * (_UNWINDING_RATE * behind if foot.swinging else turning)
-            for behind, foot in zip(self.feet_rad, feet, strict=True)
+        turning, feet_rad = self.turning_rad_s, self.feet_rad
+        if steered:
+            turning += _TURN_RATE * TICK_S * (targets.turning_rad_s - turning)
+            feet_rad = tuple(
+                behind - TICK_S * (_UNWINDING_RATE * behind if foot.swinging else turning)
+                for behind, foot in zip(feet_rad, feet, strict=True)
+            )
+        return Bend(
+            ease(self.rise, targets.rise_m, _POSE_RATE, TICK_S),
+            ease(self.pitch, targets.lean_rad.real, _POSE_RATE, TICK_S),
+            ease(self.roll, targets.lean_rad.imag, _POSE_RATE, TICK_S),
+            ease(self.twist, targets.twist_rad, _POSE_RATE, TICK_S),
+            ease(self.arms_out, targets.arms_out_rad, _POSE_RATE, TICK_S),
+            turning,
+            feet_rad,
         )
-        return Bend(*eased, turning, feet_rad)  # type: ignore[arg-type,call-arg]
 
 
 def pressure_m(gait: Gait, falls: Footfalls, feeling: Feeling, centre_m: complex) -> complex:

@@ -28,7 +28,12 @@ class Mirror(NamedTuple):
     signs: Array
 
     def of(self, values: Array) -> Array:
-        return values[..., self.order] * self.signs
+        return values.take(self.order, -1) * self.signs
+
+    def then(self, other: Mirror) -> Mirror:
+        """For these values followed by the other's."""
+        order = np.concatenate([self.order, other.order + len(self.order)])
+        return Mirror(order, np.concatenate([self.signs, other.signs]))
 
 
 class Space:
@@ -123,15 +128,14 @@ class Targets(NamedTuple):
 
     @classmethod
     def of(cls, action: Array, right: complex, size: float) -> Targets:
-        values = (np.clip(action, -1, 1) * ACTION.scales).tolist()
-        x, y, rise, pitch, roll, *rest = values[:9]
+        values = (action.clip(-1, 1) * ACTION.scales).tolist()
+        x, y, rise, pitch, roll, twist, arms_out, haste, turning = values[:9]
         feet = tuple(
             FootTargets(complex(x, y) * right * size, lift * size, step)
             for x, y, lift, step in (values[9:13], values[13:])
         )
-        return cls(
-            complex(x, y) * right * size, rise * size, complex(pitch, roll) * right, *rest, feet
-        )
+        centre_m, lean_rad = complex(x, y) * right * size, complex(pitch, roll) * right
+        return cls(centre_m, rise * size, lean_rad, twist, arms_out, haste, turning, feet)
 
     def action(self, right: complex, size: float) -> Array:
         centre, lean = self.centre_m / (right * size), self.lean_rad / right

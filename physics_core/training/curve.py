@@ -12,6 +12,11 @@ from .. import signals
 from ..storage import replacing
 from .plan import Status
 
+_LINES = {
+    "reward": "Reward per step",
+    "stayed_up": "Episodes without a fall",
+    "vigour": "Size of the pushes",
+}
 _SMOOTHED_OVER = 50
 """The thick line's width of smoothing is this many to the whole curve."""
 
@@ -20,7 +25,7 @@ def plot(curve: Sequence[Status], path: Path) -> None:
     figure = Figure((7, 3.6), layout="constrained")
     axes = figure.subplots()
     thousands = np.array([status.samples for status in curve]) / 1000
-    for name, label in (("reward", "Reward per step"), ("stayed_up", "Episodes without a fall")):
+    for name, label in _LINES.items():
         values = np.array([getattr(status, name) for status in curve])
         (line,) = axes.plot(thousands, values, linewidth=0.6, alpha=0.35)
         if len(values) > _SMOOTHED_OVER:
@@ -28,7 +33,7 @@ def plot(curve: Sequence[Status], path: Path) -> None:
         axes.plot(thousands, values, color=line.get_color(), label=label)
     if imitated := [status.samples for status in curve if status.stage == "imitation"]:
         axes.axvspan(0, imitated[-1] / 1000, color="0.92", label="Imitating the tracker")
-    axes.set(xlim=(0, None), ylim=(0, 1), xlabel="Thousands of samples")
+    axes.set(xlim=(0, None), ylim=(0, 1.02), xlabel="Thousands of samples")
     axes.set_title(f"{curve[-1].seconds / 60:.1f} minutes, with pushes and exploration")
     axes.legend(loc="lower right")
     with replacing(path) as partial:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import math
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -17,7 +18,7 @@ from ..errors import require
 from ..learned import reward
 from ..learned.observing import LARGEST
 from ..learned.performer import Performer, is_due
-from ..learned.spaces import ACTION, OBSERVATION
+from ..learned.spaces import ACTION, OBSERVATION, Mirror
 from ..live_props import keyed_rows
 from ..live_scenery import Survey
 from ..live_stage import LiveStage
@@ -32,6 +33,8 @@ from .episodes import Conditions, draw_course, draw_pushes, on_hills
 from .teacher import advice
 
 _SHORTEST_EPISODE_S = 0.5
+FORESIGHT = Mirror(np.arange(3), np.array([-1.0, 1.0, 1.0]))
+_FORESEEN_S = 0.5
 _IMAGINED_M_S = (0.6, 0.6, 0.1)
 _CYCLES_S = 2.0
 """A cycle is repeated until there is this much more of it than one episode takes."""
@@ -65,25 +68,23 @@ def rehearsal_stage(shot: Shot, seconds: float) -> Stage:
     )
 
 
-def environments(shot: Shot, conditions: Conditions, count: int) -> list[ClipEnv]:
-    """They share one stage."""
-    stage = rehearsal_stage(shot, conditions.seconds)
-    return [ClipEnv(stage, conditions) for _ in range(count)]
-
-
 class ClipEnv(gymnasium.Env[Array, Array]):
     """State and phase in, PD targets out, at 30 Hz. `spaces` names both.
 
     An episode starts anywhere in the clip, and is terminated by a fall. The options of `reset`,
-    `start_s` and `pushes`, replace what it would draw. A step's info has the parts of the reward
-    as `imitation`. Setting `lessons` adds so many pairs of an observation and the tracker's action
-    for it: the new observation first, then others that a kick would have given.
+    `start_s` and `pushes`, replace what it would draw, and `vigour` scales the pushes and hills
+    that it does draw. The info has:
+
+    - `imitation`: the parts of a step's reward.
+    - `foresight`, for a critic: the kick that pushes are yet to give, and how far it flinches.
+    - `lessons`, if that attribute is set: so many pairs of an observation and the tracker's action
+      for it. The first is the new observation, and the rest are what a kick would have made of it.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": []}
 
-    def __init__(self, shot: Shot | Stage, conditions: Conditions = Conditions()) -> None:  # noqa: B008
-        self.stage = shot if isinstance(shot, Stage) else rehearsal_stage(shot, conditions.seconds)
+    def __init__(self, shot: Shot, conditions: Conditions = Conditions()) -> None:  # noqa: B008
+        self.stage = rehearsal_stage(shot, conditions.seconds)
         self.conditions, self.lessons = conditions, 0
         self.observation_space = gymnasium.spaces.Box(-LARGEST, LARGEST, (OBSERVATION.size,))
         self.action_space = gymnasium.spaces.Box(-1, 1, (ACTION.size,))
@@ -94,25 +95,12 @@ class ClipEnv(gymnasium.Env[Array, Array]):
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self.close()
-        random, conditions, stage, options = (
-            self.np_random,
-            self.conditions,
-            self.stage,
-            options or {},
-        )
-        last = stage.reference.last_tick
-        # A clip with room for whole episodes gives those; a shorter one starts anywhere.
-        latest = last - ticks_in(conditions.seconds)
-        if latest < ticks_in(_CYCLES_S) / 2:
-            latest = max(last - ticks_in(_SHORTEST_EPISODE_S), 0)
-        tick = (
-            ticks_in(options["start_s"])
-            if "start_s" in options
-            else int(random.integers(latest + 1))
-        )
-        self._last_tick = min(tick + ticks_in(conditions.seconds), last)
+        random, stage, options = self.np_random, self.stage, options or {}
+        conditions = self.conditions.softened(options.get("vigour", 1.0))
+        tick = ticks_in(options["start_s"]) if "start_s" in options else self._any_start()
+        self._last_tick = min(tick + ticks_in(conditions.seconds), stage.reference.last_tick)
         span_s = tick * TICK_S, self._last_tick * TICK_S
-        pushes: tuple[Push, ...] = options.get(
+        self._pushes: tuple[Push, ...] = options.get(
             "pushes", draw_pushes(random, conditions, stage.model, span_s)
         )
 
@@ -129,7 +117,7 @@ class ClipEnv(gymnasium.Env[Array, Array]):
         actor = Actor(state, performer, ignored=part.reference.overlaps[tick])
         self.moment = Moment(tick, (actor,), keyed_rows([], 0), ())
         """The latest tick of the episode."""
-        self._live = LiveStage(stage, self.moment, span_s[0], (pushes,))
+        self._live = LiveStage(stage, self.moment, span_s[0], (self._pushes,))
         return self._observed(self._situation(), {})
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -159,6 +147,14 @@ class ClipEnv(gymnasium.Env[Array, Array]):
             self._live.close()
         self._live = None
 
+    def _any_start(self) -> int:
+        """A clip with room for whole episodes gives those; a shorter one starts anywhere."""
+        last = self.stage.reference.last_tick
+        latest = last - ticks_in(self.conditions.seconds)
+        if latest < ticks_in(_CYCLES_S) / 2:
+            latest = max(last - ticks_in(_SHORTEST_EPISODE_S), 0)
+        return int(self.np_random.integers(latest + 1))
+
     def _situation(self, kick_m_s: Array | None = None) -> Situation:
         assert self._live is not None
         time_s, state = self.moment.tick * TICK_S, self.moment.actors[0].state
@@ -168,13 +164,26 @@ class ClipEnv(gymnasium.Env[Array, Array]):
 
     def _observed(self, now: Situation, info: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
         performer, time_s = self._performer, self.moment.tick * TICK_S
+        info["foresight"] = self._foresight(now)
         if self.lessons:
             # Asking the tracker costs a tenth of a step, so it is also asked "what if".
             spreads = np.outer(self.np_random.random(self.lessons - 1), _IMAGINED_M_S)
             kicks_m_s = self.np_random.normal(0, spreads * self.stage.model.size**0.5)
             asked = now, *map(self._situation, kicks_m_s)
-            info["lessons"] = [(performer.observation(time_s, s), advice(performer, s)) for s in asked]
+            info["lessons"] = [
+                (performer.observation(time_s, s), advice(performer, s)) for s in asked
+            ]
         return performer.observation(time_s, now), info
+
+    def _foresight(self, now: Situation) -> Array:
+        part, time_s, kick_m_s = self._performer.part, self.moment.tick * TICK_S, 0j
+        for push in self._pushes:
+            left_s = min(max(push.start_s + push.duration_s - time_s, 0), push.duration_s)
+            soon = math.exp(-max(push.start_s - time_s, 0) / _FORESEEN_S)
+            kick_m_s += complex(*push.force_n[:2]) * left_s * soon / part.model.mass_kg
+        heading = cmath.exp(1j * self._performer.memory.terrain.carriage.heading_rad)
+        kick_m_s /= heading * part.falls.right[now.gait.tick]
+        return np.array([kick_m_s.real, kick_m_s.imag, 1 - now.felt.tone])
 
     def _imitation(self, now: Situation) -> reward.Imitation:
         clip, path_m = self.stage.reference.at(now.gait.clock).state, self._performer.aims.path_m

@@ -17,10 +17,10 @@ from ..setting import Setting
 from ..shot import TICK_HZ, TICK_S, Push, ticks_in
 from ..stage import Stage
 
-_BETWEEN_PUSHES_S = (1.6, 2.6)
+_FIRST_PUSH_S, _BETWEEN_PUSHES_S = (0.0, 0.2), (1.2, 8.0)
 _PUSH_S = (0.1, 0.4)
 _CELL_M, _MARGIN_M, _MOST_CELLS = 0.5, 4.0, 200
-_BETWEEN_TURNS_S = (1.0, 3.0)
+_BETWEEN_TURNS_S = (1.5, 3.0)
 _SHARPEST_TURN_RAD, _FASTEST_CURVE_RAD_S = 1.2, 0.8
 
 
@@ -28,15 +28,20 @@ _SHARPEST_TURN_RAD, _FASTEST_CURVE_RAD_S = 1.2, 0.8
 class Conditions:
     """Sizes are an adult's. The shares are of episodes."""
 
-    seconds: float = 5.0
+    seconds: float = 2.0
     """The longest episode. The clip's end ends one too."""
     pushed: float = 0.85
-    kicks_m_s: tuple[float, float] = (0.2, 1.7)
+    kicks_m_s: tuple[float, float] = (0.4, 1.8)
     """A push's impulse over the body's mass."""
-    uneven: float = 0.1
+    uneven: float = 0.05
     hills_m: float = 0.03
     """The spread of uneven ground's height."""
     steered: float = 0.0
+
+    def softened(self, vigour: float) -> Conditions:
+        """With pushes and hills of this share of the size."""
+        low, high = self.kicks_m_s
+        return replace(self, kicks_m_s=(vigour * low, vigour * high), hills_m=vigour * self.hills_m)
 
 
 CALM = Conditions(pushed=0.0, uneven=0.0)
@@ -47,7 +52,7 @@ def draw_pushes(
 ) -> tuple[Push, ...]:
     if random.random() >= conditions.pushed:
         return ()
-    pushes, time_s = [], span_s[0] + random.uniform(0.1, 0.8)
+    pushes, time_s = [], span_s[0] + random.uniform(*_FIRST_PUSH_S)
     while time_s < span_s[1]:
         seconds, angle = random.uniform(*_PUSH_S), random.uniform(0, math.tau)
         force_n = model.mass_kg * model.size**0.5 * random.uniform(*conditions.kicks_m_s) / seconds

@@ -1,7 +1,7 @@
-"""Stable-Baselines3's PPO, after a stage in which the same rollouts serve to imitate a teacher.
+"""Learns from whole episodes: first to imitate a teacher, then by Stable-Baselines3's PPO.
 
-That stage is DAgger (Ross, Gordon and Bagnell, 2011): the pupil acts, and the teacher says what
-it would have done in each state that the pupil reaches.
+The first is DAgger (Ross, Gordon and Bagnell, 2011): the pupil acts, and the teacher says what it
+would have done in each state that the pupil reaches.
 """
 
 from __future__ import annotations
@@ -10,132 +10,128 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.spaces import Box
 from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.logger import Logger
+from torch.nn.functional import mse_loss, smooth_l1_loss
 
 from ..learned.spaces import Mirror
 from ..rotations import Array
-from .networks import MirroredPolicy, Networks
+from .networks import MirroredPolicy, Mirrors, Networks
+from .rehearsals import Actor, Episode
 
-_DISCOUNT = 0.975
+_DISCOUNT, _TRACE = 0.975, 0.9
 _LARGEST_VALUE = 4.0
-_IMITATION_RATE, _IMITATION_BATCH = 2e-3, 256
-_IMITATION_PASSES = 60
-"""Of as many samples as a rollout has, drawn from all so far."""
-_GUIDANCE = 0.7
-"""The teacher takes every step of the first rollout, and this share fewer in each after it."""
+"""Rewards are scaled so that a critic's answers stay below this."""
+_PASSES, _BATCHES = 5, 8
+_CRITIC_RATE, _CRITIC_PASSES = 6e-4, 8
+_CRITIC_MEMORY = 3
+"""The critic also learns from this many rollouts before the latest."""
+_IMITATION_RATE, _BATCH = 2e-3, 256
+_IMITATION_PASSES = 12
+"""Of as many lessons as a rollout brings, drawn from all so far."""
 _OUTLIER = 0.05
 """The teacher's choices jump, so larger misses than this count less than their square."""
+_FORGETTING = 0.98
+"""Where the teacher has no opinion, an action drifts toward zero."""
 
 
-class _Recording(VecEnvWrapper):
-    """Notes rewards, endings and advice; and scales the rewards to suit a critic."""
-
-    def __init__(self, environments: VecEnv) -> None:
-        super().__init__(environments)
-        self.rewards: list[float] = []
-        self.endings: list[bool] = []
-        self.lessons: list[tuple[Array, Array]] = []
-
-        self.guided = 0.0
-        """The chance that the teacher takes a step in the pupil's place."""
-        self._advice: dict[int, Array] = {}
-
-    def reset(self) -> Any:
-        return self.venv.reset()
-
-    def step_async(self, actions: Array) -> None:
-        for index, advice in self._advice.items():
-            if torch.rand(()) < self.guided:
-                actions[index] = np.where(np.isnan(advice), actions[index], advice)
-        self._advice.clear()
-        self.venv.step_async(actions)
-
-    def step_wait(self) -> Any:
-        observations, rewards, ended, infos = self.venv.step_wait()
-        self.rewards += rewards.tolist()
-        for index, info in enumerate(infos):
-            if ended[index]:
-                self.endings.append(info["TimeLimit.truncated"])
-            if lessons := info.get("lessons"):
-                self.lessons += lessons
-                self._advice[index] = lessons[0][1]
-        return observations, rewards * (_LARGEST_VALUE * (1 - _DISCOUNT)), ended, infos
-
-
-class Learner(PPO):
-    """It imitates whenever a rollout came with advice, and otherwise learns by reinforcement."""
-
-    def __init__(
-        self,
-        environments: VecEnv,
-        mirrors: tuple[Mirror, Mirror],
-        exploration: Array,
-        steps: int,
-        seed: int,
-    ) -> None:
-        """`exploration` is each action's first spread; a rollout is `steps` of each environment."""
-        self.recording = _Recording(environments)
-        self.rate = 1e-4
-        """Of learning by reinforcement."""
-        super().__init__(
+class Learner:
+    def __init__(self, mirrors: Mirrors, exploration: Array, seed: int) -> None:
+        """`exploration` is the first spread of each action."""
+        self._mirrors: tuple[Mirror, Mirror] = mirrors.observation, mirrors.action
+        self._ppo = ppo = PPO(
             MirroredPolicy,
-            self.recording,
-            learning_rate=lambda _: self.rate,
-            n_steps=steps,
-            batch_size=max(steps * environments.num_envs // 8, 2),
-            n_epochs=6,
-            gamma=_DISCOUNT,
-            gae_lambda=0.92,
-            max_grad_norm=5.0,
+            None,
+            n_epochs=_PASSES,
+            vf_coef=0.0,  # The critic has its own optimiser, which can go much faster.
+            max_grad_norm=10.0,
             policy_kwargs={"mirrors": mirrors},
             seed=seed,
+            _init_setup_model=False,
         )
-        self.policy.log_std.data[:] = torch.as_tensor(np.log(exploration))
-        self.networks: Networks = self.policy.mlp_extractor
-        self._imitating = torch.optim.Adam(self.networks.parameters(), _IMITATION_RATE)
+        ppo.observation_space = Box(-np.inf, np.inf, mirrors.critic.order.shape)
+        ppo.action_space, ppo.n_envs = Box(-1, 1, exploration.shape), 1
+        ppo._setup_model()
+        ppo.set_logger(Logger(None, []))
+        self.policy = ppo.policy
+        self.policy.log_std.data[:] = self._tensor(np.log(exploration))
+        self._networks: Networks = self.policy.mlp_extractor
+        self._imitating = torch.optim.Adam(self._networks.actor.parameters())
+        self._judging = torch.optim.Adam(self._networks.critic.parameters(), _CRITIC_RATE)
         self._lessons: list[list[torch.Tensor]] = []
+        self._recent: list[list[Episode]] = []
 
-    def advance(self) -> tuple[list[float], list[bool]]:
-        """One rollout and its update. Returns its rewards, and whether each episode that ended
-        in it ran its time."""
-        recording = self.recording
-        recording.rewards, recording.endings, recording.lessons = [], [], []
-        recording.guided = _GUIDANCE ** len(self._lessons)
-        self.learn(self.n_steps * self.n_envs, reset_num_timesteps=False, log_interval=None)
-        return recording.rewards, recording.endings
+    def actor(self) -> Actor:
+        exploration = self.policy.log_std.exp().numpy(force=True)
+        return Actor(self._networks.actor_layers(), self._mirrors, exploration)
 
-    def train(self) -> None:
-        if self.recording.lessons:
-            self._imitate()
-        else:
-            self._lessons.clear()
-            super().train()
-
-    def _imitate(self) -> None:
-        self._lessons.append(
-            [self._tensor(each) for each in zip(*self.recording.lessons, strict=True)]
-        )
+    def imitate(self, episodes: list[Episode]) -> None:
+        lessons = [lesson for episode in episodes for lesson in episode.lessons]
+        self._lessons.append([self._tensor(each) for each in zip(*lessons, strict=True)])
         seen, advised = map(torch.cat, zip(*self._lessons, strict=True))
-        buffer = self.rollout_buffer
-        met, returns = (
-            self._tensor(buffer.observations).flatten(0, 1),
-            self._tensor(buffer.returns).flatten(),
-        )
-        batches = max(_IMITATION_PASSES * len(met) // _IMITATION_BATCH, 1)
+        batches = _IMITATION_PASSES * len(lessons) // _BATCH + 1
         for batch in range(batches):
             self._imitating.param_groups[0]["lr"] = _IMITATION_RATE * (1 - batch / batches)
-            picks = torch.randint(len(seen), (_IMITATION_BATCH,))
-            actions, advice = self.networks.forward_actor(seen[picks]), advised[picks]
-            advice = torch.where(advice.isnan(), 0.98 * actions.detach(), advice)
-            loss = torch.nn.functional.smooth_l1_loss(actions, advice, beta=_OUTLIER)
-            if batch % 4 == 0:  # so that reinforcement starts with a critic
-                picks = torch.randint(len(met), (_IMITATION_BATCH,))
-                values = self.networks.forward_critic(met[picks])[:, 0]
-                loss = loss + torch.nn.functional.mse_loss(values, returns[picks])
-            self._imitating.zero_grad()
-            loss.backward()
-            self._imitating.step()
+            picks = torch.randint(len(seen), (_BATCH,))
+            actions, advice = self._networks.forward_actor(seen[picks]), advised[picks]
+            advice = torch.where(advice.isnan(), _FORGETTING * actions.detach(), advice)
+            _descend(self._imitating, smooth_l1_loss(actions, advice, beta=_OUTLIER))
+        self._judge(episodes)
+
+    def reinforce(self, episodes: list[Episode], rate: float) -> None:
+        """The episodes must be those of its present actor."""
+        self._lessons.clear()
+        ppo = self._ppo
+        ppo.rollout_buffer = self._rollout(episodes)
+        ppo.batch_size = -(-ppo.rollout_buffer.buffer_size // _BATCHES)
+        ppo.lr_schedule = lambda _: rate
+        ppo.train()
+        self._judge(episodes)
+
+    def _judge(self, episodes: list[Episode]) -> None:
+        """Fits the critic."""
+        self._recent = [*self._recent[-_CRITIC_MEMORY:], [e._replace(lessons=[]) for e in episodes]]
+        rollout = self._rollout([episode for each in self._recent for episode in each])
+        seen, returns = self._tensor(rollout.observations[:, 0]), self._tensor(rollout.returns)
+        for _ in range(_CRITIC_PASSES * len(seen) // (_BATCH * len(self._recent)) + 1):
+            picks = torch.randint(len(seen), (_BATCH,))
+            values = self._networks.forward_critic(seen[picks])
+            _descend(self._judging, mse_loss(values, returns[picks]))
+
+    @torch.no_grad()
+    def _rollout(self, episodes: list[Episode]) -> RolloutBuffer:
+        """End to end. One that was cut short is paid the value of its last state."""
+        ppo = self._ppo
+        observations = np.concatenate([each.observations[:-1] for each in episodes])
+        actions = np.concatenate([each.actions for each in episodes])
+        rewards = np.concatenate([each.rewards for each in episodes])
+        values, chances, _ = self.policy.evaluate_actions(
+            *map(self._tensor, (observations, actions))
+        )
+        lasts = self.policy.predict_values(self._tensor([e.observations[-1] for e in episodes]))
+        lasts = lasts.numpy(force=True)[:, 0] * [not each.terminated for each in episodes]
+        ends = np.cumsum([len(each.rewards) for each in episodes])
+
+        spaces = ppo.observation_space, ppo.action_space
+        rollout = RolloutBuffer(len(rewards), *spaces, ppo.device, _TRACE, _DISCOUNT)
+        rollout.observations[:, 0], rollout.actions[:, 0] = observations, actions
+        rollout.values[:], rollout.log_probs[:, 0] = (
+            values.numpy(force=True),
+            chances.numpy(force=True),
+        )
+        rollout.rewards[:, 0] = rewards * _LARGEST_VALUE * (1 - _DISCOUNT)
+        rollout.rewards[ends - 1, 0] += _DISCOUNT * lasts
+        rollout.episode_starts[ends[:-1]], rollout.full = 1, True
+        rollout.compute_returns_and_advantage(torch.zeros(1), np.ones(1))
+        return rollout
 
     def _tensor(self, values: Any) -> torch.Tensor:
-        return torch.as_tensor(np.array(values, np.float32), device=self.device)
+        return torch.as_tensor(np.array(values, np.float32), device=self._ppo.device)
+
+
+def _descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()

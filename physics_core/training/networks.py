@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
@@ -15,6 +15,13 @@ from ..policy import Layer
 _HIDDEN = (192, 128)
 _ACTION_GAIN = 0.2
 """Useful actions are a small part of their range, and a network learns best at a size near 1."""
+
+
+class Mirrors(NamedTuple):
+    observation: Mirror
+    action: Mirror
+    critic: Mirror
+    """Of the observation, followed by whatever else the critic is told."""
 
 
 class Mirroring(nn.Module):
@@ -30,21 +37,23 @@ class Mirroring(nn.Module):
 class Networks(nn.Module):
     """Each answers with the mean over a state and its mirror image, so every sample teaches two."""
 
-    def __init__(self, mirrors: tuple[Mirror, Mirror]) -> None:
+    def __init__(self, mirrors: Mirrors) -> None:
         super().__init__()
-        inputs, self.latent_dim_pi, self.latent_dim_vf = *(len(m.order) for m in mirrors), 1
-        self.actor, self.critic = _layers(inputs, self.latent_dim_pi), _layers(inputs, 1)
-        self.seen, self.done = map(Mirroring, mirrors)
+        self._inputs, self.latent_dim_pi, known = (len(mirror.order) for mirror in mirrors)
+        self.latent_dim_vf = 1
+        self.actor, self.critic = _layers(self._inputs, self.latent_dim_pi), _layers(known, 1)
+        self.seen, self.done, self.known = map(Mirroring, mirrors)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         return self.forward_actor(observations), self.forward_critic(observations)
 
     def forward_actor(self, observations: Tensor) -> Tensor:
+        observations = observations[..., : self._inputs]
         own, mirrored = self.actor(torch.stack([observations, self.seen(observations)]))
         return (own + self.done(mirrored)) * (_ACTION_GAIN / 2)
 
     def forward_critic(self, observations: Tensor) -> Tensor:
-        return self.critic(torch.stack([observations, self.seen(observations)])).mean(0)
+        return self.critic(torch.stack([observations, self.known(observations)])).mean(0)
 
     def actor_layers(self) -> tuple[Layer, ...]:
         *hidden, last = (
@@ -57,7 +66,7 @@ class Networks(nn.Module):
 class MirroredPolicy(ActorCriticPolicy):
     """`Networks` in the place of the library's hidden layers and both of its heads."""
 
-    def __init__(self, *arguments: Any, mirrors: tuple[Mirror, Mirror], **options: Any) -> None:
+    def __init__(self, *arguments: Any, mirrors: Mirrors, **options: Any) -> None:
         self._mirrors = mirrors
         super().__init__(*arguments, ortho_init=False, **options)
 
@@ -67,7 +76,8 @@ class MirroredPolicy(ActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         super()._build(lr_schedule)
         self.action_net = self.value_net = nn.Identity()
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5)
+        learned = [self.log_std, *self.mlp_extractor.actor.parameters()]
+        self.optimizer = torch.optim.Adam(learned, lr_schedule(1), eps=1e-5)
 
 
 def _layers(inputs: int, outputs: int) -> nn.Sequential:

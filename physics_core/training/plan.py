@@ -49,11 +49,14 @@ class Status:
     """The paper's, per step of the latest episodes, with their pushes and exploration."""
     stayed_up: float
     """The share of those episodes that ended without a fall."""
+    vigour: float = 1.0
+    """Their pushes and hills, as a share of the full size. It follows what the policy can take."""
 
     def __str__(self) -> str:
         return (
             f"{self.share:4.0%}  {self.stage:13}  {self.samples:9,} samples  "
-            f"{self.seconds / 60:5.1f} min  reward {self.reward:.3f}  up {self.stayed_up:4.0%}"
+            f"{self.seconds / 60:5.1f} min  reward {self.reward:.3f}  up {self.stayed_up:4.0%}  "
+            f"pushes {self.vigour:4.0%}"
         )
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from ..biped_tracker import Situation
-from ..gait import COMMITTED_S, Foot
+from ..footfalls import Footfalls
+from ..gait import COMMITTED_S, Foot, Gait
 from ..learned.performer import Performer
 from ..learned.servos import FOOT_RATE, STEADY, pressure_m
 from ..learned.spaces import FootTargets, Targets
@@ -15,6 +16,7 @@ from ..shot import TICK_S
 from ..stepping import CAPTURE_GAIN, crossover_twist_rad, plan_steps
 
 _TURNING_RATE, _FASTEST_TURN_RAD_S = 2.0, 1.0
+_PACES, _QUICKEST_S = (0.8, 1.2, 1.5, 1.8, 2.2, 2.6), 0.16
 _NO_OPINION = complex(math.nan, math.nan)
 
 
@@ -35,6 +37,7 @@ def advice(performer: Performer, now: Situation) -> Array:
         sole_errors_m=[error - path_m for error in now.feeling.sole_errors_m],
         support_m=[point - path_m for point in now.feeling.support_m],
         footprint=None,
+        paces=_paces(gait, falls),
     )
     before, unaimed_m = gait.copy(), pressure_m(gait, falls, feeling, 0j)
     wanted_m = plan_steps(gait, falls, feeling, gait.clock * TICK_S)
@@ -60,6 +63,15 @@ def advice(performer: Performer, now: Situation) -> Array:
         turning_rad_s=min(max(turning, -_FASTEST_TURN_RAD_S), _FASTEST_TURN_RAD_S),
         feet=tuple(feet),
     ).action(falls.right[gait.tick], falls.size)
+
+
+def _paces(gait: Gait, falls: Footfalls) -> tuple[float, ...]:
+    """The tracker's; and faster ones for a slow step, from which a policy learns to stumble."""
+    side = falls.next_to_land(gait.tick)
+    swing_s = (falls.land[side][gait.tick] - falls.lift[side][gait.tick]) * TICK_S
+    return tuple(
+        pace for pace in _PACES if pace < 2 or swing_s / pace > _QUICKEST_S * falls.size**0.5
+    )
 
 
 def _moved(foot: Foot, by_m: complex) -> Foot:

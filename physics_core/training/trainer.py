@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 import torch
@@ -22,26 +21,41 @@ from ..policy import POLICY_FORMAT, Policy
 from ..policy_files import save_policy
 from ..shot import Shot
 from .checkpoints import Checkpoint
+from .curriculum import FIRST_VIGOUR, Curriculum
 from .curve import plot
-from .environment import environments, rehearsal_stage
+from .environment import FORESIGHT, ClipEnv, rehearsal_stage
 from .episodes import Conditions
 from .learner import Learner
+from .networks import Mirrors
 from .plan import Plan, Status, checkpoint_path, curve_path
-from .pool import Pool
+from .rehearsals import Rehearsals
 
-_ENVIRONMENTS_A_JOB = 6
-_SAMPLES_A_ROLLOUT, _FEWEST_ROLLOUTS = 4000, 20
-_SAMPLES_A_CORE_S = 200
-"""Roughly; it only keeps the rollouts of a very short run short."""
-_IMITATED_SAMPLES, _IMITATING_SHARE = 60_000, 0.3
-"""Imitation ends at whichever comes first."""
+MIRRORS = Mirrors(OBSERVATION.mirror, ACTION.mirror, OBSERVATION.mirror.then(FORESIGHT))
+_EXPLORATION = np.array(
+    [0.025, 0.025, 0.01, 0.06, 0.06, 0.12, 0.06, 0.25, 0.2, *[0.05, 0.05, 0.015, 0.1] * 2]
+)
+"""Each action's first spread, in its own units."""
+_EPISODES_A_ROLLOUT = 96
+_EPISODES_A_CORE_MINUTE = 5
+"""Of the budget. It keeps the rollouts of a run of a few minutes short."""
 _LESSONS_A_STEP = 4
-_FIRST_RATE, _LAST_RATE = 2.5e-4, 3e-5
+_GUIDANCE_SAMPLES = 10_000
+"""The teacher's share of the steps falls by a factor of e over so many."""
 _STEERED = 0.3
 _SAVING_S = 60.0
-_EPISODES_SHOWN = 60
-_EXPLORATION = np.array([0.02, 0.02, 0.01, 0.04, 0.04, 0.07, 0.05, 0.15, 0.2, *[0.035, 0.035, 0.015, 0.1] * 2])
-"""Each action's first spread, in its own units."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train. Only experiments need another."""
+
+    conditions: Conditions = Conditions()  # noqa: RUF009 (it is frozen)
+    imitated_samples: int = 60_000
+    imitating_share: float = 0.4
+    """Of the budget. Imitation ends at whichever of these comes first."""
+    rates: tuple[float, float] = (1.6e-4, 2e-5)
+    """Of reinforcement, at the start and at the end of the budget."""
+    mirrors: Mirrors = MIRRORS
 
 
 def train(
@@ -50,73 +64,89 @@ def train(
     plan: Plan,
     tell: Callable[[Status], None] = lambda status: None,
     stopped: Callable[[], bool] = lambda: False,
-    conditions: Conditions | None = None,
+    recipe: Recipe = Recipe(),  # noqa: B008 (it is frozen)
 ) -> Policy:
     """Writes the policy, with its checkpoint and curve beside it, as it goes and at the end.
 
     A calling script needs the usual `if __name__ == "__main__"` guard.
     """
     began_s = saved_s = time.monotonic()
-    before = Checkpoint.load(checkpoint_path(out)) if plan.resume else None
-    steers = plan.heading or bool(before and before.policy.steers)
-    conditions = conditions or Conditions(steered=_STEERED * steers)
-    rehearsal_stage(shot, conditions.seconds)  # Bad input is refused before any process starts.
-    policy = Policy(POLICY_FORMAT, (), shot.ragdoll, poses_m(shot.clip), steers, plan.clip_name)
-    curve, earlier_s = [], 0.0
-    if before:
-        before.policy.require_fit(shot.ragdoll)
-        policy = replace(policy, samples=before.policy.samples)
-        curve, earlier_s = list(before.curve), before.policy.seconds
-
+    rehearsal_stage(shot, recipe.conditions.seconds)  # to refuse bad input before any work
     jobs, budget_s = plan.jobs or _cores(), 60 * plan.minutes
-    torch.set_num_threads(1)  # Its idle threads would spin on the cores that simulate.
-    with closing(Pool(partial(environments, shot, conditions, _ENVIRONMENTS_A_JOB), jobs)) as pool:
-        samples = min(_SAMPLES_A_ROLLOUT, budget_s * jobs * _SAMPLES_A_CORE_S / _FEWEST_ROLLOUTS)
-        learner = Learner(
-            pool,
-            (OBSERVATION.mirror, ACTION.mirror),
-            _EXPLORATION / ACTION.scales,
-            max(int(samples / pool.num_envs), 8),
-            # A resumed run must not meet the same episodes again.
-            int(np.random.default_rng([plan.seed, policy.samples]).integers(2**30)),
-        )
-        if before:
-            before.restore(learner)
-        endings: deque[bool] = deque(maxlen=_EPISODES_SHOWN)
-        share, stage = 0.0, curve[-1].stage if curve else "imitation"
+    run = _Run(shot, plan, recipe, jobs, checkpoint_path(out))
+    conditions = replace(recipe.conditions, steered=_STEERED * run.policy.steers)
+    with closing(Rehearsals(partial(ClipEnv, shot, conditions), jobs)) as rehearsals:
         while True:
-            if policy.samples >= _IMITATED_SAMPLES or share >= _IMITATING_SHARE:
-                stage = "reinforcement"
-            pool.set_attr("lessons", _LESSONS_A_STEP * (stage == "imitation"))
-            learner.rate = _FIRST_RATE + share * (_LAST_RATE - _FIRST_RATE)
             started_s = time.monotonic()
-            rewards, ended = learner.advance()
-            endings += ended
+            status = run.advance(rehearsals, (started_s - began_s) / budget_s, stopped)
             now_s = time.monotonic()
-            policy = replace(
-                policy,
-                layers=learner.networks.actor_layers(),
-                samples=policy.samples + len(rewards),
-                seconds=earlier_s + now_s - began_s,
-            )
-            # It ends within its budget, so it starts no rollout that it could not finish.
-            done = 2 * now_s - started_s - began_s > budget_s
-            share = 1.0 if done else (now_s - began_s) / budget_s
-            up = fmean(endings or [True])
-            curve.append(Status(stage, share, policy.samples, policy.seconds, fmean(rewards), up))
-            done |= stopped()
-            if done or now_s - saved_s > _SAVING_S:
-                _save(Checkpoint.of(learner, policy, curve), out)
+            # It starts no rollout that would run over the budget.
+            spent = 2 * now_s - started_s - began_s > budget_s
+            status = replace(status, share=1.0 if spent else (now_s - began_s) / budget_s)
+            run.record(status, now_s - began_s)
+            done = spent or stopped()
+            if done or status.stage == "imitation" or now_s - saved_s > _SAVING_S:
+                run.save(out)
                 saved_s = now_s
-            tell(curve[-1])
+            tell(run.curve[-1])
             if done:
-                return policy
+                return run.policy
 
 
-def _save(checkpoint: Checkpoint, out: Path) -> None:
-    storage.save(checkpoint, checkpoint_path(out))
-    save_policy(checkpoint.policy, out)
-    plot(checkpoint.curve, curve_path(out))
+class _Run:
+    """A learner, with the record of how far it has come."""
+
+    def __init__(self, shot: Shot, plan: Plan, recipe: Recipe, jobs: int, checkpoint: Path) -> None:
+        torch.set_num_threads(1)  # Its idle threads would spin on the cores that simulate.
+        self._seed, self._recipe = plan.seed, recipe
+        self._learner = Learner(recipe.mirrors, _EXPLORATION / ACTION.scales, plan.seed % 2**32)
+        poses = poses_m(shot.clip)
+        self.policy = Policy(POLICY_FORMAT, (), shot.ragdoll, poses, plan.heading, plan.clip_name)
+        self.curve: list[Status] = []
+        if plan.resume:
+            self._resume(Checkpoint.load(checkpoint))
+        self._earlier_s = self.policy.seconds
+        count = min(round(_EPISODES_A_CORE_MINUTE * plan.minutes * jobs), _EPISODES_A_ROLLOUT)
+        vigour = self.curve[-1].vigour if self.curve else FIRST_VIGOUR
+        self._curriculum = Curriculum(max(count, jobs), vigour)
+
+    def advance(self, rehearsals: Rehearsals, share: float, stopped: Callable[[], bool]) -> Status:
+        """One rollout and its update, this far through the budget."""
+        learner, recipe, samples = self._learner, self._recipe, self.policy.samples
+        imitating = not self.curve or self.curve[-1].stage == "imitation"
+        imitating &= samples < recipe.imitated_samples
+        imitating &= not self.curve or share < recipe.imitating_share
+        actor = learner.actor()
+        if imitating:
+            guided = math.exp(-samples / _GUIDANCE_SAMPLES)
+            actor = actor._replace(lessons=_LESSONS_A_STEP, guided=guided)
+        scenes = self._curriculum.scenes(np.random.default_rng([self._seed, samples]))
+        episodes = rehearsals.run(actor, scenes, stopped)
+        if imitating:
+            learner.imitate(episodes)
+        elif len(episodes) == len(scenes):  # A step from a few would be mostly noise.
+            learner.reinforce(episodes, float(np.interp(share, (0, 1), recipe.rates)))
+        samples += sum(len(episode.rewards) for episode in episodes)
+        stage = "imitation" if imitating else "reinforcement"
+        return Status(stage, share, samples, 0, *self._curriculum.note(episodes), scenes[0].vigour)
+
+    def record(self, status: Status, spent_s: float) -> None:
+        seconds, layers = self._earlier_s + spent_s, self._learner.actor().layers
+        self.curve.append(replace(status, seconds=seconds))
+        self.policy = replace(self.policy, layers=layers, samples=status.samples, seconds=seconds)
+
+    def save(self, out: Path) -> None:
+        storage.save(Checkpoint.of(self._learner, self.policy, self.curve), checkpoint_path(out))
+        save_policy(self.policy, out)
+        plot(self.curve, curve_path(out))
+
+    def _resume(self, checkpoint: Checkpoint) -> None:
+        before, policy = checkpoint.policy, self.policy
+        before.require_fit(policy.ragdoll)
+        checkpoint.restore(self._learner)
+        steers = policy.steers or before.steers
+        self.policy = replace(policy, steers=steers, samples=before.samples, seconds=before.seconds)
+        self.curve = list(checkpoint.curve)
 
 
 def _cores() -> int:
