@@ -51,7 +51,7 @@ CURVE_RADIUS_M = 2.0
 
 
 class Skill:
-    """One clip on the mannequin, repeated for long enough to start an episode in its second cycle."""
+    """One clip on the mannequin, repeated for longer than an episode."""
 
     def __init__(self, name: str) -> None:
         # Imported here so that the processes that only simulate never load Blender.
@@ -94,7 +94,7 @@ def states(model: Model, clip: Clip) -> list[State]:
 
 
 def normalised_return(shot: Shot, take: Take) -> float:
-    """Of the take against its source, sample for sample, with nothing re-aligned. A fall ends it."""
+    """Of the take against its source, sample for sample and never re-aligned. A fall ends it."""
     model = Model(shot.ragdoll)
     pairs = zip(states(model, take.clip), states(model, shot.clip), strict=True)
     rewards = np.array([imitation(model, *pair).total for pair in pairs])

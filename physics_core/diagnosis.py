@@ -37,7 +37,8 @@ def diagnose(shot: Shot, take: Take, scene: Shot | None = None) -> tuple[Finding
     """One character's faults. `scene` is the first character's shot, if this is another."""
     if shot.controller == "passive":
         return ()
-    if shot.controller == "simbicon":  # which has no source for a joint to stray from
+    # The one has no source for a joint to stray from, and the other strays on purpose.
+    if shot.controller in ("simbicon", "learned"):
         return tuple(explain_falls(shot, take))
     errors_rad, judged = _joint_errors_rad(shot, take), _judged(shot, take, scene or shot)
     found = (
@@ -90,7 +91,7 @@ def _judged(shot: Shot, take: Take, scene: Shot) -> Array:
         excused[times_s > take.fell_at_s - _FALLING_S] = True
     if scene.span:
         excused[times_s > scene.span.end_s - scene.span.blend_s] = True
-    if shot.tracks:  # whose legs answer to balance and to the ground
+    if shot.controller == "tracker":  # whose legs answer to balance and to the ground
         excused[:, legs] = True
     return ~excused
 

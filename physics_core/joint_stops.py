@@ -35,10 +35,8 @@ class JointStops:
     def overshoots_rad(self, state: State, after_s: float) -> list[float]:
         """How far the worst joint is past its stop; and will be this soon at its present speed."""
         pose = state.rotations, state.spins_rad_s
-        worst: list[float] = _furthest_past_stop(self._model, *pose, (_STOP_RAD, after_s))[
-            0
-        ].tolist()
-        return worst
+        (worst,) = _furthest_past_stop(self._model, *pose, (_STOP_RAD, after_s))
+        return worst.tolist()
 
     def brakes(self, state: State, step_s: float) -> tuple[Array, Array]:
         """For `Puppet.brake`: each joint's turn in the coming step, and the torque to spend."""

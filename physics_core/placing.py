@@ -17,6 +17,7 @@ from .underfoot import Terrain, Tread
 _LOWERED_M = 0.15
 """A character that starts higher than this over the ground starts in the air."""
 _DEEPEST_M = 10.0
+"""How far under a curve its ground is looked for."""
 
 
 def first_state(part: Part, tick: int = 0) -> State:

@@ -65,6 +65,8 @@ class Reference:
     """Per row, how many times it was differentiated."""
     source_m: Array
     """Per tick, the clip's own joints from its pelvis, before any of this."""
+    unplanned: tuple[Array, Array]
+    """Per tick, the clip's rotations and centre of mass: smoothed and on the floor, no more."""
     rotations: Array
     com: Array
     planted: Array
@@ -124,6 +126,7 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
     )
     shift -= drifting_m[:, None] * UP
     com, balls = com + shift, balls + shift[:, None]
+    unplanned = rotations, com
     if model.feet:
         (rotations, origins, com, support), planted, resting = _planned(shot, model, rotations, com)
     else:
@@ -142,6 +145,7 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
         ),
         time_orders=np.array(orders)[:, None],
         source_m=clip.positions_m - clip.positions_m[:, :1],
+        unplanned=unplanned,
         rotations=rotations,
         com=targets.com,
         planted=planted,

@@ -92,7 +92,7 @@ def pose_error_m(shot: Shot, apart_m: Array) -> float:
 
 
 def _unturned_m(clip: Clip, shot: Shot) -> Array:
-    """The take's joints. A steered one is turned to face as its source does, for that is no error."""
+    """The take's joints. A steered one is first turned to face as its source does."""
     if not shot.is_steered:
         return clip.positions_m
     turns = flat(clip.rotations[:, 0, :, 0]) * flat(shot.clip.rotations[:, 0, :, 0]).conj()

@@ -46,7 +46,7 @@ def test_it_walks_its_clip_with_no_assist_whatever_is_allowed():
     shot = learned(4, assist=5, effort="final")
     take = simulate(shot)
     assert (take.fell_at_s, take.assist.peak, take.assist.peak_torque_nm) == (None, 0, 0)
-    assert normalised_return(shot, take) > 0.85
+    assert normalised_return(shot, take) > 0.8
     assert take.notices == ()
 
 

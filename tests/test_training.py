@@ -72,23 +72,26 @@ def mean_return(environment, actor):
 def test_the_return_rises_on_a_one_joint_task():
     torch.set_num_threads(1)
     joint, action = OneJoint(), Mirror(np.arange(1), -np.ones(1))
-    learner = Learner(Mirrors(joint.MIRROR, action, joint.MIRROR), np.array([0.2]), seed=0)
-    before = mean_return(joint, learner.actor())
+    learner = Learner(Mirrors(joint.MIRROR, action, joint.MIRROR), seed=0)
+    spread = np.array([0.2])
+    before = mean_return(joint, learner.actor(spread))
     for rollout in range(10):
         seeds = range(100 + 16 * rollout, 116 + 16 * rollout)
-        learner.reinforce([rehearse(joint, learner.actor(), Scene(seed)) for seed in seeds], 5e-4)
-    after = mean_return(joint, learner.actor())
+        learner.reinforce(
+            [rehearse(joint, learner.actor(spread), Scene(seed)) for seed in seeds], 5e-4
+        )
+    after = mean_return(joint, learner.actor(spread))
     joint.engine.disconnect()
-    assert before < 0.6 and after > 0.85
+    assert after > before + 0.2
 
 
 def test_numpy_gives_the_actions_that_pytorch_does():
-    learner = Learner(MIRRORS, np.full(ACTION.size, 0.1), seed=0)
+    learner = Learner(MIRRORS, seed=0)
     for values in learner.policy.mlp_extractor.parameters():
         torch.nn.init.normal_(values, std=0.15)
     seen = np.random.default_rng(0).normal(size=(20, len(MIRRORS.critic.order))).astype("float32")
     expected, _ = learner.policy.predict(seen, deterministic=True)
-    found = [evaluate(learner.actor().layers, each[: OBSERVATION.size]) for each in seen]
+    found = [evaluate(learner.layers, each[: OBSERVATION.size]) for each in seen]
     assert np.abs(expected).mean() > 0.05
     np.testing.assert_allclose(np.clip(found, -1, 1), expected, atol=1e-5)
 

@@ -54,6 +54,7 @@ class Performer(BipedTracker):
     def __init__(self, part: Part, terrain: Terrain, began_s: float) -> None:
         super().__init__(part, terrain, began_s)
         self.aims, self.course = Aims(), part.course
+        self._leash_m = _LEASH_M * part.model.size
         self._is_grounded = bool(part.reference.planted.any(axis=1).mean() > _GROUNDED)
 
     def landed(self, clock: float, time_s: float, terrain: Terrain) -> Self:
@@ -68,9 +69,7 @@ class Performer(BipedTracker):
         return now
 
     def observation(self, time_s: float, now: Situation) -> Array:
-        astray_m = clamp(
-            now.feeling.com_error_m - self.aims.path_m, _LEASH_M * self.part.model.size
-        )
+        astray_m = clamp(now.feeling.com_error_m - self.aims.path_m, self._leash_m)
         late_s = time_s - self.memory.began_s - now.gait.clock * TICK_S
         goal = Goal(astray_m, late_s, self.aims.heading_error_rad)
         return observe(self.part, now, self.aims.bend, goal)
@@ -105,7 +104,7 @@ class Performer(BipedTracker):
         bend = bend.next(targets, gait.feet, self.course is not None)
         if not gait.back_to_path:
             astray_m = feeling.com_error_m
-            path_m = astray_m - clamp(astray_m - path_m, _LEASH_M * part.model.size)
+            path_m = astray_m - clamp(astray_m - path_m, self._leash_m)
         self.aims = Aims(targets, bend, path_m, point, heading_error_rad)
 
         lean = now.felt.give
@@ -115,12 +114,8 @@ class Performer(BipedTracker):
         target = part.posture.bent_at_once(now.target, lean, angles)
         reach = self._reach(now, 0.0)
         pressure_m = servos.pressure_m(gait, part.falls, feeling, targets.centre_m)
-        return Intent(
-            target,
-            pressure_m,
-            np.array([a + b for a, b in zip(bend.rise, reach.rise, strict=True)]),
-            reach,
-        )
+        rise = np.array([own + needed for own, needed in zip(bend.rise, reach.rise, strict=True)])
+        return Intent(target, pressure_m, rise, reach)
 
     def _steer(self, time_s: float, state: State) -> None:
         """Turns the clip's frame about the body, as fast as the policy has asked."""

@@ -21,7 +21,7 @@ _REMEDY = "train again without resuming"
 class Checkpoint:
     policy: Policy
     parameters: dict[str, Array]
-    """The actor's, the critic's and the exploration's."""
+    """The actor's and the critic's."""
     curve: tuple[Status, ...]
 
     @classmethod

@@ -11,9 +11,11 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 
+from .. import signals
 from ..biped_tracker import Situation
 from ..carriage import Carriage
 from ..continuation import continued
+from ..dynamics import State
 from ..errors import require
 from ..learned import reward
 from ..learned.observing import LARGEST
@@ -25,17 +27,19 @@ from ..live_stage import LiveStage
 from ..placing import first_state, placed
 from ..rollout import next_moment
 from ..rotations import Array
-from ..shot import TICK_S, Push, Shot, ticks_in
+from ..shot import TICK_HZ, TICK_S, Push, Shot, ticks_in
 from ..skeleton import is_humanoid
 from ..stage import Actor, Moment, Stage
 from ..underfoot import Terrain
 from .episodes import Conditions, draw_course, draw_pushes, on_hills
 from .teacher import advice
 
-_SHORTEST_EPISODE_S = 0.5
 FORESIGHT = Mirror(np.arange(3), np.array([-1.0, 1.0, 1.0]))
+"""What a mirror does to the info of that name."""
 _FORESEEN_S = 0.5
 _IMAGINED_M_S = (0.6, 0.6, 0.1)
+"""The largest spread of the kicks that the tracker is asked about."""
+_SHORTEST_EPISODE_S = 0.5
 _CYCLES_S = 2.0
 """A cycle is repeated until there is this much more of it than one episode takes."""
 
@@ -69,7 +73,7 @@ def rehearsal_stage(shot: Shot, seconds: float) -> Stage:
 
 
 class ClipEnv(gymnasium.Env[Array, Array]):
-    """State and phase in, PD targets out, at 30 Hz. `spaces` names both.
+    """State and phase in, PD targets out, at 30 Hz. `learned.spaces` names both.
 
     An episode starts anywhere in the clip, and is terminated by a fall. The options of `reset`,
     `start_s` and `pushes`, replace what it would draw, and `vigour` scales the pushes and hills
@@ -83,11 +87,13 @@ class ClipEnv(gymnasium.Env[Array, Array]):
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": []}
 
-    def __init__(self, shot: Shot, conditions: Conditions = Conditions()) -> None:  # noqa: B008
-        self.stage = rehearsal_stage(shot, conditions.seconds)
-        self.conditions, self.lessons = conditions, 0
+    def __init__(self, shot: Shot, conditions: Conditions | None = None) -> None:
+        self.conditions, self.lessons = conditions or Conditions(), 0
+        self.stage = rehearsal_stage(shot, self.conditions.seconds)
         self.observation_space = gymnasium.spaces.Box(-LARGEST, LARGEST, (OBSERVATION.size,))
         self.action_space = gymnasium.spaces.Box(-1, 1, (ACTION.size,))
+        turns, com_m = self.stage.reference.unplanned
+        self._clip = turns, signals.angular_velocity(turns, TICK_HZ), com_m
         self._live: LiveStage | None = None
 
     def reset(
@@ -186,11 +192,14 @@ class ClipEnv(gymnasium.Env[Array, Array]):
         return np.array([kick_m_s.real, kick_m_s.imag, 1 - now.felt.tone])
 
     def _imitation(self, now: Situation) -> reward.Imitation:
-        clip, path_m = self.stage.reference.at(now.gait.clock).state, self._performer.aims.path_m
-        clip = clip._replace(com_m=np.add(clip.com_m, (path_m.real, path_m.imag, 0)))
+        """Against the clip itself, and not the more physical version that the servos follow."""
+        tick = min(int(now.gait.clock), self.stage.reference.ticks - 2)
+        share, path_m = now.gait.clock - tick, self._performer.aims.path_m
+        turns, spins, com_m = (a[tick] + share * (a[tick + 1] - a[tick]) for a in self._clip)
+        clip = State(turns, spins, np.add(com_m, (path_m.real, path_m.imag, 0)), now.target.com[1])
         return reward.imitation(self.stage.model, now.dynamics.state, clip)
 
     def _heading(self, now: Situation) -> float:
-        own_m_s = complex(*now.target.com[1, :2]) / now.gait.pace
+        own_m_s = complex(*now.target.com[1, :2])
         wanted_m_s = own_m_s * cmath.exp(1j * self._performer.aims.heading_error_rad)
         return reward.heading(complex(*now.dynamics.state.com_m_s[:2]), wanted_m_s)

@@ -17,6 +17,7 @@ from stable_baselines3.common.logger import Logger
 from torch.nn.functional import mse_loss, smooth_l1_loss
 
 from ..learned.spaces import Mirror
+from ..policy import Layer
 from ..rotations import Array
 from .networks import MirroredPolicy, Mirrors, Networks
 from .rehearsals import Actor, Episode
@@ -38,8 +39,7 @@ _FORGETTING = 0.98
 
 
 class Learner:
-    def __init__(self, mirrors: Mirrors, exploration: Array, seed: int) -> None:
-        """`exploration` is the first spread of each action."""
+    def __init__(self, mirrors: Mirrors, seed: int) -> None:
         self._mirrors: tuple[Mirror, Mirror] = mirrors.observation, mirrors.action
         self._ppo = ppo = PPO(
             MirroredPolicy,
@@ -52,20 +52,24 @@ class Learner:
             _init_setup_model=False,
         )
         ppo.observation_space = Box(-np.inf, np.inf, mirrors.critic.order.shape)
-        ppo.action_space, ppo.n_envs = Box(-1, 1, exploration.shape), 1
+        ppo.action_space, ppo.n_envs = Box(-1, 1, mirrors.action.order.shape), 1
         ppo._setup_model()
         ppo.set_logger(Logger(None, []))
         self.policy = ppo.policy
-        self.policy.log_std.data[:] = self._tensor(np.log(exploration))
         self._networks: Networks = self.policy.mlp_extractor
         self._imitating = torch.optim.Adam(self._networks.actor.parameters())
         self._judging = torch.optim.Adam(self._networks.critic.parameters(), _CRITIC_RATE)
         self._lessons: list[list[torch.Tensor]] = []
         self._recent: list[list[Episode]] = []
 
-    def actor(self) -> Actor:
-        exploration = self.policy.log_std.exp().numpy(force=True)
-        return Actor(self._networks.actor_layers(), self._mirrors, exploration)
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self._networks.actor_layers()
+
+    def actor(self, exploration: Array) -> Actor:
+        """For the next episodes, with this spread of noise on each action."""
+        self.policy.log_std.data[:] = self._tensor(np.log(exploration))
+        return Actor(self.layers, self._mirrors, exploration)
 
     def imitate(self, episodes: list[Episode]) -> None:
         lessons = [lesson for episode in episodes for lesson in episode.lessons]
@@ -81,7 +85,7 @@ class Learner:
         self._judge(episodes)
 
     def reinforce(self, episodes: list[Episode], rate: float) -> None:
-        """The episodes must be those of its present actor."""
+        """The episodes must be those of its latest actor."""
         self._lessons.clear()
         ppo = self._ppo
         ppo.rollout_buffer = self._rollout(episodes)

@@ -76,7 +76,8 @@ class MirroredPolicy(ActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         super()._build(lr_schedule)
         self.action_net = self.value_net = nn.Identity()
-        learned = [self.log_std, *self.mlp_extractor.actor.parameters()]
+        learned = self.mlp_extractor.actor.parameters()
+        self.log_std.requires_grad_(False)  # It follows a schedule.
         self.optimizer = torch.optim.Adam(learned, lr_schedule(1), eps=1e-5)
 
 

@@ -61,7 +61,10 @@ def rehearse(environment: Any, actor: Actor, scene: Scene) -> Episode:
         actor.lessons,
     )
     observation, info = environment.reset(seed=scene.seed, options={"vigour": scene.vigour})
-    observations, actions, rewards, lessons = [], [], [], []
+    observations: list[Array] = []
+    actions: list[Array] = []
+    rewards: list[float] = []
+    lessons: list[tuple[Array, Array]] = []
     terminated = truncated = False
     while True:
         observations.append(np.concatenate([observation, info.get("foresight", _NO_FORESIGHT)]))

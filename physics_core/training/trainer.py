@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +35,8 @@ _EXPLORATION = np.array(
     [0.025, 0.025, 0.01, 0.06, 0.06, 0.12, 0.06, 0.25, 0.2, *[0.05, 0.05, 0.015, 0.1] * 2]
 )
 """Each action's first spread, in its own units."""
+_CALMING = 0.45
+"""The share of that which is gone at the end, so that it learns for a bake, which has none."""
 _EPISODES_A_ROLLOUT = 96
 _EPISODES_A_CORE_MINUTE = 5
 """Of the budget. It keeps the rollouts of a run of a few minutes short."""
@@ -49,7 +51,7 @@ _SAVING_S = 60.0
 class Recipe:
     """How to train. Only experiments need another."""
 
-    conditions: Conditions = Conditions()  # noqa: RUF009 (it is frozen)
+    conditions: Conditions = field(default_factory=Conditions)
     imitated_samples: int = 60_000
     imitating_share: float = 0.4
     """Of the budget. Imitation ends at whichever of these comes first."""
@@ -64,7 +66,7 @@ def train(
     plan: Plan,
     tell: Callable[[Status], None] = lambda status: None,
     stopped: Callable[[], bool] = lambda: False,
-    recipe: Recipe = Recipe(),  # noqa: B008 (it is frozen)
+    recipe: Recipe = Recipe(),
 ) -> Policy:
     """Writes the policy, with its checkpoint and curve beside it, as it goes and at the end.
 
@@ -99,7 +101,7 @@ class _Run:
     def __init__(self, shot: Shot, plan: Plan, recipe: Recipe, jobs: int, checkpoint: Path) -> None:
         torch.set_num_threads(1)  # Its idle threads would spin on the cores that simulate.
         self._seed, self._recipe = plan.seed, recipe
-        self._learner = Learner(recipe.mirrors, _EXPLORATION / ACTION.scales, plan.seed % 2**32)
+        self._learner = Learner(recipe.mirrors, plan.seed % 2**32)
         poses = poses_m(shot.clip)
         self.policy = Policy(POLICY_FORMAT, (), shot.ragdoll, poses, plan.heading, plan.clip_name)
         self.curve: list[Status] = []
@@ -116,7 +118,7 @@ class _Run:
         imitating = not self.curve or self.curve[-1].stage == "imitation"
         imitating &= samples < recipe.imitated_samples
         imitating &= not self.curve or share < recipe.imitating_share
-        actor = learner.actor()
+        actor = learner.actor(_EXPLORATION / ACTION.scales * (1 - _CALMING * share))
         if imitating:
             guided = math.exp(-samples / _GUIDANCE_SAMPLES)
             actor = actor._replace(lessons=_LESSONS_A_STEP, guided=guided)
@@ -131,7 +133,7 @@ class _Run:
         return Status(stage, share, samples, 0, *self._curriculum.note(episodes), scenes[0].vigour)
 
     def record(self, status: Status, spent_s: float) -> None:
-        seconds, layers = self._earlier_s + spent_s, self._learner.actor().layers
+        seconds, layers = self._earlier_s + spent_s, self._learner.layers
         self.curve.append(replace(status, seconds=seconds))
         self.policy = replace(self.policy, layers=layers, samples=status.samples, seconds=seconds)
 
