@@ -17,7 +17,7 @@ from poise.physics_core.storage import replacing
 
 from .environment import ROOT
 
-MINUTES = 20
+MINUTES = 8
 _RATE_HZ = 30
 _PRESET = ROOT / "presets" / "policies" / "demo_walk.npz"
 

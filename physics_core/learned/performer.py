@@ -27,6 +27,8 @@ from .spaces import POLICY_HZ, Targets
 
 _LEASH_M = 0.1
 """A character that strays further than this drags its clip's path along."""
+_OVER_IT_S = 2.5
+"""This long after a push nothing is left of the flinch, so it need not be worked out."""
 _GROUNDED = 0.95
 """A clip with a foot down for more of its time than this has no landings that need fine steps."""
 
@@ -86,8 +88,11 @@ class Performer(BipedTracker):
 
     def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:
         """It flinches as the tracker does, but knows a push only by what that does to its body."""
+        ends_s = [push.start_s + push.duration_s for push in senses.pushes]
+        if all(time_s > end_s + _OVER_IT_S for end_s in ends_s):
+            return Startle(hit=bool(ends_s))
         felt = super()._startle(time_s, senses, dynamics)
-        return felt._replace(alertness=1.0, to_come_m=0j) if felt.hit else felt
+        return felt._replace(alertness=1.0, to_come_m=0j)
 
     def _decide(self, time_s: float, now: Situation) -> Intent:
         part, gait, feeling, policy = self.part, now.gait, now.feeling, self.part.shot.policy
