@@ -184,13 +184,14 @@ def speed(skill: Skill, rivals: dict[str, Shot], run: Map) -> None:
 
 
 def read_rivals(skill: Skill, folder: Path) -> dict[str, Shot]:
-    imitated, trained = (
-        load_policy(folder / f"{skill.name}{end}.npz") for end in (".imitated", "")
+    trained, early = (
+        load_policy(folder / f"{skill.name}.npz"),
+        folder / f"{skill.name}.imitated.npz",
     )
     silent = tuple(Layer(0 * layer.weights, 0 * layer.biases) for layer in trained.layers)
     policies = {
         "Untrained": replace(trained, layers=silent, steers=False, samples=0, seconds=0.0),
-        "Imitation": imitated,
+        **({"Imitation": load_policy(early)} if early.exists() else {}),
         "Trained": trained,
     }
     table("Policy", "Samples", "Minutes")
@@ -204,11 +205,8 @@ def train(skill: Skill, args: argparse.Namespace) -> None:
     from poise.physics_core.training import trainer
 
     out, recipe = args.folder / f"{skill.name}.npz", trainer.Recipe()
-    if args.without == "teacher":
+    if args.no_teacher:
         recipe = replace(recipe, imitated_samples=0)
-    elif args.without == "mirror":
-        same = (m._replace(order=np.sort(m.order), signs=abs(m.signs)) for m in recipe.mirrors)
-        recipe = replace(recipe, mirrors=trainer.Mirrors(*same))
 
     def tell(status: Status) -> None:
         print(status, flush=True)
@@ -232,7 +230,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=Plan.minutes)
     parser.add_argument("--heading", action="store_true")
     parser.add_argument("--resume", action="store_true")
-    parser.add_argument("--without", choices=("teacher", "mirror"))
+    parser.add_argument("--no-teacher", action="store_true")
     parser.add_argument("--only", choices=trials, nargs="+", default=trials)
     parser.add_argument("--of", nargs="+", help="controllers, by their names in the tables")
     args = parser.parse_args()

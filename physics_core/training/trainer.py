@@ -57,7 +57,6 @@ class Recipe:
     """Of the budget. Imitation ends at whichever of these comes first."""
     rates: tuple[float, float] = (1.6e-4, 2e-5)
     """Of reinforcement, at the start and at the end of the budget."""
-    mirrors: Mirrors = MIRRORS
 
 
 def train(
@@ -101,7 +100,7 @@ class _Run:
     def __init__(self, shot: Shot, plan: Plan, recipe: Recipe, jobs: int, checkpoint: Path) -> None:
         torch.set_num_threads(1)  # Its idle threads would spin on the cores that simulate.
         self._seed, self._recipe = plan.seed, recipe
-        self._learner = Learner(recipe.mirrors, plan.seed % 2**32)
+        self._learner = Learner(MIRRORS, plan.seed % 2**32)
         poses = poses_m(shot.clip)
         self.policy = Policy(POLICY_FORMAT, (), shot.ragdoll, poses, plan.heading, plan.clip_name)
         self.curve: list[Status] = []
