@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..physics_core.cores import all_cores
 from ..physics_core.directing import FALLS
 from ..physics_core.errors import InputError
 from ..physics_core.gait_files import GAITS
@@ -20,7 +21,6 @@ from ..physics_core.training.plan import Plan
 from . import argument_values as values
 from .policies import DEMO
 from .settings import EXPORT_FORMATS, LIMBS, OUTPUTS, Settings, WalkSettings
-from .worker import all_cores
 
 _SHARED = (
     "frames", "span", "time_scale", "leg_m", "floor_z", "effort", "seed", "loop", "output",

@@ -7,12 +7,13 @@ from typing import Any, ClassVar, NamedTuple
 import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
+from ..physics_core.cores import all_cores
 from ..physics_core.errors import InputError
 from . import job
 from .cast import character_of
 from .preparing import prepare_saved
 from .property_kinds import add_row
-from .worker import Worker, WorkerError, all_cores, rest, warm_up
+from .worker import Worker, WorkerError, rest, warm_up
 
 _POLL_S = 0.04
 _REDRAW_S = 0.2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from ..physics_core import storage
@@ -117,10 +116,6 @@ def rest() -> None:
     """Ends the warm process, if it is waiting."""
     while _waiting:
         _waiting.pop().end()
-
-
-def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _warm_process() -> WorkerProcess:

@@ -155,8 +155,7 @@ def _held_turns(
             off[row] -= hinge * (heel_rad + flat * math.atan2(sine, cosine))
             lag[row] -= hinge * (heel_rad_s + flat * hinge @ spins[bodies[row]])
             turning[row] *= 1 - flat
-    rates = np.repeat(settings[:2], 2)[:, None]
-    return [(turning + rates * (rates * rot.capped(off, settings[2]) + 2 * lag)).ravel()]
+    return _turn_springs(off, lag, turning, np.repeat(settings[:2], 2).tolist(), (4, settings[2]))
 
 
 class LimitTasks:

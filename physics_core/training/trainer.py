@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -15,6 +14,7 @@ import numpy as np
 import torch
 
 from .. import storage
+from ..cores import all_cores
 from ..learned.likeness import poses_m
 from ..learned.spaces import ACTION, OBSERVATION
 from ..policy import POLICY_FORMAT, Policy
@@ -73,7 +73,7 @@ def train(
     """
     began_s = saved_s = time.monotonic()
     rehearsal_stage(shot, recipe.conditions.seconds)  # to refuse bad input before any work
-    jobs, budget_s = plan.jobs or _cores(), 60 * plan.minutes
+    jobs, budget_s = plan.jobs or all_cores(), 60 * plan.minutes
     run = _Run(shot, plan, recipe, jobs, checkpoint_path(out))
     conditions = replace(recipe.conditions, steered=_STEERED * run.policy.steers)
     with closing(Rehearsals(partial(ClipEnv, shot, conditions), jobs)) as rehearsals:
@@ -148,7 +148,3 @@ class _Run:
         steers = policy.steers or before.steers
         self.policy = replace(policy, steers=steers, samples=before.samples, seconds=before.seconds)
         self.curve = list(checkpoint.curve)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
