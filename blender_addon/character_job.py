@@ -101,6 +101,8 @@ def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clo
         loop=settings.loop,
         in_place=settings.in_place,
         policy=read_policy(settings.policy) if learned else None,
+        name=armature.name,
+        keep_closed=settings.keep_closed,
     )
     return Job(
         shot,

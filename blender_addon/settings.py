@@ -141,6 +141,8 @@ class Settings:
     get_ups: tuple[Ref, ...] = ()
     lie_s: float = 0.5
     loop: bool = False
+    keep_closed: bool = True
+    """Whether a cycle that nothing disturbs ends as it starts, as its source does."""
     in_place: bool = True
     others: tuple[Ref, ...] = ()
     """The armatures that are simulated with this one."""
@@ -152,6 +154,8 @@ class Settings:
     time_scale: float = 1.0
     """Physical seconds in each second of the timeline."""
     scenery: Ref | None = None
+    auto_scenery: bool = True
+    """Whether objects outside that collection can be solid too."""
     endless_floor: bool = True
     use_scene_gravity: bool = False
     use_fields: bool = False

@@ -132,6 +132,10 @@ class Shot:
     A policy that steers takes its path or its heading, and nothing else."""
     policy: Policy | None = None
     """Each character's own, for the "learned" controller."""
+    name: str = ""
+    """The character's own, for notices."""
+    keep_closed: bool = True
+    """Makes a cycle that nothing disturbs end as it starts, as its clip does."""
 
     def __post_init__(self) -> None:
         choices = (
