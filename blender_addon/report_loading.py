@@ -26,6 +26,11 @@ _INFERRED = {
     "travel_m_s": items(number(), 3, 3),
     "contacts": items(record(_CONTACT)),
 }
+_INFERRED_LATER = {
+    "time_scale": checks.positive,
+    "gravity_m_s2": items(number(), 3, 3),
+    "scenery": items(text),
+}
 _ACTIONS = {"source_action": nullable(text), "baked_action": text, "mass_kg": checks.positive}
 _REQUIRED = {
     "armature": text,
@@ -38,7 +43,7 @@ _REQUIRED = {
     "seconds": record(dict.fromkeys(("read", "simulate", "bake", "cpu"), _AMOUNT)),
     "pose_error_mm": _AMOUNT,
     "recovery_steps": items(_FRAME),
-    "inferred": record(_INFERRED),
+    "inferred": record(_INFERRED, _INFERRED_LATER),
     "controller": one_of(*CONTROLLERS),
     "effort": one_of(*EFFORTS),
     "seed": _COUNT,
