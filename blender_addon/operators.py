@@ -17,11 +17,18 @@ from .worker import Worker, WorkerError, rest, warm_up
 
 _POLL_S = 0.04
 _REDRAW_S = 0.2
+_EDITING = {"BLOCKING", "MACRO", "UNDO", "UNDO_GROUPED"}
+"""A modal operator with any of these options may hold on to the scene's data."""
+_shortcuts: list[tuple[Any, Any]] = []
 
 
 class Run(NamedTuple):
     job: job.Job
     worker: Worker
+    window: int
+    """The address of the one that it was started in."""
+    bystanders: frozenset[str]
+    """The modal operators that ran as it started. Some add-ons keep one for the whole session."""
 
 
 def active_armature(context: Any) -> Any:
@@ -45,11 +52,11 @@ class POISE_OT_simulate(bpy.types.Operator):
     bl_options: ClassVar[set[str]] = {"UNDO"}
 
     running: ClassVar[Run | None] = None
-    """The simulation that the panel started. Clearing this cancels it."""
+    """The simulation that the panel started."""
 
     def execute(self, context: Any) -> set[str]:
         run = self._start(context)
-        return self._finish(run) if run else {"CANCELLED"}
+        return _finish(self, run) if run else {"CANCELLED"}
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         if bpy.app.background:
@@ -58,38 +65,11 @@ class POISE_OT_simulate(bpy.types.Operator):
             return refuse(self, "A simulation is running; wait for it, or cancel it with Esc.")
         if (run := self._start(context)) is None:
             return {"CANCELLED"}
-        POISE_OT_simulate.running = self._run = run
-        self._drawn_s = 0.0
-        self._timer = context.window_manager.event_timer_add(_POLL_S, window=context.window)
-        context.window_manager.modal_handler_add(self)
+        # A timer watches it, because Blender does not autosave while a modal operator runs.
+        POISE_OT_simulate.running = run
+        bpy.app.timers.register(_watch, first_interval=_POLL_S)
         redraw(context)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: Any, event: Any) -> set[str]:
-        escaped = (event.type, event.value) == ("ESC", "PRESS")
-        if escaped or POISE_OT_simulate.running is not self._run:
-            self.cancel(context)
-            self.report({"INFO"}, "Simulation cancelled")
-            return {"CANCELLED"}
-        if event.type != "TIMER":
-            return {"PASS_THROUGH"}
-        if (elapsed_s := self._run.worker.elapsed_s) > self._drawn_s + _REDRAW_S:
-            self._drawn_s = elapsed_s
-            redraw(context)
-        if self._run.worker.running or _is_mid_edit(context):
-            return {"PASS_THROUGH"}
-        try:
-            return self._finish(self._run)
-        finally:
-            self.cancel(context)
-
-    def cancel(self, context: Any) -> None:
-        """Blender also calls this when it opens another file or closes the window."""
-        self._run.worker.close()
-        if POISE_OT_simulate.running is self._run:
-            POISE_OT_simulate.running = None
-        context.window_manager.event_timer_remove(self._timer)
-        redraw(context)
+        return {"INTERFACE"}  # Nothing has changed yet, so there is no step to undo.
 
     def _start(self, context: Any) -> Run | None:
         if (armature := active_armature(context)) is None:
@@ -98,26 +78,43 @@ class POISE_OT_simulate(bpy.types.Operator):
         try:
             warm_up()
             prepared = prepare_saved(armature)
-            return Run(prepared, Worker(prepared.shot, all_cores(), warm=True))
+            worker = Worker(prepared.shot, all_cores(), warm=True)
+            window = context.window.as_pointer() if context.window else 0
+            return Run(prepared, worker, window, frozenset(_edits_under_way()))
         except InputError as fault:
             refuse(self, str(fault))
         except OSError as fault:
             refuse(self, f"The simulation could not start ({fault}); check the disk's free space.")
         return None
 
-    def _finish(self, run: Run) -> set[str]:
+
+class POISE_OT_bake_simulation(bpy.types.Operator):
+    """Bake the simulation that has just ended"""
+
+    bl_idname = "poise.bake_simulation"
+    bl_label = "Simulate"
+    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        """Modal for a moment, since what a timer calls directly gets no report and no undo step."""
+        self._timer = context.window_manager.event_timer_add(0.001, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        self.cancel(context)
+        run = POISE_OT_simulate.running
+        if not (run and _can_bake(run)):
+            return {"CANCELLED"}
         try:
-            take = run.worker.take()
-            report = job.finish(run.job, take, run.worker.elapsed_s, run.worker.resumed_at_s)
-        except InputError as fault:
-            return refuse(self, str(fault))
-        except WorkerError as fault:
-            print(fault.log, file=sys.stderr)
-            return refuse(self, str(fault))
+            return _finish(self, run)
         finally:
-            run.worker.close()
-        self.report({"INFO"}, f"Baked {report.baked_action}: {report.summary()}")
-        return {"FINISHED"}
+            _let_go()
+
+    def cancel(self, context: Any) -> None:
+        context.window_manager.event_timer_remove(self._timer)
 
 
 class POISE_OT_cancel(bpy.types.Operator):
@@ -127,8 +124,13 @@ class POISE_OT_cancel(bpy.types.Operator):
     bl_label = "Cancel Simulation"
     bl_options: ClassVar[set[str]] = {"INTERNAL"}
 
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return POISE_OT_simulate.running is not None
+
     def execute(self, context: Any) -> set[str]:
-        _cancel()
+        _let_go()
+        self.report({"INFO"}, "Simulation cancelled")
         return {"FINISHED"}
 
 
@@ -189,26 +191,79 @@ class POISE_OT_remove_override(_ArmatureOperator, bpy.types.Operator):
         return {"FINISHED"}
 
 
-def stop() -> None:
-    """Ends the simulation that the panel started, and the warm process."""
-    _cancel()
+def register() -> None:
+    """Has Esc, and opening another file, cancel a simulation."""
+    bpy.app.handlers.load_pre.append(_let_go)
+    if keys := bpy.context.window_manager.keyconfigs.addon:
+        keymap = keys.keymaps.new(name="Window")
+        _shortcuts.append((keymap, keymap.keymap_items.new("poise.cancel", "ESC", "PRESS")))
+
+
+def unregister() -> None:
+    """Also ends the simulation that the panel started, and the warm process."""
+    bpy.app.handlers.load_pre.remove(_let_go)
+    while _shortcuts:
+        keymap, item = _shortcuts.pop()
+        keymap.keymap_items.remove(item)
+    _let_go()
     rest()
 
 
-def _cancel() -> None:
-    if POISE_OT_simulate.running:
-        POISE_OT_simulate.running.worker.close()
+def _watch() -> float:
+    run, windows = POISE_OT_simulate.running, bpy.context.window_manager.windows
+    assert run
+    if run.worker.elapsed_s % _REDRAW_S < _POLL_S:
+        redraw(bpy.context)
+    if _can_bake(run):
+        window = next((each for each in windows if each.as_pointer() == run.window), windows[0])
+        with bpy.context.temp_override(window=window):
+            bpy.ops.poise.bake_simulation("INVOKE_DEFAULT")
+    return _POLL_S
+
+
+def _can_bake(run: Run) -> bool:
+    """Not while the user drags something, whose data a bake would swap under them."""
+    return not run.worker.running and _edits_under_way() <= run.bystanders
+
+
+def _edits_under_way() -> set[str]:
+    return {
+        operator.bl_idname
+        for window in bpy.context.window_manager.windows
+        for operator in window.modal_operators
+        if operator.bl_options & _EDITING
+    } - {"POISE_OT_bake_simulation"}
+
+
+@bpy.app.handlers.persistent
+def _let_go(*_: Any) -> None:
+    """Ends the simulation that the panel started, if there is one."""
+    if bpy.app.timers.is_registered(_watch):
+        bpy.app.timers.unregister(_watch)
+    if run := POISE_OT_simulate.running:
         POISE_OT_simulate.running = None
+        run.worker.close()
+        redraw(bpy.context)
+
+
+def _finish(operator: Any, run: Run) -> set[str]:
+    try:
+        take = run.worker.take()
+        report = job.finish(run.job, take, run.worker.elapsed_s, run.worker.resumed_at_s)
+    except InputError as fault:
+        return refuse(operator, str(fault))
+    except WorkerError as fault:
+        print(fault.log, file=sys.stderr)
+        return refuse(operator, str(fault))
+    finally:
+        run.worker.close()
+    operator.report({"INFO"}, f"Baked {report.baked_action}: {report.summary()}")
+    return {"FINISHED"}
 
 
 def refuse(operator: Any, sentence: str) -> set[str]:
     operator.report({"ERROR"}, sentence)
     return {"CANCELLED"}
-
-
-def _is_mid_edit(context: Any) -> bool:
-    """Whether the user is dragging something, whose data a bake must not swap under them."""
-    return any(op.bl_idname.startswith("TRANSFORM_OT") for op in context.window.modal_operators)
 
 
 def redraw(context: Any) -> None:
@@ -221,6 +276,7 @@ def redraw(context: Any) -> None:
 
 CLASSES = (
     POISE_OT_simulate,
+    POISE_OT_bake_simulation,
     POISE_OT_cancel,
     POISE_OT_show,
     POISE_OT_choose_bone,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bpy
 
+from ..physics_core import kernel
 from . import (
     cli,
     control_panel,
@@ -37,12 +38,13 @@ def register() -> None:
     properties.register()
     for kind in _CLASSES:
         bpy.utils.register_class(kind)
+    operators.register()
     seeing.register()
     _commands.append(bpy.utils.register_cli_command("poise", cli.main))
 
 
 def unregister() -> None:
-    operators.stop()
+    operators.unregister()
     background.leave()
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
@@ -50,3 +52,4 @@ def unregister() -> None:
     for kind in reversed(_CLASSES):
         bpy.utils.unregister_class(kind)
     properties.unregister()
+    kernel.unload()

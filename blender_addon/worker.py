@@ -8,6 +8,7 @@ from ..physics_core import storage
 from ..physics_core import worker as protocol
 from ..physics_core.errors import InputError
 from ..physics_core.shot import Shot, Take
+from .children import ending
 from .worker_process import WorkerProcess
 
 _POLL_S = 0.005
@@ -15,13 +16,15 @@ _waiting: list[WorkerProcess] = []
 """The warm process, unless there is none or a `Worker` has it."""
 
 
-class WorkerError(RuntimeError):
+class WorkerError(ChildProcessError):
     """The worker ended without a take. The message is one sentence; `log` has the details."""
 
     def __init__(self, status: int, log: str) -> None:
+        # A process that was killed had no say, and one that raised ends with the exception.
+        last_words = log.strip().rpartition("\n")[2].strip(" .")[:200] if "Traceback" in log else ""
         super().__init__(
-            f"The simulation stopped unexpectedly (status {status}) and nothing was changed; "
-            "try again, and see the system console if it recurs."
+            f"The simulation stopped unexpectedly ({last_words or ending(status)}) and nothing was "
+            "changed; check that there is enough memory, and try again."
         )
         self.log = log
 

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from ..physics_core import worker as protocol
-from ..physics_core.errors import InputError
-from .cli import ONE_THREAD
+from ..physics_core.errors import require
+from ..physics_core.litter import temporary_folder
+from .children import PACKAGE, own_environment, temporary_files_in
 
 IDLE_S = 1800.0
 """A process that is asked nothing for this long ends by itself."""
@@ -37,17 +36,18 @@ class WorkerProcess:
     """One process and its folder. `end` removes both, with the process's children."""
 
     def __init__(self) -> None:
+        require(
+            find_spec("pybullet") is not None,
+            "This Blender has no pybullet; install the Poise zip that was built for its system.",
+        )
         self._origin = _origin()
-        # Not in the folder, which on Windows an orphan could then not delete.
-        self._log = tempfile.TemporaryFile(prefix="poise-")  # noqa: SIM115 (`end` closes it)
-        self.folder = Path(tempfile.mkdtemp(prefix="poise-"))
-        try:
+        with ExitStack() as stack:
+            # Not in the folder, which on Windows an orphan could then not delete.
+            self._log = stack.enter_context(tempfile.TemporaryFile(prefix="poise-"))
+            self.folder = stack.enter_context(temporary_folder())
             self.popen = _start(self.folder, self._origin.environment, self._log)
-        except BaseException:
-            shutil.rmtree(self.folder, ignore_errors=True)
-            raise
-        # Also runs when Blender quits.
-        self.end = weakref.finalize(self, _end, self.popen, self.folder, self._log)
+            stack.callback(_end, self.popen)
+            self.end = weakref.finalize(self, stack.pop_all().close)  # Also when Blender quits.
 
     @property
     def is_sound(self) -> bool:
@@ -66,11 +66,6 @@ class WorkerProcess:
             self.popen.stdin.write(f"{line}\n".encode())
 
 
-def wheel_folders() -> list[Path]:
-    """Blender's Python does not see the wheels that an extension brought until it is told where."""
-    return [_folder_holding("pybullet"), _folder_holding("numpy")]
-
-
 def kill_with_children(process: subprocess.Popen[bytes]) -> None:
     """For one that leads a process group, which also holds the children of a crashed one."""
     if sys.platform == "win32":
@@ -87,15 +82,8 @@ def kill_with_children(process: subprocess.Popen[bytes]) -> None:
 
 
 def _origin() -> _Origin:
-    search = [_ROOT.parent] if _module().startswith(f"{_ROOT.name}.") else []
-    search += wheel_folders()
-    environment = {
-        **os.environ,
-        **ONE_THREAD,
-        "PYTHONPATH": os.pathsep.join(map(str, dict.fromkeys(search))),
-    }
     files = [stamp for folder in _WATCHED for stamp in _stamps(folder)]
-    return _Origin(environment, tempfile.gettempdir(), sorted(files))
+    return _Origin(own_environment(), tempfile.gettempdir(), sorted(files))
 
 
 def _stamps(folder: str | Path) -> Iterator[tuple[str, int, int]]:
@@ -107,38 +95,22 @@ def _stamps(folder: str | Path) -> Iterator[tuple[str, int, int]]:
                 yield from _stamps(entry.path)
 
 
-def _module() -> str:
-    # Blender imports an extension as bl_ext.REPOSITORY.NAME. Elsewhere it is just NAME.
-    return ".".join(protocol.__name__.split(".")[-3:])
-
-
 def _start(folder: Path, environment: dict[str, str], log: IO[bytes]) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", _module(), str(folder), str(IDLE_S)],
+        [sys.executable, "-P", "-m", f"{PACKAGE}.physics_core.worker", str(folder), str(IDLE_S)],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=log,
         stderr=log,
         cwd=folder.parent,  # Windows would not let the user's folder be moved meanwhile.
-        env=environment,
+        env=environment | temporary_files_in(folder),
         process_group=0,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
 
 
-def _folder_holding(module: str) -> Path:
-    spec = find_spec(module)
-    if spec is None or spec.origin is None:
-        raise InputError(
-            f"This Blender has no {module}; install the Poise zip that was built for its system."
-        )
-    return Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
-
-
-def _end(process: subprocess.Popen[bytes], folder: Path, log: IO[bytes]) -> None:
+def _end(process: subprocess.Popen[bytes]) -> None:
     kill_with_children(process)
     assert process.stdin is not None
     process.stdin.close()
     process.wait()
-    log.close()
-    shutil.rmtree(folder, ignore_errors=True)

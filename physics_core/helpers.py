@@ -19,21 +19,21 @@ _GONE = (EOFError, OSError)
 
 
 class Tickets:
-    """Numbers from 0 up, each of which goes to whichever process asks first."""
+    """Numbers from 0 up, each of which goes to whichever process asks first.
+
+    Rarely, two get the same, which only repeats a task. With a lock, a process that was killed as
+    it held it would stop all the others for good.
+    """
 
     def __init__(self) -> None:
-        self._next = multiprocessing.get_context("spawn").Value("i", 0)
+        self._next = multiprocessing.get_context("spawn").RawValue("i", 0)
 
     def reset(self) -> None:
         self._next.value = 0
 
     def below(self, count: int) -> Iterator[int]:
-        while True:
-            with self._next.get_lock():
-                ticket = self._next.value
-                self._next.value += 1
-            if ticket >= count:
-                return
+        while (ticket := self._next.value) < count:
+            self._next.value = ticket + 1
             yield ticket
 
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ctypes
 import dataclasses
 import json
 import math
-import os
+import sys
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from tokenize import TokenError
 from types import NoneType, UnionType
@@ -21,13 +24,18 @@ import numpy as np
 from . import checks
 from .checks import BadKeyError, expect, inside
 from .errors import InputError
+from .litter import partial_file
 from .rotations import Array
 from .stored_checks import FIELD_CHECKS, RECORD_CHECKS, check_array
 
-STORAGE_FORMAT = 4
+STORAGE_FORMAT = 5
 """Each format has only added fields with defaults, so every earlier one reads as it is."""
 MOST_BYTES = 8_000_000_000
 """Of all the arrays in a file, unpacked. An hour of 16 bodies at 120 Hz takes 0.7 GB."""
+_PATIENCE_S = 2.0
+"""A virus scanner, or a viewer that is only reloading, lets go of a file within this time."""
+_PAUSE_S = 0.05
+_SHARING_VIOLATION = 32
 _DEEPEST = 16
 _DESCRIPTION = "description"
 _SCALARS = {bool: checks.flag, int: checks.whole(), float: checks.number(), str: checks.text}
@@ -40,15 +48,39 @@ _DAMAGE = (
 Record = TypeVar("Record")
 
 
+class InUseError(OSError):
+    """A file could not be replaced, so the new one has another name. The message gives it."""
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write to, which becomes `path` only if the block succeeds."""
-    partial = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
-    try:
+    with partial_file(path) as partial:
         yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        for _ in range(round(_PATIENCE_S / _PAUSE_S)):
+            with suppress(PermissionError):
+                partial.replace(path)
+                return
+            time.sleep(_PAUSE_S)
+        names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+        kept = partial.rename(next(name for name in names if not name.exists()))
+        raise InUseError(
+            f'"{path}" is open in another program or is read-only, so the new file is '
+            f'"{kept.name}"; use that one, or close the program and try again.'
+        )
+
+
+def is_in_use(path: Path) -> bool:
+    """Whether a program has it open, on a system where that keeps it from being replaced."""
+    if sys.platform != "win32":
+        return False
+    windows = ctypes.WinDLL("kernel32", use_last_error=True)
+    reading, unshared, existing = 1, 0, 3
+    handle = windows.CreateFileW(str(path), reading, unshared, None, existing, 0, None)
+    if handle == -1:
+        return ctypes.get_last_error() == _SHARING_VIOLATION
+    windows.CloseHandle(handle)
+    return False
 
 
 def save(record: object, path: Path) -> None:

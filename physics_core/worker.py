@@ -8,7 +8,6 @@ a thread. It ends when its input does, as when its parent is killed, or after a 
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -16,7 +15,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from . import storage
+from . import litter, storage
 from .errors import InputError
 from .shot import Shot
 
@@ -58,13 +57,13 @@ def serve(folder: Path, idle_s: float) -> None:
 
     Thread(target=listen, daemon=True).start()
     try:
-        with closing(simulator), suppress(Empty):
+        with litter.using(folder), closing(simulator), suppress(Empty):
             while line := lines.get(timeout=idle_s):
                 if line.strip():
                     _answer(simulator, folder, int(line), orphaned.is_set)
     finally:
         if orphaned.is_set():
-            shutil.rmtree(folder, ignore_errors=True)
+            litter.remove_unless_used(folder)
 
 
 def _answer(simulator: Simulator, folder: Path, jobs: int, orphaned: Callable[[], bool]) -> None:

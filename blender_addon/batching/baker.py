@@ -7,18 +7,16 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import subprocess
 import sys
-import tempfile
 import time
-import uuid
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
-from importlib.util import find_spec
 from pathlib import Path
 
-from ..cli import FAILED, ONE_THREAD
+from ...physics_core.litter import temporary_folder
+from ..children import PACKAGE, ending, own_environment, temporary_files_in
+from ..cli import FAILED
 from .janitor import APART, Janitor, kill, litter_at, partial_files, sweep
 from .tasks import FOLDER_VARIABLE, OUTCOME_FILE, TASK_FILE, Outcome, Task
 
@@ -71,12 +69,12 @@ class Baker:
         assert self.task and self._child
         if status is not None and not self._begun:
             return (
-                f"Blender ended as it started ({_ending(status)}: {self._child.last_words()}); "
+                f"Blender ended as it started ({ending(status)}: {self._child.last_words()}); "
                 "check that Poise bakes a single clip on this machine."
             )
         if status is not None:
             return (
-                f"Blender crashed or was killed ({_ending(status)}); "
+                f"Blender crashed or was killed ({ending(status)}); "
                 "check that the clip opens in Blender, and that there is enough memory."
             )
         if not self._begun and seconds > _START_LIMIT_S:
@@ -95,26 +93,23 @@ class _Child:
 
     def __init__(self) -> None:
         self.served = 0
-        self._folder = Path(tempfile.gettempdir(), f"poise-{uuid.uuid4().hex[:12]}")
-        self._litter = [litter_at(self._folder)]
-        self._janitor = Janitor()
-        self._janitor.instruct(self._litter)
-        try:
-            self._folder.mkdir(mode=0o700)
+        with ExitStack() as stack:
+            self._janitor = stack.enter_context(closing(Janitor()))
+            self._folder = stack.enter_context(temporary_folder())
+            self._litter = [litter_at(self._folder)]
+            self._janitor.instruct(self._litter)
+            places = temporary_files_in(self._folder) | {FOLDER_VARIABLE: str(self._folder)}
             with (self._folder / _LOG_FILE).open("wb") as log:
-                command, environment = _command(self._folder)
                 self._process = subprocess.Popen(
-                    command,
+                    _command(),
                     stdin=subprocess.PIPE,
                     stdout=log,
                     stderr=log,
-                    env=environment,
+                    env=own_environment(with_search_path=True) | places,
                     bufsize=0,
                     **APART,
                 )
-        except BaseException:
-            self._janitor.close()
-            raise
+            self._tidy = stack.pop_all().close
 
     @property
     def status(self) -> int | None:
@@ -152,7 +147,7 @@ class _Child:
             kill(self._process.pid)
         self._process.communicate()
         self._janitor.instruct(self._litter)
-        self._janitor.close()
+        self._tidy()
         sweep(*self._litter)
 
 
@@ -161,10 +156,8 @@ def blender_program() -> str:
     return str(sys.modules["bpy"].app.binary_path) if "bpy" in sys.modules else ""
 
 
-def _command(folder: Path) -> tuple[list[str], dict[str, str]]:
+def _command() -> list[str]:
     """A process like this one: Blender, or Python with the bpy module."""
-    places = dict.fromkeys((FOLDER_VARIABLE, "TMPDIR", "TEMP", "TMP"), str(folder))
-    environment = {**os.environ, **ONE_THREAD, **places}
     package = __name__.rsplit(".", 3)[0]  # In Blender it is bl_ext.REPOSITORY.poise.
     if program := blender_program():
         command = [program, "--background", "--python-exit-code", "1"]
@@ -173,18 +166,6 @@ def _command(folder: Path) -> tuple[list[str], dict[str, str]]:
         command += ["--addons", package] if "--addons" in sys.argv else []
         command.append("--python-expr")
     else:
-        package, root = package.rpartition(".")[2], Path(__file__).parents[2]
-        search = [os.environ.get("PYTHONPATH"), str(root.parent) if root.name == package else None]
-        if (engine := find_spec("pybullet")) and engine.origin:  # An extension brings its own.
-            search.append(str(Path(engine.origin).parents[bool(engine.submodule_search_locations)]))
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, search))
-        command = [sys.executable, "-P", "-c"]
+        package, command = PACKAGE, [sys.executable, "-P", "-c"]
     module = f"{package}.blender_addon.batching.serving"
-    return [*command, f"import importlib; importlib.import_module({module!r}).serve()"], environment
-
-
-def _ending(status: int) -> str:
-    with suppress(ValueError):
-        if status < 0:
-            return signal.Signals(-status).name
-    return f"status {status:#x}" if status > 255 else f"status {status}"
+    return [*command, f"import importlib; importlib.import_module({module!r}).serve()"]

@@ -70,7 +70,11 @@ def bake_on(client: Any, tasks: Iterable[Task]) -> Generator[tuple[Task, Outcome
         try:
             outcome = Outcome(**future.result())
         except KilledWorker:
-            outcome = Outcome(FAILED, "Each worker that tried it died; check their memory limit.")
+            outcome = Outcome(
+                FAILED,
+                "Each worker that tried it died; see their logs, and if a machine ran out of "
+                "memory, lower its --nthreads, since Dask's limit does not count the bakes.",
+            )
         except Exception as fault:
             if future.cancelled() or client.status != "running":
                 raise OSError(

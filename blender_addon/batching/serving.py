@@ -10,6 +10,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NoReturn
 
+from ...physics_core.litter import using
 from ...physics_core.storage import replacing
 from ..arguments import parse_bake
 from ..batch import bake_file
@@ -23,12 +24,13 @@ def serve() -> NoReturn:
     """Bakes the folder's task for each byte on standard input."""
     folder, status = Path(os.environ[FOLDER_VARIABLE]), 1
     try:
-        while os.read(0, 1):
-            task = Task(**json.loads((folder / TASK_FILE).read_bytes()))
-            (folder / TASK_FILE).unlink()
-            outcome = _bake(task)
-            with replacing(folder / OUTCOME_FILE) as partial:
-                partial.write_text(json.dumps(asdict(outcome)), encoding="utf-8")
+        with using(folder):
+            while os.read(0, 1):
+                task = Task(**json.loads((folder / TASK_FILE).read_bytes()))
+                (folder / TASK_FILE).unlink()
+                outcome = _bake(task)
+                with replacing(folder / OUTCOME_FILE) as partial:
+                    partial.write_text(json.dumps(asdict(outcome)), encoding="utf-8")
         status = 0
     finally:
         os._exit(status)  # The bpy module can hang or crash in a normal exit.

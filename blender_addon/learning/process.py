@@ -10,19 +10,20 @@ import sys
 import tempfile
 import time
 import weakref
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO
 
 from ...physics_core import storage
 from ...physics_core.errors import InputError
+from ...physics_core.litter import remove_partial_files, temporary_folder
 from ...physics_core.shot import Shot
 from ...physics_core.training import worker as protocol
 from ...physics_core.training.plan import Plan, Status
-from ..batching.janitor import APART, sweep
-from ..cli import ONE_THREAD
-from ..worker_process import kill_with_children, wheel_folders
+from ..batching.janitor import APART
+from ..children import ending, own_environment, plain_environment, temporary_files_in
+from ..worker_process import kill_with_children
 
 _LAUNCHER = Path(__file__).absolute().with_name("launcher.py")
 _IN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe")
@@ -32,12 +33,12 @@ _CHOOSE_PYTHON = "name a Python 3.11 or later in Poise's preferences or with --p
 
 
 class TrainingError(RuntimeError):
-    """The process failed. The message is one sentence; `log` has the details."""
+    """The process failed. The message is one sentence; `log` has any traceback."""
 
-    def __init__(self, cause: str, log: str) -> None:
+    def __init__(self, cause: str, log: str = "") -> None:
         super().__init__(
             f"The training stopped unexpectedly ({cause}); what it had saved is kept, so resume "
-            "it, and see the console if this recurs."
+            "it, with fewer jobs if memory is short."
         )
         self.log = log
 
@@ -51,19 +52,16 @@ class Training:
         self._python, self._read_bytes = python, 0
         self._stopped_at_s: float | None = None
         self._killed, self._stamp_before = False, _stamp(out)
-        # Not in the folder, which on Windows an orphan could then not delete.
-        self._log = tempfile.TemporaryFile(prefix="poise-")  # noqa: SIM115 (`close` closes it)
-        self._folder = Path(tempfile.mkdtemp(prefix="poise-"))
-        try:
+        with ExitStack() as stack:
+            # Not in the folder, which on Windows an orphan could then not delete.
+            self._log = stack.enter_context(tempfile.TemporaryFile(prefix="poise-"))
+            self._folder = stack.enter_context(temporary_folder())
             storage.save(shot, self._folder / protocol.SHOT_FILE)
             order = json.dumps({"out": str(out.absolute()), "plan": asdict(plan)})
             (self._folder / protocol.ORDER_FILE).write_text(order, encoding="utf-8")
             self._process = _start(python, self._folder, self._log)
-        except BaseException:
-            self._log.close()
-            shutil.rmtree(self._folder, ignore_errors=True)
-            raise
-        self.close = weakref.finalize(self, _close, self._process, self._folder, self._log, out)
+            stack.callback(_let_go, self._process, out)
+            self.close = weakref.finalize(self, stack.pop_all().close)
 
     @property
     def running(self) -> bool:
@@ -108,15 +106,17 @@ class Training:
             return _stamp(self.out) != self._stamp_before
         if (refusal := folder / protocol.REFUSAL_FILE).exists():
             raise InputError(refusal.read_text(encoding="utf-8"))
+        if (failure := folder / protocol.FAILURE_FILE).exists():
+            raise TrainingError(failure.read_text(encoding="utf-8").rstrip("."))
         self._log.seek(0)
         log = self._log.read().decode("utf-8", "replace")
-        if (failure := folder / protocol.FAILURE_FILE).exists():
-            raise TrainingError(failure.read_text(encoding="utf-8").rstrip("."), log)
-        last_words = log.strip().rpartition("\n")[2].strip(" .")[:200] or f"status {status}"
+        last_words = log.strip().rpartition("\n")[2].strip(" .")[:200] or ending(status)
         if status >= 0 and not (folder / protocol.STATUS_FILE).exists():
             raise InputError(f'"{self._python}" cannot run Poise ({last_words}); {_CHOOSE_PYTHON}.')
+        if status > 0 and "Traceback" in log:
+            raise TrainingError(last_words, log)
         if status:
-            raise TrainingError(last_words if status > 0 else f"signal {-status}", log)
+            raise TrainingError(ending(status))
         return False
 
 
@@ -139,7 +139,10 @@ def _stamp(path: Path) -> int | None:
 
 
 def _start(python: Path, folder: Path, log: IO[bytes]) -> subprocess.Popen[bytes]:
-    environment = _environment(python)
+    is_own = python == Path(sys.executable)  # Another could not use this one's libraries.
+    environment = own_environment(with_search_path=True) if is_own else plain_environment()
+    # The safe path keeps the launcher's neighbours from hiding modules of the same names.
+    environment |= temporary_files_in(folder) | {"PYTHONSAFEPATH": "1"}
     try:
         return subprocess.Popen(
             [python, _LAUNCHER, folder],
@@ -157,23 +160,9 @@ def _start(python: Path, folder: Path, log: IO[bytes]) -> subprocess.Popen[bytes
         ) from None
 
 
-def _environment(python: Path) -> dict[str, str]:
-    # The safe path keeps the launcher's neighbours from hiding modules of the same names.
-    environment = {**os.environ, **ONE_THREAD, "PYTHONSAFEPATH": "1"}
-    search = environment.pop("PYTHONPATH", "")
-    if python == Path(sys.executable):
-        folders = (*map(str, wheel_folders()), search)
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, dict.fromkeys(folders)))
-    else:  # This Python's libraries may be built for another version.
-        environment.pop("PYTHONHOME", None)
-    return environment
-
-
-def _close(process: subprocess.Popen[bytes], folder: Path, log: IO[bytes], out: Path) -> None:
+def _let_go(process: subprocess.Popen[bytes], out: Path) -> None:
     assert process.stdin is not None
     if process.poll() is not None:
         kill_with_children(process)
-        shutil.rmtree(folder, ignore_errors=True)
-        sweep((str(out.parent), rf"\..+\.{process.pid}\.partial\.\w+"))
+        remove_partial_files(out)
     process.stdin.close()
-    log.close()

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import _ctypes
 import ctypes
 import math
 import os
 import struct
+import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -24,12 +27,21 @@ _DOUBLE = np.dtype(float)
 _address, _first_double = ctypes.byref, ctypes.c_double.from_buffer
 
 
-def _load() -> ctypes.CDLL | None:
+def _free(library: ctypes.CDLL) -> None:
+    if sys.platform == "win32":
+        _ctypes.FreeLibrary(library._handle)
+    else:
+        _ctypes.dlclose(library._handle)
+
+
+def _find() -> Path | None:
     if os.environ.get("POISE_KERNEL") == "0":
         return None
     if target := host_target():
         with suppress(OSError):
-            return ctypes.CDLL(os.fspath(BUILT / library_name(target)))
+            path = BUILT / library_name(target)
+            _free(ctypes.CDLL(os.fspath(path)))
+            return path
     warnings.warn(
         "Poise's compiled kernel is missing for this platform, so its slower NumPy twin runs; "
         "install Poise again, or run python3 build.py setup in a checkout.",
@@ -38,11 +50,23 @@ def _load() -> ctypes.CDLL | None:
     return None
 
 
-LIBRARY = _load()
-"""None where the NumPy twin runs."""
+LIBRARY = _find()
+"""The file, which is loaded on the first call. None where the NumPy twin runs."""
 
 TWINS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {}
 """By name: the NumPy function, and the compiled one with the same arguments."""
+
+
+@cache
+def _loaded() -> ctypes.CDLL:
+    return ctypes.CDLL(str(LIBRARY))
+
+
+def unload() -> None:
+    """Lets go of the file until the next call. Windows cannot update one that is loaded."""
+    if _loaded.cache_info().currsize:
+        _free(_loaded())
+        _loaded.cache_clear()
 
 
 def call(name: str, shapes: Shapes, *arguments: Any) -> list[Array]:
@@ -56,7 +80,7 @@ def call(name: str, shapes: Shapes, *arguments: Any) -> list[Array]:
         each.tobytes() if type(each) is np.ndarray and each.dtype is _DOUBLE else packed(each)
         for each in arguments
     ]
-    getattr(LIBRARY, name)(*given, _address(_first_double(out.data)))
+    getattr(_loaded(), name)(*given, _address(_first_double(out.data)))
     return [np.ndarray(shape, _DOUBLE, out, offset) for shape, offset in parts]
 
 

@@ -6,24 +6,23 @@ An episode depends only on its scene and the actor, so any process may take any.
 from __future__ import annotations
 
 import multiprocessing
-import os
 import signal
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from threading import Thread
+from threading import local
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..learned.network import evaluate
 from ..learned.spaces import Mirror
 from ..policy import Layer
 from ..rotations import Array
 
 _NO_FORESIGHT = np.zeros(0)
-_environment: Any = None
-"""Each helper process's own."""
 
 
 class Actor(NamedTuple):
@@ -83,37 +82,60 @@ def rehearse(environment: Any, actor: Actor, scene: Scene) -> Episode:
 
 
 class Rehearsals:
-    """Processes that each have an environment from `make`."""
+    """Processes that each have an environment from `make`, and a thread here that waits for them.
+
+    `ProcessPoolExecutor` takes only 61 on Windows, and can hang if one is killed as it answers.
+    """
 
     def __init__(self, make: Callable[[], Any], jobs: int) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._executor = ProcessPoolExecutor(jobs, context, _start, (make,))
+        self._make, self._threads, self._own = make, ThreadPoolExecutor(jobs), local()
+        self._processes: list[Any] = []
 
     def run(self, actor: Actor, scenes: list[Scene], stopped: Callable[[], bool]) -> list[Episode]:
         """Fewer than asked for, but at least one, if it is stopped."""
         episodes = []
-        for episode in self._executor.map(partial(_rehearse_own, actor), scenes):
+        for episode in self._threads.map(partial(self._ask, actor), scenes):
             episodes.append(episode)
             if stopped():
                 break
         return episodes
 
     def close(self) -> None:
-        self._executor.shutdown(cancel_futures=True)
+        self._threads.shutdown(cancel_futures=True)
+        for process in self._processes:
+            process.kill()
+            process.join()
+
+    def _ask(self, actor: Actor, scene: Scene) -> Episode:
+        try:
+            if not hasattr(self._own, "pipe"):
+                self._own.pipe = self._start()
+            self._own.pipe.send((actor, scene))
+            answer: Episode | InputError = self._own.pipe.recv()
+        except (EOFError, OSError) as fault:
+            raise ChildProcessError("A process that simulates crashed or was killed.") from fault
+        if isinstance(answer, InputError):
+            raise answer
+        return answer
+
+    def _start(self) -> Any:
+        context = multiprocessing.get_context("spawn")
+        pipe, far_end = context.Pipe()
+        with far_end:
+            process = context.Process(target=_serve, args=(far_end,), daemon=True)
+            process.start()
+        self._processes.append(process)
+        pipe.send(self._make)
+        return pipe
 
 
-def _start(make: Callable[[], Any]) -> None:
-    global _environment
+def _serve(pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
-    Thread(target=_end_with_parent, daemon=True).start()
-    _environment = make()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _rehearse_own(actor: Actor, scene: Scene) -> Episode:
-    return rehearse(_environment, actor, scene)
+    with suppress(EOFError, ConnectionError):  # The parent has ended.
+        environment = pipe.recv()()
+        while True:
+            actor, scene = pipe.recv()
+            try:
+                pipe.send(rehearse(environment, actor, scene))
+            except InputError as refusal:
+                pipe.send(refusal)

@@ -87,7 +87,7 @@ def train(
             run.record(status, now_s - began_s)
             done = spent or stopped()
             if done or status.stage == "imitation" or now_s - saved_s > _SAVING_S:
-                run.save(out)
+                run.save(out, is_last=done)
                 saved_s = now_s
             tell(run.curve[-1])
             if done:
@@ -136,10 +136,24 @@ class _Run:
         self.curve.append(replace(status, seconds=seconds))
         self.policy = replace(self.policy, layers=layers, samples=status.samples, seconds=seconds)
 
-    def save(self, out: Path) -> None:
-        storage.save(Checkpoint.of(self._learner, self.policy, self.curve), checkpoint_path(out))
-        save_policy(self.policy, out)
-        plot(self.curve, curve_path(out))
+    def save(self, out: Path, is_last: bool) -> None:
+        """A file that a viewer holds waits for the next save, or in the last gets another name."""
+        checkpoint = Checkpoint.of(self._learner, self.policy, self.curve)
+        writers: dict[Path, Callable[[Path], None]] = {
+            checkpoint_path(out): partial(storage.save, checkpoint),
+            out: partial(save_policy, self.policy),
+            curve_path(out): partial(plot, self.curve),
+        }
+        faults = []
+        for path, write in writers.items():
+            try:
+                if is_last or not storage.is_in_use(path):
+                    write(path)
+            except storage.InUseError as fault:
+                if is_last and path != curve_path(out):
+                    faults.append(fault)
+        if faults:
+            raise faults[-1]
 
     def _resume(self, checkpoint: Checkpoint) -> None:
         before, policy = checkpoint.policy, self.policy

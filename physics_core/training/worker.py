@@ -19,6 +19,7 @@ from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
+from .. import litter
 from ..errors import InputError, require
 from .plan import LIBRARIES, Plan, Status
 
@@ -61,8 +62,9 @@ def serve(folder: Path) -> None:
     Thread(target=listen, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: stopped.set())
     try:
-        (folder / STATUS_FILE).touch()
-        _train(folder, stopped.is_set)
+        with litter.using(folder):
+            (folder / STATUS_FILE).touch()
+            _train(folder, stopped.is_set)
     except InputError as refusal:
         (folder / REFUSAL_FILE).write_text(str(refusal), "utf-8", "backslashreplace")
     except OSError as fault:
@@ -70,7 +72,7 @@ def serve(folder: Path) -> None:
         raise
     finally:
         if orphaned.is_set():
-            shutil.rmtree(folder, ignore_errors=True)
+            litter.remove_unless_used(folder)
 
 
 def _train(folder: Path, stopped: Callable[[], bool]) -> None:
@@ -93,7 +95,10 @@ def _train(folder: Path, stopped: Callable[[], bool]) -> None:
     order = json.loads((folder / ORDER_FILE).read_bytes())
     shot = storage.load(Shot, folder / SHOT_FILE)
     if not stopped():  # Or an untrained policy would replace a good one.
-        train(shot, Path(order["out"]), Plan(**order["plan"]), tell, stopped)
+        try:
+            train(shot, Path(order["out"]), Plan(**order["plan"]), tell, stopped)
+        except storage.InUseError as fault:
+            raise InputError(str(fault)) from fault
         (folder / SAVED_FILE).touch()
 
 
