@@ -13,7 +13,7 @@ import json
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -133,6 +133,15 @@ class Results:
 def was_written(path: Path) -> bool:
     """Whether Poise has put a result at this path, whatever has happened to it since."""
     return os.path.lexists(_record_of(path))
+
+
+def save_as(path: Path, write: Callable[[Path], object], overwrite: bool = False) -> Path:
+    """Has `write` make a single file, and returns where it went. A free name is announced."""
+    results = Results.at(Path(path), overwrite)
+    with results.writing() as partial:
+        write(partial)
+    results.tell()
+    return results.path()
 
 
 def hash_of(path: Path) -> str:
