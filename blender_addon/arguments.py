@@ -6,25 +6,25 @@ import argparse
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ..physics_core.cores import all_cores
-from ..physics_core.directing import FALLS
-from ..physics_core.errors import InputError
+from ..physics_core.errors import InputError, require, require_known
 from ..physics_core.gait_files import GAITS
 from ..physics_core.presets import muscle_styles
 from ..physics_core.ragdoll_edits import load_edits
-from ..physics_core.shot import CONTROLLERS, EFFORTS, RESUMES
+from ..physics_core.skeleton import ROLES
 from ..physics_core.training.plan import Plan
 from . import argument_values as values
 from .policies import DEMO
-from .settings import EXPORT_FORMATS, LIMBS, OUTPUTS, Settings, WalkSettings
+from .settings import EXPORT_FORMATS, Settings, WalkSettings
+from .typed_paths import typed_path
 
 _SHARED = (
     "frames", "span", "time_scale", "leg_m", "floor_z", "effort", "seed", "loop", "output",
-    "reduce_mm",
+    "reduce_mm", "keep_closed", "use_scene_gravity", "auto_scenery",
 )  # fmt: skip
 """The flags that are about a whole simulation, and not about one character in it."""
 _WALK_FLAGS = {
@@ -144,8 +144,6 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | Tra
         raise InputError(f"{cause[0].upper()}{cause[1:]}; see `poise {command} --help`.") from None
     if given["command"] == "examples":
         return ExamplesRequest(given["out"])
-    if given["jobs"] < 1:
-        raise InputError(f"--jobs is {given['jobs']}; use 1 or more.")
     if given["command"] == "batch":
         return BatchRequest(**{f.name: given[f.name] for f in fields(BatchRequest)})
     if given["command"] == "train":
@@ -167,7 +165,11 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | Tra
         given["time_limit_s"],
     )
     request.require_walker([flags.get("controller", "simbicon")])  # A .blend may have it saved.
-    request.applied_to(Settings())  # Refuses bad values before any file is opened.
+    settings = request.applied_to(Settings())  # Refuses bad values before any file is opened.
+    require(
+        settings.controller != "simbicon" or not (settings.loop or settings.span),
+        "A walk has no clip to return to; leave out --loop and --simulate.",
+    )
     return request
 
 
@@ -182,6 +184,15 @@ def _train_request(given: dict[str, Any]) -> TrainRequest:
 
 def _settings_in(given: dict[str, Any]) -> dict[str, Any]:
     flags = {f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None}
+    if flags.get("time_scale") == values.AUTO:
+        flags["time_scale"] = None
+    if flags.get("loop") is False:
+        flags["keep_closed"] = False
+    require(
+        flags.get("assist", 0) >= 0, f"Assist is {flags.get('assist')}; use a number from 0 up."
+    )
+    for role, _ in flags.get("bones", ()):
+        require_known("role", role, ROLES)
     if "muscles" in flags:
         flags["muscles"] = muscle_styles()[flags["muscles"]]
     if "ragdoll" in flags:
@@ -249,7 +260,7 @@ def _parser() -> argparse.ArgumentParser:
         help="write the manual's shots as .blend files",
         description="Writes a .blend for each example shot, ready to open and simulate. "
         "Files of the same names are replaced.",
-    ).add_argument("out", type=Path, metavar="DIR", help="folder for the files")
+    ).add_argument("out", type=typed_path, metavar="DIR", help="folder for the files")
     return parser
 
 
@@ -258,11 +269,11 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     add(
         "inputs",
         nargs="*",
-        type=Path,
+        type=typed_path,
         metavar="INPUT",
         help="a .blend, .bvh, .fbx, .glb or .gltf file, a folder of them, or a glob",
     )
-    add("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
+    add("--out", required=True, type=typed_path, metavar="DIR", help="folder for the results")
     add("--armature", metavar="NAME", help="default: every animated character")
     _add_character_flags(bake)
     add(
@@ -278,13 +289,29 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="keep a cycle that walks on the spot there, which is the default",
     )
-    add("--fall", choices=FALLS, help="what it does once its balance is lost; default: protect")
-    add("--controller", choices=CONTROLLERS, help="default: tracker")
+    add(
+        "--scene-gravity",
+        dest="use_scene_gravity",
+        action=argparse.BooleanOptionalAction,
+        help="use the scene's gravity, which is the default, or else Earth's",
+    )
+    add(
+        "--auto-scenery",
+        action=argparse.BooleanOptionalAction,
+        help="make the rendered meshes within reach solid, which is the default",
+    )
+    _add_choice(bake, "fall", "what it does once its balance is lost; default: protect")
+    _add_choice(bake, "controller", "default: tracker")
     add("--policy", metavar=f"FILE|{DEMO}", help="a trained policy; implies --controller learned")
-    add("--assist", type=float, metavar="X", help="most outside force in body weights; default: 1")
-    add("--effort", choices=EFFORTS, help="final searches where draft, the default, fails")
-    add("--seed", type=int, metavar="N", help="picks among the takes of final effort")
-    add("--resume", choices=RESUMES, help="after a stagger, go on from here or regain the path")
+    add(
+        "--assist",
+        type=values.number,
+        metavar="X",
+        help="most outside force in body weights; default: 1",
+    )
+    _add_choice(bake, "effort", "final searches where draft, the default, fails")
+    add("--seed", type=values.seed, metavar="N", help="picks among the takes of final effort")
+    _add_choice(bake, "resume", "after a stagger, go on from here or regain the path")
     add(
         "--push",
         dest="pushes",
@@ -293,9 +320,15 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
         metavar="T:ROLE:X,Y,Z:DURATION",
         help="seconds from the first baked frame, newtons along world axes; may be repeated",
     )
-    add("--limbs", choices=LIMBS, help="the controls of a control rig that get keys; default: fk")
-    add("--output", choices=OUTPUTS, help="a new action, the default, or an NLA layer")
-    add("--reduce", dest="reduce_mm", type=float, metavar="MM", help="remove keys, within this")
+    _add_choice(bake, "limbs", "the controls of a control rig that get keys; default: fk")
+    _add_choice(bake, "output", "a new action, the default, or an NLA layer")
+    add(
+        "--reduce",
+        dest="reduce_mm",
+        type=values.number,
+        metavar="MM",
+        help="remove keys, within this",
+    )
     add(
         "--export",
         action="extend",
@@ -314,17 +347,39 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     _add_walk_flags(bake)
 
 
+def _add_choice(command: argparse.ArgumentParser, flag: str, meaning: str) -> None:
+    tidy = partial(values.tidy, flag)
+    command.add_argument(f"--{flag}", type=tidy, choices=values.CHOICES[flag], help=meaning)
+
+
 def _add_character_flags(command: argparse.ArgumentParser) -> None:
     """Those that decide the clip and the ragdoll."""
     add = command.add_argument
     add("--action", metavar="NAME", help="default: whatever the armature plays")
     add("--frames", type=values.frames, metavar="A:B", help="use only these frames, inclusive")
-    add("--time-scale", type=float, metavar="X", help="physical seconds in a second of the scene")
-    add("--muscles", choices=tuple(muscle_styles()), help="default: the first")
-    add("--ragdoll", type=Path, metavar="PRESET.json", help="a saved ragdoll, for its edits")
-    add("--mass", dest="mass_kg", type=float, metavar="KG", help="default: from the size")
-    add("--leg-length", dest="leg_m", type=float, metavar="M", help="real size: thigh plus shin")
-    add("--floor", dest="floor_z", type=float, metavar="Z", help="its height in Blender units")
+    add(
+        "--time-scale",
+        type=values.time_scale,
+        metavar=f"X|{values.AUTO}",
+        help="physical seconds in a second of the scene; default: inferred",
+    )
+    _add_choice(command, "muscles", "default: the first")
+    add("--ragdoll", type=typed_path, metavar="PRESET.json", help="a saved ragdoll, for its edits")
+    add("--mass", dest="mass_kg", type=values.number, metavar="KG", help="default: from the size")
+    add(
+        "--leg-length",
+        dest="leg_m",
+        type=values.number,
+        metavar="M",
+        help="real size: thigh plus shin",
+    )
+    add(
+        "--floor",
+        dest="floor_z",
+        type=values.number,
+        metavar="Z",
+        help="its height in Blender units",
+    )
     add(
         "--bone",
         dest="bones",
@@ -345,13 +400,31 @@ def _add_character_flags(command: argparse.ArgumentParser) -> None:
 
 def _add_train_flags(train: argparse.ArgumentParser) -> None:
     add = train.add_argument
-    add("input", nargs="?", type=Path, metavar="INPUT", help="a .blend, .bvh, .fbx, .glb or .gltf")
-    add("--out", required=True, type=Path, metavar="POLICY.npz", help="the policy's file")
-    add("--minutes", type=float, default=Plan.minutes, metavar="M", help="default: %(default)g")
+    add(
+        "input",
+        nargs="?",
+        type=typed_path,
+        metavar="INPUT",
+        help="a .blend, .bvh, .fbx, .glb or .gltf",
+    )
+    add("--out", required=True, type=typed_path, metavar="POLICY.npz", help="the policy's file")
+    add(
+        "--minutes",
+        type=values.number,
+        default=Plan.minutes,
+        metavar="M",
+        help="default: %(default)g",
+    )
     add("--heading", action="store_true", help="also learn to turn, and so to follow a curve")
     add("--resume", action="store_true", help="go on from the checkpoint beside the policy")
-    add("--jobs", type=int, default=all_cores(), metavar="N", help="processes; default: all cores")
-    add("--seed", type=int, default=Plan.seed, metavar="N", help="default: %(default)s")
+    add(
+        "--jobs",
+        type=values.jobs,
+        default=all_cores(),
+        metavar="N",
+        help="processes; default: all cores",
+    )
+    add("--seed", type=values.seed, default=Plan.seed, metavar="N", help="default: %(default)s")
     add(
         "--python",
         metavar="EXE",
@@ -363,8 +436,8 @@ def _add_train_flags(train: argparse.ArgumentParser) -> None:
 
 def _add_batch_flags(batch: argparse.ArgumentParser) -> None:
     add = batch.add_argument
-    add("job_file", type=Path, metavar="JOB.toml", help="the clips and their variations")
-    add("--out", type=Path, metavar="DIR", help="folder for the results; default: the file's")
+    add("job_file", type=typed_path, metavar="JOB.toml", help="the clips and their variations")
+    add("--out", type=typed_path, metavar="DIR", help="folder for the results; default: the file's")
     _add_process_flags(batch, "the file's")
     add(
         "--shard", type=values.shard, default=(1, 1), metavar="I/N", help="bake part I of N, from 1"
@@ -378,7 +451,13 @@ def _add_batch_flags(batch: argparse.ArgumentParser) -> None:
 
 def _add_process_flags(command: argparse.ArgumentParser, default_limit: str) -> None:
     add = command.add_argument
-    add("--jobs", type=int, default=all_cores(), metavar="N", help="processes; default: all cores")
+    add(
+        "--jobs",
+        type=values.jobs,
+        default=all_cores(),
+        metavar="N",
+        help="processes; default: all cores",
+    )
     add(
         "--time-limit",
         dest="time_limit_s",
@@ -393,8 +472,19 @@ def _add_walk_flags(bake: argparse.ArgumentParser) -> None:
         "with --controller simbicon", "A policy that steers takes --heading and --curve too."
     ).add_argument
     add("--gait", metavar="NAME|FILE.json", help=f"{', '.join(GAITS)}; default: {GAITS[0]}")
-    add("--speed", dest="speed_m_s", type=float, metavar="M/S", help="default: the gait's own")
-    add("--seconds", type=float, metavar="S", help=f"the take's length; default: {_WALK_S:g}")
+    add(
+        "--speed",
+        dest="speed_m_s",
+        type=values.number,
+        metavar="M/S",
+        help="default: the gait's own",
+    )
+    add(
+        "--seconds",
+        type=values.number,
+        metavar="S",
+        help=f"the take's length; default: {_WALK_S:g}",
+    )
     add(
         "--heading",
         dest="heading_rad",

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import json
 import mmap
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..physics_core.errors import require
+from .inputs import SUFFIXES
 from .limits import require_importable, require_small
 from .memory import BLENDER_BYTES, KEY_BYTES, require_memory
 
 FBX_MAGIC = b"Kaydara FBX Binary  \x00\x1a\x00"
+GLTF_SUFFIXES = (".glb", ".gltf", ".vrm")
 _GLB_HEADER = struct.Struct("<4s8xI4x")
 _GLTF_WIDTHS = {"VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
 _FBX_ARRAY_BYTES = {b"f": 4, b"i": 4, b"d": 8, b"l": 8}
@@ -39,13 +43,24 @@ class _Record(NamedTuple):
     end: int
 
 
-def require_within_limits(path: Path) -> None:
+def require_openable(path: Path) -> None:
+    """Refuses what can be known without reading the file."""
+    require(path.is_file(), f'There is no file "{path}"; check the path.')
+    require(
+        path.suffix.lower() in SUFFIXES,
+        f'"{path.name}" is of an unknown kind; use {", ".join(SUFFIXES)}.',
+    )
+    require(os.access(path, os.R_OK), f'"{path.name}" cannot be opened; check its permissions.')
+    require(path.stat().st_size > 0, f'"{path.name}" is empty; export it again.')
     require_small(path.name, path.stat().st_size)
+
+
+def require_within_limits(path: Path) -> None:
     census, suffix = Census(), path.suffix.lower()
     with suppress(*_MALFORMED):  # The importer says what is wrong with such a file.
         if suffix == ".fbx":
             census = _count_fbx(path)
-        elif suffix in (".glb", ".gltf", ".vrm"):
+        elif suffix in GLTF_SUFFIXES:
             census = _count_gltf(path)
     require_importable(path.name, census.frames, census.bones)
     require_small(path.name, census.array_bytes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import traceback
@@ -19,8 +20,13 @@ def run() -> NoReturn:
     os.environ.update(ONE_THREAD)
     status = FAILED
     try:
-        status = main(sys.argv[1:])
+        from .batching.janitor import temporary_files_removed
+
+        with temporary_files_removed():
+            status = main(sys.argv[1:])
         sys.stdout.flush()
+    except OSError as fault:  # There is no temporary folder, or it is full.
+        status = complain(str(fault), FAILED)
     except Exception:
         traceback.print_exc()
     finally:
@@ -33,6 +39,9 @@ def main(argv: Sequence[str]) -> int:
     from ..physics_core.errors import InputError
     from .arguments import BatchRequest, ExamplesRequest, TrainRequest, parse
 
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Its encoding may lack a name that is printed.
+            stream.reconfigure(errors="backslashreplace")
     try:
         request = parse(argv)
         if isinstance(request, ExamplesRequest):
@@ -70,7 +79,4 @@ def complain(sentence: str, status: int) -> int:
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
-    """Prints at once, even a name that the stream's encoding lacks."""
-    stream = stream or sys.stdout
-    encoding = stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    print(text, file=stream, flush=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import struct
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +11,22 @@ import bpy
 import numpy as np
 
 from ..physics_core.errors import InputError
+from ..physics_core.litter import temporary_folder
 from ..physics_core.rotations import UP, Array, between, to_quaternion
 from .bvh import clean_bvh
-from .census import FBX_MAGIC, require_within_limits
-from .inputs import SUFFIXES
+from .census import FBX_MAGIC, require_openable, require_within_limits
+from .clips import start_on_motion
+from .curves import HAS_SLOTS
+from .key_times import set_rate
 from .quiet import quiet
+from .typed_paths import typed_path
 
 _OLDEST_FBX = 7100
 
 
 def load_file(path: Path | str) -> list[Any]:
     """Replaces the scene with the file's and returns its armatures. Runs no script from it."""
-    path = Path(path).absolute()
+    path = typed_path(path).absolute()
     suffix = path.suffix.lower()
     _require_readable(path)
     try:
@@ -50,7 +53,10 @@ def load_file(path: Path | str) -> list[Any]:
             f'Blender cannot read "{path.name}" ({cause}); export or save it again.'
         ) from fault
     gc.collect()  # The importers' trees of joints are cycles, and hold every key as Python floats.
-    return scene_armatures(path.name)
+    armatures = scene_armatures(path.name)
+    if suffix != ".blend":
+        start_on_motion(path, armatures)
+    return armatures
 
 
 def scene_armatures(file_name: str) -> list[Any]:
@@ -76,14 +82,8 @@ def stand_up(up: Array) -> None:
 
 
 def _require_readable(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f'There is no file "{path}"; check the path.')
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f'"{path.name}" is of an unknown kind; use {", ".join(SUFFIXES)}.')
+    require_openable(path)
     try:
-        with path.open("rb") as file:
-            if not file.read(1):
-                raise InputError(f'"{path.name}" is empty; export it again.')
         require_within_limits(path)
     except OSError as fault:
         raise InputError(
@@ -97,17 +97,22 @@ def _empty_scene() -> None:
 
 
 def _import_bvh(path: Path) -> None:
-    text, rate_hz = clean_bvh(path.read_bytes(), path.name)
+    bvh = clean_bvh(path.read_bytes(), path.name)
     _empty_scene()
-    with tempfile.TemporaryDirectory() as folder:
-        clean = Path(folder, f"{path.stem}.bvh")
-        # The importer reads in the locale's encoding.
-        clean.write_text(text, encoding="locale", errors="replace")
+    with temporary_folder() as folder:
+        clean = folder / "clip.bvh"
+        clean.write_text(bvh.text, encoding="ascii")
         bpy.ops.import_anim.bvh(filepath=str(clean), frame_start=1, use_fps_scale=False)
-    render = bpy.context.scene.render
-    render.fps = round(rate_hz)
-    # Frame times are written with few digits: 0.00833 means 120, but 0.033367 means 29.97.
-    render.fps_base = 1.0 if abs(render.fps / rate_hz - 1) < 5e-4 else render.fps / rate_hz
+    armature = bpy.context.object
+    for stand_in, name in bvh.names.items():
+        armature.data.bones[stand_in].name = name
+    # Blender's names are UTF-8, and a file's need not be.
+    name = bpy.path.display_name_from_filepath(path.name)
+    animation = armature.animation_data
+    armature.name = armature.data.name = animation.action.name = name
+    if HAS_SLOTS:
+        animation.action_slot.name_display = name
+    set_rate(bvh.rate_hz)
 
 
 def _import_fbx(path: Path) -> None:

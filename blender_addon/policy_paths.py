@@ -14,6 +14,7 @@ import bpy
 
 from ..physics_core.policy_files import DEMO_POLICY
 from .policies import DEMO, read_policy
+from .typed_paths import typed_path
 
 _before_saving: list[tuple[Any, str]] = []
 """Each object whose path is changed for the save that is under way, with the path that it had."""
@@ -25,7 +26,7 @@ def saved_policy(armature: Any) -> Path | None:
         return DEMO_POLICY if text else None
     if text.startswith("//"):
         text = bpy.path.abspath(text.replace("\\", "/"), library=_library_of(armature))
-    return Path(os.path.normpath(Path(text).absolute()))
+    return Path(os.path.normpath(typed_path(text).absolute()))
 
 
 def set_policy(armature: Any, policy: Path | str = DEMO) -> None:
@@ -33,7 +34,7 @@ def set_policy(armature: Any, policy: Path | str = DEMO) -> None:
     if policy == DEMO:
         armature.poise.policy = DEMO
     else:
-        path = Path(bpy.path.abspath(str(policy))).absolute()
+        path = typed_path(bpy.path.abspath(str(policy))).absolute()
         read_policy(path)
         store_policy(armature, path)
     armature.poise.controller = "learned"

@@ -11,7 +11,7 @@ from ..physics_core.chains import Chain
 from ..physics_core.errors import InputError, require
 from ..physics_core.ragdoll import EXTRA
 from ..physics_core.ragdoll_edits import RagdollEdits, load_edits, save_edits
-from ..physics_core.skeleton import ROLES
+from ..physics_core.roles import HUMAN_BODIES
 from .property_kinds import add_row
 from .ragdoll_properties import saved_edits, store_edits
 from .ragdoll_view import view_of
@@ -31,7 +31,7 @@ def edit_body(armature: Any, body: str, **changes: Any) -> None:
     """Sets some fields of a body's `BodyEdit`, as in `edit_body(rig, "head", mass=1.5)`."""
     is_bone = body.startswith(EXTRA) and body.removeprefix(EXTRA) in armature.data.bones
     require(
-        is_bone or body in (*ROLES, "spine"),
+        is_bone or body in HUMAN_BODIES,
         f'There is no body "{body}"; use a role such as thigh.L, or "{EXTRA}" and a bone.',
     )
     _put(armature, replace(body_edit(armature, body), **changes))
@@ -77,9 +77,11 @@ def load_preset(armature: Any, path: Path) -> list[str]:
     edits = load_edits(path).on(names)
     bones = tuple((role, bone) for role, bone in edits.bones if bone in names)
     chains = tuple(chain for chain in edits.chains if chain.bone in names)
-    _store_all(armature, replace(edits, bones=bones, chains=chains))
-    wanted = (*(bone for _, bone in edits.bones), *(chain.bone for chain in edits.chains))
-    return [bone for bone in wanted if bone not in names]
+    missing = edits.missing_bones(names)
+    bodies = tuple(e for e in edits.bodies if e.body not in [EXTRA + bone for bone in missing])
+    _store_all(armature, replace(edits, bones=bones, bodies=bodies, chains=chains))
+    wanted = (*(bone for _, bone in edits.bones), *(chain.bone for chain in edits.chains), *missing)
+    return [bone for bone in dict.fromkeys(wanted) if bone not in names]
 
 
 def _put(armature: Any, edit: BodyEdit) -> None:

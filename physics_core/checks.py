@@ -7,18 +7,23 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from .decoding import decoded
 from .errors import InputError
+from .spelling import hint, spelled
 
 MOST_JSON_BYTES = 16_000_000
 _LONGEST_QUOTE = 60
 
-Check = Callable[[Any, str], None]
-"""Takes a value and its key, such as "bodies[2].mass", and raises `BadKeyError`."""
+Check = Callable[[Any, str], Any]
+"""Takes a value and its key, such as "bodies[2].mass", and raises `BadKeyError`.
+
+Those of this module return the value, with its words spelled as the schema has them.
+"""
 
 
 class BadKeyError(InputError):
@@ -37,30 +42,32 @@ def reading(name: str, remedy: str) -> Iterator[None]:
 
 
 def read_json(path: Path, schema: Check, remedy: str) -> Any:
-    """The contents of a JSON file that meets the schema."""
-    try:
-        with path.open("rb") as file:
-            contents = file.read(MOST_JSON_BYTES + 1)
-    except OSError as fault:
-        reason = (fault.strerror or "it is no file").lower()
-        raise InputError(f'"{path.name}" cannot be opened ({reason}); check its path.') from fault
+    """The contents of one of Poise's own JSON files, which meets the schema."""
     with reading(path.name, remedy):
-        value = parse_json(contents)
+        value = parse_json(_contents(path))
         schema(value, "")
     return value
 
 
-def parse_json(contents: bytes) -> Any:
-    expect(len(contents) <= MOST_JSON_BYTES, "", f"is larger than {MOST_JSON_BYTES / 1e6:g} MB")
+def read_typed_json(path: Path, schema: Check, remedy: str) -> Any:
+    """What the schema makes of a JSON file that a user may have saved from any editor."""
+    with reading(path.name, remedy):
+        return schema(parse_json(decoded(_contents(path), path.name)), "")
+
+
+def parse_json(contents: bytes | str) -> Any:
+    _expect_small(contents)
+    expect(contents.strip(), "", "is empty")
     try:
         return json.loads(contents, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise BadKeyError("", "is nested too deep") from None
     except BadKeyError:
         raise
-    except ValueError as fault:
-        place = f" on line {fault.lineno}" if isinstance(fault, json.JSONDecodeError) else ""
-        raise BadKeyError("", f"is not JSON{place}") from None
+    except json.JSONDecodeError as fault:
+        raise BadKeyError("", f"is not JSON on line {fault.lineno}{_slip(fault)}") from None
+    except ValueError:
+        raise BadKeyError("", "is not JSON") from None
 
 
 def expect(condition: object, key: str, problem: str) -> None:
@@ -81,9 +88,10 @@ def mismatch(value: Any, key: str, wanted: str) -> BadKeyError:
 
 
 def such_that(holds: Callable[[Any], object], wanted: str) -> Check:
-    def check(value: Any, key: str) -> None:
+    def check(value: Any, key: str) -> Any:
         if not holds(value):
             raise mismatch(value, key, wanted)
+        return value
 
     return check
 
@@ -115,6 +123,12 @@ def one_of(*options: object) -> Check:
     )
 
 
+def word(*options: str) -> Check:
+    """`one_of` for a file that people type, where case and spaces make no difference."""
+    exact = one_of(*options)
+    return lambda value, key: exact(spelled(text(value, key), options), key)
+
+
 def nullable(schema: Check) -> Check:
     return lambda value, key: None if value is None else schema(value, key)
 
@@ -123,11 +137,10 @@ def items(schema: Check, least: int = 0, most: float = math.inf) -> Check:
     """A list of so many values."""
     count = f" of {least}" if least == most else _between(least or -math.inf, most, " of")
 
-    def check(value: Any, key: str) -> None:
+    def check(value: Any, key: str) -> list[Any]:
         if not (isinstance(value, list | tuple) and least <= len(value) <= most):
             raise mismatch(value, key, f"a list{count}")
-        for index, item in enumerate(value):
-            schema(item, f"{key}[{index}]")
+        return [schema(item, f"{key}[{index}]") for index, item in enumerate(value)]
 
     return check
 
@@ -135,13 +148,11 @@ def items(schema: Check, least: int = 0, most: float = math.inf) -> Check:
 def entries(schema: Check, most: float = math.inf, names: Check = text) -> Check:
     """An object whose keys are the user's to choose."""
 
-    def check(value: Any, key: str) -> None:
-        if not isinstance(value, dict):
-            raise mismatch(value, key, "an object")
-        expect(len(value) <= most, key, f"has more than {most} entries")
-        for name, item in value.items():
-            names(name, inside(key, name))
-            schema(item, inside(key, name))
+    def check(value: Any, key: str) -> dict[str, Any]:
+        expect(len(_object(value, key)) <= most, key, f"has more than {most} entries")
+        places = {name: inside(key, name) for name in value}
+        pairs = ((names(name, at), schema(value[name], at)) for name, at in places.items())
+        return _without_repeats(pairs, key)
 
     return check
 
@@ -150,18 +161,62 @@ def record(required: Mapping[str, Check], optional: Mapping[str, Check] | None =
     """An object with these keys and no others. They are checked in order: put "format" first."""
     known = {**required, **(optional or {})}
 
-    def check(value: Any, key: str) -> None:
-        if not isinstance(value, dict):
-            raise mismatch(value, key, "an object")
+    def check(value: Any, key: str) -> dict[str, Any]:
+        given, checked = _object(value, key), {}
         for name, schema in known.items():
-            if name in value:
-                schema(value[name], inside(key, name))
+            if name in given:
+                checked[name] = schema(given[name], inside(key, name))
             else:
                 expect(name not in required, inside(key, name), "is missing")
-        for name in value:
-            expect(name in known, inside(key, name), "is unknown")
+        for name in (name for name in given if name not in known):
+            raise BadKeyError(inside(key, name), f"is unknown{hint(name, known)}")
+        return checked
 
     return check
+
+
+def typed_record(required: Mapping[str, Check], optional: Mapping[str, Check]) -> Check:
+    """`record` for a file that people type, where case and spaces in a key make no difference."""
+    exact, known = record(required, optional), (*required, *optional)
+
+    def check(value: Any, key: str) -> Any:
+        pairs = ((spelled(name, known), item) for name, item in _object(value, key).items())
+        return exact(_without_repeats(pairs, key), key)
+
+    return check
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            contents = file.read(MOST_JSON_BYTES + 1)
+    except OSError as fault:
+        reason = (fault.strerror or "it is no file").lower()
+        raise InputError(f'"{path.name}" cannot be opened ({reason}); check its path.') from fault
+    _expect_small(contents)
+    return contents
+
+
+def _expect_small(contents: bytes | str) -> None:
+    expect(len(contents) <= MOST_JSON_BYTES, "", f"is larger than {MOST_JSON_BYTES / 1e6:g} MB")
+
+
+def _slip(fault: json.JSONDecodeError) -> str:
+    """What people write that JSON does not allow."""
+    before, after = fault.doc[: fault.pos].rstrip(), fault.doc[fault.pos :]
+    if after.startswith(("//", "/*", "#")):
+        return ", which has a comment"
+    if "trailing comma" in fault.msg or (before.endswith(",") and after.startswith(("}", "]"))):
+        return ", where a comma follows the last item"
+    if "escape" in fault.msg:
+        return ", which has a single backslash"
+    return f", at {_shortened(after.splitlines()[0], 20)!r}" if after.strip() else ""
+
+
+def _object(value: Any, key: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise mismatch(value, key, "an object")
+    return value
 
 
 def _is_number(value: Any) -> bool:
@@ -179,9 +234,9 @@ def _shortened(quote: str, longest: int) -> str:
     return quote if len(quote) <= longest else f"{quote[:longest]}…"
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: Iterable[tuple[str, Any]], key: str = "") -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, value in pairs:
-        expect(name not in found, name, "is given twice")
+        expect(name not in found, inside(key, name), "is given twice")
         found[name] = value
     return found

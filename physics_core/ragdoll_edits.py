@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,9 @@ from .directing import MOST_STRENGTH
 from .errors import InputError
 from .fitting import fit_ragdoll
 from .ragdoll import EXTRA, RagdollSpec, as_vector
+from .roles import HUMAN_BODIES, body_named
 from .skeleton import ROLES, Clip, Skeleton, Skin
+from .spelling import hint, spelled
 from .storage import replacing
 
 EDITS_FORMAT = 1
@@ -36,6 +38,8 @@ class RagdollEdits:
     chains: tuple[Chain, ...] = ()
     prefix: str = ""
     """Of the bones' names on the rig that these were made for."""
+    file: str = field(default="", compare=False)
+    """The name of the preset that these come straight from, and not by way of a .blend."""
 
     def on(self, names: Sequence[str]) -> RagdollEdits:
         """The same edits, with bones spelled as on a rig with these names."""
@@ -53,7 +57,13 @@ class RagdollEdits:
             ),
             tuple(replace(chain, bone=respelled(chain.bone)) for chain in self.chains),
             rig_prefix(names),
+            self.file,
         )
+
+    def missing_bones(self, names: Sequence[str]) -> list[str]:
+        """Those of edited bodies that are not among these names."""
+        bones = (e.body.removeprefix(EXTRA) for e in self.bodies if e.body.startswith(EXTRA))
+        return [bone for bone in bones if bone not in names]
 
     def bones_on(self, names: Sequence[str]) -> tuple[tuple[str, str], ...]:
         return self.on(names).bones if self.bones else ()
@@ -92,6 +102,12 @@ def edited(
 ) -> tuple[RagdollSpec, BoneMap]:
     """The fitted ragdoll with the chains and the bodies' edits. `edits.bones` goes into the fit."""
     edits, fitted_names = edits.on(skeleton.names), ragdoll.names
+    # A .blend may keep the edit of a bone that has since been deleted.
+    for bone in edits.missing_bones(skeleton.names) if edits.file else ():
+        raise InputError(
+            f'"{edits.file}" edits the body "{EXTRA}{bone}", but the rig has no such bone'
+            f"{hint(bone, skeleton.names, likeness=0)}; correct or remove that edit."
+        )
     if driven := chain_bones(skeleton, bone_map, edits.chains):
         added = [bone for bone in driven if bone not in bone_map.bones]
         if skin is not None and (taken := np.isin(skin.bones, added)).any():
@@ -107,6 +123,16 @@ def edited(
     return with_chain_torques(ragdoll, set(ragdoll.names) - set(fitted_names)), bone_map
 
 
+def idle_edits(ragdoll: RagdollSpec, edits: RagdollEdits, names: Sequence[str]) -> Iterator[str]:
+    """A notice for each edit of a bone that the edited ragdoll has no such body for."""
+    for edit in edits.on(names).bodies:
+        if edit.body not in (*ragdoll.names, *HUMAN_BODIES) and edit != BodyEdit(edit.body):
+            yield (
+                f'The ragdoll has no body "{edit.body}"{hint(edit.body, ragdoll.names)}, so its '
+                "edit does nothing; name the body by its role, or add a chain with that bone."
+            )
+
+
 def save_edits(edits: RagdollEdits, path: Path) -> None:
     try:
         with replacing(path) as partial:
@@ -116,7 +142,8 @@ def save_edits(edits: RagdollEdits, path: Path) -> None:
 
 
 def load_edits(path: Path) -> RagdollEdits:
-    return _edits(checks.read_json(path, _PRESET, "correct it, or save the preset again"))
+    preset = checks.read_typed_json(path, _PRESET, "correct it, or save the preset again")
+    return replace(_edits(preset), file=path.name)
 
 
 def edits_text(edits: RagdollEdits) -> str:
@@ -133,9 +160,7 @@ def edits_text(edits: RagdollEdits) -> str:
 
 def parse_edits(text: str) -> RagdollEdits:
     """The inverse of `edits_text`. Call it inside `checks.reading`."""
-    preset = checks.parse_json(text.encode())
-    _PRESET(preset, "")
-    return _edits(preset)
+    return _edits(_PRESET(checks.parse_json(text), ""))
 
 
 def _edits(preset: dict[str, Any]) -> RagdollEdits:
@@ -168,12 +193,26 @@ def _edit(body: str, entry: dict[str, Any]) -> BodyEdit:
     )
 
 
-def _limits(ends: Any, key: str) -> None:
+def _limits(ends: Any, key: str) -> Any:
     checks.items(checks.number(-180, 180), 2, 2)(ends, key)
     checks.expect(ends[0] <= ends[1], key, "has its lower limit above its upper")
+    return ends
 
 
-_BODY = checks.record(
+def _role(name: str, key: str) -> str:
+    if (role := spelled(name, ROLES)) not in ROLES:
+        raise checks.mismatch(name, key, f'a role such as "thigh.L"{hint(name, ROLES)}')
+    return role
+
+
+def _body(name: str, key: str) -> str:
+    if (body := body_named(name)) is None:
+        wanted = f'a role such as "thigh.L"{hint(name, HUMAN_BODIES)}, or "{EXTRA}" and a bone'
+        raise checks.mismatch(name, key, wanted)
+    return body
+
+
+_BODY = checks.typed_record(
     {},
     {
         **dict.fromkeys(_FACTORS, checks.number(*FACTOR_RANGE)),
@@ -182,21 +221,16 @@ _BODY = checks.record(
         "strength": checks.number(0, MOST_STRENGTH),
     },
 )
-_ROLE = checks.such_that(lambda name: name in ROLES, 'a role such as "thigh.L"')
-_BODY_NAME = checks.such_that(
-    lambda name: name in (*ROLES, "spine") or name.startswith(EXTRA),
-    f'a role such as "thigh.L", or "{EXTRA}" and a bone',
-)
 _BONE = checks.such_that(
     lambda name: isinstance(name, str) and re.fullmatch(r"[^\0\ud800-\udfff]+", name),
     "a bone's name",
 )
-_PRESET = checks.record(
+_PRESET = checks.typed_record(
     {"format": checks.one_of(EDITS_FORMAT)},
     {
         "prefix": checks.text,
-        "bones": checks.entries(_BONE, names=_ROLE),
-        "chains": checks.entries(checks.one_of("passive", "driven"), MOST_BODIES, _BONE),
-        "bodies": checks.entries(_BODY, 10 * MOST_BODIES, _BODY_NAME),
+        "bones": checks.entries(_BONE, names=_role),
+        "chains": checks.entries(checks.word("passive", "driven"), MOST_BODIES, _BONE),
+        "bodies": checks.entries(_BODY, 10 * MOST_BODIES, _body),
     },
 )

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from difflib import get_close_matches
 from types import MappingProxyType
 
 import numpy as np
 
-from .errors import InputError
+from .errors import InputError, require_known
+from .ragdoll import EXTRA
 from .role_limbs import shaped_limbs
 from .role_names import LIMBS, broken_link, named_roles
 from .role_trunk import trunk_roles
 from .rotations import length
 from .skeleton import OPTIONAL_ROLES, ROLES, SIDES, Clip, Roles, Skeleton
+from .spelling import hint, spelled
 
+HUMAN_BODIES = (*ROLES, "spine")
 _MOST_SAMPLES = 60
 _LIMB_ROOTS = ("thigh.L", "thigh.R", "upper_arm.L", "upper_arm.R")
 
@@ -42,13 +44,19 @@ def find_roles(
 
 
 def chosen_bone(skeleton: Skeleton, role: str, name: str) -> int:
-    if role not in ROLES:
-        raise InputError(f'There is no role "{role}"; use one of {", ".join(ROLES)}.')
-    if name not in skeleton.names:
-        closest = get_close_matches(name, skeleton.names, n=1)
-        hint = f' (the closest is "{closest[0]}")' if closest else ""
-        raise InputError(f'There is no bone "{name}" for {role}{hint}; choose another.')
-    return skeleton.names.index(name)
+    require_known("role", role, ROLES)
+    if (found := spelled(name, skeleton.names)) not in skeleton.names:
+        raise InputError(
+            f'There is no bone "{name}" for {role}{hint(name, skeleton.names)}; choose another.'
+        )
+    return skeleton.names.index(found)
+
+
+def body_named(typed: str) -> str | None:
+    """A body's name as a ragdoll would spell it, or None if no ragdoll has such a body."""
+    if typed.lstrip().startswith(EXTRA):
+        return typed.lstrip()
+    return body if (body := spelled(typed, HUMAN_BODIES)) in HUMAN_BODIES else None
 
 
 def _missing(roles: Roles) -> list[str]:

@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "addon_utils", "gpu", "gpu_extras", "blf"}
+DECODER = {"charset_normalizer"}
 DASK = {"dask", "distributed"}
 LEARNING = {"torch", "stable_baselines3", "gymnasium", "matplotlib"}
 CORE = sorted(ROOT.glob("physics_core/**/*.py"))
@@ -44,7 +45,7 @@ def test_the_scan_sees_nested_and_relative_imports():
 
 
 @pytest.mark.parametrize(
-    ("files", "extra"), [(CORE, {"pybullet", *LEARNING}), (ADDON, BLENDER | DASK)]
+    ("files", "extra"), [(CORE, {"pybullet", *DECODER, *LEARNING}), (ADDON, BLENDER | DASK)]
 )
 def test_each_layer_imports_only_what_it_may(files, extra):
     allowed = {"here", "numpy", *sys.stdlib_module_names, *extra}
@@ -60,6 +61,10 @@ def test_the_core_never_imports_the_addon():
 
 def test_one_module_imports_pybullet():
     assert [path.name for path in CORE + ADDON if "pybullet" in packages_of(path)] == ["world.py"]
+
+
+def test_one_module_turns_bytes_into_text():
+    assert [path.name for path in CORE + ADDON if packages_of(path) & DECODER] == ["decoding.py"]
 
 
 def test_only_training_imports_the_learn_extra():
@@ -78,6 +83,7 @@ def test_the_addon_starts_no_thread_and_leaves_the_import_path_alone():
 
 def test_the_worker_and_the_command_start_without_blender_or_the_learn_extra():
     modules = "poise.physics_core.worker, poise.physics_core.simulation, poise.blender_addon.cli"
-    script = f"import sys, {modules}; print(sorted(set(sys.modules) & {BLENDER | LEARNING}))"
+    heavy = BLENDER | DECODER | LEARNING
+    script = f"import sys, {modules}; print(sorted(set(sys.modules) & {heavy}))"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "[]"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 import os
 import re
 import tomllib
@@ -15,11 +14,15 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from ...physics_core.decoding import decoded
 from ...physics_core.errors import InputError, require
+from ...physics_core.spelling import spelled
+from ..argument_values import LONGEST_WAIT_S
 from ..inputs import find_clips, is_reported, place_of
 from ..naming import Names, folded, output_folder
+from ..typed_paths import BACKSLASH_REMEDY, job_path
 from .ledger import Job, is_claimed
-from .sweeps import require_few, require_keys
+from .sweeps import keyed, require_few
 from .variations import variations
 
 JOB_FORMAT = 1
@@ -40,34 +43,47 @@ class Batch:
 
 def load_batch(path: Path, out: Path | None = None) -> Batch:
     """`out` replaces the file's own folder for results."""
-    try:
-        document = tomllib.loads(path.read_bytes().decode("utf-8-sig"))
-    except OSError as fault:
-        raise InputError(f'"{path}" cannot be read ({fault.strerror}); check the path.') from None
-    except (ValueError, RecursionError) as fault:
-        raise InputError(f'"{path.name}" is not TOML in UTF-8 ({fault}); correct it.') from None
+    document = _document(path)
     try:
         return _batch(document, place_of(path), out)
     except InputError as fault:
         raise InputError(f'In "{path.name}": {fault}') from None
 
 
+def _document(path: Path) -> dict[str, Any]:
+    try:
+        text = decoded(path.read_bytes(), path.name)
+    except OSError as fault:
+        raise InputError(f'"{path}" cannot be read ({fault.strerror}); check the path.') from None
+    lines = re.split(r"\r\n?|\n", text)
+    try:
+        return tomllib.loads("\n".join(lines))
+    except (ValueError, RecursionError) as fault:
+        at = re.search(r"at line (\d+)", str(fault))
+        line = lines[int(at[1]) - 1].strip() if at else ""
+        if "\\" in line and not re.search("overwrite|twice", str(fault)):
+            cause = f"has a backslash that TOML cannot read in {line[:80]}; {BACKSLASH_REMEDY}"
+        else:
+            cause = f"is not TOML ({fault}); correct {repr(line[:80]) if line else 'it'}"
+        raise InputError(f'"{path.name}" {cause}.') from None
+
+
 def _batch(document: dict[str, Any], path: Path, out: Path | None) -> Batch:
-    stated, folder = document.get("format"), path.parent
+    stated = next((document[key] for key in document if spelled(key, _KEYS) == "format"), None)
     require(stated is not None, f'There is no "format"; begin with format = {JOB_FORMAT}.')
     require(
         type(stated) is int and stated == JOB_FORMAT,
         f"The format is {stated!r}, and this Poise reads {JOB_FORMAT}; correct it or update Poise.",
     )
-    require_keys(document, _KEYS, "")
+    document, folder = keyed(document, _KEYS, ""), path.parent
     limit_s = document.get("time_limit", _TIME_LIMIT_S)
     require(
-        type(limit_s) in (int, float) and 0 < limit_s < math.inf,
+        type(limit_s) in (int, float) and 0 < limit_s <= LONGEST_WAIT_S,
         '"time_limit" is not a time; give the seconds that one job may take.',
     )
     if out is None:
         require(_is_path(document.get("out")), '"out" names no folder; set it, or give --out.')
-        out = folder / document["out"]
+        out = folder / job_path(document["out"], "out", folder)
     out = output_folder(out)
     clips, each = _clips(document.get("clips"), folder, out), variations(document, folder)
     require_few(len(clips) * len(each))
@@ -88,8 +104,9 @@ def _clips(given: Any, folder: Path, out: Path) -> list[Path]:
         bool(entries) and all(map(_is_path, entries)),
         '"clips" is not a list of files, folders or globs; write it like ["mocap/*.bvh"].',
     )
+    paths = [job_path(entry, "clips", folder) for entry in entries]
     clips, faults = find_clips(
-        map(Path, entries), lambda clip: is_claimed(clip, out) or is_reported(clip, out), folder
+        paths, lambda clip: is_claimed(clip, out) or is_reported(clip, out), folder
     )
     if faults:
         raise InputError(faults[0])

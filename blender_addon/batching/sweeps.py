@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator
-from difflib import get_close_matches
 from itertools import product
 from typing import Any
 
+from ...physics_core.checks import inside
 from ...physics_core.errors import InputError, require
+from ...physics_core.roles import body_named
+from ...physics_core.spelling import hint, spelled
 
 MOST_JOBS = 100_000
 _PUSH_DEFAULTS = {"body": "chest", "duration": 0.2}
@@ -21,7 +23,7 @@ def choices(value: Any, key: str) -> list[Any]:
         listed = value if isinstance(value, list) else [value]
         require(bool(listed), f'"{key}" is empty; give it a value, or remove it.')
         return listed
-    require_keys(value, ("from", "to", "count"), key)
+    value = keyed(value, ("from", "to", "count"), key)
     first, last = (_number(value.get(end), f"{key}.{end}") for end in ("from", "to"))
     whole = isinstance(first, int) and isinstance(last, int)
     count = _count(value.get("count", abs(last - first) + 1 if whole else None), f"{key}.count")
@@ -31,7 +33,7 @@ def choices(value: Any, key: str) -> list[Any]:
 
 def pushes(sweep: dict[str, Any], key: str) -> Iterator[tuple[str, str]]:
     """The label and the --push of every combination."""
-    require_keys(sweep, _PUSH_KEYS, key)
+    sweep = keyed(sweep, _PUSH_KEYS, key)
     given = _PUSH_DEFAULTS | sweep
     for name in _PUSH_KEYS:
         require(
@@ -49,6 +51,7 @@ def pushes(sweep: dict[str, Any], key: str) -> Iterator[tuple[str, str]]:
         f'"{key}.body" is not text; name a role, such as "chest".',
     )
     require_few(len(bodies) * math.prod(map(len, numbers)))
+    bodies = [body_named(body) or body for body in bodies]
     for body, degrees, newtons, at_s, duration_s in product(bodies, *numbers):
         angle = math.radians(degrees)
         # Rounded, so that every system's sine gives the same job.
@@ -58,13 +61,19 @@ def pushes(sweep: dict[str, Any], key: str) -> Iterator[tuple[str, str]]:
         yield label, f"{at_s:.10g}:{body}:{x:.10g},{y:.10g},0:{duration_s:.10g}"
 
 
-def require_keys(table: Any, known: Collection[str], where: str) -> None:
+def keyed(table: Any, known: Collection[str], where: str) -> dict[str, Any]:
+    """The table with its keys spelled as the known ones. Any other key is refused."""
     require(isinstance(table, dict), f'"{where}" is not a table; write it as [{where}].')
-    for key in table:
+    found = {}
+    for typed, value in table.items():
+        key, place = spelled(typed, known), inside(where, typed)
         if key not in known:
-            close = get_close_matches(key, known, 1)
-            remedy = f'the closest is "{close[0]}"' if close else f"use {', '.join(known)}"
-            raise InputError(f'There is no key "{where}{"." if where else ""}{key}"; {remedy}.')
+            close = hint(typed, known)
+            remedy = "correct or remove it" if close else f"use {', '.join(known)}"
+            raise InputError(f'There is no key "{place}"{close}; {remedy}.')
+        require(key not in found, f'"{place}" is given twice; remove one of them.')
+        found[key] = value
+    return found
 
 
 def require_few(jobs: int) -> None:

@@ -11,13 +11,18 @@ from typing import Any
 
 from ...physics_core.errors import InputError, require
 from ...physics_core.gait_files import GAITS
+from ...physics_core.spelling import spelled
+from ..argument_values import tidy
 from ..arguments import bake_flags, parse_bake
 from ..policies import DEMO
-from .sweeps import choices, pushes, require_few, require_keys
+from ..typed_paths import job_path
+from .sweeps import choices, keyed, pushes, require_few
 
 _NOT_PER_JOB = ("out", "jobs", "time-limit")
-_SWITCHES = ("loop", "in-place", "blind", "preview")
+_SWITCHES = ("loop", "in-place", "blind", "preview", "scene-gravity", "auto-scenery")
 _REPEATABLE = ("push", "bone", "control", "export")
+_FILES = {"ragdoll": (), "policy": (DEMO,), "gait": GAITS}
+"""The flags that take a file, with the words that each takes in its place."""
 
 Flag = tuple[str, str | Path | None]
 """A name with its value: text, a preset's or a policy's file, or None for a switch."""
@@ -74,14 +79,12 @@ def _check(flags: tuple[Flag, ...]) -> tuple[str, ...]:
 
 
 def _named(table: Any, where: str) -> dict[str, Any]:
-    """A table by the names of its flags, which may be written with "_" for "-"."""
-    if isinstance(table, dict):
-        table = {key.replace("_", "-"): value for key, value in table.items()}
-        for name in set(_NOT_PER_JOB) & table.keys():
+    """A table by the names of its flags."""
+    for typed in table if isinstance(table, dict) else ():
+        if (name := spelled(typed, _NOT_PER_JOB)) in _NOT_PER_JOB:
             raise InputError(f'"{where}.{name}" is about the whole batch; give it as --{name}.')
     known = [name for name in bake_flags() if name not in _NOT_PER_JOB and name[:3] != "no-"]
-    require_keys(table, known, where)
-    return dict(table)
+    return keyed(table, known, where)
 
 
 def _table_flags(table: Any, where: str, folder: Path) -> list[Flag]:
@@ -113,13 +116,12 @@ def _flags(name: str, value: Any, where: str, folder: Path) -> list[Flag]:
         f'"{key}" is not one text or number; write it as for --{name}, '
         "and put lists and sweeps under [vary].",
     )
-    if name == "policy" and value != DEMO:
-        return [(name, folder / str(value))]
-    if name == "ragdoll" or (name == "gait" and value not in GAITS):
-        path = folder / str(value)
-        if name == "ragdoll" or path.suffix.lower() == ".json" or path.is_file():
+    text = tidy(name, f"{value:.15g}" if isinstance(value, float) else str(value))
+    if name in _FILES and text not in _FILES[name]:
+        path = folder / job_path(text, key, folder)
+        if name != "gait" or path.suffix.lower() == ".json" or path.is_file():
             return [(name, path)]
-    return [(name, f"{value:.15g}" if isinstance(value, float) else str(value))]
+    return [(name, text)]
 
 
 def _label(name: str, flags: list[Flag]) -> str:

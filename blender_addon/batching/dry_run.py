@@ -1,0 +1,48 @@
+"""Lists a batch's jobs, and refuses those that would be refused whatever their clips hold."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from ...physics_core.errors import InputError, require
+from ..arguments import parse_bake
+from ..census import require_openable
+from ..cli import BAD_INPUT, BAKED, complain, say
+from ..policies import read_policy
+from ..settings import Settings
+from .ledger import Job
+from .summary import status_name
+
+
+def dry_run(jobs: Sequence[Job], statuses: Mapping[str, int | None], count: str) -> int:
+    """`statuses` are those of earlier runs, by job. Returns the exit status."""
+    refusals: dict[str, str] = {}
+    for job in jobs:
+        state = status_name(statuses[job.name])
+        try:
+            require_openable(job.clip)
+            if job.clip.suffix.lower() != ".blend":
+                _require_enough(*job.variation.arguments)
+        except InputError as refusal:
+            state = status_name(BAD_INPUT) if job.clip.is_file() else "missing"
+            refusals.setdefault(str(refusal), job.name)
+        say(f"{state:9}  {job.name}  {' '.join((job.shown_clip, *job.variation.arguments))}")
+    say(count)
+    for sentence, name in refusals.items():
+        complain(f"{name}: {sentence}", BAD_INPUT)
+    return BAD_INPUT if refusals else BAKED
+
+
+@cache
+def _require_enough(*arguments: str) -> None:
+    """For a clip that has no saved settings to complete these flags."""
+    request = parse_bake(["--out=.", *arguments])
+    settings = request.applied_to(Settings())
+    request.require_walker([settings.controller])
+    if settings.controller == "learned":
+        read_policy(settings.policy)
+    require(
+        settings.walk.curve is None,
+        "Only a .blend can hold a curve; leave out --curve, or use one.",
+    )

@@ -1,0 +1,33 @@
+"""Paths as people type them."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from ..physics_core.errors import require
+
+BACKSLASH_REMEDY = "write the path with / for each backslash, or in 'single quotes'"
+
+
+def typed_path(text: str | Path) -> Path:
+    """With "~" as the home folder."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on "~walk.bvh")
+
+
+def job_path(text: str, key: str, folder: Path) -> Path:
+    """A path in the job file in `folder`, which may have been written on another system."""
+    require(
+        not re.search(r"[\0-\x1f]", text),
+        f'In "{key}", TOML took a backslash for the start of a tab or the like; '
+        f"{BACKSLASH_REMEDY}.",
+    )
+    if os.name != "nt" and not os.path.lexists(folder / text):
+        require(
+            not re.match(r"[A-Za-z]:[\\/]|\\\\", text),
+            f'"{key}" is {text}, which only Windows can find; '
+            "give a path of this machine, with / for each backslash.",
+        )
+        text = text.replace("\\", "/")
+    return typed_path(text)
