@@ -9,12 +9,14 @@ import numpy as np
 from . import rotations as rot
 from .directing import Pin
 from .dynamics import State
+from .live_multibody import Link
 from .live_props import LiveProps
+from .live_puppet import Puppet
 from .rotations import Array
 from .shot import GRAVITY_M_S2
 from .signals import smoothstep
 from .tracks import Pose, Track
-from .world import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS, Puppet
+from .world import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS
 
 _STRONGEST = 12.0
 """In body weights. Past this a pin stretches."""
@@ -60,10 +62,12 @@ class Harness:
         self._engine = engine = puppet.engine
         self._most_n = 10 * _STRONGEST * GRAVITY_M_S2 * puppet.model.mass_kg
         zero = (0, 0, 0)
-        self._id = engine.createConstraint(puppet.id, -1, -1, -1, engine.JOINT_FIXED, *[zero] * 3)
+        self._id = engine.createConstraint(
+            *puppet.links[0], -1, -1, engine.JOINT_FIXED, *[zero] * 3
+        )
         for link, body in puppet.body_of_link.items():
             if body and puppet.model.in_leg[body - 1]:
-                engine.setCollisionFilterGroupMask(puppet.id, link, CHARACTERS, PROPS)
+                engine.setCollisionFilterGroupMask(*link, CHARACTERS, PROPS)
 
     def carry(self, pelvis: Pose, step_s: float) -> None:
         lead_s = step_s / ERROR_REDUCTION
@@ -156,22 +160,24 @@ class LivePins:
         gap_m = own.position_m - target.position_m
         return Grip(time_s, back @ gap_m, back @ drift_m_s, back @ own.rotation)
 
-    def _ends(self, tie: Tie) -> tuple[int, int, int, int]:
-        """The engine's body and link at either end; -1 for an object, which it does not have."""
+    def _ends(self, tie: Tie) -> tuple[Link, Link]:
+        """The multibody is -1 for an object, which the engine does not have."""
 
-        def link(character: int, name: str) -> tuple[int, int]:
+        def link(character: int, name: str) -> Link:
             puppet = self._puppets[character]
-            return puppet.id, puppet.links[puppet.model.spec.index(name)]
+            return puppet.links[puppet.model.spec.index(name)]
 
         pin, own = tie.pin, link(tie.character, tie.pin.body)
         if pin.to_character:
-            return *own, *link(*pin.to_character)
-        return *own, -1 if pin.to_prop is None else self._props.ids[pin.to_prop], -1
+            return own, link(*pin.to_character)
+        return own, Link(-1 if pin.to_prop is None else self._props.ids[pin.to_prop], -1)
 
     def _constrain(self, tie: Tie, grip: Grip) -> int:
         engine, carried = self._engine, tie.pin.to_prop is not None
+        own, other = self._ends(tie)
         constraint: int = engine.createConstraint(
-            *self._ends(tie),
+            *own,
+            *other,
             engine.JOINT_FIXED if carried else engine.JOINT_POINT2POINT,
             (0, 0, 0),
             (0, 0, 0),
@@ -182,12 +188,12 @@ class LivePins:
 
     def _collide(self, tie: Tie, collide: bool) -> None:
         """What is held may overlap the body that holds it, and the next one up the limb."""
-        own, link, other, other_link = self._ends(tie)
+        own, other = self._ends(tie)
         puppet = self._puppets[tie.character]
-        body = puppet.model.spec.bodies[puppet.links.index(link)]
-        for near in {link, puppet.links[max(body.parent, 0)]}:
-            if other >= 0:
-                self._engine.setCollisionFilterPair(own, other, near, other_link, int(collide))
-        if other < 0 and body.name.startswith(("hand", "forearm")):
+        body = puppet.model.spec.bodies[puppet.body_of_link[own]]
+        for near in {own, puppet.links[max(body.parent, 0)]}:
+            if other.multibody >= 0:
+                self._engine.let_collide(near, other, collide)
+        if other.multibody < 0 and body.name.startswith(("hand", "forearm")):
             mask = CHARACTERS | PROPS | GROUND * collide
-            self._engine.setCollisionFilterGroupMask(own, link, CHARACTERS, mask)
+            self._engine.setCollisionFilterGroupMask(*own, CHARACTERS, mask)

@@ -15,12 +15,13 @@ from .fields import areas_m2
 from .joint_stops import JointStops
 from .live_pins import Harness, LivePins
 from .live_props import LiveProps
+from .live_puppet import Puppet
 from .live_scenery import FLESH_BOUNCE, FLOOR, LiveScenery
 from .rotations import Array
 from .senses import Senses, Touch
 from .shot import PHYSICS_HZ, TICK_S, Push
 from .stage import Moment, Stage
-from .world import Engine, Puppet
+from .world import Engine
 
 Pushes = tuple[tuple[Push, ...], ...]
 """Each character's."""
@@ -59,7 +60,7 @@ class LiveStage:
             puppet.state()
             if setting.solids or any(fixture.collider.bounce for fixture in setting.fixtures):
                 for link in puppet.links:
-                    engine.changeDynamics(puppet.id, link, restitution=FLESH_BOUNCE)
+                    engine.changeDynamics(*link, restitution=FLESH_BOUNCE)
         self.harnesses = {
             who: Harness(puppet)
             for who, puppet in enumerate(self.puppets)
@@ -235,11 +236,11 @@ class LiveStage:
         """Notes the touches. Returns the deepest, as a share of how deep one may be."""
         deepest = 0.0
         for puppet, touches in zip(self.puppets, self._touches, strict=True):
-            for contact in self._engine.getContactPoints(puppet.id):
-                _, _, other, link, _, point, _, normal, gap_m, force_n = contact[:10]
-                if force_n > 0 and other != puppet.id:
+            for contact in (c for own in puppet.ids for c in self._engine.getContactPoints(own)):
+                _, own, other, link, _, point, _, normal, gap_m, force_n = contact[:10]
+                if force_n > 0 and other not in puppet.ids:
                     owner = self._scenery.owners.get(other)
-                    body = puppet.body_of_link[link]
+                    body = puppet.body_of_link[own, link]
                     touches.append(Touch(body, point, normal, force_n * step_s, owner is None))
                     allowed_m = _DEEPEST_IN_FLOOR_M if owner == FLOOR else _DEEPEST_M
                     deepest = max(deepest, -gap_m / allowed_m)

@@ -8,9 +8,9 @@ import pytest
 from poise.physics_core import rotations as rot
 from poise.physics_core import signals
 from poise.physics_core.dynamics import Dynamics, Model, State
+from poise.physics_core.live_puppet import World
 from poise.physics_core.shot import GRAVITY_M_S2, Push
 from poise.physics_core.simulation import simulate
-from poise.physics_core.world import World
 from shots import standing
 
 FINE_HZ = 24_000
@@ -19,8 +19,8 @@ FINE_HZ = 24_000
 
 @pytest.mark.parametrize("seed", range(3))
 def test_inverse_dynamics_gives_the_torques_that_pybullet_was_given(seed, monkeypatch):
-    monkeypatch.setattr("poise.physics_core.world._TOES_SHARE", 1e-4)  # the equations omit toes
-    monkeypatch.setattr("poise.physics_core.world.PHYSICS_HZ", FINE_HZ)
+    monkeypatch.setattr("poise.physics_core.live_multibody._TOES_SHARE", 1e-4)  # no toes
+    monkeypatch.setattr("poise.physics_core.live_puppet.PHYSICS_HZ", FINE_HZ)
     random, model = np.random.default_rng(seed), Model(standing(0.1).ragdoll)
     turns, spins = random.normal(size=(2, model.count, 3))
     state = State(rot.from_vector(turns), spins, 5 * rot.UP, random.normal(size=3))
@@ -84,8 +84,8 @@ def test_an_engine_owes_nothing_to_the_one_whose_client_it_has():
         with World(model, crossed) as world:
             world.ignore_collisions(ignored)
             world.engine.performCollisionDetection()
-            links = world.links[left], world.links[right]
-            return bool(world.engine.getContactPoints(world.id, world.id, *links))
+            (own, one), (_, other) = world.links[left], world.links[right]
+            return bool(world.engine.getContactPoints(own, own, one, other))
 
     assert [touching(frozenset(pairs)) for pairs in ([], [(left, right)], [])] == [
         True,

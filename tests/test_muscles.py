@@ -7,10 +7,10 @@ import pytest
 
 from poise.physics_core import rotations as rot
 from poise.physics_core.dynamics import Dynamics, Model, State
+from poise.physics_core.live_puppet import World
 from poise.physics_core.muscles import Actuator, Errors, Gains, Muscles
 from poise.physics_core.ragdoll import RagdollSpec
-from poise.physics_core.shot import MuscleStyle
-from poise.physics_core.world import PHYSICS_HZ, World
+from poise.physics_core.shot import PHYSICS_HZ, MuscleStyle
 from shots import standing
 
 ZERO = (0.0, 0.0, 0.0)
