@@ -7,12 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from build_support.environment import ROOT, run_command, set_up
+from build_support.environment import ROOT, run_command, set_up, set_up_readers
 
 # Whole files go to each process, so that a module's fixtures are made once.
 IN_PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
 TOOLS = {"zip": "build_support.extension", "matrix": "build_support.matrix"}
 NEED_PYTORCH = ("policy", "test", "setup")
+NEED_READERS = ("test", "setup")
 
 
 def main() -> int:
@@ -24,7 +25,7 @@ def main() -> int:
         choices=("zip", "matrix", "demo", "examples", "policy", "test", "setup"),
         help="zip (the default) writes dist/, matrix installs it and bakes in each Blender, "
         "demo and examples write out/, policy trains the demo character's policy again, "
-        "setup only makes .venv",
+        "setup only installs what the tests need",
     )
     parser.add_argument(
         "arguments", nargs=argparse.REMAINDER, help="for pytest; or see zip --help, matrix --help"
@@ -37,6 +38,8 @@ def main() -> int:
         parser.error(f"{options.target} takes no arguments")
 
     python = str(set_up(learn=options.target in NEED_PYTORCH))
+    if options.target in NEED_READERS:
+        set_up_readers()
     if options.target in TOOLS:  # They run where the user is, because they take paths.
         command = [python, "-m", TOOLS[options.target], *options.arguments]
         return subprocess.run(command, env={**os.environ, "PYTHONPATH": str(ROOT)}).returncode

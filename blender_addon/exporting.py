@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
-import struct
-from collections.abc import Sequence
+import math
+import shutil
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,144 +13,151 @@ import bpy
 import numpy as np
 
 from ..physics_core.errors import InputError, require
-from ..physics_core.storage import replacing
-from . import takes
-from .backdrop import backdrop_of
-from .export_bvh import write_bvh
-from .export_motion import rig_motion
-from .export_scene import export_scene
+from ..physics_core.litter import temporary_folder
+from ..physics_core.ownership import Results
+from ..physics_core.rotations import Array
+from . import properties, takes
+from .exports import fbx, gltf
+from .exports.bvh import write_bvh
+from .exports.followers import with_followers
+from .exports.meshes import rest_geometry
+from .exports.recordings import record
+from .exports.scene import ExportScene, empty_scene
+from .exports.skeletons import skeletons_of
+from .playback import playing_now
 from .quiet import quiet
+from .report import Report
 from .settings import EXPORT_FORMATS
+from .timeline import Timeline
 
-_EXPORTERS = {"fbx": ("fbx", "FBX format"), "glb": ("gltf", "glTF 2.0 format")}
-_GLB_JSON_AT = 20
+_ADD_ONS = {"fbx": ("fbx", "FBX format"), "glb": ("gltf", "glTF 2.0 format")}
+_WRITERS = {"fbx": (fbx.write_fbx, fbx.CONVENTIONS), "glb": (gltf.write_glb, gltf.CONVENTIONS)}
 
 
-def export_take(armature: Any, path: Path) -> list[Path]:
+def export_take(armature: Any, path: Path, overwrite: bool = False) -> list[Path]:
     """Exports the current take's cast over the take's frames, as it plays now."""
     if (take := takes.current(armature)) is None:
         raise InputError(f'"{armature.name}" has no take; simulate it first.')
     first, last = map(round, take.frame_range)
-    return export([part.owner for part in takes.cast_of(armature, take)], (first, last), path)
+    owners = [part.owner for part in takes.cast_of(armature, take)]
+    return _export_as(path, overwrite, owners, (first, last))
 
 
-def export(owners: Sequence[Any], frames: tuple[int, int], path: Path) -> list[Path]:
-    """The suffix gives the format. Returns the files, of which BVH needs one for each armature."""
-    kind = path.suffix.lower()[1:]
+def export(
+    owners: Sequence[Any], frames: tuple[int, int], path: Path, overwrite: bool = False
+) -> list[Path]:
+    """Exports these objects, with all that follows them, between two frames of the timeline.
+
+    The suffix gives the format. Returns the files, of which BVH needs one for each character. They
+    take a free name unless what is in the way is Poise's own, or `overwrite` allows it.
+    """
+    return _export_as(path, overwrite, owners, Timeline.of_scene().key_range(frames))
+
+
+def export_ends(owners: Sequence[Any], suffix: str) -> list[str]:
+    """What follows the stem in the name of each file."""
+    count = len(_armatures(owners)) if suffix.lower() == "bvh" else 1
+    return [suffix, *(f"{number}.{suffix}" for number in range(2, count + 1))]
+
+
+def export_into(
+    results: Results, owners: Sequence[Any], frames: tuple[int, int], suffix: str
+) -> None:
+    """The same as `export`, to results that have the `export_ends`."""
+    _write(results, owners, Timeline.of_scene().key_range(frames), suffix)
+
+
+def _export_as(
+    path: Path, overwrite: bool, owners: Sequence[Any], key_range: tuple[int, int]
+) -> list[Path]:
+    suffix = path.suffix[1:]
     require(
-        kind in EXPORT_FORMATS,
+        suffix.lower() in EXPORT_FORMATS,
         f'"{path.name}" is of an unknown kind; end it with .{" or .".join(EXPORT_FORMATS)}.',
     )
     require(path.parent.is_dir(), f'There is no folder "{path.parent}"; choose one that exists.')
     require(not path.is_dir(), f'"{path.name}" is a folder; choose another name.')
+    results = Results(path.with_suffix(""), export_ends(owners, suffix), overwrite)
+    _write(results, owners, key_range, suffix)
+    results.tell()
+    return results.written
+
+
+def _write(
+    results: Results, owners: Sequence[Any], key_range: tuple[int, int], suffix: str
+) -> None:
+    kind, armatures = suffix.lower(), _armatures(owners)
+    _require_ready(kind, owners)
+    frames, rate_hz = _samples(*key_range)
+    reports = {each: report for each in armatures if (report := _report_of(each))}
+    anchors = with_followers(owners)
+    played = record(_armatures(anchors) if kind == "bvh" else anchors, frames)
+    skeletons = skeletons_of(anchors, played, {o: report.bones for o, report in reports.items()})
+    if kind == "bvh":
+        for armature, end in zip(armatures, export_ends(owners, suffix), strict=True):
+            with results.writing(end) as partial:
+                write_bvh(skeletons[armature], rate_hz, partial)
+        return
+
+    sizes = (report.inferred.metres_per_unit for report in reports.values())
+    metres_per_unit = next(sizes, bpy.context.scene.unit_settings.scale_length)
+    write, conventions = _WRITERS[kind]
+    with ExitStack() as undo:
+        geometry = rest_geometry(anchors, frames[0], undo)
+        name = _clip_name(owners[0])
+        scene, contents = undo.enter_context(empty_scene(name, len(frames), rate_hz))
+        stage = ExportScene(scene, conventions, metres_per_unit, contents)
+        stage.fill(anchors, played, skeletons, geometry)
+        # Under a plain name, because the exporters cannot take every one that a disk can.
+        draft = undo.enter_context(temporary_folder()) / f"take.{kind}"
+        try:
+            with quiet():
+                write(stage, draft)
+        except RuntimeError as fault:
+            lines = [line for line in str(fault).splitlines() if "Error" in line]
+            cause = (lines or ["unknown cause"])[-1].removeprefix("Error:").strip(" .")
+            raise OSError(f'Blender cannot export "{name}" as {kind} ({cause}).') from fault
+        with results.writing(suffix) as partial:
+            shutil.copyfile(draft, partial)
+
+
+def _armatures(objects: Iterable[Any]) -> list[Any]:
+    return [each for each in objects if each.type == "ARMATURE" and each.data.bones]
+
+
+def _require_ready(kind: str, owners: Sequence[Any]) -> None:
+    require(
+        bool(_armatures(owners) if kind == "bvh" else owners),
+        f"There is nothing that a .{kind} file can hold; choose a character to export.",
+    )
     require(
         bpy.context.mode in ("OBJECT", "POSE"),
         "An object is being edited; switch to Object Mode or Pose Mode to export.",
     )
-    played = range(frames[0], frames[1] + 1)
-    if kind == "bvh":
-        return _export_bvh([owner for owner in owners if owner.type == "ARMATURE"], played, path)
-    operator, add_on = _EXPORTERS[kind]
-    require(
-        operator in dir(bpy.ops.export_scene),
-        f'The add-on "{add_on}" is off; turn it on in Preferences > Add-ons.',
-    )
-    with replacing(path) as partial:
-        _export_scene(owners, played, partial, path.stem)
-    return [path]
+    if kind in _ADD_ONS:
+        operator, add_on = _ADD_ONS[kind]
+        require(
+            operator in dir(bpy.ops.export_scene),
+            f'The add-on "{add_on}" is off; turn it on in Preferences > Add-ons.',
+        )
 
 
-def _rate_hz() -> float:
-    render = bpy.context.scene.render
-    return float(render.fps / render.fps_base)
+def _samples(first: int, last: int) -> tuple[Array, float]:
+    """The key frames to write, and their rate [Hz] at the pace of the timeline.
+
+    Where Time Stretching slows the keys down, there are samples between them too.
+    """
+    fps, stretch = Timeline.of_scene()
+    per_key = math.ceil(stretch)
+    frames = first + np.arange((last - first) * per_key + 1) / per_key
+    return frames, fps * per_key / stretch
 
 
-def _export_bvh(armatures: list[Any], frames: range, path: Path) -> list[Path]:
-    paths = [path, *(path.with_suffix(f".{n + 1}.bvh") for n in range(1, len(armatures)))]
-    with ExitStack() as files:
-        for armature, each in zip(armatures, paths, strict=True):
-            partial = files.enter_context(replacing(each))
-            write_bvh(rig_motion(armature, frames), _rate_hz(), partial)
-    return paths
+def _report_of(armature: Any) -> Report | None:
+    # Merely reading the settings of an object that has none would store some on it.
+    has_settings = properties.is_registered() and armature.is_property_set("poise")
+    return takes.report_of(takes.current(armature) if has_settings else takes.showing(armature))
 
 
-def _export_scene(owners: Sequence[Any], frames: range, path: Path, name: str) -> None:
-    rate_hz, props = _rate_hz(), [owner for owner in owners if owner.type != "ARMATURE"]
-    characters = [
-        (owner, rig_motion(owner, frames), [mesh for mesh in _worn(owner) if mesh not in props])
-        for owner in owners
-        if owner not in props
-    ]
-    places: dict[Any, list[Any]] = {prop: [] for prop in props}
-    with backdrop_of(props, {}) as backdrop:
-        for graph in map(backdrop.at, frames if props else ()):
-            for prop, rows in places.items():
-                rows.append(np.array(backdrop.evaluated(prop, graph).matrix_world))
-
-    with export_scene(name, np.array(frames) - min(frames[0], 0)) as stage:
-        for character in characters:
-            stage.add_character(*character)
-        for prop, rows in places.items():
-            stage.add_prop(prop, np.array(rows))
-        stage.scene.frame_set(stage.scene.frame_start)
-        try:
-            with quiet():
-                if path.suffix.lower() == ".fbx":
-                    stage.show_rest()  # With no skin, the current pose becomes the file's rest.
-                    _write_fbx(path)
-                else:
-                    _write_glb(path, stage.scene, rate_hz)
-        except RuntimeError as fault:
-            lines = [line for line in str(fault).splitlines() if "Error" in line]
-            cause = (lines or ["unknown cause"])[-1].removeprefix("Error:").strip(" .")
-            raise OSError(f'Blender cannot export "{name}{path.suffix}" ({cause}).') from fault
-
-
-def _worn(armature: Any) -> list[Any]:
-    """The meshes that it deforms or carries."""
-    meshes = (o for o in bpy.context.scene.objects if o.type == "MESH" and not o.hide_render)
-    return [m for m in meshes if m.parent == armature or m.find_armature() == armature]
-
-
-def _write_fbx(path: Path) -> None:
-    bpy.ops.export_scene.fbx(
-        filepath=str(path),
-        add_leaf_bones=False,
-        bake_anim_use_nla_strips=False,
-        bake_anim_use_all_actions=False,
-        bake_anim_simplify_factor=0,
-    )
-
-
-def _write_glb(path: Path, scene: Any, rate_hz: float) -> None:
-    # The exporter gets a fractional rate wrong, so it is given a whole one and corrected after.
-    scene.render.fps_base = 1
-    bpy.ops.export_scene.gltf(
-        filepath=str(path),
-        export_format="GLB",
-        use_active_scene=True,
-        export_animation_mode="ACTIVE_ACTIONS",
-        export_nla_strips_merged_animation_name=scene.name,
-        export_frame_range=True,
-        export_optimize_animation_size=False,
-    )
-    if scene.render.fps != rate_hz:
-        path.write_bytes(_stretched(path.read_bytes(), scene.render.fps / rate_hz))
-
-
-def _stretched(glb: bytes, factor: float) -> bytes:
-    """A .glb with the time of every key multiplied."""
-    (json_size,) = struct.unpack_from("<I", glb, 12)
-    document = json.loads(glb[_GLB_JSON_AT : _GLB_JSON_AT + json_size])
-    chunk = bytearray(glb[_GLB_JSON_AT + json_size :])
-    for index in {s["input"] for each in document["animations"] for s in each["samplers"]}:
-        accessor = document["accessors"][index]
-        view = document["bufferViews"][accessor["bufferView"]]
-        start = 8 + view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
-        times_s = np.frombuffer(chunk, "<f4", accessor["count"], start)
-        times_s *= factor
-        accessor["min"], accessor["max"] = [float(times_s[0])], [float(times_s[-1])]
-    text = json.dumps(document, separators=(",", ":")).encode()
-    text += b" " * (-len(text) % 4)
-    sizes = struct.pack("<II", _GLB_JSON_AT + len(text) + len(chunk), len(text))
-    return glb[:8] + sizes + b"JSON" + text + bytes(chunk)
+def _clip_name(owner: Any) -> str:
+    return str((takes.showing(owner) or playing_now(owner).action or owner).name)

@@ -46,13 +46,19 @@ class POISE_OT_export(bpy.types.Operator):
         return bool(self.filepath != was)
 
     def execute(self, context: Any) -> set[str]:
+        path = Path(bpy.path.abspath(self.filepath))
         try:
-            written = export_take(active_armature(context), Path(bpy.path.abspath(self.filepath)))
+            # Only the file browser warns that a file will be replaced.
+            written = export_take(active_armature(context), path, self.options.is_invoke)
         except (InputError, OSError) as fault:
-            self.report({"ERROR"}, str(fault))
+            self._tell("ERROR", str(fault))
             return {"CANCELLED"}
-        self.report({"INFO"}, f"Wrote {', '.join(path.name for path in written)}")
+        self._tell("INFO", f"Wrote {', '.join(each.name for each in written)}")
         return {"FINISHED"}
+
+    def _tell(self, level: str, text: str) -> None:
+        """Blender shows only UTF-8, which a file's name need not be."""
+        self.report({level}, text.encode(errors="replace").decode())
 
 
 class POISE_OT_share_influence(bpy.types.Operator):

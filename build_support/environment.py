@@ -18,6 +18,9 @@ LEARN_LOCK = ROOT / "learn.lock"
 TORCH = "torch==2.13.0"
 """In no lock file: its CPU and CUDA builds have different hashes and dependencies."""
 _VENV = ROOT / ".venv"
+_READERS = ROOT / "tests" / "readers"
+_READER_PACKAGES = {"assimp": "assimp-utils", "node": "nodejs", "npm": "npm"}
+"""The Debian package of each program with which the tests read exports."""
 
 _DEBIAN_PACKAGES = {
     "libX11.so.6": "libx11-6",
@@ -67,6 +70,16 @@ def set_up(*, learn: bool = False) -> Path:
     return python
 
 
+def set_up_readers() -> None:
+    """Installs assimp, three.js and gltf-validator. Call it after `set_up`."""
+    missing = [package for name, package in _READER_PACKAGES.items() if not shutil.which(name)]
+    install_missing(" ".join(missing))
+    if not (_READERS / "node_modules").is_dir():
+        (_VENV / "readers.stamp").unlink(missing_ok=True)
+    lock = (_READERS / "package-lock.json").read_bytes()
+    _once(_install_readers, python_in(_VENV), "readers.stamp", lock)
+
+
 def python_in(venv: Path) -> Path:
     return venv / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
@@ -102,7 +115,7 @@ def install_missing(packages: str) -> None:
     if not packages:
         return
     apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    if os.geteuid() != 0:
+    if sys.platform != "win32" and os.geteuid() != 0:
         apt = ["sudo", "--non-interactive", *apt]
     if not (shutil.which("apt-get") and _output([*apt, "--version"])):
         raise SetupError(
@@ -142,6 +155,12 @@ def _install_learn(python: Path) -> None:
     subprocess.run([*install, "--no-deps", "--require-hashes", "-r", str(LEARN_LOCK)], check=True)
     # Last, so that only what a CUDA build needs is left for pip to choose.
     subprocess.run([*install, TORCH], check=True)
+
+
+def _install_readers(_python: Path) -> None:
+    print("Installing three.js and gltf-validator into tests/readers.", flush=True)
+    npm = shutil.which("npm") or "npm"
+    subprocess.run([npm, "ci", "--no-audit", "--no-fund"], cwd=_READERS, check=True)
 
 
 def _lacks(library: str) -> bool:

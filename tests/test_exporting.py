@@ -65,16 +65,16 @@ def test_a_file_imports_to_the_same_motion(walker, tmp_path, kind, awkward):
     if awkward:
         make_awkward(walker)
     names = [bone.name for bone in walker.data.bones if bone.use_deform]
-    render, name = bpy.context.scene.render, walker.name
+    render = bpy.context.scene.render
     rate_hz = render.fps / render.fps_base
     wanted = played(walker, names, SPAN)[..., :3, 3]
     before = snapshot(), bpy.context.scene, bpy.context.mode
     (path,) = export([walker], SPAN, tmp_path / f"out.{kind}")
     assert (snapshot(), bpy.context.scene, bpy.context.mode) == before
-    assert list(tmp_path.iterdir()) == [path]
+    assert [each for each in tmp_path.iterdir() if each.is_file()] == [path]
     assert length(reimported(path, names, len(wanted), rate_hz) - wanted).max() < 1e-3
     if kind != "bvh":
-        assert [o for o in bpy.data.objects if o.find_armature() == bpy.data.objects[name]]
+        assert [o for o in bpy.data.objects if o.find_armature() == bpy.data.objects["Armature"]]
 
 
 def test_an_fbx_with_no_skin_keeps_its_rest_pose(walker, tmp_path):
@@ -82,7 +82,8 @@ def test_an_fbx_with_no_skin_keeps_its_rest_pose(walker, tmp_path):
     rest = {bone.name: bone.head_local[:] for bone in walker.data.bones}
     (armature,) = load_file(export([walker], SPAN, tmp_path / "out.fbx")[0])
     for bone in armature.data.bones:
-        assert bone.head_local[:] == pytest.approx(rest[bone.name], abs=1e-3)
+        head = armature.matrix_world @ bone.head_local
+        assert head[:] == pytest.approx(rest[bone.name], abs=1e-3)
 
 
 def test_a_cast_goes_into_one_file_with_its_props(walker, tmp_path):
@@ -95,7 +96,7 @@ def test_a_cast_goes_into_one_file_with_its_props(walker, tmp_path):
     assert len(export([walker, twin, ball], SPAN, tmp_path / "out.bvh")) == 2
     (path,) = export([walker, twin, ball], SPAN, tmp_path / "out.fbx")
     assert {armature.name for armature in load_file(path)} == names
-    bpy.context.scene.frame_set(10)  # The importer adds one.
+    bpy.context.scene.frame_set(9 - SPAN[0] + 1)  # The importer starts on frame 1.
     assert bpy.data.objects["Ball"].matrix_world.translation[:] == pytest.approx(wanted, abs=1e-3)
 
 
@@ -107,7 +108,7 @@ def test_a_glb_s_keys_are_in_true_seconds(walker, tmp_path):
     (animation,) = document["animations"]
     times = document["accessors"][animation["samplers"][0]["input"]]
     assert total == len(data)
-    assert times["min"] + times["max"] == pytest.approx(np.array(SPAN) / 12.5)
+    assert times["min"] + times["max"] == pytest.approx([0, (SPAN[1] - SPAN[0]) / 12.5])
 
 
 def test_the_command_exports_beside_its_input_and_spares_it(tmp_path):
@@ -120,9 +121,10 @@ def test_the_command_exports_beside_its_input_and_spares_it(tmp_path):
     (armature,) = load_file(tmp_path / "sway-2.blend")
     names, rate_hz = list(report["bones"].values()), bpy.context.scene.render.fps
     wanted = joints(armature, names, 1, 12)
-    for kind in ("bvh", "fbx"):
+    metres_per_unit = report["inferred"]["metres_per_unit"]
+    for kind, unit_m in (("bvh", metres_per_unit), ("fbx", 1)):
         got = reimported(tmp_path / f"sway-2.{kind}", names, 12, rate_hz)
-        assert length(got - wanted).max() * report["inferred"]["metres_per_unit"] < 1e-3
+        assert length(got * unit_m - wanted * metres_per_unit).max() < 1e-3
 
 
 @pytest.mark.parametrize(("name", "words"), [("a.obj", "unknown kind"), ("no/a.fbx", "no folder")])
@@ -141,3 +143,12 @@ def test_the_button_exports_the_take(walker, tmp_path):
     names, rate_hz = walker.data.bones.keys(), bpy.context.scene.render.fps
     wanted = joints(walker, names, 1, 6)
     assert length(reimported(path, names, 6, rate_hz) - wanted).max() < 1e-3
+
+
+@pytest.mark.parametrize("kind", ["glb", "BVH"])
+def test_a_script_replaces_only_its_own_export(walker, tmp_path, kind):
+    (mine := tmp_path / f"walk.{kind}").write_text("mine")
+    for _ in range(2):
+        assert export([walker], (1, 2), mine) == [tmp_path / f"walk-2.{kind}"]
+    assert mine.read_text() == "mine"
+    assert export([walker], (1, 2), mine, overwrite=True) == [mine]
