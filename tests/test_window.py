@@ -26,7 +26,7 @@ from window_driver import PREFIX
 BLENDER = shlex.split(os.environ.get("POISE_BLENDER", ""))
 OUT = Path(__file__).parents[1] / "out" / "window"
 WIDTH, HEIGHT = 1280, 1000
-LONGEST_S = 300
+LONGEST_S = 600
 PUSH_FRAME = 45
 
 pytestmark = [
@@ -71,7 +71,11 @@ def seen(tmp_path_factory):
     """The facts and the picture of each stage of one session, and Blender's output."""
     folder = tmp_path_factory.mktemp("window")
     (folder / "profile").mkdir()
-    environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder / "profile")}
+    environment = os.environ | {
+        "BLENDER_USER_RESOURCES": str(folder / "profile"),
+        "TMPDIR": str(folder),
+        "PYTHONHOME": str(folder / "stray"),
+    }
     install = ["-c", "extension", "install-file", "-r", "user_default", "-e"]
     archive = build_extension(folder)
     subprocess.run([*BLENDER, *install, archive], env=environment, check=True, timeout=LONGEST_S)
@@ -161,6 +165,23 @@ def test_a_deleted_arrow_is_named_and_stops_the_next_bake(seen):
     assert f'"{arrow}"' in text(deleted, "problems")
     assert f"{arrow} (deleted)" in text(deleted, "pushes")
     assert (refused["busy"], refused["actions"]) == (False, deleted["actions"])
+
+
+def test_blender_autosaves_during_a_long_simulation(seen):
+    assert (seen["long"]["busy"], seen["long"]["autosaved"]) == (True, True)
+
+
+def test_escape_and_opening_a_file_cancel_a_simulation(seen):
+    for stage in ("escaped", "reopened"):
+        assert (seen[stage]["busy"], seen[stage]["folder"]) == (False, False)
+    assert seen["escaped"]["actions"] == seen["long"]["actions"]
+
+
+def test_the_bake_waits_for_a_duplicate_to_be_placed_and_is_one_step_to_undo(seen):
+    during, after, undone = (seen[stage] for stage in ("duplicating", "duplicated", "undone"))
+    assert (during["modal"], during["playing"]) == (["OBJECT_OT_duplicate_move"], "Walk")
+    assert after["playing"] != "Walk"
+    assert (undone["playing"], undone["objects"]) == ("Walk", after["objects"])
 
 
 def test_nothing_raises(seen):

@@ -6,10 +6,12 @@ After each stage it prints what it sees, and waits for a line while `test_window
 
 import json
 import os
+import signal
 import sys
 import time
 import traceback
 from itertools import product
+from pathlib import Path
 
 import bpy
 
@@ -67,6 +69,61 @@ def session():
         yield from window.toggle(f"POISE_PT_{group}")
     yield from window.show("groups", rig)
 
+    rig.poise.pushes.clear()
+    yield from interruptions(window)
+
+
+def interruptions(window):
+    """What an animator may do while a simulation runs. Undo frees the rig, so it goes by name."""
+
+    def start(hold=False):
+        bpy.context.view_layer.objects.active = bpy.data.objects["Mannequin"]
+        with bpy.context.temp_override(window=window.window, area=window.area):
+            bpy.ops.ed.undo_push()
+            bpy.ops.poise.simulate("INVOKE_DEFAULT", True)
+        worker = bpy.types.POISE_OT_simulate.running.worker
+        if hold:  # It stands for a long simulation.
+            os.kill(worker.pid, signal.SIGSTOP)
+        return worker
+
+    def until(condition):
+        deadline = time.monotonic() + LONGEST_BAKE_S
+        while not condition() and time.monotonic() < deadline:
+            yield 0.2
+
+    def show(stage, **seen):
+        yield from window.show(stage, bpy.data.objects["Mannequin"], **seen)
+
+    worker = start(hold=True)
+    bpy.context.preferences.filepaths.auto_save_time = 1  # Minutes.
+    autosaves = Path(bpy.app.tempdir).parent.glob
+    yield from until(lambda: any(autosaves("*autosave.blend")))
+    yield from show("long", autosaved=any(autosaves("*autosave.blend")))
+    yield from window.press("ESC")
+    yield from show("escaped", folder=worker.folder.exists())
+
+    bpy.data.objects["Mannequin"].animation_data.action = bpy.data.actions["Walk"]
+    bpy.ops.object.select_all(action="DESELECT")
+    bpy.context.scene.collection.objects.link(empty := bpy.data.objects.new("Empty", None))
+    empty.select_set(True)
+    worker = start(hold=True)
+    yield from window.press("D", shift=True)
+    os.kill(worker.pid, signal.SIGCONT)
+    yield from until(lambda: not worker.running)
+    yield 1.0
+    yield from show("duplicating", modal=[op.bl_idname for op in window.window.modal_operators])
+    yield from window.press("RET")
+    yield from until(lambda: not window.is_busy())
+    yield from show("duplicated")
+    yield from window.press("Z", ctrl=True)
+    yield from show("undone")
+
+    worker = start(hold=True)
+    bpy.ops.wm.revert_mainfile()
+    yield 0.2
+    window = Window()
+    yield from show("reopened", folder=worker.folder.exists())
+
 
 class Window:
     """Its methods are generators, which yield the seconds to leave Blender running for."""
@@ -88,11 +145,11 @@ class Window:
         self.sidebar.active_panel_category = "Poise"
         yield from self.redraw()
 
-    def press(self, key):
+    def press(self, key, **modifiers):
         """With the pointer over the 3D view."""
         at = self.area.x + self.area.width // 4, self.area.y + self.area.height // 8
         yield from self._move(*at)
-        yield from self._tap(key, *at)
+        yield from self._tap(key, *at, **modifiers)
 
     def click(self, wanted):
         """The button whose Python command or data path has this in it."""
@@ -125,7 +182,7 @@ class Window:
         raise LookupError(f"The sidebar has no header of {panel}.")
 
     def is_busy(self):
-        return any(op.bl_idname == "POISE_OT_simulate" for op in self.window.modal_operators)
+        return bpy.types.POISE_OT_simulate.running is not None
 
     def redraw(self):
         drawn.clear()
@@ -171,9 +228,9 @@ class Window:
         yield 0
         yield 0
 
-    def _tap(self, key, x, y):
+    def _tap(self, key, x, y, **modifiers):
         for value in ("PRESS", "RELEASE"):
-            self.window.event_simulate(key, value, x=x, y=y)
+            self.window.event_simulate(key, value, x=x, y=y, **modifiers)
             yield 0.02
         yield from self.redraw()
 
@@ -212,4 +269,4 @@ def _advance(steps):
 
 if __name__ == "__main__":
     STEPS = session()
-    bpy.app.timers.register(lambda: _advance(STEPS), first_interval=1)
+    bpy.app.timers.register(lambda: _advance(STEPS), first_interval=1, persistent=True)

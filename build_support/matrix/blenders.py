@@ -63,26 +63,40 @@ def module(version: str) -> Blender:
 
 
 def under_wine(version: str) -> Blender:
-    """The bpy module for Windows, in conda-forge's Python for Windows."""
+    """The bpy module for Windows, in conda-forge's Python for Windows, laid out as Blender is.
+
+    Like a new Windows, it has no C++ runtime but the one in `blender.crt`.
+    """
     install_missing("" if shutil.which("wine") else "wine wine64")
     pins = _pins(version, "win32")
     folder = _folder_for(f"wine-{version}", pins)
-    python = conda_python(PYTHONS[version], folder / "python", "--platform", "win-64")
+    python = folder / version / "python" / "bin"
+    conda_python(PYTHONS[version], python, "--platform", "win-64")
     variables = {
         "WINEPREFIX": str(folder / "prefix"),
         "WINEDEBUG": "-all",
         # No offer to download .NET or a browser, and Microsoft's own C library, from conda-forge.
         # No WMI either: wine 8's crashes Python 3.13's `platform` module.
-        "WINEDLLOVERRIDES": "mscoree,mshtml,wbemprox=;ucrtbase=n,b",
+        "WINEDLLOVERRIDES": "mscoree,mshtml,wbemprox=;ucrtbase=n,b;msvcp140,vcruntime140_1=n",
         "WINEPATH": f"Z:{python / 'Library' / 'bin'}",
     }
-    if not (stamp := folder / "poise.stamp").exists():
+    if not (stamp := folder / version / "poise.stamp").exists():
         target = "--python-version", PYTHONS[version], "--platform", "win_amd64"
         _install(pins, python / "Lib" / "site-packages", *target)
+        _move_runtime(python, folder / "blender.crt")
         windows_10 = ["wine", "winecfg", "/v", "win10"]
         subprocess.run(windows_10, env=os.environ | variables, check=True, capture_output=True)
         stamp.touch()
     return Blender(["wine", str(python / "python.exe")], variables, drive="Z:")
+
+
+def _move_runtime(python: Path, runtime: Path) -> None:
+    """Out of Python's sight. The bpy module gets a copy, as Blender's program finds its own."""
+    runtime.mkdir(exist_ok=True)
+    for folder in (python, python / "Library" / "bin"):
+        for library in (*folder.glob("msvcp140*.dll"), *folder.glob("vcruntime140_1.dll")):
+            library.replace(runtime / library.name)
+    shutil.copytree(runtime, python / "Lib" / "site-packages" / "bpy", dirs_exist_ok=True)
 
 
 def _pins(version: str, platform: str) -> str:
