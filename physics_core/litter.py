@@ -78,10 +78,14 @@ def remove_partial_files(result: Path) -> None:
 def _is_abandoned(partial: Path, pid: int, result: Path) -> bool:
     mark = Path(f"{partial}~")
     # A network drive may not show another machine's locks, but two do not write the same result.
-    is_superseded = partial.name.startswith(f".{result.name.partition('.')[0]}.")
+    is_superseded = _stem_of(partial) == _stem_of(result)
     if machine := _machine_in(mark):
         return (is_superseded or machine == socket.gethostname()) and not _is_held(mark)
     return is_superseded and not _is_running(pid)  # A full disk or a power cut can cost the mark.
+
+
+def _stem_of(path: Path) -> str:
+    return path.name.lstrip(".").partition(".")[0]
 
 
 def _remove_partial(partial: Path) -> None:

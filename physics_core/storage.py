@@ -57,17 +57,24 @@ def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write to, which becomes `path` only if the block succeeds."""
     with partial_file(path) as partial:
         yield partial
-        for _ in range(round(_PATIENCE_S / _PAUSE_S)):
-            with suppress(PermissionError):
-                partial.replace(path)
-                return
-            time.sleep(_PAUSE_S)
+        if renamed(partial, path):
+            return
         names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
         kept = partial.rename(next(name for name in names if not name.exists()))
         raise InUseError(
             f'"{path}" is open in another program or is read-only, so the new file is '
             f'"{kept.name}"; use that one, or close the program and try again.'
         )
+
+
+def renamed(finished: Path, path: Path) -> bool:
+    """Moves a file over another, unless the system keeps refusing."""
+    for _ in range(round(_PATIENCE_S / _PAUSE_S)):
+        with suppress(PermissionError):
+            finished.replace(path)
+            return True
+        time.sleep(_PAUSE_S)
+    return False
 
 
 def is_in_use(path: Path) -> bool:

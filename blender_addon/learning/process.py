@@ -20,7 +20,7 @@ from ...physics_core.errors import InputError
 from ...physics_core.litter import remove_partial_files, temporary_folder
 from ...physics_core.shot import Shot
 from ...physics_core.training import worker as protocol
-from ...physics_core.training.plan import Plan, Status
+from ...physics_core.training.plan import Plan, Status, training_files
 from ..batching.janitor import APART
 from ..children import ending, own_environment, plain_environment, temporary_files_in
 from ..worker_process import kill_with_children
@@ -47,11 +47,12 @@ class Training:
     """One run. If it is closed, or Blender ends, before it has finished, it saves and ends."""
 
     def __init__(self, shot: Shot, out: Path, plan: Plan, python: Path) -> None:
-        self.out = out
+        self.out = training_files(out).path()
+        """Where the policy goes, which is a free name if `out` is the user's."""
         self.statuses: list[Status] = []
         self._python, self._read_bytes = python, 0
         self._stopped_at_s: float | None = None
-        self._killed, self._stamp_before = False, _stamp(out)
+        self._killed, self._stamp_before = False, _stamp(self.out)
         with ExitStack() as stack:
             # Not in the folder, which on Windows an orphan could then not delete.
             self._log = stack.enter_context(tempfile.TemporaryFile(prefix="poise-"))
@@ -100,7 +101,9 @@ class Training:
     def result(self) -> bool:
         """Once it has ended: whether it saved. Raises its `InputError`, or `TrainingError`."""
         status, folder = self._process.wait(), self._folder
-        if (folder / protocol.SAVED_FILE).exists():
+        if (saved := folder / protocol.SAVED_FILE).exists():
+            with suppress(ValueError):  # A full disk may have cut it short.
+                self.out = self.out.with_name(json.loads(saved.read_bytes()))
             return True
         if self._killed:
             return _stamp(self.out) != self._stamp_before

@@ -5,9 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import require
 
+if TYPE_CHECKING:
+    from ..ownership import Results
+
+CHECKPOINT_END, CURVE_END = "checkpoint.npz", "curve.png"
 LIBRARIES = ("torch", "stable_baselines3", "gymnasium", "matplotlib")
 """What the `learn` extra installs, by the names that are imported."""
 
@@ -60,9 +65,16 @@ class Status:
         )
 
 
+def training_files(policy: Path) -> Results:
+    """The policy, its checkpoint and its curve, under that name or else a free one."""
+    from ..ownership import Results  # It needs NumPy, whose absence the worker must live to tell.
+
+    return Results(policy.with_suffix(""), (policy.suffix[1:], CHECKPOINT_END, CURVE_END))
+
+
 def checkpoint_path(policy: Path) -> Path:
-    return policy.with_name(f"{policy.stem}.checkpoint.npz")
+    return policy.with_name(f"{policy.stem}.{CHECKPOINT_END}")
 
 
 def curve_path(policy: Path) -> Path:
-    return policy.with_name(f"{policy.stem}.curve.png")
+    return policy.with_name(f"{policy.stem}.{CURVE_END}")

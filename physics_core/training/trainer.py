@@ -17,6 +17,7 @@ from .. import storage
 from ..cores import all_cores
 from ..learned.likeness import poses_m
 from ..learned.spaces import ACTION, OBSERVATION
+from ..ownership import Results
 from ..policy import POLICY_FORMAT, Policy
 from ..policy_files import save_policy
 from ..shot import Shot
@@ -27,7 +28,7 @@ from .environment import FORESIGHT, ClipEnv, rehearsal_stage
 from .episodes import Conditions
 from .learner import Learner
 from .networks import Mirrors
-from .plan import Plan, Status, checkpoint_path, curve_path
+from .plan import CHECKPOINT_END, CURVE_END, Plan, Status, checkpoint_path, training_files
 from .rehearsals import Rehearsals
 
 MIRRORS = Mirrors(OBSERVATION.mirror, ACTION.mirror, OBSERVATION.mirror.then(FORESIGHT))
@@ -66,15 +67,19 @@ def train(
     tell: Callable[[Status], None] = lambda status: None,
     stopped: Callable[[], bool] = lambda: False,
     recipe: Recipe = Recipe(),
+    files: Results | None = None,
 ) -> Policy:
     """Writes the policy, with its checkpoint and curve beside it, as it goes and at the end.
 
+    They go to `files`, by default `training_files(out)`, so they replace only an unedited training.
     A calling script needs the usual `if __name__ == "__main__"` guard.
     """
     began_s = saved_s = time.monotonic()
     rehearsal_stage(shot, recipe.conditions.seconds)  # to refuse bad input before any work
     jobs, budget_s = plan.jobs or all_cores(), 60 * plan.minutes
-    run = _Run(shot, plan, recipe, jobs, checkpoint_path(out))
+    files = files or training_files(out)
+    own = files.path(CHECKPOINT_END)
+    run = _Run(shot, plan, recipe, jobs, own if own.exists() else checkpoint_path(out))
     conditions = replace(recipe.conditions, steered=_STEERED * run.policy.steers)
     with closing(Rehearsals(partial(ClipEnv, shot, conditions), jobs)) as rehearsals:
         while True:
@@ -87,10 +92,11 @@ def train(
             run.record(status, now_s - began_s)
             done = spent or stopped()
             if done or status.stage == "imitation" or now_s - saved_s > _SAVING_S:
-                run.save(out, is_last=done)
+                run.save(files, is_last=done)
                 saved_s = now_s
             tell(run.curve[-1])
             if done:
+                files.tell()
                 return run.policy
 
 
@@ -136,24 +142,21 @@ class _Run:
         self.curve.append(replace(status, seconds=seconds))
         self.policy = replace(self.policy, layers=layers, samples=status.samples, seconds=seconds)
 
-    def save(self, out: Path, is_last: bool) -> None:
-        """A file that a viewer holds waits for the next save, or in the last gets another name."""
+    def save(self, files: Results, is_last: bool) -> None:
+        """A file that a viewer holds waits for the next save. In the last, all get another name."""
         checkpoint = Checkpoint.of(self._learner, self.policy, self.curve)
-        writers: dict[Path, Callable[[Path], None]] = {
-            checkpoint_path(out): partial(storage.save, checkpoint),
-            out: partial(save_policy, self.policy),
-            curve_path(out): partial(plot, self.curve),
+        writers: dict[str | None, Callable[[Path], None]] = {
+            CHECKPOINT_END: partial(storage.save, checkpoint),
+            None: partial(save_policy, self.policy),
+            CURVE_END: partial(plot, self.curve),
         }
-        faults = []
-        for path, write in writers.items():
-            try:
-                if is_last or not storage.is_in_use(path):
-                    write(path)
-            except storage.InUseError as fault:
-                if is_last and path != curve_path(out):
-                    faults.append(fault)
-        if faults:
-            raise faults[-1]
+        stem = None
+        while stem != files.stem:  # If the name is taken on the way, the three move together.
+            stem = files.stem
+            for end, write in writers.items():
+                if is_last or not storage.is_in_use(files.path(end)):
+                    with files.writing(end) as unfinished:
+                        write(unfinished)
 
     def _resume(self, checkpoint: Checkpoint) -> None:
         before, policy = checkpoint.policy, self.policy

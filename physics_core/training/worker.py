@@ -21,7 +21,7 @@ from pathlib import Path
 
 from .. import litter
 from ..errors import InputError, require
-from .plan import LIBRARIES, Plan, Status
+from .plan import LIBRARIES, Plan, Status, training_files
 
 SHOT_FILE = "shot.npz"
 ORDER_FILE = "order.json"
@@ -95,11 +95,9 @@ def _train(folder: Path, stopped: Callable[[], bool]) -> None:
     order = json.loads((folder / ORDER_FILE).read_bytes())
     shot = storage.load(Shot, folder / SHOT_FILE)
     if not stopped():  # Or an untrained policy would replace a good one.
-        try:
-            train(shot, Path(order["out"]), Plan(**order["plan"]), tell, stopped)
-        except storage.InUseError as fault:
-            raise InputError(str(fault)) from fault
-        (folder / SAVED_FILE).touch()
+        files = training_files(out := Path(order["out"]))
+        train(shot, out, Plan(**order["plan"]), tell, stopped, files=files)
+        (folder / SAVED_FILE).write_text(json.dumps(files.path().name), encoding="utf-8")
 
 
 def _die() -> None:
