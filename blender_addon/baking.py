@@ -122,7 +122,7 @@ def _write(action: Any, armature: Any, source: Source, solved: Values) -> dict[s
 def _require_faithful(armature: Any, action: Any, source: Source, posing: Posing) -> None:
     poses = source.poses
     picks = np.unique(np.linspace(0, len(poses.frames) - 1, _CHECKED_FRAMES).astype(int))
-    with staged(armature, alone(armature, action)) as stage, cut_from_source(action):
+    with cut_from_source(action), staged(armature, alone(armature, action)) as stage:
         played = sample(stage, poses.frames[picks].tolist()).object_from_bone
     metres_from_object = poses.world_from_object[picks, :3, :3] * source.metres_per_unit
     for bone, solved in sorted(posing.object_from_bone.items()):

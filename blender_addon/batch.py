@@ -15,24 +15,26 @@ from typing import Any, NamedTuple, TypeVar
 import bpy
 
 from ..physics_core.errors import InputError
+from ..physics_core.ownership import Results
 from ..physics_core.roles import NotHumanoidError
 from ..physics_core.shot import Shot, Take
-from ..physics_core.storage import replacing
 from . import properties
 from .arguments import Request
 from .cast import cast_of
-from .cli import ONE_THREAD
-from .exporting import export
+from .cli import ONE_THREAD, say
+from .clips import settle_clips
+from .exporting import export_ends, export_into
 from .importing import load_file, stand_up
 from .job import Job, finish
 from .naming import plan as plan
 from .playback import live_strips, source_playback
 from .preparing import prepare_saved
-from .preview import write_preview
+from .preview import PREVIEW_ENDS, write_preview
 from .quiet import quiet
 from .reading import LyingDownError
 from .report import Report, report_file
 from .settings import Settings
+from .upkeep import catch_up
 from .worker import Worker
 
 Read = TypeVar("Read")
@@ -42,6 +44,8 @@ class Baked(NamedTuple):
     reports: list[Report]
     """One for each character."""
     files: list[Path]
+    notice: str
+    """Empty unless a file was in the way, so that these have another name."""
 
 
 def bake_file(
@@ -63,16 +67,8 @@ def bake_file(
     for walker in (report for report in reports if report.walk):
         scene.frame_start = min(scene.frame_start, max(walker.frame_start, 0))
         scene.frame_end = max(scene.frame_end, walker.frame_end)
-    files = _save(out_stem, reports, request.export)
-    for report in reports:
-        print(f"{path.name}: {report.armature}: {report.summary()}")
-        for notice in report.notices:
-            print(f"  {notice}")
-    print(f"  wrote {out_stem}.blend", flush=True)
-    files += _export(reports, out_stem, request.export)
-    if request.preview:
-        files += _preview(first, out_stem)
-    return Baked(reports, files)
+    results = _write(reports, path, out_stem, request)
+    return Baked(reports, results.written, results.notice)
 
 
 def read_file(
@@ -80,15 +76,17 @@ def read_file(
 ) -> tuple[Read, list[str]]:
     """Opens it, and gives what `prepare` makes of the chosen armatures, with any notices."""
     properties.register()
-    armatures = _choose(load_file(path), request)
-    notices: list[str] = []
+    found = load_file(path)
+    catch_up(bpy.data.objects)
+    armatures = _choose(found, request)
+    notices = settle_clips(path, armatures, request.flags.get("action"))
     try:
         return prepare(armatures, request, notices), notices
     except LyingDownError as fault:
         if not _is_imported(path):
             raise
         stand_up(fault.up)
-        notices = [f"The file's up axis is {fault.axis}, so the scene was turned upright."]
+        notices.insert(0, f"The file's up axis is {fault.axis}, so the scene was turned upright.")
         return prepare(armatures, request, notices), notices
 
 
@@ -167,55 +165,61 @@ def _progress(name: str) -> Callable[[float], None]:
     return show
 
 
-def _save(out_stem: Path, reports: list[Report], exports: tuple[str, ...]) -> list[Path]:
+def _write(reports: list[Report], clip: Path, out_stem: Path, request: Request) -> Results:
+    """Writes and announces every file of a bake, under one stem."""
+    names = [r.armature for r in reports] + [prop.object for r in reports for prop in r.props]
+    owners = [bpy.context.scene.objects[name] for name in names]
+    ends = ["blend", "report.json", *(PREVIEW_ENDS if request.preview else ())]
+    ends += (end for kind in request.export for end in export_ends(owners, kind))
+    libraries = (Path(bpy.path.abspath(library.filepath)) for library in bpy.data.libraries)
+    out_stem.parent.mkdir(parents=True, exist_ok=True)
+    results = Results(out_stem, ends, in_use=(clip, *request.inputs, *libraries))
+
+    _save(results, reports, request.export)
+    for report in reports:
+        say(f"{clip.name}: {report.armature}: {report.summary()}")
+        for notice in report.notices:
+            say(f"  {notice}")
+    try:
+        _export(results, owners, reports, request.export)
+        if request.preview:
+            _preview(results, reports[0])
+    finally:
+        if results.notice:
+            say(f"  {results.notice}")
+        for path in results.written:
+            if not path.name.endswith(".report.json"):
+                say(f"  wrote {path}")
+    return results
+
+
+def _save(results: Results, reports: list[Report], exports: tuple[str, ...]) -> None:
     """Writes both files under other names first, so that neither is ever seen half written."""
-    folder = out_stem.parent
-    folder.mkdir(parents=True, exist_ok=True)
-    written = [Path(f"{out_stem}.{end}") for end in ("blend", "report.json")]
     text = json.dumps(report_file(reports, exports), indent=1) + "\n"
     # Beside the result, so that the file's relative paths still hold after the rename.
-    with replacing(written[1]) as report, replacing(written[0]) as blend:
+    with results.writing("report.json") as report, results.writing("blend") as blend:
         report.write_text(text, encoding="utf-8")
         try:
             # On a full disk, a compressed save reports success and leaves a truncated file.
             with quiet():
                 bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True, compress=False)
         except RuntimeError as fault:
-            cause = str(fault).strip().removeprefix("Error: ")
+            cause, folder = str(fault).strip().removeprefix("Error: "), blend.parent
             raise OSError(f'Cannot write to "{folder}" ({cause}); check its free space.') from fault
-        finally:
-            Path(f"{blend}@").unlink(missing_ok=True)
-    return written
 
 
-def _export(reports: list[Report], out_stem: Path, formats: tuple[str, ...]) -> list[Path]:
-    names = [r.armature for r in reports] + [prop.object for r in reports for prop in r.props]
-    owners = [bpy.context.scene.objects[name] for name in names] if formats else []
+def _export(
+    results: Results, owners: list[Any], reports: list[Report], formats: tuple[str, ...]
+) -> None:
     frames = min(r.frame_start for r in reports), max(r.frame_end for r in reports)
     if formats and bpy.context.mode != "OBJECT":  # The file was saved in that mode.
         bpy.ops.object.mode_set(mode="OBJECT")
-    written = []
     for kind in formats:
-        written += _announced(export(owners, frames, Path(f"{out_stem}.{kind}")))
-    return written
+        export_into(results, owners, frames, kind)
 
 
-def _preview(report: Report, out_stem: Path) -> list[Path]:
+def _preview(results: Results, report: Report) -> None:
     actions = bpy.data.actions
     source = None if report.source_action is None else actions[report.source_action]
-    frames = report.frame_start, report.frame_end
-    with quiet():
-        written = write_preview(
-            bpy.data.objects[report.armature],
-            source,
-            actions[report.baked_action],
-            frames,
-            out_stem,
-        )
-    return _announced(written)
-
-
-def _announced(written: list[Path]) -> list[Path]:
-    for path in written:
-        print(f"  wrote {path}", flush=True)
-    return written
+    armature, take = bpy.data.objects[report.armature], actions[report.baked_action]
+    write_preview(armature, source, take, (report.frame_start, report.frame_end), results)

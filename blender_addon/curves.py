@@ -18,16 +18,17 @@ _ALIGNED = 3
 
 def curves_of(action: Any, slot: str) -> list[Any]:
     """The curves of the slot with this identifier."""
-    if not HAS_SLOTS:
-        return list(action.fcurves)
-    return [
-        curve
-        for layer in action.layers
-        for strip in layer.strips
-        for bag in strip.channelbags
-        if bag.slot.identifier == slot
-        for curve in bag.fcurves
-    ]
+    holders = (h for h in _holders(action) if not HAS_SLOTS or h.slot.identifier == slot)
+    return [curve for holder in holders for curve in holder.fcurves]
+
+
+def all_curves(action: Any) -> list[Any]:
+    """Those of every slot."""
+    return [curve for holder in _holders(action) for curve in holder.fcurves]
+
+
+def remove_curve(action: Any, curve: Any) -> None:
+    next(h for h in _holders(action) if curve in h.fcurves[:]).fcurves.remove(curve)
 
 
 def slot_for(armature: Any, action: Any) -> str:
@@ -104,6 +105,12 @@ def write_handled_curves(
             keys.foreach_set(f"{side}_type", np.full(len(frames), _ALIGNED, np.int32))
             keys.foreach_set(side, (points + reach * along).astype(np.float32).ravel())
         curve.update()
+
+
+def _holders(action: Any) -> list[Any]:
+    if not HAS_SLOTS:
+        return [action]
+    return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
 
 
 def _new_curve(action: Any, path: str, index: int, group: str, points: Array, kinds: Array) -> Any:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-import tempfile
 import traceback
 from pathlib import Path
 
-import bpy
-
+from ..physics_core.litter import temporary_folder
 from . import cli
-from .mannequin import add_mannequin, animate
+from .batching.janitor import temporary_files_removed
 from .quiet import quiet
 
 _STRIDES = 4
@@ -21,8 +19,12 @@ _SHOVE = "1.6:chest:250,0,0:0.2"
 
 def write_demo(folder: Path) -> int:
     """Bakes demo.blend and its preview into the folder, and returns the command's exit status."""
-    with tempfile.TemporaryDirectory(prefix="poise-") as scratch:
-        source = str(Path(scratch, "demo.blend"))
+    import bpy  # Only now, so that its temporary folder is among those that are removed.
+
+    from .mannequin import add_mannequin, animate
+
+    with temporary_folder() as scratch:
+        source = str(scratch / "demo.blend")
         with quiet():
             bpy.ops.wm.read_factory_settings(use_empty=True)
             animate(add_mannequin(), "walk", _STRIDES)
@@ -33,7 +35,8 @@ def write_demo(folder: Path) -> int:
 if __name__ == "__main__":
     status = 1
     try:
-        status = write_demo(Path(sys.argv[1]))
+        with temporary_files_removed():
+            status = write_demo(Path(sys.argv[1]))
     except Exception:
         traceback.print_exc()
     sys.stdout.flush()

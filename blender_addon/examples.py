@@ -7,7 +7,6 @@ second, and only the get-up has assist.
 from __future__ import annotations
 
 import math
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,14 @@ import bpy
 from mathutils import Vector
 
 from ..physics_core.errors import require
-from ..physics_core.storage import replacing
+from ..physics_core.litter import temporary_folder
+from ..physics_core.ownership import save_as
 from . import directing, motions, properties
 from . import example_sets as sets
 from .mannequin import action_for, add_mannequin, perform
 from .motions import Motion
 from .quiet import quiet
+from .truncation import whole_contents
 
 _BACKWARD = (0, 1, 0)
 
@@ -157,21 +158,23 @@ EXAMPLES: dict[str, Callable[[], None]] = {
 
 
 def write_example(name: str, folder: Path) -> Path:
-    """Replaces the open scene with one of `EXAMPLES`, and saves it as FOLDER/NAME.blend."""
+    """Replaces the open scene with one of `EXAMPLES`, and saves it as FOLDER/NAME.blend.
+
+    Returns the file, which has a free name if that one is the user's.
+    """
     path = folder.absolute() / f"{name}.blend"
     existing = next(parent for parent in path.parents if parent.exists())
     require(existing.is_dir(), f'"{folder}" is not a folder; name one, or a new one.')
     properties.register()
-    with tempfile.TemporaryDirectory(prefix="poise-") as scratch, quiet():
+    with temporary_folder() as scratch, quiet():
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         EXAMPLES[name]()
         bpy.context.scene.frame_set(1)
-        saved = Path(scratch, path.name)
+        saved = scratch / path.name
         bpy.ops.wm.save_as_mainfile(filepath=str(saved), copy=True, compress=True)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial:
-            partial.write_bytes(saved.read_bytes())
-    return path
+        contents = whole_contents(saved)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return save_as(path, lambda partial: partial.write_bytes(contents))
 
 
 def _actor(motion: Motion, name: str = "Mannequin") -> Any:

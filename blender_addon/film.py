@@ -1,4 +1,4 @@
-"""Joins rendered tiles into a video, a contact sheet or a strip."""
+"""Joins rendered tiles into the contents of a video, a contact sheet or a strip."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 
 from ..physics_core.rotations import Array
-from ..physics_core.storage import replacing
 from .studio import OVERSAMPLING, TILE_PIXELS, render_scene
+from .truncation import whole_contents
 
 _SHEET_BANDS, _SHEET_COLUMNS = 2, 6
 _SHEET_TILE_PIXELS = (320, 360)
@@ -19,7 +19,7 @@ Reel = Sequence[Path]
 """One view's pictures, in order and in one folder."""
 
 
-def write_video(reels: Sequence[Reel], rate_hz: float, path: Path) -> None:
+def video(reels: Sequence[Reel], rate_hz: float) -> bytes:
     """H.264, with the reels side by side. Leaves a scene in `bpy.data` for the caller to remove."""
     scene = bpy.data.scenes.new("Film")
     editor = scene.sequence_editor_create()
@@ -28,6 +28,8 @@ def write_video(reels: Sequence[Reel], rate_hz: float, path: Path) -> None:
     for index, reel in enumerate(reels):
         strip = strips.new_image("Reel", str(reel[0]), index + 1, 1, fit_method="ORIGINAL")
         strip.transform.scale_x = strip.transform.scale_y = 1 / OVERSAMPLING
+        for picture in reel:
+            whole_contents(picture)
         for picture in reel[1:]:
             strip.elements.append(picture.name)
         strip.blend_type = "ALPHA_OVER"
@@ -43,14 +45,12 @@ def write_video(reels: Sequence[Reel], rate_hz: float, path: Path) -> None:
     render.image_settings.file_format = "FFMPEG"
     render.ffmpeg.format, render.ffmpeg.codec = "MPEG4", "H264"
     render.ffmpeg.constant_rate_factor = "HIGH"
-    # Blender reads "#" and "{}" in an output path as a template, so it never sees the real one.
-    render.filepath = str(video := reels[0][0].with_name("film.mp4"))
+    render.filepath = str(path := reels[0][0].with_name("film.mp4"))
     render_scene(scene, animation=True)
-    with replacing(path) as partial:
-        partial.write_bytes(video.read_bytes())
+    return whole_contents(path)
 
 
-def write_sheet(reels: Sequence[Reel], path: Path) -> None:
+def sheet(reels: Sequence[Reel]) -> bytes:
     """A PNG of evenly spaced moments, left to right, with the reels one above the other."""
     moments = np.linspace(0, len(reels[0]) - 1, _SHEET_BANDS * _SHEET_COLUMNS).round().astype(int)
     rows = [
@@ -58,26 +58,29 @@ def write_sheet(reels: Sequence[Reel], path: Path) -> None:
         for band in moments.reshape(_SHEET_BANDS, -1)
         for reel in reels
     ]
-    _save(np.vstack(rows[::-1]), path)  # Blender's pictures start at the bottom.
+    # Blender's pictures start at the bottom.
+    return _encoded(np.vstack(rows[::-1]), "PNG", reels[0][0].parent)
 
 
-def write_strip(reel: Reel, path: Path) -> None:
-    """The pictures left to right; a JPEG if the path says so, or else a PNG."""
-    _save(np.hstack([_tile(picture) for picture in reel]), path)
+def strip(reel: Reel, as_jpeg: bool) -> bytes:
+    """The pictures left to right, as a JPEG or a PNG."""
+    pixels = np.hstack([_tile(picture) for picture in reel])
+    return _encoded(pixels, "JPEG" if as_jpeg else "PNG", reel[0].parent)
 
 
-def _save(pixels: Array, path: Path) -> None:
-    sheet = bpy.data.images.new("Sheet", pixels.shape[1], pixels.shape[0])
-    sheet.pixels.foreach_set(pixels.ravel())
-    with replacing(path) as partial:
-        sheet.filepath_raw = str(partial)
-        sheet.file_format = "JPEG" if path.suffix.lower() in (".jpg", ".jpeg") else "PNG"
-        sheet.save()
-    bpy.data.images.remove(sheet)
+def _encoded(pixels: Array, file_format: str, folder: Path) -> bytes:
+    image = bpy.data.images.new("Sheet", pixels.shape[1], pixels.shape[0])
+    image.pixels.foreach_set(pixels.ravel())
+    image.filepath_raw = str(path := folder / f"sheet.{file_format.lower()}")
+    image.file_format = file_format
+    image.save()
+    bpy.data.images.remove(image)
+    return whole_contents(path)
 
 
 def _tile(path: Path) -> Array:
     width, height = _SHEET_TILE_PIXELS
+    whole_contents(path)
     picture = bpy.data.images.load(str(path))
     picture.scale(width, height)
     pixels = np.empty((height, width, 4), np.float32)

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from pathlib import Path
 
+from ..physics_core.ownership import was_written
+
 SUFFIXES = (".blend", ".bvh", ".fbx", ".glb", ".gltf", ".vrm")
 
 
@@ -66,9 +68,11 @@ def result_stem(path: Path) -> str:
 
 
 def is_reported(path: Path, out: Path) -> bool:
-    """Whether a report in `out` accounts for this file, as its .blend or one of its exports."""
+    """Whether this is a result in `out`: on record, or the .blend or an export of a report."""
     if not lies_in(path, out):
         return False
+    if was_written(path):
+        return True
     for stem in {path.stem, result_stem(path)}:
         try:
             report = json.loads((out / f"{stem}.report.json").read_bytes())

@@ -13,7 +13,7 @@ from typing import Any
 import bpy
 
 from .cast import in_scene
-from .curves import HAS_SLOTS, curves_of, slot_for
+from .curves import curves_of, remove_curve, slot_for
 from .playback import Playback, live_strips, source_of
 
 ASSIST = "poise.assist"
@@ -97,7 +97,7 @@ def adopt_assist_keys(armature: Any, takes: Iterable[Any]) -> None:
             for field in _KEY_FIELDS:
                 setattr(moved, field, getattr(key, field))
             curve.update()
-        _remove_curve(take, stray)
+        remove_curve(take, stray)
 
 
 def _curve(owner: Any, action: Any, path: str) -> Any:
@@ -109,8 +109,3 @@ def _assist_keys(armature: Any, action: Any) -> str:
     """A fingerprint, which is empty when there are no keys."""
     curve = _curve(armature, action, ASSIST)
     return " ".join(str(key.co[:]) for key in curve.keyframe_points) if curve else ""
-
-
-def _remove_curve(take: Any, curve: Any) -> None:
-    holders = take.layers[0].strips[0].channelbags if HAS_SLOTS else [take]
-    next(h for h in holders if curve in h.fcurves[:]).fcurves.remove(curve)

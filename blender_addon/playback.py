@@ -1,13 +1,14 @@
 """What an armature or a prop plays, and switching it between a source and a take.
 
 Blender leaves a channel where the last action put it. So a take remembers its source, and the
-values of the channels that it overwrites, and leaving the take puts those back.
+values of the channels that it overwrites, and leaving the take puts those back. While a take
+shows, its object holds a stand-in with the same record, in case the take is deleted.
 """
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -16,7 +17,7 @@ from typing import Any
 import bpy
 
 from ..physics_core.errors import InputError
-from . import layers
+from . import layers, ownership
 from .curves import HAS_SLOTS, curves_of, slot_for
 
 TAKE_FORMAT = 1
@@ -27,8 +28,9 @@ AT_REST = {
     "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0),
     "scale": (1.0, 1.0, 1.0),
 }
-_RECORD, _SOURCE, _POSED_BY = "poise_take", "poise_source", "poise_posed_by"
-_PLACE = "_poise_place"
+POSED_BY = "poise_posed_by"
+_RECORD, _SOURCE = "poise_take", layers.SOURCE_KEY
+_PLACE, _STAND_IN = "_poise_place", "_poise_stand_in"
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ def playing_now(owner: Any) -> Playback:
     animation = owner.animation_data
     if take := layers.layer_of(owner):
         return replace(source_of(take), layer=take)
+    if is_stranded(owner):
+        return source_playback(owner, None)
     action = animation.action if animation else None
     return Playback(action, slot_for(owner, action), animation.use_nla if animation else True)
 
@@ -85,13 +89,29 @@ def take_in(owner: Any) -> Any:
     return None if take is None or _hides(owner, action, take) else take
 
 
+def is_stranded(owner: Any) -> bool:
+    """Whether the take that showed, or its strip, was deleted, and nothing has taken its place."""
+    animation, posed_by = owner.animation_data, owner.get(POSED_BY)
+    if _STAND_IN not in owner or (animation and animation.action):
+        return False
+    if layers.is_laid(owner):
+        return layers.layer_of(owner) is None
+    return posed_by is None and not (animation and animation.use_nla and live_strips(owner))
+
+
+def has_lost_take(owner: Any) -> bool:
+    return is_stranded(owner) and owner.get(POSED_BY) is None
+
+
 def source_playback(armature: Any, action_name: str | None) -> Playback:
     """The named action, or else what plays now; behind a take, that is the take's source."""
     animation = armature.animation_data
     action = animation.action if animation else None
     playing = Playback(action, slot_for(armature, action), animation.use_nla if animation else True)
     if take := take_in(armature):
-        playing = source_of(take)
+        playing = _behind(armature, take)
+    elif is_stranded(armature):
+        playing = _behind(armature, armature[_STAND_IN])
     if action_name is not None and action_name not in bpy.data.actions:
         # Before 4.4 the glTF importer adds the object's name to the animation's.
         suffixed = f"{action_name}_{armature.name}"
@@ -137,7 +157,7 @@ def cut_from_source(take: Any) -> Iterator[None]:
 
 def value_without_take(owner: Any, path: str) -> Any:
     """A property's value, or the one that it had before the take that shows covered it."""
-    take = owner.get(_POSED_BY)
+    take = owner.get(POSED_BY)
     held = _record(take)["held"] if is_take(take) else {}
     return held[path] if path in held else owner.path_resolve(path)
 
@@ -145,6 +165,34 @@ def value_without_take(owner: Any, path: str) -> Any:
 def source_of(take: Any) -> Playback:
     record = _record(take)
     return Playback(take.get(_SOURCE), record["slot"], record["use_nla"])
+
+
+def noted_source(holder: Any) -> Any:
+    """The source action of a take, or of an object's stand-in; or None."""
+    return holder.get(_STAND_IN, holder).get(_SOURCE)
+
+
+def note_source(owner: Any, last_source: Any) -> None:
+    """Gives a stand-in to an object that lacks one, as in an older file.
+
+    If its take is deleted already, `last_source` is all that is known.
+    """
+    if _STAND_IN in owner or POSED_BY not in owner:
+        return
+    layers.note_layer(owner)
+    if is_take(take := owner[POSED_BY]):
+        _stand_in(owner, take)
+        ownership.preserve(take.get(_SOURCE))
+    elif last_source:
+        owner[_STAND_IN] = {}
+        mark_take(owner[_STAND_IN], alone(owner, last_source), {})
+
+
+def move_held(holder: Any, moved: Callable[[str], str]) -> None:
+    """Changes the data paths of the values that a take, or an object's stand-in, puts back."""
+    if is_take(take := holder.get(_STAND_IN, holder)):
+        held = {moved(path): value for path, value in _record(take)["held"].items()}
+        mark_take(take, source_of(take), held)
 
 
 def require_switchable(armature: Any) -> None:
@@ -165,8 +213,12 @@ def play(armature: Any, playback: Playback) -> None:
     layer = layers.layer_of(armature)
     if layer and layer == playback.layer == take_in(armature):
         return
-    outgoing, posed_by = animation.action, armature.pop(_POSED_BY, None)
+    outgoing, posed_by = animation.action, armature.pop(POSED_BY, None)
     place = json.loads(armature.pop(_PLACE, "{}"))
+    if stand_in := armature.get(_STAND_IN):
+        if not layer and outgoing in (None, stand_in.get(_SOURCE)):  # The take was taken away.
+            _restore(armature, _record(stand_in)["held"] | place)
+        del armature[_STAND_IN]
     layers.lift(armature)
     if layer:
         _release(armature, layer, place if layer == posed_by else {})
@@ -184,11 +236,32 @@ def play(armature: Any, playback: Playback) -> None:
     if playback.layer:
         layers.lay(armature, playback.layer)
     if is_take(take := playback.layer or playback.action):
-        armature[_POSED_BY] = take
+        armature[POSED_BY] = take
+        _stand_in(armature, take)
         # The object may have been moved since the bake, and must come back to where it is now.
         covered = AT_REST.keys() & _record(take)["held"].keys()
         armature[_PLACE] = json.dumps({name: getattr(armature, name)[:] for name in covered})
     armature.update_tag()
+
+
+def _behind(owner: Any, take: Any) -> Playback:
+    """The take's source, as the user has left it under a layer."""
+    if layers.is_source_edited(owner):
+        return Playback(None, "", True)
+    source, live = source_of(take), live_strips(owner)
+    if live and all(layers.is_part(owner, strip) for strip in live):
+        # The user's copies of the layer stay, and must not show through the source.
+        shows = any(layers.keyed_only_by(owner, s.action, [source.action]) for s in live)
+        return replace(source, use_nla=source.use_nla and not shows)
+    return source
+
+
+def _stand_in(owner: Any, take: Any) -> None:
+    bones = _bones_by_path(owner)
+    paths = (curve.data_path.rpartition(".") for curve in curves_of(take, slot_for(owner, take)))
+    rests = {f"{b}.{name}": AT_REST[name] for b, _, name in paths if b in bones and name in AT_REST}
+    owner[_STAND_IN] = {}
+    mark_take(owner[_STAND_IN], source_of(take), rests | _record(take)["held"])
 
 
 def _hides(owner: Any, action: Any, take: Any) -> bool:
@@ -218,7 +291,12 @@ def _release(armature: Any, action: Any, place: dict[str, list[float]]) -> None:
         owner, _, channel = curve.data_path.rpartition(".")
         if owner in owners and channel in AT_REST:
             getattr(owners[owner], channel)[curve.array_index] = AT_REST[channel][curve.array_index]
-    for path, value in (_record(action)["held"] | place).items() if is_take(action) else ():
+    if is_take(action):
+        _restore(armature, _record(action)["held"] | place)
+
+
+def _restore(armature: Any, values: dict[str, Any]) -> None:
+    for path, value in values.items():
         with suppress(ValueError):  # The bone or constraint is gone.
             _assign(armature, path, value)
 

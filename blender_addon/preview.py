@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-import tempfile
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,20 @@ import numpy as np
 
 from ..physics_core import rotations, signals
 from ..physics_core.errors import require
+from ..physics_core.litter import temporary_folder
+from ..physics_core.ownership import Results, save_as
 from . import film, framing, takes
 from .cast import cast_of
 from .film_set import Actor, filming
 from .playback import alone, source_of, source_playback
 from .quiet import quiet
+from .timeline import Timeline
+from .truncation import cut_short
 
+PREVIEW_ENDS = ("preview.mp4", "sheet.png")
 _MOST_FRAMES_PER_S = 30
 _CAMERA_LAG_S = 0.35
+_WRITE_FAULT = re.compile(r"sav(e|ing)|writ(e|ing)", re.IGNORECASE)
 _DRAWN_TYPES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _DATA_KINDS = (
     "scenes",
@@ -41,13 +47,14 @@ def write_preview(
     source_action: bpy.types.Action | None,
     baked_action: bpy.types.Action,
     frames: tuple[int, int],
-    out_stem: Path,
-) -> list[Path]:
-    """Writes STEM.preview.mp4 and STEM.sheet.png. Renders copies, so the scene is untouched.
+    results: Results,
+) -> None:
+    """Writes both `PREVIEW_ENDS`, or neither. Renders copies, so the scene is untouched.
 
     It shows the take's whole cast and its scenery. The floor and the bone maps are those of each
     armature's last bake.
     """
+    frames = Timeline.of_scene().key_range(frames)
     cast = takes.cast_of(armature, baked_action)
     sources = {owner: source_of(action) for owner, action in cast[1:]}
     sources[armature] = source_playback(armature, source_action.name if source_action else None)
@@ -59,9 +66,8 @@ def write_preview(
     render = bpy.context.scene.render
     step = math.ceil(render.fps / render.fps_base / _MOST_FRAMES_PER_S - 1e-3)
     shown, rate_hz = range(frames[0], frames[1] + 1, step), render.fps / render.fps_base / step
-    video, sheet = (Path(f"{out_stem}.{end}").absolute() for end in ("preview.mp4", "sheet.png"))
 
-    with tempfile.TemporaryDirectory(prefix="poise-") as folder, _scratch_data(), quiet():
+    with _darkroom() as folder:
         reels, toward_camera = {}, None
         for label, playing in playbacks.items():
             with filming(actors, playing, shown) as stage:
@@ -72,12 +78,10 @@ def write_preview(
                 lag = _CAMERA_LAG_S * rate_hz
                 distances = signals.running_max(distances, round(lag))
                 aims, distances = signals.smooth(aims, lag), signals.smooth(distances, lag)
-                reels[label] = stage.shoot(
-                    aims, distances, toward_camera, f"{label}   ", Path(folder)
-                )
-        film.write_video([reels["Source"], reels["Take"]], rate_hz, video)
-        film.write_sheet([reels["Source"], reels["Take"]], sheet)
-    return [video, sheet]
+                reels[label] = stage.shoot(aims, distances, toward_camera, f"{label}   ", folder)
+        both = [reels["Source"], reels["Take"]]
+        video, sheet = film.video(both, rate_hz), film.sheet(both)
+    _save(results, dict(zip(PREVIEW_ENDS, (video, sheet), strict=True)))
 
 
 def write_strip(
@@ -86,12 +90,14 @@ def write_strip(
     toward_camera: Sequence[float] | None = None,
     armatures: Sequence[Any] = (),
     zoom: float = 1.0,
-) -> None:
+    overwrite: bool = False,
+) -> Path:
     """Renders these frames of the open scene, as it plays now, side by side into a PNG or JPEG.
 
     `toward_camera` is a horizontal world direction, such as (0, -1) for Blender's front view; by
     default it is a three-quarter view. The camera follows `armatures`, by default all that have a
     take, or else the active one. A `zoom` under 1 shows more. The scene is left untouched.
+    Returns the file, which has a free name if the user's is in the way, unless `overwrite`.
     """
     scene, active = bpy.context.scene, bpy.context.view_layer.objects.active
     rigs = [rig for rig in scene.objects if rig.type == "ARMATURE"]
@@ -110,7 +116,7 @@ def write_strip(
         if (thing.type in _DRAWN_TYPES or thing.instance_collection)
         and not any(part.hide_render for part in (thing, *thing.users_collection))
     ]
-    with tempfile.TemporaryDirectory(prefix="poise-") as folder, _scratch_data(), quiet():
+    with _darkroom() as folder:
         with filming(actors, {}, frames) as stage:
             if toward_camera is None:
                 toward = framing.clearest_direction(stage)
@@ -118,19 +124,38 @@ def write_strip(
                 toward = rotations.unit(np.array([*toward_camera[:2], 0.0]))
             stage.dress(extras)
             distances = np.full(len(frames), framing.distances(stage, toward).max() / zoom)
-            reel = stage.shoot(framing.aims(stage), distances, toward, "", Path(folder))
-        film.write_strip(reel, Path(path).absolute())
+            reel = stage.shoot(framing.aims(stage), distances, toward, "", folder)
+        picture = film.strip(reel, as_jpeg=Path(path).suffix.lower() in (".jpg", ".jpeg"))
+    return save_as(path, lambda partial: partial.write_bytes(picture), overwrite)
+
+
+def _save(results: Results, contents: dict[str, bytes]) -> None:
+    try:
+        with ExitStack() as files:
+            for end, data in reversed(contents.items()):
+                files.enter_context(results.writing(end)).write_bytes(data)
+    except OSError as fault:
+        raise OSError(
+            f'Cannot write to "{results.stem.parent}" ({fault.strerror}); '
+            "check that it exists, and its free space."
+        ) from fault
 
 
 @contextmanager
-def _scratch_data() -> Iterator[None]:
-    """Removes the data-blocks that the block makes."""
+def _darkroom() -> Iterator[Path]:
+    """Gives a folder to render into. It goes afterwards, with the data-blocks that were made."""
 
     def blocks() -> set[bpy.types.ID]:
         return {block for kind in _DATA_KINDS for block in getattr(bpy.data, kind)}
 
     before = blocks()
     try:
-        yield
+        with temporary_folder() as folder, quiet():
+            try:
+                yield folder
+            except RuntimeError as fault:
+                if not _WRITE_FAULT.search(str(fault)):
+                    raise
+                raise cut_short(folder) from fault
     finally:
         bpy.data.batch_remove(blocks() - before)

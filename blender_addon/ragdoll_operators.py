@@ -1,7 +1,6 @@
 # mypy: disable-error-code="valid-type"
 """The ragdoll editor's buttons."""
 
-from pathlib import Path
 from typing import Any, ClassVar
 
 import bpy
@@ -11,6 +10,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 from . import ragdoll_editing as editing
 from .operators_directing import ArmatureEdit
 from .ragdoll_view import close_view, open_view, redraw_views
+from .typed_paths import typed_path
 
 
 class _Button(ArmatureEdit):
@@ -101,7 +101,7 @@ class POISE_OT_save_ragdoll(_Button, bpy.types.Operator, ExportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def apply(self, armature: Any) -> None:
-        editing.save_preset(armature, Path(bpy.path.abspath(self.filepath)))
+        editing.save_preset(armature, typed_path(bpy.path.abspath(self.filepath)))
 
 
 class POISE_OT_load_ragdoll(_Button, bpy.types.Operator, ImportHelper):
@@ -112,7 +112,7 @@ class POISE_OT_load_ragdoll(_Button, bpy.types.Operator, ImportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def apply(self, armature: Any) -> None:
-        if missing := editing.load_preset(armature, Path(bpy.path.abspath(self.filepath))):
+        if missing := editing.load_preset(armature, typed_path(bpy.path.abspath(self.filepath))):
             self.report({"WARNING"}, f"Left out, as this rig lacks them: {', '.join(missing)}")
 
 

@@ -8,8 +8,10 @@ import bpy
 
 from . import overlays, panel_seeing, take_operators
 from .markers import update_markers
+from .upkeep import catch_up
 
 _CLASSES = (overlays.PoiseView, *take_operators.CLASSES, *panel_seeing.CLASSES)
+_FILE_HANDLERS = (bpy.app.handlers.load_post, bpy.app.handlers.save_pre)
 _draw_handlers: list[object] = []
 
 
@@ -18,6 +20,8 @@ def register() -> None:
         bpy.utils.register_class(kind)
     bpy.types.Scene.poise_view = bpy.props.PointerProperty(type=overlays.PoiseView)
     bpy.app.handlers.depsgraph_update_post.append(_follow_takes)
+    for handlers in _FILE_HANDLERS:
+        handlers.append(_mend_file)
     handler = bpy.types.SpaceView3D.draw_handler_add(overlays.draw, (), "WINDOW", "POST_VIEW")
     _draw_handlers.append(handler)
 
@@ -26,6 +30,8 @@ def unregister() -> None:
     while _draw_handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     bpy.app.handlers.depsgraph_update_post.remove(_follow_takes)
+    for handlers in _FILE_HANDLERS:
+        handlers.remove(_mend_file)
     del bpy.types.Scene.poise_view
     for kind in reversed(_CLASSES):
         bpy.utils.unregister_class(kind)
@@ -34,10 +40,16 @@ def unregister() -> None:
 
 @bpy.app.handlers.persistent
 def _follow_takes(scene: Any, graph: Any) -> None:
-    """Keeps the markers right when an action is assigned by hand, or a character is deleted."""
+    """Follows what is done by hand: an action assigned or deleted, a bone renamed, a rig gone."""
     changed = (update.id for update in graph.updates)
     if scene == bpy.context.scene and any(
         isinstance(block, bpy.types.Collection) or getattr(block, "type", "") == "ARMATURE"
         for block in changed
     ):
+        catch_up(scene.objects)
         update_markers(scene)
+
+
+@bpy.app.handlers.persistent
+def _mend_file(*_: Any) -> None:
+    catch_up(bpy.data.objects)

@@ -79,7 +79,7 @@ class POISE_OT_delete_take(_TakeOperator, bpy.types.Operator):
 
 
 class POISE_OT_delete_unkept(bpy.types.Operator):
-    """Delete this armature's takes, except the current one and those kept or in use"""
+    """Delete this armature's takes, except the current one and those kept, edited or in use"""
 
     bl_idname = "poise.delete_unkept"
     bl_label = "Delete Unkept"
@@ -100,6 +100,8 @@ class POISE_OT_delete_unkept(bpy.types.Operator):
         armature = active_armature(context)
         for take in takes.spare_takes(armature):
             takes.delete(armature, take)
+        if left := [f'"{take.name}"' for take in takes.unkept_takes(armature)]:
+            self.report({"INFO"}, f"Left, as they may be edited or in use: {', '.join(left)}")
         redraw(self, context)
         return {"FINISHED"}
 

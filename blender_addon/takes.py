@@ -16,11 +16,13 @@ from typing import Any, NamedTuple
 import bpy
 
 from ..physics_core.errors import InputError
-from . import layers, properties
+from . import layers, ownership, properties
 from .keying import stamp_assist_keys
 from .playback import (
+    POSED_BY,
     Playback,
     as_output,
+    is_stranded,
     is_take,
     play,
     require_switchable,
@@ -28,6 +30,7 @@ from .playback import (
     source_playback,
     take_in,
 )
+from .renaming import note_bones
 from .report import Report, as_entry, from_entry
 
 ENTRY_FORMAT = 1
@@ -61,6 +64,14 @@ def enlist(parts: Sequence[Part], reports: Sequence[Report]) -> None:
         if _TAKES not in owner:
             owner[_TAKES] = {}
         owner[_TAKES][bake] = action
+        ownership.seal(action)
+        if owner.type == "ARMATURE":
+            note_bones(owner)
+
+
+def has_history(owner: Any) -> bool:
+    """Whether the object has ever had a take."""
+    return _TAKES in owner or POSED_BY in owner
 
 
 def takes_of(owner: Any) -> list[Any]:
@@ -130,10 +141,14 @@ def choose(owner: Any, take: Any | None) -> None:
     cast = [] if take is None else cast_of(owner, take)
     staying = [part.owner for part in cast]
     leaving = [other for other in co_stars(staying or [owner]) if other not in staying]
+    if take is None and is_stranded(owner):
+        leaving.append(owner)
     for other in (*staying, *leaving):
         require_switchable(other)
+        for listed in _listed(other):
+            ownership.preserve(source_of(listed).action)
     for other in leaving:
-        switch(other, source_of(showing(other)))
+        switch(other, source_playback(other, None))
     for other, action in cast:
         switch(other, as_output(other, action))
         _make_current(other, action)
@@ -151,7 +166,7 @@ def switch(owner: Any, playback: Playback) -> None:
     layers.keep_dial(owner)
     play(owner, playback)
     if outgoing is not None and outgoing.users == 0:
-        outgoing.use_fake_user = True  # or saving would drop it
+        ownership.preserve(outgoing)
 
 
 def is_kept(take: Any) -> bool:
@@ -167,10 +182,11 @@ def delete(owner: Any, take: Any) -> None:
     """Removes a take and those of its cast. Whatever showed them goes back to its source."""
     cast = cast_of(owner, take)
     doomed = [part.action for part in cast]
-    for action in doomed:
-        if user := _strip_user(action):
+    for part in cast:
+        if user := _user_of(*part):
             raise InputError(
-                f'"{action.name}" is in an NLA strip of "{user.name}"; remove that strip first.'
+                f'"{part.action.name}" is used by "{user.name}", as in an NLA strip, a constraint '
+                "or Poise's Action; take it out of there first."
             )
     players = [o for o in bpy.data.objects if showing(o) in doomed or layers.layer_of(o) in doomed]
     for other in players:
@@ -178,27 +194,31 @@ def delete(owner: Any, take: Any) -> None:
     for other in players:
         switch(other, source_playback(other, None))
     for action in doomed:
-        source = source_of(action).action
+        ownership.preserve(source_of(action).action)
         bpy.data.actions.remove(action)
-        if source is not None and source.users == 0:
-            source.use_fake_user = True
     for other, _ in cast:
-        _forget_deleted(other)
+        forget_deleted(other)
     bpy.context.view_layer.update()
 
 
+def unkept_takes(owner: Any) -> list[Any]:
+    """Those that have no star and are not the current one."""
+    unkept = (t for t in _listed(owner) if not any(is_kept(a) for _, a in cast_of(owner, t)))
+    return [take for take in unkept if take != current(owner)]
+
+
 def spare_takes(owner: Any) -> list[Any]:
-    """Those that are not kept, not the current one, and not in use anywhere."""
+    """The unkept ones that are still Poise's to delete: neither edited nor in use anywhere."""
 
-    def idle(take: Any) -> bool:
-        parts = cast_of(owner, take)
-        return not any(a in playing or is_kept(a) or _strip_user(a) for _, a in parts)
+    def idle(part: Part) -> bool:
+        action = part.action
+        return action not in playing and ownership.is_unedited(action) and not _user_of(*part)
 
-    playing = {current(owner), *map(showing, bpy.data.objects)}
-    return [take for take in _listed(owner) if idle(take)]
+    playing = set(map(showing, bpy.data.objects))
+    return [take for take in unkept_takes(owner) if all(map(idle, cast_of(owner, take)))]
 
 
-def _forget_deleted(owner: Any) -> None:
+def forget_deleted(owner: Any) -> None:
     """Tidies the list, and moves the Take button on to the newest take that is left."""
     listed = owner.get(_TAKES, {})
     for bake in [bake for bake, action in listed.items() if action is None]:
@@ -231,13 +251,21 @@ def _part_in(owner: Any, bake: str) -> Any:
     return next((a for a in _listed(owner) if (entry := _entry(a)) and entry.bake == bake), None)
 
 
-def _strip_user(action: Any) -> Any:
-    for owner in bpy.data.objects:
-        tracks = owner.animation_data.nla_tracks if owner.animation_data else ()
-        own = layers.own_strips(owner)
-        if any(s.action == action and s not in own for track in tracks for s in track.strips):
-            return owner
-    return None
+def _user_of(owner: Any, take: Any) -> Any:
+    """What uses a take, apart from Poise's listing and showing it on its object and duplicates."""
+
+    def references(holder: Any) -> int:
+        animation = holder.animation_data
+        pointers = [
+            *holder.get(_TAKES, {}).values(),
+            *(holder.get(_COMPARED), holder.get(POSED_BY), _last_take(holder)),
+            *layers.references(holder),
+            animation.action if animation else None,
+        ]
+        return pointers.count(take)
+
+    holders = (o for o in bpy.data.objects if o == owner or take in _listed(o))
+    return ownership.user_of(take, {holder: references(holder) for holder in holders})
 
 
 def _entry(take: Any) -> _Entry | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from ..physics_core import gait_files, plane
 from ..physics_core.errors import require, require_known
 from ..physics_core.gait_files import GAITS, preset_gait
+from ..physics_core.ownership import save_as
 from ..physics_core.rotations import Array
 from ..physics_core.scale import leg_length
 from ..physics_core.walk import MOST_STATES, GaitStyle
@@ -60,8 +62,9 @@ def load_gait(armature: Any, path: Path) -> None:
     set_gait(armature, gait_files.load_gait(Path(path)))
 
 
-def save_gait(armature: Any, path: Path) -> None:
-    gait_files.save_gait(gait_of(armature), Path(path))
+def save_gait(armature: Any, path: Path, overwrite: bool = False) -> Path:
+    """Returns the file, which has a free name if the user's is in the way, unless `overwrite`."""
+    return save_as(path, partial(gait_files.save_gait, gait_of(armature)), overwrite)
 
 
 def add_state(armature: Any) -> None:

@@ -1,7 +1,6 @@
 # mypy: disable-error-code="valid-type"
 """The Walk panel's buttons. Each one only calls a function of `directing`."""
 
-from pathlib import Path
 from typing import Any, ClassVar
 
 import bpy
@@ -11,6 +10,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 from ..physics_core.errors import InputError
 from . import directing, walk_directing
 from .operators_directing import ArmatureEdit, select_only
+from .typed_paths import typed_path
 
 
 class POISE_OT_add_curve(ArmatureEdit, bpy.types.Operator):
@@ -84,9 +84,10 @@ class POISE_OT_save_gait(ArmatureEdit, bpy.types.Operator, ExportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def edit(self, context: Any, armature: Any) -> None:
-        path = Path(bpy.path.abspath(self.filepath))
+        path = typed_path(bpy.path.abspath(self.filepath))
         try:
-            directing.save_gait(armature, path)
+            # The file browser has warned of any file there. A script has had no warning.
+            directing.save_gait(armature, path, overwrite=self.options.is_invoke)
         except OSError as fault:
             cause = (fault.strerror or "it is no file").lower()
             raise InputError(f'"{path}" cannot be written ({cause}); choose another.') from fault
@@ -100,7 +101,7 @@ class POISE_OT_load_gait(ArmatureEdit, bpy.types.Operator, ImportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def edit(self, context: Any, armature: Any) -> None:
-        directing.load_gait(armature, Path(bpy.path.abspath(self.filepath)))
+        directing.load_gait(armature, typed_path(bpy.path.abspath(self.filepath)))
 
 
 CLASSES = (

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .litter import partial_file
-from .storage import is_in_use
+from .storage import is_in_use, renamed
 
 RECORD_FORMAT = 1
 RECORD_FOLDER = ".poise"
@@ -55,12 +55,7 @@ class Results:
     @property
     def notice(self) -> str:
         """Empty unless a file was in the way."""
-        if self._kept is None:
-            return ""
-        return (
-            f'Kept "{self._kept.name}", as it may be yours, edited or in use; '
-            f'the new result is named "{self.stem.name}" instead.'
-        )
+        return "" if self._kept is None else kept_notice(self._kept.name, self.stem.name)
 
     def tell(self) -> None:
         if self.notice:
@@ -92,7 +87,14 @@ class Results:
             # Old and new are both on record during the rename, so a kill disowns neither.
             record.write(b"\n" + proof + b"\n")
             record.flush()
-            finished.replace(path)
+            if not renamed(finished, path):
+                if not os.path.lexists(path):
+                    raise PermissionError(
+                        f'Cannot write "{path}"; check its folder\'s permissions.'
+                    )
+                self._in_use.add(os.path.realpath(path))
+                self._consented = None
+                return False
             record.truncate(0)
             record.write(proof + b"\n")
         return True
@@ -128,6 +130,10 @@ class Results:
         """The stem that was asked for tells walk-2 the stand-in for walk from another clip's."""
         proof = {"format": RECORD_FORMAT, "asked": self._asked.name, "sha256": hash_of(path)}
         return json.dumps(proof).encode()
+
+
+def kept_notice(kept: str, stem: str) -> str:
+    return f'Kept "{kept}", as it may be yours, edited or in use; the new result is named "{stem}".'
 
 
 def was_written(path: Path) -> bool:

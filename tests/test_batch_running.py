@@ -43,7 +43,7 @@ def test_bake_takes_a_folder_that_holds_its_results_and_a_glob(tmp_path, capfd):
         assert "torn.bvh" in line
         ends = ("blend", "bvh", "report.json")
         expected = {f"{stem}.{end}" for stem in ("sway", "sway-2") for end in ends}
-        assert {path.name for path in out.iterdir()} == expected
+        assert {path.name for path in out.glob("[!.]*")} == expected
 
 
 def test_a_bad_a_crashing_and_a_hanging_job_each_fail_alone(tmp_path):

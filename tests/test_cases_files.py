@@ -184,14 +184,14 @@ def test_a_full_disk_keeps_the_earlier_result_and_leaves_no_other_file(tmp_path,
     export(path := tmp_path / "shot.blend")
     out = tmp_path / "out"
     assert bake(path, out) == 0
-    before = {file.name: file.read_bytes() for file in out.iterdir()}
+    before = {file: file.read_bytes() for file in out.rglob("*") if file.is_file()}
     capfd.readouterr()
     with full_disk():
         status = bake(path, out, "--controller", "passive")
     (line,) = capfd.readouterr().err.splitlines()
     assert status == 1
     assert "free space" in line
-    assert {file.name: file.read_bytes() for file in out.iterdir()} == before
+    assert {file: file.read_bytes() for file in out.rglob("*") if file.is_file()} == before
 
 
 # NumPy leaves the archive that it could not write for the collector to close.

@@ -45,7 +45,7 @@ def test_the_shot_tells_its_story_within_the_rules(name, tmp_path):
 
 def test_the_command_writes_every_example_ready_to_simulate(tmp_path, capsys):
     assert main(["examples", str(tmp_path / "new")]) == 0
-    paths = sorted((tmp_path / "new").iterdir())
+    paths = sorted((tmp_path / "new").glob("[!.]*"))
     assert [path.stem for path in paths] == list(EXAMPLES) == list(STORIES) == list(STRIPS)
     assert capsys.readouterr().out.splitlines() == [f"wrote {path}" for path in paths]
     for path in paths:

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from poise.blender_addon.preview import write_preview, write_strip
+from poise.blender_addon.preview import PREVIEW_ENDS, write_preview, write_strip
+from poise.physics_core.ownership import Results
 from scene_state import scene_state
 
 
@@ -28,10 +29,12 @@ def test_a_preview_shows_the_source_above_the_take(walker, tmp_path, skinned, sc
     result, before = walker.poise.result, scene_state(walker)
 
     stem = tmp_path / "prise n°1.#2"
-    written = write_preview(walker, result.source_action, result.take_action, (35, 39), stem)
+    results = Results(stem, PREVIEW_ENDS)
+    write_preview(walker, result.source_action, result.take_action, (35, 39), results)
+    written = results.written
 
     assert scene_state(walker) == before
-    assert written == sorted(tmp_path.iterdir())
+    assert written == sorted(tmp_path.glob("[!.]*"))
     assert [path.name for path in written] == [f"{stem.name}.preview.mp4", f"{stem.name}.sheet.png"]
     video = bpy.data.movieclips.load(str(written[0]))
     assert (tuple(video.size), video.frame_duration, video.fps) == ((960, 540), 5, 30)

@@ -60,11 +60,8 @@ def test_its_own_flags_do_not_leak_into_the_settings():
 
 def test_bad_input_is_refused_before_anything_is_written(blend, tmp_path, capsys):
     mine, out = put(tmp_path / "mine.npz"), tmp_path / "new.npz"
-    put(tmp_path / "plot.curve.png")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for flags, words in (
-        (("--out", mine), "is not a policy, and would be overwritten"),
-        (("--out", tmp_path / "plot.npz"), "is not a learning curve"),
         (("--out", blend), "ends in .npz"),
         (("--out", mine / "inside.npz"), "cannot be written"),
         (("--out", out, "--resume"), "to resume from"),
@@ -146,7 +143,7 @@ def test_ctrl_c_saves_and_the_button_resumes(blend, walker, tmp_path):
     os.killpg(run.pid, signal.SIGINT)  # As a terminal does.
     printed, complaint = run.communicate(timeout=120)
     assert run.returncode == 1 and "--resume" in complaint
-    assert sorted(out.parent.iterdir()) == sorted(files_of(out))
+    assert sorted(out.parent.glob("[!.]*")) == sorted(files_of(out))
     assert children and until(lambda: all_gone(children))
     advice = parse(shlex.split(printed.partition("Bake with it: poise ")[2]))
     assert (advice.inputs, advice.flags["mass_kg"], advice.flags["policy"]) == ((blend,), 60, out)

@@ -158,7 +158,7 @@ def test_a_training_goes_through_both_stages_and_resumes(tmp_path):
     plan = Plan(1, heading=True, jobs=1, clip_name="Walk")
     first = train(shot, out, plan, told.append, lambda: len(told) == 2, recipe)
     assert [status.stage for status in told] == ["imitation", "reinforcement", "reinforcement"]
-    assert {*tmp_path.iterdir()} == {out, checkpoint_path(out), curve_path(out)}
+    assert {*tmp_path.glob("[!.]*")} == {out, checkpoint_path(out), curve_path(out)}
 
     # Stopped at once, it learns nothing, so it must end with just what it was given.
     train(shot, out, Plan(1, resume=True, jobs=1), told.append, lambda: True, recipe)

@@ -13,10 +13,11 @@ from ..cli import BAD_INPUT, BAKED, complain, say
 from ..inputs import find_clips, is_reported, is_search
 from ..naming import plan
 from . import farm
+from .dry_run import dry_run
 from .job_file import Batch, load_batch
 from .ledger import Job, Ledger
 from .pool import bake_here
-from .summary import PAGE_FILE, status_name, write_summary
+from .summary import adopt_summary, write_summary
 from .tasks import Outcome, Task, failure, overall
 
 _SUMMARY_EVERY_S = 30.0
@@ -76,11 +77,7 @@ def batch(request: BatchRequest) -> int:
     counted = "1 job" if len(jobs) == 1 else f"{len(jobs)} jobs"
     opening = f"{counted}, {len(jobs) - len(to_do)} already baked, in {whole.out}"
     if request.dry_run:
-        for job in jobs:
-            state = status_name(before[job.name]) if job.clip.is_file() else "missing"
-            say(f"{state:9}  {job.name}  {' '.join((job.shown_clip, *job.variation.arguments))}")
-        say(opening)
-        return BAKED
+        return dry_run(jobs, before, opening)
 
     with ExitStack() as stack:
         to_do = [] if request.summary_only else to_do
@@ -88,6 +85,7 @@ def batch(request: BatchRequest) -> int:
         if to_do and request.scheduler is not None:
             client = stack.enter_context(farm.connected(request.scheduler))
         stack.enter_context(ledger.writing())
+        adopt_summary(whole, ledger)
         say(opening)
         try:
             processes = min(request.jobs, len(to_do))
@@ -96,7 +94,7 @@ def batch(request: BatchRequest) -> int:
             with closing(outcomes):
                 return _follow(outcomes, to_do, whole, ledger)
         finally:
-            say(f"{write_summary(whole, ledger)}: {whole.out / PAGE_FILE}")
+            say(write_summary(whole, ledger))
 
 
 def _begin(jobs: Sequence[Job], ledger: Ledger, limit_s: float) -> Iterator[Task]:
@@ -122,7 +120,7 @@ def _follow(
         else:
             statuses.add(complain(line, outcome.status))
         if (started_s := time.monotonic()) > summary_due_s:
-            with suppress(OSError):  # A spreadsheet may have it open. That must not stop the batch.
+            with suppress(OSError):  # That must not stop the batch.
                 write_summary(whole, ledger)
             spent_s = time.monotonic() - started_s
             summary_due_s = started_s + max(_SUMMARY_EVERY_S, spent_s / _SUMMARY_SHARE)

@@ -12,12 +12,13 @@ from urllib.parse import unquote
 
 import bpy
 
+from ...physics_core.ownership import hash_of
 from ..batch import Baked
 from ..policies import DEMO
 from ..policy_paths import saved_policy
 from ..recording import recording_of
 from ..report import Report
-from .tasks import Outcome, hash_of
+from .tasks import Outcome
 from .thumbnail import sketch
 
 
@@ -27,15 +28,15 @@ def digest(outcome: Outcome, clip: Path, baked: Baked) -> Outcome:
     linked = (*_linked(clip), *_saved_policies(clip, baked.reports))
     return replace(
         outcome,
-        text=first.summary(),
+        text=f"{first.summary()} {baked.notice}".rstrip(),
         files={path.name: path.stat().st_size for path in baked.files},
         linked={name: hash_of(clip.parent / name) for name in linked},
-        figures=_figures(baked.reports),
+        figures=_figures(baked.reports, baked.notice),
         thumbnail=sketch(recording, first.falls, first.get_ups) if recording else [],
     )
 
 
-def _figures(reports: Sequence[Report]) -> dict[str, Any]:
+def _figures(reports: Sequence[Report], notice: str) -> dict[str, Any]:
     """With several characters, counts are their sum, and the rest their worst."""
     first = reports[0]
     errors_mm = [report.pose_error_mm for report in reports if not report.walk]
@@ -51,7 +52,7 @@ def _figures(reports: Sequence[Report]) -> dict[str, Any]:
         "frames": first.frame_end - first.frame_start + 1,
         "aids": ", ".join(dict.fromkeys(aid.kind for report in reports for aid in report.aids)),
         "armature": ", ".join(report.armature for report in reports),
-        "notices": " ".join(dict.fromkeys(notes)),
+        "notices": " ".join(dict.fromkeys((*notes, notice))).rstrip(),
         "bones": ", ".join(f"{bone} ({role})" for role, bone in first.bones.items()),
     }
 

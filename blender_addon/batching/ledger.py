@@ -11,20 +11,20 @@ import hashlib
 import json
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ...physics_core.ownership import RECORD_FOLDER, hash_of
 from ..inputs import lies_in, result_stem
 from .janitor import Janitor, litter_at, sweep
-from .tasks import Outcome, hash_of
+from .tasks import Outcome
 from .variations import Variation
 
 LEDGER_FORMAT = 1
-_FOLDER = ".poise"
 _ATTEMPTS = 10
 
 
@@ -41,7 +41,7 @@ class Job:
 class Ledger:
     def __init__(self, out: Path) -> None:
         self.out = out
-        self._partial = out / _FOLDER / f"{uuid.uuid4().hex}.partial"
+        self._partial = out / RECORD_FOLDER / f"{uuid.uuid4().hex}.partial"
         self._hash_of = cache(hash_of)
 
     @contextmanager
@@ -78,12 +78,15 @@ class Ledger:
     def end(self, job: Job, outcome: Outcome) -> None:
         self._record(job, {"fingerprint": self._fingerprint(job), "outcome": asdict(outcome)})
 
-    def write(self, path: Path, contents: bytes) -> None:
-        """Atomically, even beside another machine's process that has the same id."""
+    def write(self, path: Path, contents: bytes, put: Callable[[Path], None] | None = None) -> None:
+        """Atomically, even beside another machine's process that has the same id.
+
+        `put` moves the finished file into place, if a plain rename is not to.
+        """
         for remaining in reversed(range(_ATTEMPTS)):
             try:
                 self._partial.write_bytes(contents)
-                self._partial.replace(path)
+                put(self._partial) if put else self._partial.replace(path)
                 return
             except (FileNotFoundError, PermissionError) as fault:
                 # Another shard has swept the folder, or on Windows is reading the file.
@@ -98,7 +101,7 @@ class Ledger:
         kinds = {"blend", *job.variation.exports, *_read(self.out, job.name).get("kinds", ())}
         record = {"format": LEDGER_FORMAT, "kinds": sorted(kinds), **state}
         text = json.dumps(record, separators=(",", ":"))
-        self.write(self.out / _FOLDER / f"{job.name}.json", text.encode())
+        self.write(self.out / RECORD_FOLDER / f"{job.name}.json", text.encode())
 
     def _fingerprint(self, job: Job) -> str:
         """Of contents and not of places or dates, so that a library can be moved or copied."""
@@ -118,7 +121,7 @@ def is_claimed(path: Path, out: Path) -> bool:
 def _read(out: Path, name: str) -> dict[str, Any]:
     """Empty if it is missing, damaged or of another format."""
     try:
-        record = json.loads((out / _FOLDER / f"{name}.json").read_bytes())
+        record = json.loads((out / RECORD_FOLDER / f"{name}.json").read_bytes())
         sound = record["format"] == LEDGER_FORMAT and isinstance(record["kinds"], list)
     except (OSError, ValueError, TypeError, KeyError):
         return {}

@@ -7,8 +7,10 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from ...physics_core.ownership import Results, was_written
 from ..cli import BAD_INPUT, BAKED
 from .job_file import Batch
 from .ledger import Job, Ledger
@@ -16,7 +18,7 @@ from .page import page
 from .tasks import Outcome
 from .thumbnail import as_svg
 
-CSV_FILE, PAGE_FILE = "summary.csv", "summary.html"
+_STEM = "summary"
 _COLUMNS = (
     "job", "clip", "status", "falls", "fell_at", "error_mm", "assist_mean", "assist_peak",
     "recovery_steps", "frames", "seconds", "aids", "reason", "file", "flags", "armature",
@@ -28,21 +30,41 @@ _REWRITES = 3
 
 
 def write_summary(batch: Batch, ledger: Ledger) -> str:
-    """Covers every shard's jobs. Returns a tally of their statuses."""
-    rows = _rows(batch, ledger)
+    """Covers every shard's jobs. Returns a tally of their statuses, and where the page is."""
+    rows, results = _rows(batch, ledger), Results(batch.out / _STEM, ("html", "csv"))
     for _ in range(_REWRITES):
-        tally = ", ".join(f"{n} {name}" for name, n in Counter(r["status"] for r in rows).items())
-        ledger.write(batch.out / PAGE_FILE, page(batch.title, tally, rows).encode(errors="replace"))
-        ledger.write(batch.out / CSV_FILE, _csv(rows).encode("utf-8-sig", "replace"))
+        for end, contents in _files(batch, rows).items():
+            ledger.write(results.path(end), contents, partial(results.put, end=end))
         # Another shard may have ended meanwhile, and its fuller summary just been overwritten.
         written, rows = rows, _rows(batch, ledger)
         if rows == written:
             break
-    return tally
+    return f"{results.notice}\n{_tally(written)}: {results.path()}".lstrip()
+
+
+def adopt_summary(batch: Batch, ledger: Ledger) -> None:
+    """One that is not on record is still Poise's if it is just what Poise would write now."""
+    paths = {end: batch.out / f"{_STEM}.{end}" for end in ("html", "csv")}
+    unknown = {end: path for end, path in paths.items() if path.is_file() and not was_written(path)}
+    files = _files(batch, _rows(batch, ledger)) if unknown else {}
+    for end, path in unknown.items():
+        if not path.is_symlink() and path.read_bytes() == files[end]:
+            ledger.write(path, files[end], partial(Results.at(path, overwrite=True).put, end=end))
 
 
 def status_name(status: int | None) -> str:
     return {None: "pending", BAKED: "baked", BAD_INPUT: "bad input"}.get(status, "failed")
+
+
+def _files(batch: Batch, rows: Sequence[dict[str, Any]]) -> dict[str, bytes]:
+    return {
+        "html": page(batch.title, _tally(rows), rows).encode(errors="replace"),
+        "csv": _csv(rows).encode("utf-8-sig", "replace"),
+    }
+
+
+def _tally(rows: Sequence[dict[str, Any]]) -> str:
+    return ", ".join(f"{n} {name}" for name, n in Counter(row["status"] for row in rows).items())
 
 
 def _rows(batch: Batch, ledger: Ledger) -> list[dict[str, Any]]:
@@ -65,7 +87,8 @@ def _row(job: Job, outcome: Outcome | None) -> dict[str, Any]:
     if outcome.status != BAKED:
         return row | {"reason": outcome.text}
     figures = {name: value for name, value in outcome.figures.items() if name in _COLUMNS}
-    return row | figures | {"file": f"{job.name}.blend"}
+    blend = next((name for name in outcome.files if name.endswith(".blend")), None)
+    return row | figures | {"file": blend}
 
 
 def _csv(rows: Sequence[dict[str, Any]]) -> str:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from ...physics_core.errors import InputError
@@ -58,14 +56,3 @@ def failure(fault: Exception) -> Outcome:
 def overall(statuses: Iterable[int]) -> int:
     """Any other failure outranks bad input."""
     return min(set(statuses) - {BAKED}, default=BAKED)
-
-
-def hash_of(path: Path) -> str:
-    """Of a file's contents. Empty if it cannot be read, which baking it will explain."""
-    try:
-        if not path.is_file():
-            return ""
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return ""

@@ -20,7 +20,7 @@ from ...physics_core.training.plan import Plan
 from ..operators import redraw
 from ..policy_paths import saved_policy, store_policy
 from .job import read_lesson
-from .output import fresh_path, require_replaceable, require_writable
+from .output import fresh_path, require_trainable, require_writable
 from .preferences import preferred_python
 from .process import Training, TrainingError, find_python
 
@@ -56,7 +56,7 @@ def start(armature: Any, out: Path | None = None) -> Run:
     python, asked = find_python(preferred_python()), armature.poise.training
     lesson = read_lesson(armature)
     out = out or (_resumed(armature) if asked.resume else fresh_path(_folder(), lesson.clip_name))
-    require_replaceable(out, asked.resume)
+    require_trainable(out, asked.resume)
     require_writable(out)
     plan = Plan(asked.minutes, asked.heading, asked.resume, clip_name=lesson.clip_name)
     training = Training(lesson.shot, out, plan, python)

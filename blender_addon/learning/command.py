@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ...physics_core.errors import InputError
+from ...physics_core.ownership import kept_notice
 from ...physics_core.roles import NotHumanoidError
 from ..arguments import Request, TrainRequest
 from ..batch import read_file
@@ -23,7 +24,7 @@ from ..naming import inputs_of
 from ..saved import settings_of
 from ..settings import Settings
 from .job import Lesson, read_lesson
-from .output import files_of, require_replaceable, require_writable
+from .output import files_of, require_trainable, require_writable
 from .preferences import preferred_python
 from .process import Training, TrainingError, find_python
 
@@ -36,7 +37,7 @@ def train(request: TrainRequest, arguments: Sequence[str]) -> int:
     """`arguments` are those that followed `poise train`."""
     (clip,), out = inputs_of(request.reading), request.out
     python = find_python(request.python or preferred_python())
-    require_replaceable(out, request.plan.resume)
+    require_trainable(out, request.plan.resume)
     lesson, notices = read_file(clip, request.reading, _only_lesson)
     require_writable(out)
     plan = replace(request.plan, clip_name=lesson.clip_name)
@@ -49,14 +50,17 @@ def train(request: TrainRequest, arguments: Sequence[str]) -> int:
         try:
             saved = _follow(training)
         except TrainingError as fault:
-            say(fault.log.rstrip(), sys.stderr)
+            if fault.log:
+                say(fault.log.rstrip(), sys.stderr)
             return complain(str(fault), FAILED)
     if not saved:
         return complain("Interrupted before anything was saved.", FAILED)
-    for path in filter(Path.exists, files_of(out)):
+    if training.out != out:
+        say(f"  {kept_notice(out.name, training.out.stem)}")
+    for path in filter(Path.exists, files_of(training.out)):
         say(f"  wrote {path}")
     named = [] if request.reading.inputs else [str(clip)]
-    bake = ["poise", "bake", *named, *_reading_flags(arguments), "--policy", str(out)]
+    bake = ["poise", "bake", *named, *_reading_flags(arguments), "--policy", str(training.out)]
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     say(f"Bake with it: {join([*bake, '--out', 'takes'])}")
     if training.is_stopping:

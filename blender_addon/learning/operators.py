@@ -12,6 +12,7 @@ from ...physics_core.training.plan import curve_path
 from ..operators import active_armature, redraw, refuse
 from ..operators_directing import ArmatureEdit
 from ..policy_paths import set_policy
+from ..typed_paths import typed_path
 from . import background
 from .output import has_curve
 
@@ -46,7 +47,7 @@ class POISE_OT_train(bpy.types.Operator):
         return {"FINISHED"}
 
     def _start(self, context: Any) -> background.Run | None:
-        out = Path(bpy.path.abspath(self.filepath)).absolute() if self.filepath else None
+        out = typed_path(bpy.path.abspath(self.filepath)).absolute() if self.filepath else None
         try:
             return background.start(active_armature(context), out)
         except InputError as fault:

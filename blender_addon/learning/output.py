@@ -9,12 +9,16 @@ from itertools import count
 from pathlib import Path
 
 from ...physics_core.errors import InputError, require
-from ...physics_core.training.plan import checkpoint_path, curve_path
-from ..policies import read_policy
+from ...physics_core.training.plan import (
+    CHECKPOINT_END,
+    checkpoint_path,
+    curve_path,
+    training_files,
+)
 
 _SUFFIX = ".npz"
 _LONGEST_STEM = 48
-_ZIP, _PNG = b"PK\x03\x04", b"\x89PNG"
+_PNG = b"\x89PNG"
 
 
 def files_of(policy: Path) -> tuple[Path, Path, Path]:
@@ -29,24 +33,15 @@ def fresh_path(folder: Path, name: str) -> Path:
     return next(path for path in paths if not any(map(os.path.lexists, files_of(path))))
 
 
-def require_replaceable(policy: Path, resume: bool) -> None:
-    """Refuses to replace anything but the files of a training. It writes nothing."""
+def require_trainable(policy: Path, resume: bool) -> None:
+    """Checks the name, and that there is something to resume. It writes nothing."""
     require(
         policy.suffix.lower() == _SUFFIX,
         f'"{policy}" is no name for a policy; give a file\'s name that ends in {_SUFFIX}.',
     )
-    _, checkpoint, curve = files_of(policy)
-    for path, kind, is_sound in (
-        (policy, "policy", _is_policy(policy)),
-        (checkpoint, "checkpoint", _starts_with(checkpoint, _ZIP)),
-        (curve, "learning curve", has_curve(policy)),
-    ):
-        require(
-            is_sound or not os.path.lexists(path),
-            f'"{path}" is not a {kind}, and would be overwritten; move it, or choose another name.',
-        )
+    checkpoint = checkpoint_path(policy)
     require(
-        not resume or os.path.lexists(checkpoint),
+        not resume or checkpoint.exists() or training_files(policy).path(CHECKPOINT_END).exists(),
         f'There is no "{checkpoint}" to resume from; put it back, or train without resuming.',
     )
 
@@ -65,22 +60,10 @@ def require_writable(policy: Path) -> None:
 
 
 def has_curve(policy: Path) -> bool:
-    return _starts_with(curve_path(policy), _PNG)
-
-
-def _is_policy(path: Path) -> bool:
     try:
-        read_policy(path)
-    except InputError:
-        return False
-    return True
-
-
-def _starts_with(path: Path, magic: bytes) -> bool:
-    try:
-        if not path.is_file():
+        if not curve_path(policy).is_file():
             return False
-        with path.open("rb") as file:
-            return file.read(len(magic)) == magic
+        with curve_path(policy).open("rb") as file:
+            return file.read(len(_PNG)) == _PNG
     except OSError:
         return False

@@ -1,0 +1,84 @@
+"""Keeps a rig's sources and takes whole when a take is deleted or a bone renamed outside Poise."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from . import ownership, playback, properties, renaming, takes
+from .renaming import Names
+
+_RESULT_ACTIONS = ("source_action", "take_action")
+
+
+def catch_up(owners: Any) -> None:
+    """Mends those of these objects that have had a take."""
+    for owner in [o for o in owners if takes.has_history(o) and o.library is None]:
+        if owner.animation_data and owner.animation_data.use_tweak_mode:
+            continue
+        if owner.type == "ARMATURE" and not owner.data.is_editmode:
+            _follow_bones(owner)
+        _recover_source(owner)
+
+
+def _recover_source(owner: Any) -> None:
+    last = owner.poise.result.source_action if properties.is_registered() else None
+    playback.note_source(owner, last)
+    if playback.has_lost_take(owner):
+        takes.switch(owner, source := playback.source_playback(owner, None))
+        ownership.preserve(source.action)
+        takes.forget_deleted(owner)
+
+
+def _follow_bones(armature: Any) -> None:
+    if names := renaming.renamed_bones(armature):
+        # Objects that share their bones were renamed together.
+        rigs = [rig for rig in bpy.data.objects if rig.data == armature.data and not rig.library]
+        _rename(rigs, names)
+        for rig in filter(takes.has_history, rigs):
+            renaming.note_bones(rig)
+    renaming.note_bones(armature)
+
+
+def _rename(rigs: list[Any], names: Names) -> None:
+    assigned = set().union(*map(renaming.assigned_actions, rigs))
+    all_takes = {take for rig in rigs for take in takes.takes_of(rig)}
+    holders = [*rigs, *all_takes]
+    sources = {source for holder in holders if (source := playback.noted_source(holder))}
+    actions = all_takes | sources
+    users = bpy.data.user_map(subset=list(actions), value_types={"OBJECT", "ACTION"})
+    for action in (*all_takes, *(sources - all_takes)):
+        # Another rig needs the old names. Blender has renamed what is assigned regardless.
+        shared = action.library or users[action].difference(holders)
+        if shared and action not in assigned:
+            original, action = action, action.copy()
+            ownership.preserve(action)
+            holders = [action if holder == original else holder for holder in holders]
+            _repoint(holders, original, action)
+        if action not in assigned:
+            renaming.rename_curves(action, names)
+    for holder in holders:
+        playback.move_held(holder, lambda path: renaming.renamed_path(path, names))
+    for rig in rigs if properties.is_registered() else ():
+        for row in (*rig.poise.bones, *rig.poise.result.bones):
+            row.bone = names.get(row.bone, row.bone)
+
+
+def _repoint(holders: list[Any], old: Any, new: Any) -> None:
+    for holder in holders:
+        _replace_in(holder, old, new)
+        if hasattr(holder, "poise"):
+            saved = holder.poise
+            for group, name in ((saved, "action"), *((saved.result, n) for n in _RESULT_ACTIONS)):
+                if getattr(group, name) == old:
+                    setattr(group, name, new)
+
+
+def _replace_in(group: Any, old: Any, new: Any) -> None:
+    """Among custom properties, at any depth."""
+    for key, value in list(group.items()):
+        if value == old:
+            group[key] = new
+        elif hasattr(value, "to_dict"):
+            _replace_in(value, old, new)
