@@ -97,6 +97,9 @@ def command(scene: Path, out: Path) -> None:
     report = json.loads(path.read_text(encoding="utf-8"))
     assert (report["frame_end"], report["fell_at"]) == (18, None), report
     assert {each.suffix for each in path.parent.iterdir()} >= {".blend", ".fbx", ".glb", ".bvh"}
+    with path.with_name("shove.glb").open("rb"):  # As a viewer would.
+        assert poise("blender_addon.cli").main(["bake", str(clips), *flags]) == 0
+    assert not list(out.rglob("*.partial*")), "a bake left unfinished files"
 
 
 def main(archive: str, folder: Path) -> None:
@@ -113,9 +116,12 @@ def main(archive: str, folder: Path) -> None:
         "walked_m": walk(rig),
     }
     command(folder / "shove.blend", folder / "baked")
-    found["kernel"] = poise("physics_core.kernel").LIBRARY is not None
+    kernel = poise("physics_core.kernel")
+    found["kernel"], kernels = kernel.LIBRARY is not None, kernel.BUILT
     bpy.ops.preferences.addon_disable(module=PACKAGE)
     assert not hasattr(bpy.types.Object, "poise"), "disabling left properties behind"
+    for library in kernels.glob("*.dll"):
+        library.open("r+b").close()  # An update must write it, and cannot while it is loaded.
     (folder / "found.json").write_text(json.dumps(found))
 
 
