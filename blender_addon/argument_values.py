@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,8 +45,8 @@ def tidy(flag: str, text: str) -> str:
     if flag == "export":
         return ",".join(spelled(word, EXPORT_FORMATS) for word in text.split(","))
     if flag in ("bone", "control"):
-        role, equals, name = text.partition("=")
-        return f"{spelled(role, ROLES)}{equals}{name.strip()}"
+        role, equals, chosen = text.partition("=")
+        return f"{spelled(role, ROLES)}{equals}{chosen.strip()}"
     if flag == "push" and text.count(":") >= 3:
         start, body, force, duration = _push_parts(text)
         return f"{start}:{body_named(body) or body}:{force.replace(', ', ',')}:{duration}"
@@ -65,8 +66,15 @@ def gait(text: str) -> str | GaitStyle:
     return load_gait(path) if is_file else word
 
 
+def name(text: str) -> str:
+    """Of something in Blender."""
+    if re.search(r"[\ud800-\udfff]", text):
+        raise argparse.ArgumentTypeError(f'"{text}" is not UTF-8, as names in Blender are')
+    return text
+
+
 def number(text: str) -> float:
-    """Its own range, and whether it is a number at all, are for its setting to check."""
+    """Its setting has the exact range, and refuses NaN."""
     try:
         return _moderate(text)
     except ValueError:
@@ -120,7 +128,7 @@ def mark(text: str) -> str | tuple[float, float]:
     try:
         x, y = map(_moderate, text.split(","))
     except ValueError:
-        return text
+        return name(text)
     if math.isnan(x + y):
         raise argparse.ArgumentTypeError(f'"{text}" is not a point like 2,-5')
     return x, y
@@ -135,10 +143,10 @@ def frames(text: str) -> tuple[int, int]:
 
 
 def bone(text: str) -> tuple[str, str]:
-    role, _, name = tidy("bone", text).partition("=")
-    if not name:
+    role, _, chosen = tidy("bone", text).partition("=")
+    if not chosen:
         raise argparse.ArgumentTypeError(f'"{text}" is not like chest=Spine2')
-    return role, name
+    return role, name(chosen)
 
 
 def formats(text: str) -> list[str]:
@@ -173,6 +181,8 @@ def _word(flag: str, text: str) -> str:
 
 
 def _moderate(text: str) -> float:
-    if abs(value := float(text)) > _LARGEST:
-        raise argparse.ArgumentTypeError(f"{value:g} is too large (the limit is {_LARGEST:,.0f})")
+    if abs(value := float(text)) >= _LARGEST:
+        raise argparse.ArgumentTypeError(
+            f"{value:g} is too large, and must stay under {_LARGEST:,.0f}"
+        )
     return value

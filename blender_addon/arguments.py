@@ -274,7 +274,7 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
         help="a .blend, .bvh, .fbx, .glb or .gltf file, a folder of them, or a glob",
     )
     add("--out", required=True, type=typed_path, metavar="DIR", help="folder for the results")
-    add("--armature", metavar="NAME", help="default: every animated character")
+    add("--armature", type=values.name, metavar="NAME", help="default: every animated character")
     _add_character_flags(bake)
     add(
         "--simulate",
@@ -355,7 +355,7 @@ def _add_choice(command: argparse.ArgumentParser, flag: str, meaning: str) -> No
 def _add_character_flags(command: argparse.ArgumentParser) -> None:
     """Those that decide the clip and the ragdoll."""
     add = command.add_argument
-    add("--action", metavar="NAME", help="default: whatever the armature plays")
+    add("--action", type=values.name, metavar="NAME", help="default: whatever the armature plays")
     add("--frames", type=values.frames, metavar="A:B", help="use only these frames, inclusive")
     add(
         "--time-scale",
@@ -430,7 +430,7 @@ def _add_train_flags(train: argparse.ArgumentParser) -> None:
         metavar="EXE",
         help="a Python with the learn extra; default: that of the preferences, or else this one",
     )
-    add("--armature", metavar="NAME", help="default: the one animated humanoid")
+    add("--armature", type=values.name, metavar="NAME", help="default: the one animated humanoid")
     _add_character_flags(train)
 
 
@@ -492,7 +492,7 @@ def _add_walk_flags(bake: argparse.ArgumentParser) -> None:
         metavar="DEG",
         help="turn this far anticlockwise from the start",
     )
-    add("--curve", metavar="OBJECT", help="start on this curve and follow it")
+    add("--curve", type=values.name, metavar="OBJECT", help="start on this curve and follow it")
     add(
         "--mark", type=values.mark, metavar="OBJECT|X,Y", help="stop here; X and Y in Blender units"
     )

@@ -9,8 +9,9 @@ from typing import Any
 from ..physics_core.body_edits import BodyEdit
 from ..physics_core.chains import Chain
 from ..physics_core.errors import InputError, require
+from ..physics_core.ownership import save_as
 from ..physics_core.ragdoll import EXTRA
-from ..physics_core.ragdoll_edits import RagdollEdits, load_edits, save_edits
+from ..physics_core.ragdoll_edits import RagdollEdits, edits_text, load_edits, writing_preset
 from ..physics_core.roles import HUMAN_BODIES
 from .property_kinds import add_row
 from .ragdoll_properties import saved_edits, store_edits
@@ -67,8 +68,11 @@ def remove_chain(armature: Any, bone: str) -> None:
     store_edits(armature, replace(edits, chains=tuple(c for c in edits.chains if c.bone != bone)))
 
 
-def save_preset(armature: Any, path: Path) -> None:
-    save_edits(edits_of(armature), path)
+def save_preset(armature: Any, path: Path, overwrite: bool = False) -> Path:
+    """Returns the file, which has a free name if the user's is in the way, unless `overwrite`."""
+    text = edits_text(edits_of(armature))
+    with writing_preset(path):
+        return save_as(path, lambda partial: partial.write_text(text, "utf-8"), overwrite)
 
 
 def load_preset(armature: Any, path: Path) -> list[str]:

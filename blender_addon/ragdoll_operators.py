@@ -101,7 +101,8 @@ class POISE_OT_save_ragdoll(_Button, bpy.types.Operator, ExportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def apply(self, armature: Any) -> None:
-        editing.save_preset(armature, typed_path(bpy.path.abspath(self.filepath)))
+        path = typed_path(bpy.path.abspath(self.filepath))
+        editing.save_preset(armature, path, self.options.is_invoke)
 
 
 class POISE_OT_load_ragdoll(_Button, bpy.types.Operator, ImportHelper):

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from ..physics_core.errors import require
+from ..physics_core.errors import InputError, require
 
 BACKSLASH_REMEDY = "write the path with / for each backslash, or in 'single quotes'"
 
@@ -23,6 +23,12 @@ def job_path(text: str, key: str, folder: Path) -> Path:
         f'In "{key}", TOML took a backslash for the start of a tab or the like; '
         f"{BACKSLASH_REMEDY}.",
     )
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        raise InputError(
+            f'"{key}" has a letter that file names lack in this locale; run Poise in a UTF-8 one.'
+        ) from None
     if os.name != "nt" and not os.path.lexists(folder / text):
         require(
             not re.match(r"[A-Za-z]:[\\/]|\\\\", text),

@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -134,9 +135,15 @@ def idle_edits(ragdoll: RagdollSpec, edits: RagdollEdits, names: Sequence[str]) 
 
 
 def save_edits(edits: RagdollEdits, path: Path) -> None:
+    with writing_preset(path), replacing(path) as partial:
+        partial.write_text(edits_text(edits), encoding="utf-8")
+
+
+@contextmanager
+def writing_preset(path: Path) -> Iterator[None]:
+    """Turns a failure into a sentence."""
     try:
-        with replacing(path) as partial:
-            partial.write_text(edits_text(edits), encoding="utf-8")
+        yield
     except (OSError, ValueError) as fault:
         raise InputError(f'"{path}" cannot be written; choose another folder or name.') from fault
 

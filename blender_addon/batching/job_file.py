@@ -63,6 +63,8 @@ def _document(path: Path) -> dict[str, Any]:
         line = lines[int(at[1]) - 1].strip() if at else ""
         if "\\" in line and not re.search("overwrite|twice", str(fault)):
             cause = f"has a backslash that TOML cannot read in {line[:80]}; {BACKSLASH_REMEDY}"
+        elif "\xa0" in line:
+            cause = f"has a no-break space in {line[:80]}; type that line again"
         else:
             cause = f"is not TOML ({fault}); correct {repr(line[:80]) if line else 'it'}"
         raise InputError(f'"{path.name}" {cause}.') from None
@@ -70,9 +72,12 @@ def _document(path: Path) -> dict[str, Any]:
 
 def _batch(document: dict[str, Any], path: Path, out: Path | None) -> Batch:
     stated = next((document[key] for key in document if spelled(key, _KEYS) == "format"), None)
-    require(stated is not None, f'There is no "format"; begin with format = {JOB_FORMAT}.')
     require(
-        type(stated) is int and stated == JOB_FORMAT,
+        type(stated) is int,
+        f'"format" is missing or no whole number; begin with format = {JOB_FORMAT}.',
+    )
+    require(
+        stated == JOB_FORMAT,
         f"The format is {stated!r}, and this Poise reads {JOB_FORMAT}; correct it or update Poise.",
     )
     document, folder = keyed(document, _KEYS, ""), path.parent
