@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "addon_utils", "gpu", "gpu_extras", "blf"}
+BLENDER |= {"io_scene_fbx"}
 DECODER = {"charset_normalizer"}
 DASK = {"dask", "distributed"}
 LEARNING = {"torch", "stable_baselines3", "gymnasium", "matplotlib"}

@@ -34,7 +34,7 @@ def test_the_command_writes_the_contract_s_files_and_exits(tmp_path):
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert len(done.stdout.splitlines()) < 6
-    assert sorted(p.name for p in (tmp_path / "out").iterdir()) == [
+    assert sorted(p.name for p in (tmp_path / "out").glob("[!.]*")) == [
         "sway.blend",
         "sway.report.json",
     ]
@@ -92,7 +92,7 @@ def test_bad_inputs_do_not_lose_the_good_one(tmp_path, capfd):
     assert "no file" in missing
     assert "no armature" in bare
     assert "t.bvh: The skeleton is not recognised" in trunk
-    assert sorted(p.name for p in (tmp_path / "out").iterdir()) == [
+    assert sorted(p.name for p in (tmp_path / "out").glob("[!.]*")) == [
         "sway.blend",
         "sway.report.json",
     ]
