@@ -107,10 +107,11 @@ def test_outputs_avoid_each_other_and_the_inputs(tmp_path):
 
 
 def test_an_output_that_cannot_be_written_fails_cleanly(tmp_path, capfd):
-    (tmp_path / "out" / "sway.blend").mkdir(parents=True)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / ".poise").touch()
     assert bake(tmp_path / "out", write_bvh(tmp_path)) == 1
     assert len(capfd.readouterr().err.splitlines()) == 1
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["sway.blend"]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == [".poise"]
 
 
 def test_saved_settings_apply_and_flags_replace_them(tmp_path):
