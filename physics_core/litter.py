@@ -47,11 +47,14 @@ def using(folder: Path) -> Iterator[None]:
         yield
 
 
-def remove_unless_used(folder: Path) -> None:
-    """For a temporary folder. A child process may have made its own inside it."""
+def remove_unless_used(path: Path) -> None:
+    """A partial file, or a temporary folder, inside which a child process may have made its own."""
     with suppress(OSError):
-        if not any(map(_is_held, list(folder.rglob(_FOLDER_MARK)))):
-            shutil.rmtree(folder, ignore_errors=True)
+        if not path.is_dir():
+            if not _is_held(path.with_name(f"{path.name.rstrip('@~')}~")):
+                path.unlink()
+        elif not any(map(_is_held, path.rglob(_FOLDER_MARK))):
+            shutil.rmtree(path, ignore_errors=True)
 
 
 @contextmanager

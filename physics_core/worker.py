@@ -8,6 +8,7 @@ a thread. It ends when its input does, as when its parent is killed, or after a 
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -63,7 +64,7 @@ def serve(folder: Path, idle_s: float) -> None:
                     _answer(simulator, folder, int(line), orphaned.is_set)
     finally:
         if orphaned.is_set():
-            litter.remove_unless_used(folder)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _answer(simulator: Simulator, folder: Path, jobs: int, orphaned: Callable[[], bool]) -> None:

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from batches import all_gone, put, start, until
+from poise.blender_addon.batching import janitor
 from poise.physics_core import storage
 from rigs import bvh_text
 
@@ -104,6 +105,7 @@ def test_only_what_is_abandoned_and_poises_own_is_removed(tmp_path, temporary):
     others = set(tmp_path.rglob("*")) | {tmp_path / "walk.blend"}
     writers = [writer(tmp_path / name) for name in ("walk.blend", "jump.glb")]
     busy = set(tmp_path.rglob("*")) | others
+    janitor.sweep(janitor.partial_files(tmp_path / "jump"))  # As a batch does around each job.
     assert run_again() == busy != others
     for process in writers:
         process.kill()

@@ -85,14 +85,13 @@ def partial_files(out_stem: Path) -> Litter:
 
 
 def sweep(*litter: Litter) -> bool:
-    """Deletes it, and says whether all of it went."""
+    """Deletes what no process is using, and says whether all of it went."""
     found: list[Path] = []
     for folder, pattern in litter:
         with suppress(OSError):
             found += (path for path in Path(folder).iterdir() if re.fullmatch(pattern, path.name))
     for path in found:
-        with suppress(OSError):
-            remove_unless_used(path) if path.is_dir() else path.unlink()
+        remove_unless_used(path)
     return not any(map(os.path.lexists, found))
 
 

@@ -113,7 +113,7 @@ class Rehearsals:
             self._own.pipe.send((actor, scene))
             answer: Episode | InputError = self._own.pipe.recv()
         except (EOFError, OSError) as fault:
-            raise ChildProcessError("A process that simulates crashed or was killed.") from fault
+            raise ChildProcessError("One of its processes crashed or was killed.") from fault
         if isinstance(answer, InputError):
             raise answer
         return answer

@@ -72,7 +72,7 @@ def serve(folder: Path) -> None:
         raise
     finally:
         if orphaned.is_set():
-            litter.remove_unless_used(folder)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _train(folder: Path, stopped: Callable[[], bool]) -> None:
