@@ -16,6 +16,7 @@ from .errors import require
 from .fitting import with_room_for
 from .ragdoll import EXTRA, HUMAN_MASS_KG, Body, RagdollSpec, as_vector
 from .rotations import Array
+from .seams import has_seams
 from .shot import GRAVITY_M_S2
 from .skeleton import Clip, Skeleton, Skin
 
@@ -28,6 +29,9 @@ _ADDED_INERTIA_KG_M2 = 0.02
 _HAND_SHARE = 0.006
 _PASSIVE_SHARE = 0.1
 """Of the added inertia. A passive link has no muscle to steady, and more would slow its swing."""
+_LEAST_GYRATION = 0.2
+"""In a large ragdoll, a link's radius of gyration over its whole chain's length. With less, a long
+chain cracks like a whip, faster than the steps can follow. This slows its swing by about 7%."""
 _LOAD_G = 10.0
 """A joint can hold its chain out level under this many times gravity."""
 _WAIST_NM = 300.0
@@ -64,6 +68,8 @@ def with_chains(
     links = _Links(ragdoll, bone_map, skeleton, clip, skin)
     for bone, is_driven in driven.items():
         links.add(bone, is_driven)
+    if has_seams(replace(ragdoll, bodies=tuple(links.bodies))):
+        links.steady()
     order = list(links.depth_first(0))
     bodies = (links.bodies[old] for old in order)
     renumbered = (replace(b, parent=order.index(b.parent)) if b.parent >= 0 else b for b in bodies)
@@ -130,6 +136,19 @@ class _Links:
         for index, body in enumerate(self.bodies):
             if body.parent == start:
                 yield from self.depth_first(index)
+
+    def steady(self) -> None:
+        """Gives each link the inertia that the longest chain through it calls for."""
+        bodies, first = self.bodies, len(self.fitted.bodies)
+        above_m, longest_m = np.zeros((2, len(bodies)))
+        for index, body in enumerate(bodies[first:], first):
+            above_m[index] = above_m[body.parent] + 2 * math.hypot(*body.centre_m)
+        for index in reversed(range(first, len(bodies))):
+            body, length_m = bodies[index], max(above_m[index], longest_m[index])
+            longest_m[body.parent] = max(longest_m[body.parent], length_m)
+            least_kg_m2 = body.mass_kg * (_LEAST_GYRATION * length_m) ** 2
+            inertia_kg_m2 = as_vector(np.maximum(body.inertia_kg_m2, least_kg_m2))
+            bodies[index] = replace(body, inertia_kg_m2=inertia_kg_m2)
 
     def add(self, bone: int, driven: bool) -> None:
         if bone in self.bones:

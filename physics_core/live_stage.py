@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,21 +13,26 @@ from .controllers import Command
 from .dynamics import State
 from .fields import areas_m2
 from .joint_stops import JointStops
+from .live_patches import FLESH_BOUNCE, LivePatches
 from .live_pins import Harness, LivePins
 from .live_props import LiveProps
 from .live_puppet import Puppet
-from .live_scenery import FLESH_BOUNCE, FLOOR, LiveScenery
+from .live_scenery import Survey
 from .rotations import Array
 from .senses import Senses, Touch
 from .shot import PHYSICS_HZ, TICK_S, Push
 from .stage import Moment, Stage
-from .world import Engine
+from .world import CONTACT_ERROR_REDUCTION, Engine
 
 Pushes = tuple[tuple[Push, ...], ...]
 """Each character's."""
 _LONGEST_MOVE_M = 0.012
 """In one step, of anything that may strike a mesh, which has no inside to push it back from."""
 _MOST_SPLITS, _COARSE_STEPS = 8, 2
+_MOST_SPLITS_FOR_A_SHOT = 128
+"""For a fast prop that is about to strike: 12 mm a step at 370 m/s."""
+_PARTING_M_S, _PARTED_M = 0.2, 0.002
+"""Things that start inside each other part at this speed, until they overlap by only so much."""
 _DEEPEST_M, _DEEPEST_IN_FLOOR_M = 0.007, 0.014
 _FURTHEST_PAST_STOP_RAD = 0.02
 _BODY_M = 0.3
@@ -38,13 +43,14 @@ class LiveStage:
     def __init__(self, stage: Stage, start: Moment, time_s: float, pushes: Pushes) -> None:
         self._stage, self._pushes, setting = stage, pushes, stage.setting
         self._engine = engine = Engine(stage.shot.gravity_m_s2)
-        self._scenery = LiveScenery(engine, setting, time_s)
+        self._scenery = LivePatches(engine, setting, time_s)
+        self._survey = None if setting.is_level else Survey(setting, time_s)
         self.states = [actor.state for actor in start.actors]
         self.puppets = [
             Puppet(engine, part.model, state)
             for part, state in zip(stage.parts, self.states, strict=True)
         ]
-        self.props = LiveProps(engine, setting.solids, start.props)
+        self.props = LiveProps(engine, setting.solids, start.props, stage.shot.gravity_m_s2)
         self.pins = LivePins(stage.ties, start.grips, self.puppets, self.props)
         self._stops = [JointStops(part.model) for part in stage.parts]
         self._areas = [areas_m2(part.model) for part in stage.parts]
@@ -52,7 +58,13 @@ class LiveStage:
         self._overshot: tuple[list[State], float, list[list[float]]] = [], 0.0, []
         self._strain = self._past_stops(TICK_S)
         """How far the last steps went into things or past stops; above 1 is too far."""
-        self._surveyed: dict[Hashable, Any] | None = None if self._scenery.moves else {}
+        self._overlap_m = 0.0 if self._is_bare else math.inf
+        """What is left of the deepest overlap that the run started with, once that is known."""
+        self._walled = False
+        """Whether a character was against the side of some scenery on the last step."""
+        self._loose = {*self.props.ids, *(own for puppet in self.puppets for own in puppet.ids)}
+        still = not (self._survey and self._survey.moves)
+        self._surveyed: dict[Hashable, Any] | None = {} if still else None
         self._felt = [actor.touches for actor in start.actors]
         """On the last tick."""
         self._touches: list[list[Touch]] = [[] for _ in stage.parts]
@@ -69,6 +81,8 @@ class LiveStage:
 
     def close(self) -> None:
         self._engine.disconnect()
+        if self._survey:
+            self._survey.close()
 
     def senses(self, who: int, time_s: float) -> Senses:
         stage, mass_kg = self._stage, self.puppets[who].model.mass_kg
@@ -76,7 +90,10 @@ class LiveStage:
         steady_n = np.array([mass_kg * x, mass_kg * y, 0.0])
         if stage.setting.blowers:
             steady_n += self._blown_n(who, time_s).sum(axis=0)
-        ground = None if stage.setting.is_level else self._scenery.probe
+        ground = None
+        if self._survey:
+            self._survey.move(time_s)
+            ground = self._survey.probe
         pinned, holding = self.pins.pinned(who), self.pins.holds(who)
         return Senses(
             ground, self._felt[who], pinned, steady_n, self._pushes[who], holding, self._surveyed
@@ -87,20 +104,40 @@ class LiveStage:
         self._felt, self._touches = list(map(tuple, self._touches)), [[] for _ in self._touches]
         return self._felt
 
+    def overlaps_m(self, who: int) -> dict[str, float]:
+        """How deep the character is in each collider, prop and other character, by name."""
+        self._cover()
+        self._engine.performCollisionDetection()
+        props = zip(self.props.ids, self._stage.setting.solids, strict=True)
+        names = {body: solid.prop.name for body, solid in props}
+        for puppet, shot in zip(self.puppets, self._stage.shot.characters, strict=True):
+            names |= dict.fromkeys(puppet.ids, shot.name)
+        depths_m: dict[str, float] = {}
+        for _, _, other, _, _, _, point_m, _, gap_m, *_ in self._contacts(self.puppets[who].ids):
+            name = names.get(other, self._scenery.name_at(other, np.array(point_m)))
+            if name is not None:
+                depths_m[name] = max(depths_m.get(name, 0.0), -gap_m)
+        return depths_m
+
     def advance(self, step: int, steps: int, commands: list[Command], flailing: list[bool]) -> None:
         """Holds the commands from this physics step, for so many. Those `flailing` may strike.
 
         A blow cannot be seen coming, so steps that end too deep in something, or with a joint too
-        far past its stop, are taken back and done again in shorter ones.
+        far past its stop, are taken back and done again in shorter ones. So are those that meet a
+        wall, because the engine reports the force of only the last of the steps left to it.
         """
-        self._cover()
+        near_scenery = self._cover()
+        self._measure_overlap(step / PHYSICS_HZ)
         states, rows, felt = self.states, self.props.rows, list(map(len, self._touches))
-        splits, before = self._splits(flailing), self._strain
-        self._advance(step, steps, commands, splits, False)
+        splits = self._splits(flailing, near_scenery)
+        allowed = max(1, 1.2 * self._strain, 1.2 * self._overlap_m / _DEEPEST_M)
+        unfelt = self._advance(step, steps, commands, splits, False) > 1 and self._walled
         # Watching the stops on each step is often enough, and costs less than shorter steps.
-        for retry in [splits] * (steps > 1) + [min(2 * splits + 2, _MOST_SPLITS)]:
-            if self._strain <= max(1, 1.2 * before):
+        finer = min(2 * splits + 2, _MOST_SPLITS) if splits <= _MOST_SPLITS else 2 * splits
+        for retry in [splits] * (steps > 1 or unfelt) + [finer]:
+            if self._strain <= allowed and not unfelt:
                 return
+            unfelt = False
             self._rewind(states, rows)
             self._touches = [each[:count] for each, count in zip(self._touches, felt, strict=True)]
             self._advance(step, steps, commands, retry, True)
@@ -117,7 +154,8 @@ class LiveStage:
 
     def _advance(
         self, step: int, steps: int, commands: list[Command], splits: int, wary: bool
-    ) -> None:
+    ) -> int:
+        """Returns how many steps at a time it left to the engine."""
         begins_s, lasts_s = step / PHYSICS_HZ, steps / PHYSICS_HZ
         crowded = len(self.puppets) + len(self.props.ids) > 1 and self._is_crowded(lasts_s)
         stopping = [wary or soon_rad > 0 for _, soon_rad in self._overshoots_rad(lasts_s)]
@@ -125,9 +163,12 @@ class LiveStage:
         substeps, calls, deepest = steps * splits, 1, 0.0
         if self._is_bare and commands[0].coarse and not wary:
             substeps = _COARSE_STEPS
-        if any(stopping) or crowded or self.pins.holding:
+        if any(stopping) or crowded or self.pins.holding or self._walled:
             substeps, calls = 1, substeps
         self._engine.pace(lasts_s / calls, substeps)
+        if self._overlap_m:
+            gentle = _PARTING_M_S * lasts_s / calls / substeps / self._overlap_m
+            self._engine.setPhysicsEngineParameter(contactERP=min(gentle, CONTACT_ERROR_REDUCTION))
         for call in range(calls):
             time_s, step_s = begins_s + call * lasts_s / calls, lasts_s / calls
             for who, command in enumerate(commands):
@@ -138,9 +179,10 @@ class LiveStage:
             self.pins.pull(time_s, step_s)
             self._engine.stepSimulation()
             self.states = [puppet.state() for puppet in self.puppets]
-            self.props.read()
+            self.props.finish_step(step_s)
             deepest = max(deepest, self._feel(step_s))
         self._strain = max(deepest, self._past_stops(lasts_s))
+        return substeps
 
     def _past_stops(self, step_s: float) -> float:
         return max(now_rad for now_rad, _ in self._overshoots_rad(step_s)) / _FURTHEST_PAST_STOP_RAD
@@ -154,22 +196,46 @@ class LiveStage:
             self._overshot = self.states, step_s, overshoots
         return overshoots
 
-    def _cover(self) -> None:
-        if not self._stage.setting.fixtures:
+    def _measure_overlap(self, time_s: float) -> None:
+        """The engine removes a share of an overlap in each step, which would throw a deep one."""
+        solids = self._stage.setting.solids
+        if not (self._overlap_m or any(0 < each.release_s - time_s <= TICK_S for each in solids)):
             return
+        self._engine.performCollisionDetection()
+        things = [puppet.ids for puppet in self.puppets] + [[body] for body in self.props.ids]
+        depth_m = max((-contact[8] for own in things for contact in self._contacts(own)), default=0)
+        self._overlap_m = depth_m if depth_m > _PARTED_M else 0.0
+        self._engine.setPhysicsEngineParameter(contactERP=CONTACT_ERROR_REDUCTION)
+
+    def _contacts(self, own: list[int]) -> Iterator[tuple[Any, ...]]:
+        """Of these multibodies with any others."""
+        for body in own:
+            yield from (each for each in self._engine.getContactPoints(body) if each[2] not in own)
+
+    def _cover(self) -> list[bool]:
+        """Loads the scenery within reach. Returns whether each prop has any."""
+        if not self._stage.setting.fixtures:
+            return [False] * len(self.props.ids)
+        boxes_m = []
         for puppet in self.puppets:
-            centres_m, reach_m = puppet.centres[:, 0], _BODY_M * puppet.model.size
-            self._scenery.cover(centres_m.min(axis=0) - reach_m, centres_m.max(axis=0) + reach_m)
-        for solid, row in zip(self._stage.setting.solids, self.props.rows, strict=True):
-            reach_m = solid.radius_m + float(rot.length(row[7:10])) * TICK_S
-            self._scenery.cover(row[:3] - reach_m, row[:3] + reach_m)
+            low_m, high_m = puppet.centres[:, 0].min(axis=0), puppet.centres[:, 0].max(axis=0)
+            boxes_m.append(
+                [(high_m + low_m) / 2, (high_m - low_m) / 2 + _BODY_M * puppet.model.size]
+            )
+        self._scenery.cover(np.array(boxes_m))
+        props = zip(self.props.ids, self.props.rows, self._prop_reaches_m(TICK_S), strict=True)
+        return [
+            self._scenery.cover(np.array([[row[:3], [reach_m] * 3]]), body)
+            for body, row, reach_m in props
+        ]
+
+    def _prop_reaches_m(self, within_s: float) -> Array:
+        radii_m = np.array([solid.radius_m for solid in self._stage.setting.solids])
+        return radii_m + within_s * rot.length(self.props.rows[:, 7:10])
 
     def _is_crowded(self, within_s: float) -> bool:
         """Whether a character may soon be touching a prop or another character."""
-        solids, rows = self._stage.setting.solids, self.props.rows
-        radii_m = np.array([solid.radius_m for solid in solids])
-        reaches_m = radii_m + within_s * rot.length(rows[:, 7:10])
-        others_m = rows[:, :3]
+        others_m, reaches_m = self.props.rows[:, :3], self._prop_reaches_m(within_s)
         for puppet in self.puppets:
             centres_m, reach_m = puppet.centres[:, 0], _BODY_M * puppet.model.size
             if (rot.length(centres_m[:, None] - others_m) < reach_m + reaches_m).any():
@@ -178,15 +244,29 @@ class LiveStage:
             reaches_m = np.append(reaches_m, np.full(len(centres_m), reach_m))
         return False
 
-    def _splits(self, flailing: list[bool]) -> int:
+    def _splits(self, flailing: list[bool], near_scenery: list[bool]) -> int:
         if not (self.props.ids or self._stage.setting.fixtures):
             return 1
-        speeds = [0.0, *rot.length(self.props.rows[:, 7:10])]
+        speeds = [0.0]
         for puppet, state, wild in zip(self.puppets, self.states, flailing, strict=True):
             if wild and self._stage.setting.fixtures:
                 whirling = 0.1 * puppet.model.size * rot.length(state.spins_rad_s)
                 speeds.append((rot.length(puppet.centres[:, 1]) + whirling).max())
-        return min(max(math.ceil(max(speeds) / PHYSICS_HZ / _LONGEST_MOVE_M), 1), _MOST_SPLITS)
+        splits = min(max(math.ceil(max(speeds) / PHYSICS_HZ / _LONGEST_MOVE_M), 1), _MOST_SPLITS)
+        return max([splits, *map(self._prop_splits, range(len(near_scenery)), near_scenery)])
+
+    def _prop_splits(self, index: int, near_scenery: bool) -> int:
+        rows, radius_m = self.props.rows, self._stage.setting.solids[index].radius_m
+        longest_m = min(_LONGEST_MOVE_M, 0.7 * radius_m)
+        splits = math.ceil(rot.length(rows[index, 7:10]) / PHYSICS_HZ / longest_m)
+        if splits <= _MOST_SPLITS:
+            return splits
+        reaches_m = self._prop_reaches_m(TICK_S)
+        meets = rot.length(rows[:, :3] - rows[index, :3]) < reaches_m + reaches_m[index]
+        if not (near_scenery or meets.sum() > 1 or self._is_crowded(TICK_S)):
+            return _MOST_SPLITS
+        # By rounding, the engine loses a substep of some other large counts.
+        return min(1 << (splits - 1).bit_length(), _MOST_SPLITS_FOR_A_SHOT)
 
     def _drive(
         self, who: int, command: Command, step_s: float, substeps: int, stopping: bool
@@ -234,14 +314,17 @@ class LiveStage:
 
     def _feel(self, step_s: float) -> float:
         """Notes the touches. Returns the deepest, as a share of how deep one may be."""
-        deepest = 0.0
+        deepest, self._walled = 0.0, False
         for puppet, touches in zip(self.puppets, self._touches, strict=True):
-            for contact in (c for own in puppet.ids for c in self._engine.getContactPoints(own)):
+            for contact in self._contacts(puppet.ids):
                 _, own, other, link, _, point, _, normal, gap_m, force_n = contact[:10]
-                if force_n > 0 and other not in puppet.ids:
-                    owner = self._scenery.owners.get(other)
-                    body = puppet.body_of_link[own, link]
-                    touches.append(Touch(body, point, normal, force_n * step_s, owner is None))
-                    allowed_m = _DEEPEST_IN_FLOOR_M if owner == FLOOR else _DEEPEST_M
-                    deepest = max(deepest, -gap_m / allowed_m)
+                body, loose = puppet.body_of_link[own, link], other in self._loose
+                touch = Touch(body, point, normal, force_n * step_s, loose)
+                on_floor = other == self._scenery.floor
+                self._walled |= not (on_floor or loose or touch.supports)
+                if force_n > 0:
+                    touches.append(touch)
+                    deepest = max(
+                        deepest, -gap_m / (_DEEPEST_IN_FLOOR_M if on_floor else _DEEPEST_M)
+                    )
         return deepest

@@ -5,10 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from .dynamics import Model
+from .ragdoll import RagdollSpec
 
 MOST_COORDINATES = 128
 """Of one multibody's position. Past this, PyBullet reads and writes wrong values with no error."""
 _BASE, _BALL, _HINGE = 7, 4, 1
+
+
+def has_seams(ragdoll: RagdollSpec) -> bool:
+    hinges = len(ragdoll.pair("foot"))
+    return _BASE + _BALL * (len(ragdoll.bodies) - 1) + _HINGE * hinges > MOST_COORDINATES
 
 
 def sections(model: Model) -> list[list[int]]:

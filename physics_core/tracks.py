@@ -14,7 +14,9 @@ from .shot import PHYSICS_HZ, TICK_HZ
 from .skeleton import Clip
 
 _TELEPORT_M_S = 60.0
-"""An object that goes faster than this was moved between frames, not through them."""
+"""An object that goes faster than this for just one frame was moved between frames."""
+_SUDDEN = 4.0
+"""Just one, if it goes this many times as far on it as on the frames before and after."""
 
 
 class Pose(NamedTuple):
@@ -34,6 +36,11 @@ class Pose(NamedTuple):
     def velocities_m_s(self, points_m: Array) -> Array:
         return self.velocity_m_s + rot.cross(self.spin_rad_s, points_m - self.position_m)
 
+    def local_boxes_m(self, boxes_m: Array) -> Array:
+        """Boxes in the object's frame that hold these. Each is a middle and half extents."""
+        middles_m = (boxes_m[..., 0, :] - self.position_m) @ self.rotation
+        return np.stack([middles_m, boxes_m[..., 1, :] @ np.abs(self.rotation)], axis=-2)
+
     @property
     def row(self) -> Array:
         """Position, quaternion, velocity and spin, as the engine has them."""
@@ -51,7 +58,10 @@ class Track:
             clip = signals.resample(clip, PHYSICS_HZ, int(clip.duration_s * PHYSICS_HZ) + 12)
         self.rotations, self.positions_m = clip.rotations[:, 0], clip.positions_m[:, 0]
         self._velocities = np.diff(self.positions_m, axis=0) * PHYSICS_HZ
-        self._velocities *= rot.length(self._velocities)[:, None] < _TELEPORT_M_S
+        if (fast := rot.length(self._velocities) > _TELEPORT_M_S).any():
+            frames = np.arange(len(fast)) * rate_hz // PHYSICS_HZ
+            # Resampling spreads a jump over the frames beside it.
+            self._velocities[fast & np.isin(frames, _jumps(motion)[:, None] + (-1, 0, 1))] = 0
         turns = self.rotations[1:] @ rot.inverse(self.rotations[:-1])
         self._spins = rot.to_vector(turns) * PHYSICS_HZ
 
@@ -65,6 +75,12 @@ class Track:
             rotation = rot.from_vector(spin * later_s) @ rotation
             position_m = position_m + velocity * later_s
         return Pose(rotation, position_m, velocity, spin)
+
+
+def _jumps(motion: Motion) -> Array:
+    """The samples after which it makes a sudden move."""
+    moves_m = np.pad(rot.length(np.diff(motion.positions_m, axis=0)), 1, "edge")
+    return np.flatnonzero(moves_m[1:-1] > _SUDDEN * np.maximum(moves_m[:-2], moves_m[2:]))
 
 
 def on_ticks(values: Array, rate_hz: float, ticks: int) -> Array:

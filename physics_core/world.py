@@ -9,8 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from . import rotations as rot
 from .ragdoll import Vector
 from .shot import PHYSICS_HZ
+from .tracks import Pose
 
 
 @contextmanager
@@ -34,6 +36,8 @@ CHARACTERS, GROUND, PROPS, GROUND_OF_PROPS = 1, 2, 4, 8
 """Collision groups. The first two are Bullet's defaults for what moves and what does not."""
 ERROR_REDUCTION = 0.2
 """The share of a constraint's error that the engine removes in each step."""
+CONTACT_ERROR_REDUCTION = 0.08
+"""The same for an overlap."""
 _ITERATIONS, _SUBSTEP_ITERATIONS = 40, 24
 """Stops, pins and bodies that meet get single steps. Plain contact with the ground needs fewer."""
 _IDLE_CLIENTS: list[int] = []
@@ -76,6 +80,12 @@ class Engine:
         floor: int = self.createMultiBody(0, plane, basePosition=(0, 0, height_m))
         self.changeDynamics(floor, -1, lateralFriction=FLOOR_FRICTION)
         return floor
+
+    def place(self, bodies: list[int], pose: Pose) -> None:
+        turn = rot.to_quaternion(pose.rotation).tolist()
+        for body in bodies:
+            self.resetBasePositionAndOrientation(body, pose.position_m, turn)
+            self.resetBaseVelocity(body, pose.velocity_m_s, pose.spin_rad_s)
 
     def let_collide(self, one: tuple[int, int], other: tuple[int, int], collide: bool) -> None:
         """Overrules the groups for two links, each given as its multibody and its number."""

@@ -1,5 +1,6 @@
 """Scenery for the physics tests, and measures that owe nothing to the engine."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -77,3 +78,24 @@ def velocity_m_s(points_m, rate_hz):
 
 def ramped(shot, times_s, values):
     return np.interp(shot.clip.times_s, times_s, values)
+
+
+def corners(half_m):
+    return np.array(list(itertools.product((-1.0, 1.0), repeat=3))) * half_m
+
+
+def block(middle_m, half_m, name="block"):
+    quads = np.array([list(map(int, q)) for q in ("0132", "4675", "0451", "2376", "0264", "1573")])
+    triangles = np.concatenate([quads[:, :3], quads[:, (0, 2, 3)]])
+    return Collider(name, corners(half_m), triangles, Motion.still(middle_m))
+
+
+def grid(cuts, half_m=3.0, middle_m=(0, 0, 0)):
+    """A level square of `cuts` by `cuts` quads."""
+    along = np.linspace(-half_m, half_m, cuts + 1)
+    vertices = np.array([(x, y, 0) for y in along for x in along])
+    firsts = np.add.outer(np.arange(cuts) * (cuts + 1), np.arange(cuts)).reshape(-1, 1)
+    triangles = np.concatenate(
+        [firsts + np.array(t) for t in ((0, 1, cuts + 2), (0, cuts + 2, cuts + 1))]
+    )
+    return Collider("grid", vertices, triangles, Motion.still(middle_m))
