@@ -31,6 +31,8 @@ _LONGEST_MOVE_M = 0.012
 _MOST_SPLITS, _COARSE_STEPS = 8, 2
 _MOST_SPLITS_FOR_A_SHOT = 128
 """For a fast prop that is about to strike: 12 mm a step at 370 m/s."""
+_SLIDING_M_S = 0.2
+"""A faster hull keeps only one contact from step to step, and rocks unless the steps are short."""
 _PARTING_M_S, _PARTED_M = 0.2, 0.002
 """Things that start inside each other part at this speed, until they overlap by only so much."""
 _DEEPEST_M, _DEEPEST_IN_FLOOR_M = 0.007, 0.014
@@ -256,9 +258,11 @@ class LiveStage:
         return max([splits, *map(self._prop_splits, range(len(near_scenery)), near_scenery)])
 
     def _prop_splits(self, index: int, near_scenery: bool) -> int:
-        rows, radius_m = self.props.rows, self._stage.setting.solids[index].radius_m
-        longest_m = min(_LONGEST_MOVE_M, 0.7 * radius_m)
-        splits = math.ceil(rot.length(rows[index, 7:10]) / PHYSICS_HZ / longest_m)
+        rows, solid = self.props.rows, self._stage.setting.solids[index]
+        speed_m_s = rot.length(rows[index, 7:10])
+        splits = math.ceil(speed_m_s / PHYSICS_HZ / min(_LONGEST_MOVE_M, 0.7 * solid.radius_m))
+        if solid.hull_m is not None and speed_m_s > _SLIDING_M_S:
+            splits = max(splits, 2)
         if splits <= _MOST_SPLITS:
             return splits
         reaches_m = self._prop_reaches_m(TICK_S)

@@ -7,7 +7,7 @@ import pytest
 
 from poise.physics_core import rotations as rot
 from poise.physics_core.live_props import ROLLING_RESISTANCE
-from poise.physics_core.scenery import Collider, Motion, Prop
+from poise.physics_core.scenery import Prop
 from poise.physics_core.simulation import simulate
 from poise.physics_core.tracks import Track
 from sets import ball, block, corners, grid, moved, on, path, still, strip, velocity_m_s
