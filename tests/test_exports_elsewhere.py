@@ -15,7 +15,7 @@ from poise.blender_addon.exporting import export
 from poise.blender_addon.importing import load_file
 from poise.physics_core.rotations import length
 from rigs import HUMAN, write_bvh
-from scenes import open_rig, played, snapshot
+from scenes import assign_alone, open_rig, played, snapshot
 
 pytestmark = needs_readers
 KINDS = ("fbx", "glb", "bvh")
@@ -199,6 +199,23 @@ def test_every_clip_of_a_rig_has_the_same_skeleton(tmp_path):
         assert walk.rests()[0] == pytest.approx(np.eye(4), abs=1e-5)
 
 
+def test_a_bone_that_slides_in_one_action_has_the_same_bvh_joints_in_another(rig, tmp_path):
+    edit(rig, lambda bones: setattr(bones["LeftHand"], "use_connect", False))
+    still = rig.animation_data.action.copy()
+    key(rig.pose.bones["LeftHand"], "location", (0.1, 0, 0), (0, 0, 0))
+    sliding = InThree(export([rig], SPAN, tmp_path / "sliding.bvh")[0]).tree()
+    assign_alone(rig, still)
+    assert InThree(export([rig], SPAN, tmp_path / "still.bvh")[0]).tree() == sliding
+
+
+def test_a_top_joint_that_became_the_object_is_a_joint_again(rig, tmp_path):
+    rig.name = "Bip01"
+    read = InThree(export([rig], SPAN, tmp_path / "out.fbx")[0], seconds(SPAN))
+    assert read.joints(["Bip01"])[:, 0] == pytest.approx(
+        np.array([(1, 0, 0), (1.5, 1, 0)]), abs=1e-4
+    )
+
+
 def test_a_bvh_with_a_root_and_a_sliding_bone_is_right_in_both_readers(rig, tmp_path):
     edit(rig, add_root)
     edit(rig, lambda bones: setattr(bones["LeftHand"], "use_connect", False))
@@ -311,7 +328,10 @@ def test_keyed_custom_properties_are_curves(rig, tmp_path):
 
     key(rig.pose.bones["LeftFoot"], '["FootLock"]', 0.0, 1.0, 0.25)
     key(rig, '["Speed X"]', 2.0, 2.0)
-    rig["Unkeyed"], wanted = 1.0, {("Hips", "Speed X"): [2.0] * 7, ("LeftFoot", "FootLock"): []}
+    key(rig.data, '["Look"]', [0.5, 3.0], [0.5, 3.0])
+    rig["Unkeyed"], held = 1.0, {"Speed X": 2.0, "Look_0": 0.5, "Look_1": 3.0}
+    wanted = {("Hips", name): [value] * len(FRAMES) for name, value in held.items()}
+    wanted["LeftFoot", "FootLock"] = []
     for frame in FRAMES:
         bpy.context.scene.frame_set(frame)
         wanted["LeftFoot", "FootLock"].append(rig.pose.bones["LeftFoot"]["FootLock"])

@@ -10,10 +10,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import bpy
 import numpy as np
 
 from ...physics_core.rotations import Array, inverse, length, rotate
 from ..channels import to_values
+from ..curves import curves_of, slot_for
 from ..sampling import rotation_part
 from .skeletons import Skeleton, free_name
 
@@ -71,7 +73,7 @@ def _hierarchy(skeleton: Skeleton) -> _Node:
     for joint in joints:
         names.append(free_name(re.sub(r"[\s{}]", "_", joint.name), names))
     nodes: list[_Node] = []
-    travelling, zero = _travelling(skeleton), np.zeros(3)
+    travelling, sliding, zero = _travelling(skeleton), _keyed_to_slide(skeleton), np.zeros(3)
     for at, joint in enumerate(joints):
         name, tip = names[at], _FILE_FROM_WORLD @ rests[at, :3, 1] * joint.length
         if (parent := joint.parent) < 0:
@@ -82,7 +84,7 @@ def _hierarchy(skeleton: Skeleton) -> _Node:
         top = node = _Node(name, offset, None, turn, tip, [])
         if at in travelling:
             top = node = node._replace(offset=zero, places=place)
-        elif length(place - offset).max() > _STILL * skeleton.size:
+        elif at in sliding or length(place - offset).max() > _STILL * skeleton.size:
             # It keeps its place in the rest pose, and a joint above it does the sliding.
             names.append(free_name(f"{name}_slide", names))
             unturned = np.broadcast_to(np.eye(3), turn.shape)
@@ -98,6 +100,25 @@ def _travelling(skeleton: Skeleton) -> set[int]:
     while at >= 0:
         found.add(at)
         at = skeleton.joints[at].parent
+    return found
+
+
+def _keyed_to_slide(skeleton: Skeleton) -> set[int]:
+    """The joints that any action in the file moves, so that all its clips get one hierarchy."""
+    armature, found = skeleton.armature, set()
+    least = _STILL * skeleton.size / length(skeleton.rest_from_object[armature][:3, 0])
+    joints = {
+        armature.pose.bones[name].path_from_id("location"): at
+        for (owner, name), at in skeleton.index.items()
+        if owner == armature and not skeleton.joints[at].connected
+    }
+    for action in bpy.data.actions:
+        for curve in curves_of(action, slot_for(armature, action)):
+            if curve.data_path in joints:
+                keys = np.empty(2 * len(curve.keyframe_points), np.float32)
+                curve.keyframe_points.foreach_get("co", keys)
+                if np.abs(keys[1::2]).max(initial=0) > least:
+                    found.add(joints[curve.data_path])
     return found
 
 

@@ -15,7 +15,6 @@ from .scene import Conventions, ExportScene
 CONVENTIONS = Conventions(
     metres_per_unit=0.01,  # FBX's own. With any other, importers put a scale on the root.
     world_from_top=np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]]),
-    binds_by_name=True,
 )
 _TICKS_PER_S = 46_186_158_000
 _LINEAR = 1 << 2
@@ -65,7 +64,7 @@ def _add_curves(path: Path, curves: dict[tuple[str, str], Array], rate_hz: float
     objects, links = _child(root, b"Objects"), _child(root, b"Connections")
     models = {e.props[1].partition(b"\0")[0]: e for e in objects.elems if e.id == b"Model"}
     layer, used = _child(objects, b"AnimationLayer").props[0], {e.props[0] for e in objects.elems}
-    ids = (number for number in count(1) if number not in used)
+    ids = (each for each in count(1) if each not in used)
     for (node, label), values in curves.items():
         model, name, first = models[node.encode()], label.encode(), float(values[0])
         channel, node_id, curve_id = b"d|" + name, next(ids), next(ids)

@@ -43,7 +43,7 @@ def with_followers(owners: Sequence[Any]) -> dict[Any, Anchor | None]:
         shows = each in rendered and each.type in (*GEOMETRY, "EMPTY")
         if anchor is None or each.type == "ARMATURE" or shows:
             while anchor and anchor.leader not in kept:
-                anchor = (above := found[anchor.leader]) and above._replace(own_bone="")
+                anchor = found[anchor.leader]
             kept[each] = anchor
     return kept
 

@@ -13,7 +13,7 @@ import numpy as np
 from ...physics_core.rotations import Array
 from .scene import Conventions, ExportScene
 
-CONVENTIONS = Conventions(metres_per_unit=1.0, world_from_top=np.eye(4), binds_by_name=False)
+CONVENTIONS = Conventions(metres_per_unit=1.0, world_from_top=np.eye(4))
 _JSON_AT, _CHUNK_HEADER = 20, 8
 _FLOAT, _POINTER = 5126, "KHR_animation_pointer"
 

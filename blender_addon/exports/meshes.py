@@ -75,7 +75,9 @@ class _Stack:
                 _borrow_weights(copy, cage)
         for modifier in copy.modifiers[:]:
             modifier.show_viewport = True
-            if not modifier.show_render or modifier.type in ("ARMATURE", *_SIMULATED):
+            rig = modifier.object if modifier.type == "ARMATURE" else None
+            rests = rig is not None and rig.data.pose_position == "REST"
+            if rests or not modifier.show_render or modifier.type in _SIMULATED:
                 copy.modifiers.remove(modifier)
 
     def instances(self) -> list[tuple[Any, Array]]:

@@ -135,7 +135,7 @@ def _animated_customs(owner: Any) -> Iterator[Custom]:
             bone, name = (bpy.utils.unescape_identifier(part) for part in match.groups(""))
             if isinstance(value, int | float):
                 yield Custom(bone, name, holder != owner, path)
-            elif hasattr(value, "to_list"):
+            elif isinstance(value, bpy.types.bpy_prop_array):
                 for index in range(len(value)):
                     yield Custom(bone, f"{name}_{index}", holder != owner, f"{path}[{index}]")
 

@@ -37,8 +37,6 @@ class Conventions(NamedTuple):
     metres_per_unit: float
     world_from_top: Array
     """Where a top node must be for the exporter to write it with no rotation."""
-    binds_by_name: bool
-    """Whether its readers need every node to have a name of its own."""
 
 
 class _Node(NamedTuple):
@@ -61,6 +59,7 @@ class ExportScene:
         self._frames = np.arange(scene.frame_end + 1)
         self._nodes: dict[tuple[Any, str], _Node] = {}
         self._names: set[str] = set()
+        """Each node has its own, as many readers find what a curve moves by its name."""
         self._actions: dict[Any, Any] = {}
 
     def fill(
@@ -87,7 +86,7 @@ class ExportScene:
                 placed = self._hang(copy, original, above, played[original].world_from_object)
                 self._add_instances(copy, shape, placed)
             if shape.mesh:
-                self._name(shape.mesh, bpy.data.meshes, original.data.name)
+                _borrow_name(shape.mesh, bpy.data.meshes, original.data.name, self._undo)
                 self._shape(copy, placed, shape.offsets, played[original].shape_values)
             for custom, values in played[original].curves.items():
                 self.curves[copy.name, custom.name] = values
@@ -112,17 +111,13 @@ class ExportScene:
         added = bpy.data.objects.new(name, data)
         self._undo.callback(bpy.data.objects.remove, added)
         self.scene.collection.objects.link(added)
-        name = free_name(name, self._names if self._conventions.binds_by_name else ())
-        self._name(added, bpy.data.objects, name)
+        _borrow_name(added, bpy.data.objects, free_name(name, self._names), self._undo)
         self._names.add(added.name)
         return added
 
-    def _name(self, block: Any, blocks: Any, name: str) -> None:
-        borrow_name(block, blocks, name, self._undo)
-
     def _add_rig(self, skeleton: Skeleton, name: str) -> None:
         names = [joint.name for joint in skeleton.joints]
-        if self._conventions.binds_by_name and not self._names.isdisjoint(names):
+        if not self._names.isdisjoint(names):
             names = [f"{name}_{each}" for each in names]
         self._names.update(names)
         data = bpy.data.armatures.new(name)
@@ -258,10 +253,10 @@ class ExportScene:
         write_curves(self._actions[owner], path, holder.name, self._frames, values)
 
 
-def borrow_name(block: Any, blocks: Any, name: str, undo: ExitStack) -> None:
+def _borrow_name(block: Any, blocks: Any, name: str, undo: ExitStack) -> None:
     """Names a temporary data-block. One of the user's that has the name does without meanwhile."""
     holder = blocks.get((name, None))
-    if holder not in (None, block) and holder.override_library is None:
+    if holder not in (None, block):
         undo.callback(setattr, holder, "name", name)
         holder.name = "Poise export"
         undo.callback(setattr, block, "name", "Poise export")
@@ -275,7 +270,7 @@ def empty_scene(name: str, samples: int, rate_hz: float) -> Iterator[tuple[Any, 
     with ExitStack() as undo:
         scene = bpy.data.scenes.new(name)
         undo.callback(bpy.data.scenes.remove, scene)
-        borrow_name(scene, bpy.data.scenes, name, undo)
+        _borrow_name(scene, bpy.data.scenes, name, undo)
         scene.render.fps = max(round(rate_hz), 1)
         scene.render.fps_base = scene.render.fps / rate_hz
         scene.frame_start, scene.frame_end, scene.frame_current = 0, samples - 1, 0

@@ -6,6 +6,7 @@ upright at the origin, with the object's scale applied. The object's motion goes
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
@@ -21,6 +22,8 @@ from .recordings import Recording
 _SAME = 1e-4
 """As a share of the figure's size: two bones that stay this close are one joint."""
 _UPRIGHT_COSINE = 0.85
+_TOP_JOINT = re.compile(r"(.*:)?(root|hips?|pelvis|reference|bip\d+)", re.IGNORECASE)
+"""Blender's FBX importer can make the armature object out of a top joint. It goes back as one."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,7 @@ class Skeleton:
     def add_bones(self, armature: Any, played: Recording, carrying: set[str], above: int) -> None:
         """`carrying` names the bones that something follows. The top bones go under `above`."""
         parent_of = _tree(armature, carrying)
-        # Blender's importer makes an object of the bone that engines call "root".
-        is_root = armature.name.casefold() == "root" and armature.name not in parent_of
+        is_root = _TOP_JOINT.fullmatch(armature.name) and armature.name not in parent_of
         if not self.joints and (is_root or list(parent_of.values()).count(None) > 1):
             name = armature.name if is_root else free_name("Root", parent_of)
             rest, world = refitted(self.rest_from_object[armature], played.world_from_object)
