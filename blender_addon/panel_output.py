@@ -13,6 +13,7 @@ from .exporting import export_take
 from .operators import active_armature
 from .panel import SubPanel, figure, form
 from .settings import EXPORT_FORMATS
+from .typed_paths import typed_path
 
 _LABELS = {"fbx": "FBX", "glb": "glTF", "bvh": "BVH"}
 
@@ -46,7 +47,7 @@ class POISE_OT_export(bpy.types.Operator):
         return bool(self.filepath != was)
 
     def execute(self, context: Any) -> set[str]:
-        path = Path(bpy.path.abspath(self.filepath))
+        path = typed_path(bpy.path.abspath(self.filepath))
         try:
             # Only the file browser warns that a file will be replaced.
             written = export_take(active_armature(context), path, self.options.is_invoke)

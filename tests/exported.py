@@ -26,7 +26,7 @@ class InThree:
     """A file as three.js plays it at some times: Z up, in metres, or a BVH in its own unit."""
 
     def __init__(self, path, times_s=(), joints_only=False):
-        command = ["node", READERS / "read.mjs", path, *map(str, times_s)]
+        command = ["node", "--single-threaded", READERS / "read.mjs", path, *map(str, times_s)]
         variables = os.environ | {"JOINTS_ONLY": "1" * joints_only}
         run = subprocess.run(command, capture_output=True, text=True, env=variables, timeout=120)
         assert run.returncode == 0, run.stderr

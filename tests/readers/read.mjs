@@ -2,11 +2,7 @@
 // Places are in the file's own unit and axes. A glTF also gets the validator's findings.
 
 import { readFileSync } from "node:fs";
-import validator from "gltf-validator";
 import * as THREE from "three";
-import { BVHLoader } from "three/addons/loaders/BVHLoader.js";
-import { FBXLoader } from "three/addons/loaders/FBXLoader.js";
-import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 // There is no browser to decode images.
 globalThis.self = globalThis;
@@ -19,13 +15,17 @@ THREE.TextureLoader.prototype.load = (_, done) => {
 async function load(path) {
   const bytes = new Uint8Array(readFileSync(path));
   if (path.endsWith(".bvh")) {
+    const { BVHLoader } = await import("three/addons/loaders/BVHLoader.js");
     const { skeleton, clip } = new BVHLoader().parse(new TextDecoder().decode(bytes));
     return { root: new THREE.Group().add(skeleton.bones[0]), clips: [clip] };
   }
   if (path.endsWith(".fbx")) {
+    const { FBXLoader } = await import("three/addons/loaders/FBXLoader.js");
     const root = new FBXLoader().parse(bytes.buffer, "");
     return { root, clips: root.animations, unit: root.userData.unitScaleFactor / 100 };
   }
+  const { GLTFLoader } = await import("three/addons/loaders/GLTFLoader.js");
+  const { default: validator } = await import("gltf-validator");
   const { scene, animations } = await new GLTFLoader().parseAsync(bytes.buffer, "");
   const { issues } = await validator.validateBytes(bytes);
   const faults = issues.messages.filter((message) => message.severity <= 1);
