@@ -110,10 +110,21 @@ def ancestors(child: Any) -> Iterator[Any]:
         yield child
 
 
+def followed_by(follower: Any) -> set[Any]:
+    """The object, and all that move or deform it, however indirectly."""
+    found, pending = {follower}, [follower]
+    while pending:
+        new = {getattr(*link) for link in _links(pending.pop())} - found
+        found |= new
+        pending += new
+    return found
+
+
 def _links(follower: Any) -> Iterator[tuple[Any, str]]:
     """Each holder and field through which an object follows another."""
     drivers = follower.animation_data.drivers if follower.animation_data else ()
-    links = [(follower, "parent"), *((modifier, "object") for modifier in follower.modifiers)]
+    links = [(follower, "parent")]
+    links += [(each, field) for each in follower.modifiers for field in ("object", "target")]
     for constraint in follower.constraints:
         links += [(end, "target") for end in (constraint, *getattr(constraint, "targets", ()))]
     links += [(t, "id") for curve in drivers for v in curve.driver.variables for t in v.targets]

@@ -17,11 +17,11 @@ from .backdrop import Backdrop
 from .baking import require_keyable
 from .cues import Member
 from .holding import read_character
+from .lost_motion import motion_notices, require_playable, require_running_drivers
 from .policies import read_policy
 from .reading import Source, read_action
 from .settings import Settings
 from .targets import find, walk_problems
-from .tracks import Clock
 
 _LEAD_ONLY = {
     "frames": "range",
@@ -29,6 +29,7 @@ _LEAD_ONLY = {
     "span": "part to simulate",
     "time_scale": "time scale",
     "scenery": "scenery",
+    "auto_scenery": "automatic scenery",
     "endless_floor": "floor",
     "use_scene_gravity": "gravity",
     "use_fields": "force fields",
@@ -59,10 +60,24 @@ class Job:
     """The name of the file that `shot.policy` came from."""
 
 
-def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clock) -> Job:
+def read_source(member: Member, first: Source | None = None) -> Source:
+    """What a character is to perform; for a further one, on the first's frames and scale."""
+    armature, settings = member.armature, member.settings
+    require_playable(armature, member.playback)
+    shared = (first.metres_per_unit, first.frames) if first else ()
+    source = read_character(armature, settings, *shared)
+    require_running_drivers(armature, source)
+    if source.held_frame is not None:
+        return source
+    notices = motion_notices(armature, member.playback, source, leads=first is None)
+    return replace(source, notices=(*source.notices, *notices))
+
+
+def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
     """One character's job, less what needs a pass over the frames."""
     armature, settings, playback = member.armature, member.settings, member.playback
     skeleton, clip, skin = source.skeleton, source.fitting_clip, source.skin
+    clock = source.clock
     ragdoll, bone_map = fit_ragdoll(
         skeleton, clip, source.roles, skin=skin, mass_kg=settings.mass_kg
     )
@@ -119,20 +134,16 @@ def character_job(member: Member, source: Source, backdrop: Backdrop, clock: Clo
     )
 
 
-def follower_job(
-    member: Member, lead: Settings, first: Source, backdrop: Backdrop, clock: Clock
-) -> Job:
+def follower_job(member: Member, lead: Settings, first: Source, backdrop: Backdrop) -> Job:
     """A further character's job, on the lead's frames and scale."""
     own, name = member.settings, member.armature.name
     floor_z = lead.floor_z if own.floor_z is None else own.floor_z
-    shared = replace(
-        own, frames=clock.frames, span=lead.span, time_scale=lead.time_scale, floor_z=floor_z
-    )
+    shared = replace(own, span=lead.span, time_scale=first.time_scale, floor_z=floor_z)
     try:
         for sentence in walk_problems(shared):
             raise InputError(sentence)
-        source = read_character(member.armature, shared, first.metres_per_unit)
-        job = character_job(Member(member.armature, shared), source, backdrop, clock)
+        source = read_source(Member(member.armature, shared), first)
+        job = character_job(Member(member.armature, shared), source, backdrop)
     except InputError as fault:
         raise InputError(str(fault) if f'"{name}"' in str(fault) else f"{name}: {fault}") from fault
     notices = [
@@ -143,6 +154,6 @@ def follower_job(
     if source.held_frame is None and (skipped := lead_in_samples(source.clip, source.roles)):
         notices.append(
             "The clip starts with a T-pose; to leave it out, start the first character's range "
-            f"on frame {clock.frames[0] + skipped}."
+            f"on frame {source.clock.frame(skipped / source.clip.rate_hz)}."
         )
     return replace(job, notices=tuple(notices))

@@ -20,7 +20,8 @@ from .property_kinds import region_property
 from .settings import PUSH_SPEEDS_M_S, ArrowPush, Settings
 from .solids import Solids
 from .targets import object_of
-from .tracks import MATRIX, Channel, Clock, Tracks
+from .timeline import Clock
+from .tracks import MATRIX, Channel, Tracks
 
 _STRENGTH, _BALANCE, _HELD = "poise_keys.strength", "poise_keys.balance", "poise_keys.held"
 _REGION_STRENGTHS = tuple(region_property(_STRENGTH, region) for region in REGIONS)
@@ -146,7 +147,8 @@ def _lands(push: ArrowPush, frames: tuple[int, int]) -> bool:
 
 def _push(push: ArrowPush, ragdoll: RagdollSpec, backdrop: Backdrop, clock: Clock) -> Push:
     _require_body(push.arrow.name, push.body, ragdoll)
-    arrow = backdrop.evaluated(object_of(push.arrow), backdrop.at(push.frame))
+    graph = backdrop.at(round(clock.timeline.key_frame(push.frame)))
+    arrow = backdrop.evaluated(object_of(push.arrow), graph)
     direction = np.array(arrow.matrix_world)[:3, 2]
     require(
         bool(length(direction) > 1e-9),

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import bpy
@@ -30,6 +31,7 @@ from .reading import read_rig, require_rig
 from .saved import settings_of
 from .settings import PUSH_SPEEDS_M_S, Settings
 from .targets import moves_bones
+from .timeline import Timeline
 from .walk_directing import add_curve, add_mark, copy_gait, gait_of, load_gait, save_gait, set_gait
 
 __all__ = [
@@ -75,8 +77,7 @@ def add_push(
     row = add_row(armature.poise.pushes, arrow.name)
     row.arrow, row.frame = arrow, frame
     choose_body(row, place.body)
-    time_scale = cast_of(armature)[0].poise.time_scale
-    row.duration_s = PUSH_DURATION_S / time_scale if duration_s is None else duration_s
+    row.duration_s = PUSH_DURATION_S / _second_s(armature) if duration_s is None else duration_s
     if isinstance(strength, str):
         row.strength = strength
     else:
@@ -225,7 +226,15 @@ def _present(armature: Any, name: str) -> float:
 def _key(owner: Any, group: str, name: str, values: dict[int, Any]) -> None:
     for frame, value in values.items():
         setattr(getattr(owner, group), name, value)
-        owner.keyframe_insert(f"{group}.{name}", frame=frame)
+        owner.keyframe_insert(f"{group}.{name}", frame=Timeline.of_scene().key_frame(frame))
+
+
+def _second_s(armature: Any) -> float:
+    """How long a second of the timeline lasts in the simulation."""
+    lead = cast_of(armature)[0]
+    frame = bpy.context.scene.frame_current
+    glance = replace(settings_of(lead), frames=(frame, frame + 1), floor_z=0.0)
+    return read_rig(lead, glance).clock.lasting(1.0)
 
 
 def _require_body_name(body: str) -> None:
@@ -247,6 +256,7 @@ def _place_of(armature: Any, body: str, frame: int) -> _Place:
     settings = Settings(
         action=showing.name if showing else None,
         frames=(frame, frame + 1),
+        time_scale=1.0,
         floor_z=0.0,  # It may be lying down just now.
         bones=tuple((bones | dict(saved.bones)).items()),
         controller=saved.controller,

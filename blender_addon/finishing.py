@@ -33,6 +33,9 @@ from .solids import listed
 from .takes import Part
 
 _EASE_S = 0.08
+_OUT_OF_REST = (
+    "The armature was in Rest Position, where no action plays; it is now in Pose Position."
+)
 
 
 def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None = None) -> Report:
@@ -67,7 +70,7 @@ def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None =
         undo.pop_all()
 
     seconds = replace(seconds, bake=time.perf_counter() - started)
-    resumed_at = None if resumed_at_s is None else _frame(job, resumed_at_s)
+    resumed_at = None if resumed_at_s is None else job.source.clock.frame(resumed_at_s)
     first, *others = (replace(report, seconds=seconds, resumed_at=resumed_at) for report in reports)
     baked_props = tuple(
         BakedProp(p.name, _name(source_of(action).action), action.name, float(spec.mass_kg), keys)
@@ -126,6 +129,10 @@ def _bake_character(
         baked = keyed(posing)
         job = replace(job, notices=(*job.notices, _uncorrected(armature, job)))
     undo.callback(bpy.data.actions.remove, baked)
+    if armature.data.pose_position == "REST":
+        undo.callback(setattr, armature.data, "pose_position", "REST")
+        armature.data.pose_position = "POSE"
+        job = replace(job, notices=(*job.notices, _OUT_OF_REST))
     bones = tuple(source.skeleton.names[bone] for bone in job.bone_map.bones)
     recorded = recording.record(job.shot, take, bones, source.frames[0], source.metres_per_unit)
     recording.attach(baked, recorded)
@@ -191,11 +198,6 @@ def _try_out(owner: Any, playback: Playback, undo: ExitStack) -> None:
         undo.callback(owner.animation_data_clear)
     undo.callback(play, owner, playing_now(owner))
     takes.switch(owner, playback)
-
-
-def _frame(job: Job, time_s: float) -> int:
-    first, last = job.source.frames
-    return min(first + round(time_s * job.source.clip.rate_hz), last)
 
 
 def _depth(owner: Any) -> int:

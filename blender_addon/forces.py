@@ -1,4 +1,4 @@
-"""Reads the scene's gravity and force fields."""
+"""Reads the scene's force fields."""
 
 from __future__ import annotations
 
@@ -6,25 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import bpy
-import numpy as np
 
-from ..physics_core.ragdoll import Vector, as_vector
 from ..physics_core.scenery import FIELD_KINDS, Field
-from ..physics_core.shot import Shot
-from .curves import curves_of, slot_for
+from .gravity import gravity_curves
 from .settings import Settings
 from .solids import listed
 from .tracks import MATRIX, Channel, Tracks
-
-
-def scene_gravity(frame: int) -> Vector:
-    """Taken as m/s² at any unit scale, since Blender leaves it at 9.81 when that changes."""
-    scene = bpy.context.scene
-    gravity = np.array(scene.gravity, np.float32)
-    for curve in _gravity_curves():
-        gravity[curve.array_index] = curve.evaluate(frame)
-    # Through its digits, so that Blender's single-precision 9.81 is exactly the core's.
-    return as_vector(float(str(part)) if scene.use_gravity else 0.0 for part in gravity)
 
 
 def field_objects() -> list[Any]:
@@ -57,10 +44,8 @@ def fields(acting: Sequence[Any], tracks: Tracks) -> Iterator[Field]:
         )
 
 
-def force_notices(settings: Settings, frame: int) -> Iterator[str]:
-    if not settings.use_scene_gravity and scene_gravity(frame) != Shot.gravity_m_s2:
-        yield "The scene's gravity is not Earth's; to use it, tick Scene > Scenery > Scene Gravity."
-    if settings.use_scene_gravity and _gravity_curves():
+def force_notices(settings: Settings) -> Iterator[str]:
+    if settings.use_scene_gravity and gravity_curves():
         yield "The scene's gravity is keyed, and is taken as on the first frame."
     present, acting = field_objects(), acting_fields(settings)
     if present and not settings.use_fields:
@@ -81,10 +66,3 @@ def _strength_path(owner: Any) -> str:
 
 def _is_shaped(field: Any) -> bool:
     return field.falloff_type != "SPHERE" or (field.type == "FORCE" and field.shape != "POINT")
-
-
-def _gravity_curves() -> list[Any]:
-    scene = bpy.context.scene
-    action = scene.animation_data.action if scene.animation_data else None
-    curves = curves_of(action, slot_for(scene, action)) if action else []
-    return [curve for curve in curves if curve.data_path == "gravity" and not curve.mute]

@@ -31,6 +31,7 @@ from .reading import Source, read_frames, read_rig
 from .regions import bones_below, columns_of, region_bones
 from .sampling import Poses
 from .settings import MAX_FRAME, Settings
+from .timeline import Timeline
 
 _SQUARE_RAD = math.radians(30)
 _AT_HOME_LEGS = 0.5
@@ -52,12 +53,15 @@ class _Stand(NamedTuple):
 
 
 def read_character(
-    armature: Any, settings: Settings, metres_per_unit: float | None = None
+    armature: Any,
+    settings: Settings,
+    metres_per_unit: float | None = None,
+    key_frames: tuple[int, int] | None = None,
 ) -> Source:
     """The source that a bake sits on: the motion itself, or for a walker one pose of it."""
     if settings.controller != "simbicon":
-        return read_rig(armature, settings, metres_per_unit)
-    first, last = walk_frames(settings)
+        return read_rig(armature, settings, metres_per_unit, key_frames)
+    first, last = key_frames or Timeline.of_scene().key_range(walk_frames(settings))
     frames = range(first, last + 1)
     require_readable(len(frames), len(armature.data.bones))
     acted = read_rig(armature, replace(settings, frames=None), metres_per_unit)

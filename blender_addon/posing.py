@@ -42,6 +42,8 @@ class Posing:
     """Where that puts each simulated bone, or a control rig's joints, shape (frames, 4, 4)."""
     misses_m: dict[int, float]
     """How far, at worst, a bone stays from its body because no bone can translate it."""
+    joints_m: Array
+    """Where the bodies' bones are in the world, shape (frames, bodies, 3)."""
 
 
 def solve_pose(
@@ -100,7 +102,9 @@ def solve_pose(
     posed = rig.new.keys() - {OBJECT} if source.controls else lines
     object_from_world = inverted(rig.new[OBJECT])
     values = changed_channels(source.poses, rig.poses) | rig.values
-    return Posing(values, {bone: object_from_world @ rig.new[bone] for bone in posed}, misses_m)
+    joints_m = np.stack([rig.origin(bone) for bone in bone_map.bones], 1) * source.metres_per_unit
+    object_from_bone = {bone: object_from_world @ rig.new[bone] for bone in posed}
+    return Posing(values, object_from_bone, misses_m, joints_m)
 
 
 def changed_channels(old: Poses, new: Poses) -> Values:

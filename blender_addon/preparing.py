@@ -11,22 +11,24 @@ import bpy
 
 from ..physics_core.directing import Span
 from ..physics_core.errors import InputError, require
-from ..physics_core.scenery import Scenery, require_triangles
-from . import cues, forces, solids
+from ..physics_core.scenery import Scenery
+from . import cues, forces
 from .backdrop import ancestors, backdrop_of
 from .cast import cast_of
-from .character_job import Job, character_job, follower_job
+from .character_job import Job, character_job, follower_job, read_source
 from .cues import Member, simulated_frames
-from .holding import read_character
+from .gravity import scene_gravity
 from .keying import adopt_assist_keys
-from .meshes import count_triangles, read_meshes
 from .playback import source_playback
 from .reading import require_rig
 from .saved import settings_of
+from .scenery import SceneryReader
 from .settings import Settings
+from .solids import Solids, sort_solids, with_unlisted
 from .takes import co_stars, takes_of
 from .targets import find, object_of, problems
-from .tracks import Clock, Tracks, follow
+from .timeline import Clock
+from .tracks import Tracks, follow
 from .walk_cues import walk_channels, walk_objects, with_pace, with_route
 
 SettingsFor = Callable[[Any], Settings]
@@ -49,58 +51,59 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
     started = time.perf_counter()
     members = _members(Member(armature, settings), settings_for)
     cast = [member.armature for member in members]
-    things = solids.sort_solids(find(bpy.data.collections, settings.scenery), cast)
+    things = _solids(members)
     _require_independent(cast, things)
     acting = forces.acting_fields(settings)
     channels = forces.field_channels(acting) + [c for m in members for c in cues.cue_channels(m)]
     channels += [channel for m in members for channel in walk_channels(m).values()]
-    guides = [object_of(push.arrow) for member in members for push in member.settings.arrows]
-    guides += [guide for member in members for guide in walk_objects(member)]
     # Whatever was simulated with these last time goes back to its source in this bake.
     simulated = [*cast, *things.props]
     sources = {o: source_playback(o, None) for o in (*simulated, *co_stars(simulated))}
     sources |= {member.armature: member.playback for member in members}
 
-    with backdrop_of([*things.objects, *guides, *(o for o, _ in channels)], sources) as backdrop:
-        shaped = set(things.objects)
-        require_triangles(count_triangles(backdrop, shaped, bpy.context.scene.frame_current))
-        source = read_character(armature, settings)
-        clock = Clock(source.frames, source.clip.rate_hz, settings.time_scale)
-        jobs = [character_job(members[0], source, backdrop, clock)]
-        jobs += [follower_job(member, settings, source, backdrop, clock) for member in members[1:]]
+    with backdrop_of([*_guides(members), *(o for o, _ in channels)], sources) as backdrop:
+        source = read_source(members[0])
+        clock = source.clock
+        jobs = [character_job(members[0], source, backdrop)]
+        jobs += [follower_job(member, settings, source, backdrop) for member in members[1:]]
         jobs = [with_route(*pair, backdrop) for pair in zip(members, jobs, strict=True)]
-        meshes = read_meshes(backdrop, shaped, clock.frames[0])
-        probes = solids.probe_meshes(backdrop, things, clock.frames)
-        channels += solids.solid_channels(things, meshes)
-        tracks = Tracks(follow(backdrop, set(channels), clock.frames), source.metres_per_unit)
+        tracks = Tracks(follow(backdrop, set(channels), source.frames), source.metres_per_unit)
 
     first, *others = _directed(members, jobs, things, tracks, simulated_frames(settings, clock))
-    scenery = Scenery(
-        tuple(solids.colliders(things, meshes, tracks)),
-        tuple(solids.props(things, meshes, tracks, clock)),
-        tuple(forces.fields(acting, tracks)),
-        settings.endless_floor,
-    )
     shot = replace(
         first.shot,
         others=tuple(other.shot for other in others),
-        scenery=scenery,
+        scenery=Scenery(fields=tuple(forces.fields(acting, tracks)), floor=settings.endless_floor),
         span=_span(settings, clock),
     )
     if settings.use_scene_gravity:
-        shot = replace(shot, gravity_m_s2=forces.scene_gravity(clock.frames[0]))
+        shot = replace(shot, gravity_m_s2=scene_gravity(source.frames[0]))
+    shot, notices = SceneryReader(things, sources, clock, source.metres_per_unit).dressed(shot)
     return replace(
         first,
         shot=shot,
         read_s=time.perf_counter() - started,
         others=tuple(others),
         prop_uids=tuple(prop.session_uid for prop in things.props),
-        notices=(
-            *first.notices,
-            *solids.solid_notices(things, meshes, probes, tracks),
-            *forces.force_notices(settings, clock.frames[0]),
-        ),
+        notices=(*first.notices, *notices, *forces.force_notices(settings)),
     )
+
+
+def _solids(members: Sequence[Member]) -> Solids:
+    settings, cast = members[0].settings, [member.armature for member in members]
+    collection = find(bpy.data.collections, settings.scenery)
+    listed = sort_solids(collection, cast)
+    if not settings.auto_scenery:
+        return listed
+    # A pin that snaps draws the hand into the middle of its target.
+    grips = [object_of(pin.target) for m in members for pin in m.settings.pins if pin.snap]
+    return with_unlisted(listed, collection, cast, [*_guides(members), *grips])
+
+
+def _guides(members: Sequence[Member]) -> list[Any]:
+    """The objects that only point the way."""
+    arrows = [object_of(push.arrow) for member in members for push in member.settings.arrows]
+    return arrows + [guide for member in members for guide in walk_objects(member)]
 
 
 def _members(lead: Member, settings_for: SettingsFor) -> list[Member]:
@@ -117,7 +120,7 @@ def _members(lead: Member, settings_for: SettingsFor) -> list[Member]:
     return members
 
 
-def _require_independent(cast: Sequence[Any], things: solids.Solids) -> None:
+def _require_independent(cast: Sequence[Any], things: Solids) -> None:
     for armature in cast:
         for parent in ancestors(armature):
             require(
@@ -130,7 +133,7 @@ def _require_independent(cast: Sequence[Any], things: solids.Solids) -> None:
 def _directed(
     members: Sequence[Member],
     jobs: Sequence[Job],
-    things: solids.Solids,
+    things: Solids,
     tracks: Tracks,
     simulated: tuple[int, int],
 ) -> Iterator[Job]:

@@ -45,6 +45,13 @@ CUSTOM_MUSCLES = "custom"
 _ANIMATED = "Leave this region as the clip has it"
 
 
+def _use_time_scale(saved: Any, used: bool) -> None:
+    if not used:
+        saved.property_unset("time_scale")
+    elif not saved.use_time_scale:
+        saved.time_scale = saved.result.time_scale
+
+
 class PoiseSettings(bpy.types.PropertyGroup):
     format: IntProperty(default=PROPERTIES_FORMAT, options={"HIDDEN"})
     action: PointerProperty(
@@ -147,6 +154,17 @@ class PoiseSettings(bpy.types.PropertyGroup):
         description="Bake a cycle that walks on the spot without the travel it was simulated with",
         default=True,
     )
+    keep_closed: BoolProperty(
+        name="Keep Cycles Closed",
+        description="A cycle that nothing disturbs ends as it starts, as its source does",
+        default=True,
+    )
+    use_time_scale: BoolProperty(
+        name="Set Time Scale",
+        description="Replace the inferred time scale",
+        get=lambda saved: saved.is_property_set("time_scale"),
+        set=_use_time_scale,
+    )
     time_scale: FloatProperty(
         name="Time Scale",
         description="Physical seconds in each second of the timeline; below 1 is slow motion",
@@ -157,15 +175,20 @@ class PoiseSettings(bpy.types.PropertyGroup):
     )
     scenery: target("scenery", "Scenery", "What the character can touch", bpy.types.Collection)
     scenery_name: StringProperty()
+    auto_scenery: BoolProperty(
+        name="Automatic",
+        description="Colliders are solid, and so are rendered meshes while no scenery is chosen",
+        default=True,
+    )
     endless_floor: BoolProperty(
         name="Endless Floor",
         description="A level floor under the clip's feet, or under the scenery it starts on",
         default=True,
     )
-    # These two are off, or a wind that was set up for hair would change an existing shot.
     use_scene_gravity: BoolProperty(
-        name="Scene Gravity", description="Use the scene's gravity instead of Earth's"
+        name="Scene Gravity", description="Use the scene's gravity, and not Earth's", default=True
     )
+    # Off, since a wind that was made for cloth would fell a character.
     use_fields: BoolProperty(
         name="Force Fields",
         description="Let the scene's force fields act; their Strength is newtons on an adult",

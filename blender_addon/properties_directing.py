@@ -167,8 +167,9 @@ def _swap_defaults(solid: Any, context: Any) -> None:
 
 
 class PoiseSolid(bpy.types.PropertyGroup):
-    """`Object.poise_solid`: how an object behaves in a scenery collection."""
+    """`Object.poise_solid`: how an object behaves as scenery."""
 
+    solid: choice("Solid", "Whether characters collide with it", ("automatic", "always", "never"))
     friction: FloatProperty(
         name="Friction",
         description="0 is ice and 1 is rubber",

@@ -49,6 +49,7 @@ class PoiseResult(bpy.types.PropertyGroup):
     leg_m: FloatProperty()
     metres_per_unit: FloatProperty()
     floor_z: FloatProperty()
+    time_scale: FloatProperty(default=1)
     travel_m_s: FloatVectorProperty()
     contacts: CollectionProperty(type=PoiseContact)
     bones: CollectionProperty(type=PoiseBone)
@@ -66,7 +67,7 @@ def store_result(armature: Any, report: Report, source_action: Any, take_action:
     result.recovery_steps = len(report.recovery_steps)
     result.mass_kg, result.leg_m = report.mass_kg, inferred.leg_m
     result.metres_per_unit, result.floor_z = inferred.metres_per_unit, inferred.floor_z
-    result.travel_m_s = inferred.travel_m_s
+    result.travel_m_s, result.time_scale = inferred.travel_m_s, inferred.time_scale
     result.notices = "\n".join(report.notices)
     result.contacts.clear()
     for span in inferred.contacts:

@@ -11,8 +11,8 @@ from bpy import props
 
 from .settings import Ref
 
-PROPERTIES_FORMAT = 4
-"""Format 2 added directing, 3 the walk and 4 the policy. An earlier file bakes as before."""
+PROPERTIES_FORMAT = 5
+"""Each format has only added properties, so every earlier one opens as it is."""
 KEYABLE = {"ANIMATABLE"}
 """Only for what is read on every frame; a key on anything else would do nothing but mislead."""
 
@@ -46,6 +46,9 @@ _CHOICES = {
     "limp": ("Go Limp", "Drop with no muscles"),
     "action": ("New Action", "An action that plays instead of the source"),
     "layer": ("NLA Layer", "A strip over the source, whose influence dials the physics in"),
+    "automatic": ("Automatic", "If it is in the scenery, or is rendered while none is chosen"),
+    "always": ("Always", "Even if it is hidden, or the source passes through it"),
+    "never": ("Never", "Characters and props pass through it"),
     "nudge": ("Nudge", "Sways the character"),
     "shove": ("Shove", "Makes it stumble"),
     "tackle": ("Tackle", "Knocks it down"),

@@ -16,10 +16,11 @@ from ..physics_core.lead_in import lead_in_samples
 from ..physics_core.rotations import length
 from ..physics_core.scale import infer_metres_per_unit, leg_length
 from ..physics_core.skeleton import ROLES, Clip, Roles, Skeleton, Skin, is_humanoid
-from ..physics_core.tempo import fitting_speed
+from ..physics_core.tempo import natural_rate_hz
 from .control_reading import find_controls
 from .control_rig import ControlRig
 from .curves import curves_of
+from .gravity import scene_gravity
 from .limits import require_readable
 from .memory import Workload, require_memory
 from .playback import (
@@ -43,9 +44,12 @@ from .source_checks import (
     require_unflattened,
     require_upright,
 )
+from .timeline import Clock, Timeline, is_rate_suspect
 
 _GLANCE_SAMPLES = 60
 _POSES_AT_ONCE = 100_000
+_TEMPO_SAMPLES = 600
+"""Enough to tell the pace of a clip by."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Source:
     poses: Poses
     """The same motion as Blender has it, for baking."""
     notices: tuple[str, ...]
+    timeline: Timeline
+    time_scale: float
     controls: ControlRig | None = None
     """With it, the skeleton and the poses are only those of the rig's joints."""
     control_poses: Poses | None = None
@@ -80,7 +86,12 @@ class Source:
 
     @property
     def frames(self) -> tuple[int, int]:
+        """The first and last key frames."""
         return int(self.poses.frames[0]), int(self.poses.frames[-1])
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.timeline, self.frames, self.time_scale)
 
 
 def require_rig(armature: Any) -> None:
@@ -91,19 +102,28 @@ def require_rig(armature: Any) -> None:
     require_switchable(armature)
 
 
-def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = None) -> Source:
-    """Samples the source motion on every frame of the range, leaving the scene as it was."""
+def read_rig(
+    armature: Any,
+    settings: Settings,
+    metres_per_unit: float | None = None,
+    key_frames: tuple[int, int] | None = None,
+) -> Source:
+    """Samples the source motion on every frame of the range, leaving the scene as it was.
+
+    A further character is given the scale and the key frames of the first.
+    """
     require_rig(armature)
-    scene = bpy.context.scene
+    scene, timeline = bpy.context.scene, Timeline.of_scene()
     playback = source_playback(armature, settings.action)
-    first, last = settings.frames or _natural_range(armature, playback)
+    asked = key_frames or (settings.frames and timeline.key_range(settings.frames))
+    first, last = asked or _natural_range(armature, playback)
     require_readable(last - first + 1, len(armature.data.bones))
     require_finite_keys(playback)
-    rate_hz = scene.render.fps / scene.render.fps_base / settings.time_scale
+    time_scale = settings.time_scale or 1.0
     notices, plays_clip = [], settings.controller != "simbicon"
 
     with staged(armature, playback) as stage:
-        frames = range(first, last + 1)
+        frames, rate_hz = range(first, last + 1), timeline.fps / time_scale
         controls = find_controls(
             stage.rig, settings, partial(_roles_among, stage, frames, settings)
         )
@@ -120,12 +140,11 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
         require_two_legs(armature, roles, settings.controller)
         if settings.floor_z is None:
             require_upright(armature, poses, clip, roles)
-        if skipped := lead_in_samples(clip, roles) if settings.frames is None else 0:
+        if skipped := 0 if asked else lead_in_samples(clip, roles):
             poses, rig_poses = poses.skip(skipped), rig_poses.skip(skipped)
         if skipped and plays_clip:
-            notices.append(
-                f"The clip starts with a T-pose, so the take starts on frame {first + skipped}."
-            )
+            start = timeline.range((first + skipped, last))[0]
+            notices.append(f"The clip starts with a T-pose, so the take starts on frame {start}.")
 
         leg_units = leg_length(clip, roles)
         if metres_per_unit is None and settings.leg_m is not None:
@@ -135,17 +154,41 @@ def read_rig(armature: Any, settings: Settings, metres_per_unit: float | None = 
                 leg_units, scene.unit_settings.scale_length, is_humanoid(roles)
             )
         skin = read_skin(armature, stage, poses, metres_per_unit, controls)
-    skeleton = replace(skeleton, tail_in_bone_m=skeleton.tail_in_bone_m * metres_per_unit)
-    clip = _in_metres(clip, skipped, metres_per_unit)
-    notices += _rig_notices(settings, roles, controls)
-    if plays_clip and (speed := fitting_speed(clip, roles)):
-        notices.append(
-            f"The steps are too slow for gravity at {rate_hz:g} fps; the clip would fit at about "
-            f"{speed:.0f}× its speed, or {speed * rate_hz:.0f} fps, "
-            f"which a Time Scale of {settings.time_scale / speed:.2g} gives."
-        )
-    source = Source(skeleton, clip, roles, skin, metres_per_unit, poses, tuple(notices))
-    return replace(source, controls=controls, control_poses=rig_poses) if controls else source
+    source = Source(
+        replace(skeleton, tail_in_bone_m=skeleton.tail_in_bone_m * metres_per_unit),
+        _in_metres(clip, skipped, metres_per_unit),
+        *(roles, skin, metres_per_unit, poses),
+        (*notices, *_rig_notices(settings, roles, controls)),
+        *(timeline, time_scale),
+        controls=controls,
+        control_poses=rig_poses if controls else None,
+    )
+    if settings.time_scale is None and plays_clip:
+        return _at_natural_rate(armature, playback, source)
+    return source
+
+
+def _at_natural_rate(armature: Any, playback: Playback, source: Source) -> Source:
+    """The source with the Time Scale that its motion calls for."""
+    (first, last), timeline, clip = _natural_range(armature, playback), source.timeline, source.clip
+    suspect = is_rate_suspect(bpy.context.scene)
+    if suspect and len(clip.times_s) < min(last - first, _TEMPO_SAMPLES) / 2:
+        start = max(min(source.frames[0], last - _TEMPO_SAMPLES), first)
+        longer = range(start, min(start + _TEMPO_SAMPLES, last) + 1)
+        clip = read_frames(armature, playback, source, longer).clip
+        clip = _in_metres(clip, lead_in_samples(clip, source.roles), 1.0)
+    gravity_m_s2 = -scene_gravity(source.frames[0])[2]
+    played_hz = timeline.fps / timeline.stretch
+    rate_hz = natural_rate_hz(clip, source.roles, suspect, gravity_m_s2, played_hz)
+    if rate_hz == clip.rate_hz:
+        return source
+    time_scale = timeline.fps / rate_hz
+    notice = (
+        f"The clip moves like one made at {rate_hz:g} fps, so it is simulated at that rate, "
+        f"with a Time Scale of {time_scale:.3g}."
+    )
+    clip, notices = replace(source.clip, rate_hz=rate_hz), (*source.notices, notice)
+    return replace(source, clip=clip, time_scale=time_scale, notices=notices)
 
 
 def read_frames(armature: Any, playback: Playback, source: Source, frames: range) -> Source:
@@ -214,17 +257,20 @@ def _keyed_range(playback: Playback) -> tuple[float, float] | None:
     return (np.min(spans), np.max(spans)) if spans else None
 
 
-def _natural_range(armature: Any, playback: Playback) -> tuple[int, int]:
-    """The frames that have motion; the scene's when there is only a pose."""
+def motion_range(armature: Any, playback: Playback) -> tuple[int, int] | None:
+    """The key frames that have motion; None when there is only a pose."""
     strips = live_strips(armature) if playback.use_nla else []
     spans = [(strip.frame_start, strip.frame_end) for strip in strips]
     if keyed := _keyed_range(playback):
         spans.append(keyed)
     first, last = whole_frames(np.min(spans), np.max(spans)) if spans else (0, 0)
-    if first < last:
-        return first, last
+    return (first, last) if first < last else None
+
+
+def _natural_range(armature: Any, playback: Playback) -> tuple[int, int]:
     scene = bpy.context.scene
-    return scene.frame_start, max(scene.frame_end, scene.frame_start + 1)
+    shown = scene.frame_start, max(scene.frame_end, scene.frame_start + 1)
+    return motion_range(armature, playback) or Timeline.of_scene().key_range(shown)
 
 
 def _sample(stage: Stage, frames: range, controls: ControlRig | None) -> tuple[Poses, Poses]:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from ..physics_core.rotations import Array
-from ..physics_core.signals import spans
+from ..physics_core.shot import Shot
 from .settings import ContactSpan
 
 REPORT_FORMAT = 1
@@ -44,6 +43,10 @@ class Inferred:
     travel_m_s: tuple[float, ...]
     """The velocity at which an in-place cycle was simulated."""
     contacts: tuple[ContactSpan, ...]
+    time_scale: float = 1.0
+    gravity_m_s2: tuple[float, ...] = Shot.gravity_m_s2
+    scenery: tuple[str, ...] = ()
+    """The objects that were solid, apart from loose props."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ class Aid:
     """Something besides assist that makes the bake other than pure simulation."""
 
     kind: str
-    """Either "span", "loop", "animated" or "pin"."""
+    """Either "span", "loop", "cycle", "animated" or "pin"."""
     text: str
 
 
@@ -195,10 +198,8 @@ def as_entry(report: Report) -> dict[str, Any]:
 def from_entry(entry: dict[str, Any]) -> Report:
     """Undoes `as_entry`, after a trip through JSON. Keys of a newer version are passed over."""
     known = {field.name for field in fields(Report)} & entry.keys()
-    plain: dict[str, Any]
-    plain = {key: tuple(entry[key]) if type(entry[key]) is list else entry[key] for key in known}
-    inferred = entry["inferred"] | {
-        "travel_m_s": tuple(entry["inferred"]["travel_m_s"]),
+    plain = _with_tuples({key: entry[key] for key in known})
+    inferred = _with_tuples(entry["inferred"]) | {
         "contacts": tuple(ContactSpan(**span) for span in entry["inferred"]["contacts"]),
     }
     nested: dict[str, Any] = {
@@ -214,14 +215,9 @@ def from_entry(entry: dict[str, Any]) -> Report:
     return Report(**plain | nested | _keys_in(entry))
 
 
+def _with_tuples(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if type(value) is list else value for key, value in entry.items()}
+
+
 def _keys_in(entry: dict[str, Any]) -> dict[str, Any]:
     return {"keys": Keys(**entry["keys"]) if entry.get("keys") else None}
-
-
-def planted_spans(planted: Array, first_frame: int) -> tuple[ContactSpan, ...]:
-    """The runs of frames on which each foot is planted, from flags of shape (frames, 2)."""
-    return tuple(
-        ContactSpan(foot, first_frame + start, first_frame + end - 1, True)
-        for foot, flags in zip(("foot.L", "foot.R"), planted.T, strict=True)
-        for start, end in spans(flags)
-    )

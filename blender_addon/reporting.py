@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from ..physics_core.cropping import span_samples
 from ..physics_core.diagnosis import diagnose
 from ..physics_core.ragdoll import EXTRA
-from ..physics_core.rotations import length
+from ..physics_core.rotations import Array, length
 from ..physics_core.scale import leg_length
 from ..physics_core.shot import Shot, Take
+from ..physics_core.signals import spans
+from ..physics_core.takes import pose_error_m
 from .baking import TOLERANCE_M
 from .character_job import Job
 from .posing import Posing
-from .report import Aid, Assist, Diagnosis, Inferred, PolicyUsed, Report, Seconds, planted_spans
+from .report import Aid, Assist, Diagnosis, Inferred, PolicyUsed, Report, Seconds
+from .settings import ContactSpan
+from .timeline import Clock
 from .walk_reporting import walked
 
 _SLIDE_LEGS = 0.2
@@ -30,14 +36,12 @@ def describe(
 ) -> Report:
     """One character. `scene` is the first's shot; `names` are the armature's and the actions'."""
     source, shot, used = job.source, job.shot, take.assist
-    first, last = source.frames
+    clock, frame = source.clock, source.clock.frame
     bone_names = source.skeleton.names
     mapped = zip(job.bone_map.bodies, job.bone_map.bones, strict=True)
     extras = {body: bone for body, bone in mapped if body.startswith(EXTRA)}
 
-    def frame(time_s: float) -> int:
-        return min(first + round(time_s * source.clip.rate_hz), last)
-
+    baked = replace(take.clip, positions_m=posing.joints_m)
     misses = tuple(
         f'"{bone_names[bone]}" is connected to its parent, so it strays up to '
         f"{miss_m * 1000:.0f} mm from the simulation."
@@ -54,22 +58,25 @@ def describe(
     return Report(
         *names,
         mass_kg=float(shot.ragdoll.mass_kg),
-        frame_start=first,
-        frame_end=last,
+        frame_start=clock.frames[0],
+        frame_end=clock.frames[1],
         bones={role: bone_names[bone] for role, bone in (source.roles | extras).items()},
         assist=Assist(
             *map(float, (used.mean, used.peak, used.mean_torque_nm, used.peak_torque_nm))
         ),
         fell_at=None if take.fell_at_s is None else frame(take.fell_at_s),
         seconds=seconds,
-        pose_error_mm=float(take.pose_error_m) * 1000,
+        pose_error_mm=pose_error_m(shot, baked, span_samples(scene)) * 1000,
         recovery_steps=tuple(map(frame, take.recovery_steps_s)),
         inferred=Inferred(
             metres_per_unit=source.metres_per_unit,
             leg_m=leg_length(source.clip, source.roles),
             floor_z=float(take.floor_m) / source.metres_per_unit,
             travel_m_s=tuple(map(float, take.travel_m_s)),
-            contacts=planted_spans(take.planted, first),
+            contacts=tuple(_planted_spans(take.planted, clock)),
+            time_scale=source.time_scale,
+            gravity_m_s2=scene.gravity_m_s2,
+            scenery=tuple(dict.fromkeys(each.name for each in scene.scenery.colliders)),
         ),
         controller=shot.controller,
         effort=shot.effort,
@@ -96,6 +103,14 @@ def describe(
 
 def falls_s(take: Take) -> tuple[float, ...]:
     return take.falls_s or (() if take.fell_at_s is None else (take.fell_at_s,))
+
+
+def _planted_spans(planted: Array, clock: Clock) -> Iterator[ContactSpan]:
+    """From flags of shape (samples, 2)."""
+    for foot, flags in zip(("foot.L", "foot.R"), planted.T, strict=True):
+        for start, end in spans(flags):
+            frames = (clock.frame(sample / clock.rate_hz) for sample in (start, end - 1))
+            yield ContactSpan(foot, *frames, planted=True)
 
 
 def _policy_used(job: Job) -> PolicyUsed | None:

@@ -109,7 +109,7 @@ class WalkSettings:
 
 @dataclass(frozen=True)
 class Settings:
-    """A field that is None is inferred from the scene. Seconds are those of the timeline."""
+    """A field that is None is inferred from the scene. Frames and seconds are the timeline's."""
 
     action: str | None = None
     """The source's name; by default, whatever the armature plays."""
@@ -151,13 +151,13 @@ class Settings:
     span: tuple[int, int] | None = None
     """The frames to simulate, inclusive. The other `frames` are baked as the source has them."""
     blend_s: float = 0.4
-    time_scale: float = 1.0
-    """Physical seconds in each second of the timeline."""
+    time_scale: float | None = None
+    """Physical seconds in each second of the timeline, before any Time Stretching."""
     scenery: Ref | None = None
     auto_scenery: bool = True
     """Whether objects outside that collection can be solid too."""
     endless_floor: bool = True
-    use_scene_gravity: bool = False
+    use_scene_gravity: bool = True
     use_fields: bool = False
     output: str = "action"
     """One of `OUTPUTS`."""
@@ -187,7 +187,8 @@ class Settings:
                 "The part to simulate, {}:{}, is empty; end it after it starts.".format(*self.span)
             )
         low, high = TIME_SCALE_RANGE
-        if not low - 1e-9 <= self.time_scale <= high:  # Blender's 0.01 is a little less.
+        low -= 1e-9  # Blender's 0.01 is a little less.
+        if self.time_scale is not None and not low <= self.time_scale <= high:
             raise InputError(f"The time scale is {self.time_scale:g}; use {low:g} to {high:g}.")
         for what, value, (low, high), unit in (
             ("mass", self.mass_kg, MASS_RANGE_KG, "kg"),

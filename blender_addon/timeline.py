@@ -7,12 +7,15 @@ give and are told timeline frames. Sources are sampled, and takes keyed, on key 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import bpy
 
+from .settings import whole_frames
+
 _SLACK = 1e-3
-"""Of a frame, for keys that were stored in seconds."""
+_DEFAULT_FPS = 24
+_RATE_OF_FILE = "_poise_rate_of_file"
 
 
 class Timeline(NamedTuple):
@@ -33,15 +36,47 @@ class Timeline(NamedTuple):
         first, last = map(self.key_frame, frames)
         return math.floor(first + _SLACK), math.ceil(last - _SLACK)
 
-    def frame(self, key_frame: float) -> int:
-        return round(key_frame * self.stretch)
-
     def range(self, key_frames: tuple[int, int]) -> tuple[int, int]:
         """The frames of the timeline that fall within these keys."""
         first, last = whole_frames(*(frame * self.stretch for frame in key_frames))
         return first, max(first, last)
 
 
-def whole_frames(start: float, end: float) -> tuple[int, int]:
-    """A range, rounded inward."""
-    return math.ceil(start - _SLACK), math.floor(end + _SLACK)
+class Clock(NamedTuple):
+    """Converts between the timeline and a shot's physical seconds."""
+
+    timeline: Timeline
+    key_frames: tuple[int, int]
+    """Of the shot's first and last samples."""
+    time_scale: float
+
+    @property
+    def rate_hz(self) -> float:
+        """Samples in a physical second."""
+        return self.timeline.fps / self.time_scale
+
+    @property
+    def frames(self) -> tuple[int, int]:
+        return self.timeline.range(self.key_frames)
+
+    def at(self, frame: float) -> float:
+        return (self.timeline.key_frame(frame) - self.key_frames[0]) / self.rate_hz
+
+    def lasting(self, timeline_s: float) -> float:
+        return timeline_s * self.time_scale / self.timeline.stretch
+
+    def frame(self, time_s: float) -> int:
+        first, last = self.frames
+        later = round((time_s - self.at(first)) * self.rate_hz * self.timeline.stretch)
+        return min(first + max(later, 0), last)
+
+
+def note_rate_of_file(scene: Any) -> None:
+    """Records that an imported file gave the scene its rate, which is then not in doubt."""
+    scene[_RATE_OF_FILE] = True
+
+
+def is_rate_suspect(scene: Any) -> bool:
+    """Whether it is still Blender's default, at which the BVH importer leaves it."""
+    rate = scene.render.fps, scene.render.fps_base
+    return rate == (_DEFAULT_FPS, 1) and _RATE_OF_FILE not in scene

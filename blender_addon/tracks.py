@@ -22,21 +22,6 @@ Channel = tuple[Any, str | Instance]
 
 
 @dataclass(frozen=True)
-class Clock:
-    """Turns the timeline's frames and seconds into the shot's physical seconds."""
-
-    frames: tuple[int, int]
-    rate_hz: float
-    time_scale: float
-
-    def at(self, frame: float) -> float:
-        return (frame - self.frames[0]) / self.rate_hz
-
-    def lasting(self, timeline_s: float) -> float:
-        return timeline_s * self.time_scale
-
-
-@dataclass(frozen=True)
 class Tracks:
     values: Mapping[Channel, Array]
     """One row for each frame, or a single row if it never changes."""

@@ -8,7 +8,8 @@ from . import rotations as rot
 from . import signals
 from .dynamics import Model
 from .rotations import UP, Array
-from .shot import GRAVITY_M_S2, TICK_HZ, ticks_in
+from .shot import GRAVITY_M_S2, TICK_HZ, ticks_for, ticks_in
+from .skeleton import Clip
 
 _LARGEST_DRIFT_M = 0.12
 """A support further than this from the floor is something that the shot does not have."""
@@ -33,6 +34,13 @@ def travel_m_s(model: Model, balls_m: Array, com_m: Array) -> Array:
     own_speed = rot.length(com_m[-1, :2] - com_m[0, :2]) * TICK_HZ / len(com_m)
     steady = np.median(rot.length(velocities - belt)) < 0.7 * speed
     return -belt if speed > 0.15 * model.size and steady and own_speed < 0.4 * speed else 0 * belt
+
+
+def clip_travel_m_s(model: Model, clip: Clip) -> Array:
+    """`travel_m_s` of a clip that has not been prepared."""
+    ticked = signals.resample(clip, TICK_HZ, ticks_for(clip))
+    balls_m = model.ball_centres_m(ticked.rotations, ticked.positions_m)
+    return travel_m_s(model, balls_m, ticked.positions_m[:, 0])
 
 
 def floor_heights_m(

@@ -102,8 +102,7 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     if shot.loop and (samples.start == 0 or samples.stop == count):
         joined = _closed(joined, whole, source.rate_hz)
     clip = joined.clip(model, source.rate_hz)
-    apart = (clip.positions_m - source.positions_m)[samples]
-    take = replace(take, clip=clip, pose_error_m=pose_error_m(shot, apart))
+    take = replace(take, clip=clip, pose_error_m=pose_error_m(shot, clip, samples))
     if take.toes_rad is not None:
         toes_rad = take.toes_rad * [f"leg.{side}" not in shot.animated for side in "LR"]
         if shot.loop and not partial:

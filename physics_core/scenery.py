@@ -118,8 +118,8 @@ class Scenery:
 def require_triangles(count: int) -> None:
     require(
         count <= MOST_TRIANGLES,
-        f"The scenery has {count:,} triangles, over the limit of {MOST_TRIANGLES:,}; "
-        "leave out what is never touched, or use simpler stand-ins.",
+        f"The scenery within reach has {count:,} triangles, over the limit of {MOST_TRIANGLES:,}; "
+        "choose a Scenery collection of simpler stand-ins.",
     )
 
 

@@ -65,7 +65,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     return Take(
         clip=clip,
         assist=AssistUse(*map(float, (force.mean(), force.max(), torque.mean(), torque.max()))),
-        pose_error_m=pose_error_m(shot, _unturned_m(clip, shot) - shot.clip.positions_m),
+        pose_error_m=pose_error_m(shot, clip),
         fell_at_s=fell_at_s,
         recovery_steps_s=steps_s,
         floor_m=reference.floor_m if shot.floor_m is None else shot.floor_m,
@@ -83,10 +83,14 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     )
 
 
-def pose_error_m(shot: Shot, apart_m: Array) -> float:
-    """From how far each joint is from the source's. Passive chains are not meant to follow it."""
+def pose_error_m(shot: Shot, clip: Clip, samples: slice = slice(None)) -> float:
+    """The mean distance of a clip's joints from the source's, relative to the pelvis.
+
+    Passive chains are left out, since they are not meant to follow it.
+    """
     if shot.controller == "simbicon":
         return 0.0
+    apart_m = (_unturned_m(clip, shot) - shot.clip.positions_m)[samples]
     driven = [body.strength > 0 for body in shot.ragdoll.bodies]
     return float(rot.length(apart_m[:, driven] - apart_m[:, :1]).mean())
 

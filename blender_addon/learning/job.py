@@ -38,6 +38,7 @@ def read_lesson(armature: Any, settings_for: SettingsFor = settings_of) -> Lesso
             loop=False,
             span=None,
             scenery=None,
+            auto_scenery=False,
             use_fields=False,
         )
 
