@@ -6,6 +6,8 @@ from typing import Any
 
 import bpy
 
+from .solids import is_shaped
+
 
 def in_scene(candidate: Any) -> bool:
     """Blender's Delete only unlinks an object that a pointer holds, so it can outlive it."""
@@ -48,7 +50,10 @@ def character_of(candidate: Any) -> Any:
             return armature
     if (wearer := candidate.find_armature()) is not None:
         return wearer if is_scenery(candidate, wearer) else None
-    return next((rig for rig in armatures if is_scenery(candidate, rig)), None)
+    listing = (rig for rig in armatures if is_scenery(candidate, rig))
+    # Any mesh may be solid to a character, so its settings must be within reach after a bake.
+    baked = (rig for rig in armatures if rig.poise.result.take_action and is_shaped(candidate))
+    return next(listing, None) or next(baked, None)
 
 
 def is_scenery(candidate: Any, armature: Any) -> bool:

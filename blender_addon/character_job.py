@@ -10,7 +10,7 @@ from ..physics_core.bone_map import BoneMap
 from ..physics_core.errors import InputError
 from ..physics_core.fitting import fit_ragdoll, with_room_for
 from ..physics_core.lead_in import lead_in_samples
-from ..physics_core.ragdoll_edits import edited
+from ..physics_core.ragdoll_edits import edited, idle_edits
 from ..physics_core.shot import ContactOverride, Shot
 from . import cues
 from .backdrop import Backdrop
@@ -128,6 +128,7 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
         slot=playback.slot,
         use_nla=playback.use_nla,
         read_s=0.0,
+        notices=tuple(idle_edits(ragdoll, settings.ragdoll, skeleton.names)),
         output=settings.output,
         reduce_mm=settings.reduce_mm,
         policy_file=settings.policy.name if learned and settings.policy else "",
@@ -156,4 +157,4 @@ def follower_job(member: Member, lead: Settings, first: Source, backdrop: Backdr
             "The clip starts with a T-pose; to leave it out, start the first character's range "
             f"on frame {source.clock.frame(skipped / source.clip.rate_hz)}."
         )
-    return replace(job, notices=tuple(notices))
+    return replace(job, notices=(*job.notices, *notices))

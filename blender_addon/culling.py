@@ -67,7 +67,7 @@ class Cull:
     def _share(self, mesh: Any, matrix: Array) -> float:
         """Of its faces. A face is out of reach if all its corners are beyond the same side."""
         along = matrix[:3, :3].astype(np.float32) @ read_vertices(mesh).T
-        low, high = (np.float32(each - matrix[:3, 3]) for each in (self._low, self._high))
+        low, high = ((each - matrix[:3, 3]).tolist() for each in (self._low, self._high))
         beyond = np.zeros(along.shape[1], np.uint8)
         for axis, values in enumerate(along):
             beyond |= (values < low[axis]).view(np.uint8) << 2 * axis

@@ -234,6 +234,8 @@ def _second_s(armature: Any) -> float:
     lead = cast_of(armature)[0]
     frame = bpy.context.scene.frame_current
     glance = replace(settings_of(lead), frames=(frame, frame + 1), floor_z=0.0)
+    if glance.time_scale is None and lead.poise.result.take_action:
+        glance = replace(glance, time_scale=lead.poise.result.time_scale)
     return read_rig(lead, glance).clock.lasting(1.0)
 
 

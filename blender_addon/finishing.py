@@ -31,6 +31,7 @@ from .retiming import retime
 from .sampling import describe_bones
 from .solids import listed
 from .takes import Part
+from .upkeep import catch_up
 
 _EASE_S = 0.08
 _OUT_OF_REST = (
@@ -98,6 +99,7 @@ def show(armature: Any, take: bool) -> None:
 
 def show_take(armature: Any, action: Any | None) -> None:
     """Switches to any of the armature's takes; with None, to the source."""
+    catch_up(bpy.context.scene.objects)
     takes.choose(armature, action)
     update_markers(bpy.context.scene)
 

@@ -145,6 +145,18 @@ def named_row(layout: Any, name: str) -> Any:
     return right
 
 
+def override_row(
+    layout: Any, name: str, settings: Any, switch: str, value: str, inferred: str
+) -> None:
+    """What was inferred, until a tick replaces it with a field."""
+    row = named_row(layout, name)
+    row.prop(settings, switch, text="")
+    if getattr(settings, switch):
+        row.prop(settings, value, text="")
+    else:
+        row.label(text=inferred)
+
+
 def figure(layout: Any, name: str, value: str) -> None:
     named_row(layout, name).label(text=value)
 

@@ -7,7 +7,7 @@ import bpy
 from ..physics_core.skeleton import ROLES
 from . import ragdoll_operators, ragdoll_panel
 from .operators import active_armature
-from .panel import SubPanel, form, named_row, paragraph
+from .panel import SubPanel, form, named_row, override_row, paragraph
 from .ragdoll_view import View, view_of
 
 _FEET = {"foot.L": "Left", "foot.R": "Right"}
@@ -25,12 +25,8 @@ class POISE_PT_body(SubPanel, bpy.types.Panel):
             ("Mass (kg)", "use_mass", "mass_kg", f"{result.mass_kg:.0f}"),
             ("Floor Z", "use_floor", "floor_z", f"{result.floor_z:.3f}"),
         ):
-            row = named_row(layout, name)
-            row.prop(settings, switch, text="")
-            if getattr(settings, switch):
-                row.prop(settings, value, text="")
-            else:
-                row.label(text=inferred if result.take_action else "Automatic")
+            shown = inferred if result.take_action else "Automatic"
+            override_row(layout, name, settings, switch, value, shown)
         if result.take_action:
             named_row(layout, "One Unit").label(text=f"{result.metres_per_unit:.3g} m")
 

@@ -1,13 +1,19 @@
 """Sub-panels for what a whole cast shares: scenery, its members, and time."""
 
+import math
 from typing import Any
 
 import bpy
 
 from .cast import cast_of, is_scenery
 from .operators import active_armature
-from .panel import SubPanel, form, paragraph
+from .panel import SubPanel, figure, form, override_row, paragraph
 from .panel_directing import remove_button, target_field
+from .report import Inferred
+from .solids import is_shaped
+from .takes import report_of
+
+_MOST_LISTED = 12
 
 
 class POISE_PT_scenery(SubPanel, bpy.types.Panel):
@@ -22,14 +28,17 @@ class POISE_PT_scenery(SubPanel, bpy.types.Panel):
         if lead.poise.scenery is None and lead.poise.scenery_name:
             remove_button(row, lead, "scenery")
         layout.operator("poise.add_scenery", icon="ADD")
-        if active.type != "ARMATURE" and is_scenery(active, lead):
-            _draw_solid(layout.box(), active)
-        elif lead.poise.scenery:
-            hint = "Select an object of it to set its friction, or to make it loose."
-            paragraph(layout, context, hint, "INFO")
         switches = layout.column(align=True)
-        for name in ("endless_floor", "use_fields", "use_scene_gravity"):
+        for name in ("auto_scenery", "endless_floor", "use_fields", "use_scene_gravity"):
             switches.prop(lead.poise, name)
+        if report := report_of(lead.poise.result.take_action):
+            _draw_used(layout, report.inferred)
+        listed = active.type != "ARMATURE" and is_scenery(active, lead)
+        if listed or is_shaped(active):
+            _draw_solid(layout.box(), active, listed)
+        else:
+            hint = "Select an object to set whether it is solid, and its friction."
+            paragraph(layout, context, hint, "INFO")
 
 
 class POISE_PT_characters(SubPanel, bpy.types.Panel):
@@ -58,7 +67,8 @@ class POISE_PT_time(SubPanel, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout = self.layout
         shared, own = _lead(layout, context).poise, active_armature(context).poise
-        layout.prop(shared, "time_scale")
+        inferred = f"{shared.result.time_scale:.3g}" if shared.result.take_action else "Automatic"
+        override_row(layout, "Time Scale", shared, "use_time_scale", "time_scale", inferred)
         plays_clip = own.controller != "simbicon"
         if plays_clip or shared.use_span:
             layout.prop(shared, "use_span")
@@ -72,6 +82,7 @@ class POISE_PT_time(SubPanel, bpy.types.Panel):
         if plays_clip or own.loop:
             cycle.prop(own, "loop")
         if plays_clip:
+            cycle.prop(own, "keep_closed")
             cycle.prop(own, "in_place")
 
 
@@ -83,12 +94,23 @@ def _lead(layout: Any, context: Any) -> Any:
     return lead
 
 
-def _draw_solid(box: Any, solid: Any) -> None:
+def _draw_used(layout: Any, inferred: Inferred) -> None:
+    """What the current take met."""
+    column = layout.column(align=True)
+    figure(column, "Gravity", f"{math.hypot(*inferred.gravity_m_s2):.3g} m/s²")
+    names = list(inferred.scenery) or ["Only the floor"]
+    if len(names) > _MOST_LISTED:
+        names[_MOST_LISTED - 1 :] = [f"and {len(names) - _MOST_LISTED + 1} more"]
+    for row, name in enumerate(names):
+        figure(column, "" if row else "Solid", name)
+
+
+def _draw_solid(box: Any, solid: Any, listed: bool) -> None:
     box.label(text=solid.name, icon="OBJECT_DATA")
     fields, saved = form(box), solid.poise_solid
-    for name in ("friction", "bounce", "loose"):
+    for name in ("solid", "friction", "bounce", *["loose"] * listed):
         fields.prop(saved, name)
-    if saved.loose:
+    if listed and saved.loose:
         fields.prop(saved, "mass_kg")
         fields.prop(saved, "release_frame")
 

@@ -29,6 +29,7 @@ from .takes import co_stars, takes_of
 from .targets import find, object_of, problems
 from .timeline import Clock
 from .tracks import Tracks, follow
+from .upkeep import catch_up
 from .walk_cues import walk_channels, walk_objects, with_pace, with_route
 
 SettingsFor = Callable[[Any], Settings]
@@ -40,6 +41,7 @@ def prepare_saved(armature: Any, settings_for: SettingsFor = settings_of) -> Job
     Its one change to the scene is to move assist keys that were put into a take to the controls.
     """
     require_rig(armature)
+    catch_up(bpy.context.scene.objects)
     cast = cast_of(armature)
     for member in cast:
         adopt_assist_keys(member, takes_of(member))

@@ -74,7 +74,7 @@ class Diagnosis:
     """A fault seen in the take."""
 
     kind: str
-    """Either "buzzing", "sagging", "toppling", or "hit" for a fall that a hit caused."""
+    """As in the core's `Finding`."""
     frame: int
     text: str
     """The cause and the remedy."""
@@ -199,7 +199,7 @@ def from_entry(entry: dict[str, Any]) -> Report:
     """Undoes `as_entry`, after a trip through JSON. Keys of a newer version are passed over."""
     known = {field.name for field in fields(Report)} & entry.keys()
     plain = _with_tuples({key: entry[key] for key in known})
-    inferred = _with_tuples(entry["inferred"]) | {
+    inferred: dict[str, Any] = _with_tuples(entry["inferred"]) | {
         "contacts": tuple(ContactSpan(**span) for span in entry["inferred"]["contacts"]),
     }
     nested: dict[str, Any] = {

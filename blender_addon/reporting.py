@@ -94,7 +94,7 @@ def describe(
         get_ups=tuple(map(frame, take.get_ups_s)),
         hits=tuple(map(frame, take.hits_s)),
         diagnosis=diagnosis,
-        aids=tuple(_aids(shot, scene, frame)),
+        aids=tuple(_aids(shot, take, scene, frame)),
         in_place=bool(take.in_place),
         walk=walked(shot, take),
         policy=_policy_used(job),
@@ -109,8 +109,8 @@ def _planted_spans(planted: Array, clock: Clock) -> Iterator[ContactSpan]:
     """From flags of shape (samples, 2)."""
     for foot, flags in zip(("foot.L", "foot.R"), planted.T, strict=True):
         for start, end in spans(flags):
-            frames = (clock.frame(sample / clock.rate_hz) for sample in (start, end - 1))
-            yield ContactSpan(foot, *frames, planted=True)
+            first, last = (clock.frame(sample / clock.rate_hz) for sample in (start, end - 1))
+            yield ContactSpan(foot, first, last, planted=True)
 
 
 def _policy_used(job: Job) -> PolicyUsed | None:
@@ -137,7 +137,7 @@ def _slides(shot: Shot, take: Take, scene: Shot, frame: Callable[[float], int]) 
         )
 
 
-def _aids(shot: Shot, scene: Shot, frame: Callable[[float], int]) -> Iterator[Aid]:
+def _aids(shot: Shot, take: Take, scene: Shot, frame: Callable[[float], int]) -> Iterator[Aid]:
     if span := scene.span:
         text = f"Only frames {frame(span.start_s)} to {frame(span.end_s)} are simulated"
         if span.blend_s > 0 and span.end_s < scene.clip.duration_s:
@@ -146,6 +146,11 @@ def _aids(shot: Shot, scene: Shot, frame: Callable[[float], int]) -> Iterator[Ai
         yield Aid("span", f"{text}.")
     if shot.loop:
         yield Aid("loop", "The take is blended so that it ends as it starts.")
+    if take.closed_by_m is not None:
+        text = (
+            f"Joints are moved by up to {take.closed_by_m * 1000:.1f} mm to keep the cycle closed."
+        )
+        yield Aid("cycle", text)
     if shot.animated:
         text = f"Left as animated: {', '.join(shot.animated)}."
         if {"leg.L", "leg.R"} <= set(shot.animated):

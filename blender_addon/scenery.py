@@ -19,13 +19,14 @@ from .culling import HEAVY_TRIANGLES, Cull
 from .meshes import Piece, shown
 from .playback import Playback
 from .shapes import Shapes, read_shapes
-from .solids import Solids, listed
+from .solids import Solids, listed, surface_of
 from .timeline import Clock
 from .tracks import MATRIX, follow
 
 _LIGHTEST_KG = 0.01
 _DEEPEST_DROP_M = 10.0
-_CHANGING = "Scenery that changes shape or size is taken as on the first frame"
+_CHANGING = "Scenery that changes shape or size is taken as on the first frame: {}."
+_PASSED = "The source passes through {}, so the take does too; to stop it, set Solid to Always."
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,11 @@ class SceneryReader:
             loose = read_shapes(backdrop, self.clock, self.metres_per_unit)
         shot = replace(shot, scenery=replace(shot.scenery, props=tuple(self._props(loose))))
         colliders: list[Collider] = []
-        left_out = {"Scenery that a character carries is left out": set(self.solids.worn)}
+        left_out = {"Scenery that a character carries is left out: {}.": set(self.solids.worn)}
         left_out[_CHANGING] = set(loose.changing)
         if self.solids.fixed or self.solids.rendered:
             colliders = self._colliders(shot, left_out)
-        notices = [f"{why}: {listed(objects)}." for why, objects in left_out.items() if objects]
+        notices = [why.format(listed(objects)) for why, objects in left_out.items() if objects]
         return replace(shot, scenery=replace(shot.scenery, colliders=tuple(colliders))), notices
 
     def _props(self, shapes: Shapes) -> Iterator[Prop]:
@@ -70,7 +71,7 @@ class SceneryReader:
         if not (near := self._near(candidates, reach, moves)):
             return []
         # On ice, or down a slope, it goes further.
-        friction = min(each.poise_solid.friction for each in near)
+        friction = min(surface_of(each).friction for each in near)
         reach = reach_of(shot, friction, self._drop_m(shot, near))
         shapes = self._shapes(near := self._near(candidates, reach, moves), reach, moves)
 
@@ -89,9 +90,9 @@ class SceneryReader:
         faceless = set(near).intersection(self.solids.fixed) - faced
         left_out[_CHANGING] |= used.intersection(shapes.changing)
         left_out |= {
-            "Scenery with no faces on the first frame is left out": faceless,
-            "These are not solid where the source passes through them": passed,
-            "Blender's rigid bodies stay still unless they are Loose or baked to keys": {
+            "Scenery with no faces on the first frame is left out: {}.": faceless,
+            _PASSED: passed,
+            "Blender's rigid bodies stay still unless they are Loose or baked to keys: {}.": {
                 each for each in used if _is_dynamic(each.rigid_body)
             },
         }
@@ -128,7 +129,7 @@ class SceneryReader:
         vertices, triangles, _ = shapes.meshes[piece]
         if len(triangles) < HEAVY_TRIANGLES or shapes.tracks.motion(*piece).moves:
             return np.ones(len(triangles), bool)
-        a, b, c = np.float32(vertices * self.metres_per_unit)[triangles.T]
+        a, b, c = (vertices * self.metres_per_unit).astype(np.float32)[triangles.T]
         return reach.meets(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
 
 
@@ -137,7 +138,7 @@ def _collider(shapes: Shapes, piece: Piece, kept: Array) -> Collider:
     if not kept.all():
         used, corners = np.unique(triangles[kept].ravel(), return_inverse=True)
         vertices, triangles = vertices[used], corners.reshape(-1, 3)
-    owner, saved = piece[0], piece[0].poise_solid
+    owner, saved = piece[0], surface_of(piece[0])
     vertices_m = shapes.in_object_m(vertices, motion)
     return Collider(owner.name, vertices_m, triangles, motion, saved.friction, saved.bounce)
 

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import bpy
 
+from ..physics_core.scenery import Collider
 from .backdrop import ancestors, followed_by, is_animated
 
 _SOLID_TYPES = ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD")
 _CARRYING = ("CHILD_OF", "COPY_TRANSFORMS")
+_PLAIN = SimpleNamespace(
+    solid="automatic", loose=False, friction=Collider.friction, bounce=Collider.bounce
+)
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,21 @@ class Solids:
         return next((o for o in (candidate, *ancestors(candidate)) if o in self.props), None)
 
 
+def is_shaped(candidate: Any) -> bool:
+    return bool(candidate.type in _SOLID_TYPES or candidate.instance_collection)
+
+
+def surface_of(solid: Any) -> Any:
+    """Its `poise_solid`, without adding one to it, and also where the add-on is not registered."""
+    is_set = "poise_solid" in solid.bl_rna.properties and solid.is_property_set("poise_solid")
+    return solid.poise_solid if is_set else _PLAIN
+
+
 def sort_solids(collection: Any, cast: Collection[Any]) -> Solids:
     """Those of a scenery collection."""
     members = _by_name(collection.all_objects if collection else ())
     members = [o for o in members if o not in cast and not _skins(o) & set(cast)]
-    props = {member: [member] for member in members if member.poise_solid.loose}
+    props = {member: [member] for member in members if surface_of(member).loose}
     fixed, worn = [], []
     for member in members:
         if member in props or not _may_be_solid(member):
@@ -96,14 +111,13 @@ def _by_name(objects: Collection[Any]) -> list[Any]:
 
 
 def _may_be_solid(candidate: Any) -> bool:
-    shaped = candidate.type in _SOLID_TYPES or candidate.instance_collection
-    return bool(shaped) and candidate.poise_solid.solid != "never"
+    return is_shaped(candidate) and surface_of(candidate).solid != "never"
 
 
 def _is_collider(candidate: Any) -> bool:
     """Whether the user has said that it is solid, to Poise or to Blender's own physics."""
     return (
-        candidate.poise_solid.solid == "always"
+        surface_of(candidate).solid == "always"
         or bool(candidate.rigid_body and candidate.rigid_body.type == "PASSIVE")
         or any(modifier.type == "COLLISION" for modifier in candidate.modifiers)
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from . import rotations as rot
 from .controllers import Command, Muscular
 from .dynamics import State
@@ -17,6 +19,9 @@ _ARM_SHARE = 0.08
 _READYING_S = 0.05
 _AHEAD_S = 0.2
 """The feet make for where the centre of mass will be this much later."""
+_REACH_RAD, _APART_RAD = 0.4, 0.07
+_WITH_THE_TRUNK = 0.5
+"""The share of its tilt that the legs go along with, since swinging against it would add to it."""
 _LANDING_RAD = {"thigh": 0.3, "shin": -0.25, "foot": -0.12}
 """Each part of a leg's pitch from the vertical, ready to land."""
 
@@ -49,10 +54,12 @@ class Adrift(Muscular):
     def _landing_pose(self, state: State) -> Array:
         model, rotations = self.part.model, state.rotations.copy()
         beside_m = model.centre_m(state, 0) - state.com_m - _AHEAD_S * state.com_m_s
-        up = UP + rot.capped(beside_m * (1 - UP) / (HUMAN_LEG_M * model.size), 0.4)
+        up = UP + rot.capped(beside_m * (1 - UP) / (HUMAN_LEG_M * model.size), _REACH_RAD)
+        up_in_pelvis = self.part.reference.at(self.clock or 0.0).rotations[0, 2]
+        up += _WITH_THE_TRUNK * (rotations[0] @ up_in_pelvis - UP)
         upright = rot.frame(up, rotations[0, :, 0] + (1e-6, 0, 0))
         for name, pitch_rad in _LANDING_RAD.items():
-            rotations[model.spec.pair(name)] = upright @ rot.from_vector(
-                pitch_rad * rot.IDENTITY[0]
-            )
+            apart_rad = _APART_RAD * (name != "foot")
+            turns = np.array([(pitch_rad, apart_rad, 0), (pitch_rad, -apart_rad, 0)])
+            rotations[model.spec.pair(name)] = upright @ rot.from_vector(turns)
         return self.part.muscles.angles_rad(model.local_rotations(rotations))

@@ -82,6 +82,7 @@ class BipedTracker(Tracker):
             target = part.underfoot.fitted(target, terrain)
         felt = self._startle(time_s, senses, dynamics)
         gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
+        gait.absorbing &= state.com_m_s.item(2) < 0 and memory.is_landing(time_s)
         if brace := nudge.item(0, nudges.BRACE):
             felt = felt._replace(tone=min(felt.tone * math.exp(brace), 1.3))
 

@@ -12,13 +12,13 @@ from .rotations import UP
 from .skeleton import Clip
 
 _SHORTEST_S, _LONGEST_S = 0.5, 2.0
-_ADDED_S = 1.2
+ADDED_S = 1.2
 _MATCH_M = 0.06
 _MATCHED_OVER_S = 0.1
 _SEAM_S = 0.4
 
 
-def continued(clip: Clip, size: float, added_s: float = _ADDED_S) -> Clip:
+def continued(clip: Clip, size: float, added_s: float = ADDED_S) -> Clip:
     """The clip with its last cycle repeated; as it is if its last moment is like no other."""
     last, back = len(clip.positions_m) - 1, round(_MATCHED_OVER_S * clip.rate_hz)
     starts = last - np.arange(round(_SHORTEST_S * clip.rate_hz), round(_LONGEST_S * clip.rate_hz))

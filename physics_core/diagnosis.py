@@ -14,6 +14,7 @@ from . import rotations as rot
 from . import signals
 from .directing import REGIONS, regions_of
 from .findings import Finding, spoken
+from .joint_limits import swing_twist
 from .rotations import Array
 from .shot import MuscleStyle, Shot, Take
 from .skeleton import Clip
@@ -39,13 +40,54 @@ def diagnose(shot: Shot, take: Take, scene: Shot | None = None) -> tuple[Finding
         return ()
     # The one has no source for a joint to stray from, and the other strays on purpose.
     if shot.controller in ("simbicon", "learned"):
-        return tuple(explain_falls(shot, take))
+        return *_unsupported(take), *explain_falls(shot, take)
     errors_rad, judged = _joint_errors_rad(shot, take), _judged(shot, take, scene or shot)
+    past_rad = _past_limits_rad(shot)
+    stopped = signals.running_max(past_rad > 0, round(_FALLING_S * shot.clip.rate_hz))
     found = (
+        _stopped(shot, past_rad * judged),
         _buzzing(shot, errors_rad, judged),
-        _sagging(shot, errors_rad, judged & ~_disturbed(shot, take)[:, None]),
+        _sagging(shot, errors_rad, judged & ~stopped & ~_disturbed(shot, take)[:, None]),
     )
-    return (*filter(None, found), *explain_falls(shot, take))
+    return *filter(None, found), *_unsupported(take), *explain_falls(shot, take)
+
+
+def _unsupported(take: Take) -> list[Finding]:
+    """The first time that the clip stands on nothing."""
+    return [
+        Finding(
+            "scene",
+            hazard.time_s,
+            f"From {{0}} the clip stands up to {hazard.amount * 100:.0f} cm above the floor, on "
+            "nothing, so the take plays on the floor; put scenery under its feet.",
+        )
+        for hazard in take.hazards
+        if hazard.kind == "unsupported"
+    ][:1]
+
+
+def _past_limits_rad(shot: Shot) -> Array:
+    """How far the source takes each joint beyond its limits, shape (samples, joints)."""
+    turns, past_rad = shot.clip.rotations, []
+    for child, body in enumerate(shot.ragdoll.bodies[1:], 1):
+        world_from_neutral = turns[:, body.parent] @ rot.from_vector(np.array(body.neutral_rad))
+        angles_rad = swing_twist(rot.inverse(world_from_neutral) @ turns[:, child])
+        past_rad.append(rot.length(angles_rad - angles_rad.clip(body.lower_rad, body.upper_rad)))
+    return np.transpose(past_rad)
+
+
+def _stopped(shot: Shot, past_rad: Array) -> Finding | None:
+    """The joint that the source takes furthest past its limits."""
+    joint = int(past_rad.max(axis=0).argmax())
+    if (most_rad := past_rad[:, joint].max()) < _SAG_RAD:
+        return None
+    return Finding(
+        "limit",
+        int(np.argmax(past_rad[:, joint] > 0)) / shot.clip.rate_hz,
+        f"The {spoken(shot.ragdoll.names[joint + 1])} stops at its limit from {{0}}, up to "
+        f"{math.degrees(most_rad):.0f}° short of the source; widen its limits by that much under "
+        "Setup > Ragdoll.",
+    )
 
 
 def _joint_errors_rad(shot: Shot, take: Take) -> Array:
@@ -99,7 +141,9 @@ def _judged(shot: Shot, take: Take, scene: Shot) -> Array:
 def _disturbed(shot: Shot, take: Take) -> Array:
     """Per sample, whether it is staggering, or something presses on it above the hips."""
     times_s = shot.clip.times_s
-    disturbed = np.zeros(len(times_s), bool)
+    # Firm muscles that leave the pose in a struggle for balance do so on purpose.
+    struggling = take.source_times_s is not None and shot.muscles.stiffness >= MuscleStyle.stiffness
+    disturbed = np.full(len(times_s), struggling)
     events = [(s, s) for s in (*take.hits_s, *take.recovery_steps_s)]
     for start_s, end_s in (*events, *((p.start_s, p.start_s + p.duration_s) for p in shot.pushes)):
         disturbed |= (times_s > start_s - _FALLING_S) & (times_s < end_s + _SHAKEN_S)

@@ -11,7 +11,7 @@ from .ragdoll import EXTRA
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """Either "buzzing", "sagging", "toppling" or "hit"."""
+    """Either "buzzing", "sagging", "toppling", "hit", "scene" or "limit"."""
     time_s: float
     """When it begins."""
     wording: str
@@ -23,9 +23,14 @@ class Finding:
         return self.wording.format(*map(moment, (self.time_s, *self.also_s)))
 
 
+def literal(name: str) -> str:
+    """A user's name, safe to put in a `Finding`'s wording."""
+    return name.replace("{", "{{").replace("}", "}}")
+
+
 def spoken(body: str) -> str:
     """Such as "left upper arm"."""
     if body.startswith(EXTRA):
-        return body.removeprefix(EXTRA).replace("{", "{{").replace("}", "}}")
+        return literal(body.removeprefix(EXTRA))
     part, _, side = body.replace("_", " ").partition(".")
     return {"L": "left ", "R": "right ", "": ""}[side] + part

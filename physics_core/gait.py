@@ -100,6 +100,8 @@ class Gait:
     """Set by the first hit."""
     sidestepped: bool = False
     """Set by the first landing that the ground has moved."""
+    absorbing: bool = False
+    """Whether the knees are still taking the blow of a drop, for which the clip waits."""
     twist: Eased = (0.0, 0.0, 0.0)
     """The pelvis's added heading [rad], with its rates."""
     landings_s: tuple[float, ...] = ()

@@ -11,8 +11,10 @@ from .rotations import UP, Array
 from .shot import GRAVITY_M_S2, TICK_HZ, ticks_for, ticks_in
 from .skeleton import Clip
 
-_LARGEST_DRIFT_M = 0.12
+LARGEST_DRIFT_M = 0.12
 """A support further than this from the floor is something that the shot does not have."""
+_STAND_S = 0.25
+"""Feet that are at rest for this long stand on something."""
 _PLANTED_BELOW_M = 0.035
 _TIPTOE_M = 0.06
 _SHORTEST_STEP_M = 0.08
@@ -46,20 +48,28 @@ def clip_travel_m_s(model: Model, clip: Clip) -> Array:
 def floor_heights_m(
     model: Model, balls_m: Array, com_m: Array, floor_m: float | None
 ) -> tuple[float, Array]:
-    """The floor's height, unless it is given, and where the capture has it on each tick."""
+    """The floor's height, unless it is given, and where the clip has its ground on each tick.
+
+    That ground drifts as the capture does. It also rises under feet that stand on something which
+    the shot lacks, so that the clip is laid on the floor there too, and never held in the air.
+    """
     heights = balls_m[..., 2] - model.ball_radii_m
-    lowest = heights.min(axis=1)
+    lowest, drift_m = heights.min(axis=1), LARGEST_DRIFT_M * model.size
     resting = _speeds(balls_m) < _still_below_m_s(model, com_m)[:, None]
-    resting &= heights < lowest[:, None] + 0.03 * model.size
-    ticks = np.flatnonzero(resting.any(axis=1) & ~_falling(com_m))
-    support = np.where(resting, heights, np.inf).min(axis=1)[ticks]
-    if floor_m is None:
-        floor_m = float(np.percentile(support, 40) if len(ticks) else np.percentile(lowest, 10))
-    near = np.abs(support - floor_m) < _LARGEST_DRIFT_M * model.size
-    if not near.any():
-        return floor_m, np.full(len(lowest), floor_m)
-    drift = np.interp(np.arange(len(lowest)), ticks[near], support[near])
-    return floor_m, signals.smooth(drift, 0.2 * TICK_HZ, keep_slope=False)
+    resting &= (heights < lowest[:, None] + 0.03 * model.size) & ~_falling(com_m)[:, None]
+    borne, support = resting.any(axis=1), np.where(resting, heights, np.inf).min(axis=1)
+    standing = signals.without_flicker(resting[:, model.soles].any(axis=1), ticks_in(_STAND_S), 0)
+    own_m = float(np.percentile(lowest, 10))
+    if borne.any():
+        bottom_m = np.percentile(support[standing], 5) if standing.any() else np.inf
+        own_m = float(np.percentile(support[borne & (support < bottom_m + 2 * drift_m)], 40))
+    floor_m = own_m if floor_m is None else floor_m
+    level_m = own_m if own_m > floor_m + drift_m else floor_m
+    known = (np.abs(support - level_m) < drift_m) | (standing & (support > level_m))
+    if not known.any():
+        return floor_m, np.full(len(lowest), level_m)
+    ground_m = np.interp(np.arange(len(lowest)), np.flatnonzero(known), support[known])
+    return floor_m, signals.smooth(ground_m, 0.2 * TICK_HZ, keep_slope=False)
 
 
 def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The only edits that a take gets, each on request: animated regions, a span's blends, a loop."""
+"""The only edits that a take gets: animated regions, a span's blends, and closing a loop."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from . import rotations as rot
 from .cropping import span_samples
+from .cycles import period_samples
 from .directing import regions_of
 from .dynamics import Model
 from .rotations import Array
@@ -19,6 +20,8 @@ from .skeleton import Clip
 from .takes import pose_error_m
 
 _BLEND_IN_S = 0.3
+_CLIMB_M = 0.04
+"""A take whose ground rises or falls by more cannot end as it starts."""
 _SEAM_S = 0.25
 """On either side of a loop's seam, the time in which its two speeds are brought together."""
 
@@ -75,7 +78,8 @@ def spliced(shot: Shot, take: Take) -> Take:
 def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     source, count = shot.clip, len(shot.clip.times_s)
     partial = samples != slice(0, count)
-    if not (partial or shot.animated or shot.loop):
+    closing = not (partial or shot.loop) and _should_close(shot, take)
+    if not (partial or shot.animated or shot.loop or closing):
         return take
     model, times_s = Model(shot.ragdoll), take.clip.times_s
     whole = _Poses.of(model, source)
@@ -102,10 +106,13 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     if shot.loop and (samples.start == 0 or samples.stop == count):
         joined = _closed(joined, whole, source.rate_hz)
     clip = joined.clip(model, source.rate_hz)
+    if closing:
+        open_m, clip = clip.positions_m, _as_closed_as(joined, whole).clip(model, source.rate_hz)
+        take = replace(take, closed_by_m=float(rot.length(clip.positions_m - open_m).max()))
     take = replace(take, clip=clip, pose_error_m=pose_error_m(shot, clip, samples))
     if take.toes_rad is not None:
         toes_rad = take.toes_rad * [f"leg.{side}" not in shot.animated for side in "LR"]
-        if shot.loop and not partial:
+        if closing or (shot.loop and not partial):
             toes_rad += np.outer(smoothstep(times_s / times_s[-1]), toes_rad[0] - toes_rad[-1])
         take = replace(take, toes_rad=np.maximum(toes_rad, 0))
     if shot.loop:
@@ -122,6 +129,25 @@ def _with_animated(shot: Shot, model: Model, source: _Poses, simulated: Clip) ->
         poses.local[:, above] = rot.inverse(source.local[:, :1]) @ simulated.rotations[:, above]
     poses.local[:, kept], poses.joints_m[:, kept] = source.local[:, kept], source.joints_m[:, kept]
     return poses
+
+
+def _should_close(shot: Shot, take: Take) -> bool:
+    """Whether the source is a cycle, from which nothing but the tracking has parted the take."""
+    directed = shot.is_steered or any(keys is not None for keys in vars(shot.keys).values())
+    disturbed = take.hits_s or take.source_times_s is not None or not take.in_place
+    if directed or disturbed or not (shot.keep_closed and shot.tracks):
+        return False
+    size, trace = shot.ragdoll.size, take.trace
+    heights_m = trace.contacts_m[trace.supporting, 2] if trace else ()
+    level = len(heights_m) > 0 and np.ptp(heights_m) < _CLIMB_M * size
+    return bool(level) and period_samples(shot.clip, size) is not None
+
+
+def _as_closed_as(poses: _Poses, source: _Poses) -> _Poses:
+    """With its last pose as far from its first as the source's is."""
+    wanted = poses.at([0]).moved(source.at([0]).gap_to(source.at([-1])))
+    share = smoothstep(np.linspace(0, 1, len(poses.local)))[:, None, None]
+    return poses.moved(share * poses.at([-1]).gap_to(wanted))
 
 
 def _closed(poses: _Poses, source: _Poses, rate_hz: float) -> _Poses:
@@ -192,6 +218,7 @@ def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
         falls_s=later(take.falls_s),
         get_ups_s=later(take.get_ups_s),
         hits_s=later(take.hits_s),
+        hazards=tuple(replace(each, time_s=each.time_s + start_s) for each in take.hazards),
         trace=trace,
         toes_rad=toes_rad,
     )

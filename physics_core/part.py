@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .cues import Cue, cues_of, sway_of, weaving_of
-from .dynamics import Model
+from .dynamics import Model, State
 from .footfalls import Footfalls
 from .learned.course import Course
 from .momentum import divergence_rates
@@ -35,10 +35,15 @@ class Part:
         reference: Reference,
         character: int = 0,
         walking: Walking | None = None,
+        lead_in: Reference | None = None,
     ) -> None:
         self.shot, self.model, self.reference, self.character = shot, model, reference, character
         self.walking = walking
         """For SIMBICON, whose reference is only the stand that it starts in."""
+        self.lead_in = lead_in
+        """For a cycle: its last moments, repeated before its start."""
+        self.settled: State | None = None
+        """The state in which the lead-in leaves the body, once that has been simulated."""
         self.ticks = max(reference.ticks, reference.last_tick + 1)
         self._lead: Part | None = None
         self.get_up: int | None = None

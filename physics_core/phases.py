@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from . import signals
 from .adrift import Adrift
 from .biped_tracker import BipedTracker
 from .carriage import Carriage
@@ -24,6 +25,7 @@ from .placing import terrain_under
 from .plane import flat
 from .rotations import UP
 from .senses import Senses
+from .shot import ticks_in
 from .simbicon.walker import Walker
 from .tracker import Tracker
 from .underfoot import Terrain
@@ -35,6 +37,7 @@ _STANDING_TILT_RAD = 0.6
 _LEAST_TO_STAND, _ENOUGH_TO_STAND = 0.15, 0.3
 """Of the legs' strength."""
 _LIFTED_S = 0.1
+_LANDING_CROUCH_M = 0.25
 _LYING_AS_ASKED = 0.6
 
 
@@ -56,9 +59,13 @@ def next_controller(
         return controller
     legs = part.cue(time_s).legs
     if isinstance(controller, Tracker):
-        if legs < _LEAST_TO_STAND or (senses.pinned and controller.memory.aloft_s > _LIFTED_S):
+        memory = controller.memory
+        lifted = senses.pinned and memory.aloft_s > _LIFTED_S
+        if legs < _LEAST_TO_STAND or lifted or (memory.terrain.missing and memory.aloft_s > 0):
             return Adrift(controller, time_s)
-        height_m = state.com_m.item(2) - controller.memory.terrain.height_m
+        height_m = state.com_m.item(2) - memory.terrain.height_m
+        if memory.is_landing(time_s):
+            height_m += _LANDING_CROUCH_M * part.model.size
         if controller.is_overwhelmed(state) or is_down(part, controller.clock, state, height_m):
             return _falling(part, state, time_s)
     elif isinstance(controller, Adrift):
@@ -84,7 +91,7 @@ def is_down(part: Part, clock: float, state: State, height_m: float) -> bool:
 
 def _after_adrift(adrift: Adrift, time_s: float, state: State, senses: Senses) -> Controller:
     part, model, clock = adrift.part, adrift.part.model, adrift.clock or 0.0
-    standing_on = [touch for touch in senses.touches if touch.supports and not touch.loose]
+    standing_on = [touch for touch in senses.touches if touch.supports]
     tilt_rad, strong = _tilt_rad(part, int(clock), state), part.cue(time_s).legs >= _ENOUGH_TO_STAND
     if not standing_on:
         dropping = not senses.pinned and state.com_m_s[2] < 0
@@ -97,6 +104,7 @@ def _after_adrift(adrift: Adrift, time_s: float, state: State, senses: Senses) -
         return adrift if held_up else _falling(part, state, time_s)
     if not strong or tilt_rad > _STANDING_TILT_RAD or time_s - adrift.since_s < _LIFTED_S:
         return adrift
+    clock = _both_feet_down(part, clock)
     target = part.reference.at(clock)
     turned = flat(state.rotations[0, :, 0]) * flat(target.rotations[0, :, 0]).conj()
     feet_m, own_m = (
@@ -105,6 +113,14 @@ def _after_adrift(adrift: Adrift, time_s: float, state: State, senses: Senses) -
     )
     carriage = Carriage.matching(feet_m, own_m, float(np.angle(turned)))
     return adrift.tracker.landed(clock, time_s, terrain_under(part, state, carriage, senses.ground))
+
+
+def _both_feet_down(part: Part, clock: float) -> float:
+    """The nearest tick from which the clip stands on both feet for a while."""
+    stands = signals.spans(part.reference.planted.all(axis=1))
+    ticks = (min(max(clock, start), max(end - ticks_in(0.15), start)) for start, end in stands)
+    near = (tick for tick in ticks if abs(tick - clock) < ticks_in(0.6))
+    return min(near, key=lambda tick: abs(tick - clock), default=clock)
 
 
 def _falling(part: Part, state: State, time_s: float) -> Falling:

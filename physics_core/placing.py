@@ -22,6 +22,8 @@ _DEEPEST_M = 10.0
 
 def first_state(part: Part, tick: int = 0) -> State:
     """On a level floor at height 0. Placed by its pose, which the plan may be a little off."""
+    if part.settled is not None and tick == 0:
+        return part.settled
     model, state, balls_m = part.model, part.reference.at(tick).state, part.reference.balls_m[tick]
     about_com = model.ball_centres_m(state.rotations, model.offsets(state.rotations)[0])
     sunk_m = max(float((model.ball_radii_m - balls_m[:, 2]).max()), 0.0)
@@ -37,7 +39,7 @@ def first_carriage(part: Part, floor_m: float, ground: Probe) -> Carriage:
     """On the clip's own floor; or on the ground under the start of a curve that it follows."""
     if not (part.course and part.course.points_m):
         return Carriage(origin_m=floor_m * UP)
-    over_m = part.course.first_m + (floor_m - part.reference.floor_m) * UP
+    over_m = part.course.first_m + (floor_m - part.reference.first_ground_m) * UP
     found_m = ground(over_m[None] + HIGHEST_STEP_M * part.model.size * UP, _DEEPEST_M).heights_m[0]
     return part.course.start.raised(float(found_m) if np.isfinite(found_m) else floor_m, 0.0)
 
@@ -53,7 +55,7 @@ def placed(
     prints = [part.underfoot.prints.look(probe, side, tick, 0j, 0.0, False) for side in range(2)]
     heights_m = [each.height_m for each in prints]
     if max(heights_m) < lowest_m:
-        return carriage.to_world(state), Terrain(carriage), True
+        return carriage.to_world(_unspun(part, state)), Terrain(carriage), True
     heights_m = [each if each > -np.inf else max(heights_m) for each in heights_m]
     under = ground(carriage.to_world(state).com_m[None], 3 * model.size)
     carriage = carriage._replace(velocity_m_s=under.velocities_m_s[0])
@@ -91,6 +93,15 @@ def _placed_whole(
         return state, Terrain(carriage), True
     carriage = carriage.raised(rise_m, 0.0)._replace(velocity_m_s=under.velocities_m_s[0])
     return carriage.to_world(first_state(part)), Terrain(carriage), False
+
+
+def _unspun(part: Part, state: State) -> State:
+    """With no angular momentum. A walk's comes and goes with each step, but lasts in the air."""
+    model, rotations = part.model, state.rotations
+    each_axis = np.repeat(rot.IDENTITY[:, None], model.count, axis=1)
+    spins_rad_s = np.concatenate([each_axis, state.spins_rad_s[None]])
+    momenta = model.angular_momentum(np.repeat(rotations[None], 4, axis=0), spins_rad_s)
+    return state._replace(spins_rad_s=state.spins_rad_s - np.linalg.solve(momenta[:3], momenta[3]))
 
 
 def _on_treads(part: Part, state: State, terrain: Terrain, tick: int) -> State:

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from . import ground, momentum, signals
 from . import rotations as rot
-from .continuation import continued
+from .continuation import ADDED_S, continued
+from .cycles import repeated
 from .dynamics import Model, State
+from .flights import refitted_flights
 from .floor_work import lay_on_floor
 from .overlaps import Pairs, overlapping_pairs
 from .planning import Plan, make_plan
 from .rotations import UP, Array
-from .shot import TICK_HZ, Shot, ticks_for, ticks_in
+from .shot import GRAVITY_M_S2, TICK_HZ, Shot, ticks_for, ticks_in
+from .skeleton import Clip
 
 SMOOTHING_S = 0.02
+_LEAD_IN_S = 1.5
+"""Long enough for the tracker to forget how it started, and so to repeat with a cycle."""
 _AS_IF_ASSISTED = 1.0
 """Controllers that cannot balance get the reference that stays nearest to the clip."""
 
@@ -80,13 +85,33 @@ class Reference:
     overlaps: list[Pairs]
     floor_m: float
     """The floor's height in the clip's own world."""
+    raised_m: Array
+    """Per tick, how far above that floor the clip stands on something that the shot lacks."""
     travel_m_s: Array
     last_tick: int
     """Of the clip itself. The reference may go on further."""
+    source_ticks: Array | None = None
+    """Per tick, that of the clip which it plays, if another gravity has retimed its flights."""
 
     @property
     def ticks(self) -> int:
         return len(self.planted)
+
+    @property
+    def first_ground_m(self) -> float:
+        """The height of what the clip starts on, in its own world."""
+        return self.floor_m + float(self.raised_m[0])
+
+    def since(self, tick: int) -> Reference:
+        """The same without the ticks before this one."""
+        names = "packed source_m rotations com planted resting balls_m support_m overlaps raised_m"
+        return replace(
+            self,
+            **{name: getattr(self, name)[tick:] for name in names.split()},
+            unplanned=(self.unplanned[0][tick:], self.unplanned[1][tick:]),
+            loading=momentum.Loading(*(values[tick:] for values in self.loading)),
+            last_tick=self.last_tick - tick,
+        )
 
     def at(self, clock: float, pace: float = 1.0) -> Target:
         """The target at a fractional tick, when the clip plays at `pace` times its speed."""
@@ -110,30 +135,59 @@ class Reference:
 
 
 def prepare_reference(shot: Shot, model: Model) -> Reference:
-    ticks = ticks_for(shot.clip)
-    clip = continued(signals.resample(shot.clip, TICK_HZ, ticks), model.size)
+    ticked = signals.resample(shot.clip, TICK_HZ, ticks_for(shot.clip))
+    return _prepared(shot, model, continued(ticked, model.size), 0)
+
+
+def prepare_cycle(shot: Shot, model: Model, period: float) -> tuple[Reference, Reference]:
+    """A lead-in that ends where the cycle starts, and the cycle's own reference.
+
+    Both are cut from the repeated clip, so the cycle is planned alike at its two ends.
+    """
+    lead = ticks_in(_LEAD_IN_S)
+    ticks = np.arange(-lead, ticks_for(shot.clip) + ticks_in(ADDED_S))
+    whole = _prepared(shot, model, repeated(shot.clip, period, ticks / TICK_HZ, TICK_HZ), lead)
+    return replace(whole, last_tick=lead), whole.since(lead)
+
+
+class _Laid(NamedTuple):
+    """A clip on every tick: smoothed, travelling and on the floor, but not yet planned."""
+
+    rotations: Array
+    com_m: Array
+    planted: Array
+    resting: Array
+    source_m: Array
+    raised_m: Array
+
+
+def _prepared(shot: Shot, model: Model, clip: Clip, first_tick: int) -> Reference:
+    """From a clip at the rate of the ticks, in which the shot's own starts on `first_tick`."""
     rotations = signals.smooth_rotations(clip.rotations, SMOOTHING_S * TICK_HZ)
     # Anchored at the hips, so that a leg is right even where the rig's hip joints wander.
     anchors = model.thighs or [0]
     hips = signals.smooth(clip.positions_m[:, anchors].mean(axis=1), SMOOTHING_S * TICK_HZ)
     com = hips - model.offsets(rotations)[0][:, anchors].mean(axis=1)
-    balls = model.ball_centres_m(rotations, model.origins_m(rotations, com))
+    balls = _balls_m(model, rotations, com)
 
     travel = ground.travel_m_s(model, balls, com)
-    shift = clip.times_s[:, None] * travel
-    floor_m, drifting_m = ground.floor_heights_m(
+    shift = (clip.times_s[:, None] - first_tick / TICK_HZ) * travel
+    floor_m, ground_m = ground.floor_heights_m(
         model, balls + shift[:, None], com + shift, shot.floor_m
     )
-    shift -= drifting_m[:, None] * UP
-    com, balls = com + shift, balls + shift[:, None]
-    unplanned = rotations, com
-    if model.feet:
-        (rotations, origins, com, support), planted, resting = _planned(shot, model, rotations, com)
-    else:
-        origins, planted = model.origins_m(rotations, com), np.zeros((len(com), 2), bool)
-        resting = ground.creature_contacts(model, balls, com)
-        support = momentum.Support(balls[..., :2], resting.astype(float))
+    com = com + (shift - ground_m[:, None] * UP)
+    unplanned, over_m, source_ticks = (rotations, com), ground_m - floor_m, None
+    laid = _Laid(
+        *_with_contacts(shot, model, rotations, com, first_tick),
+        source_m=clip.positions_m - clip.positions_m[:, :1],
+        raised_m=np.where(over_m > ground.LARGEST_DRIFT_M * model.size, over_m, 0.0),
+    )
+    if not has_earths_gravity(model):
+        laid, clocks = _under_gravity(laid, model)
+        source_ticks = clocks if np.any(clocks != np.arange(len(clocks))) else None
+        unplanned = laid.rotations, laid.com_m
 
+    rotations, origins, com, support = _plan(shot, model, laid)
     balls = model.ball_centres_m(rotations, origins)
     targets = _targets(model, rotations, origins, com, balls)
     # The centre of mass obeys gravity whatever the pace, so its rows are left as they are.
@@ -144,34 +198,66 @@ def prepare_reference(shot: Shot, model: Model) -> Reference:
             [part.reshape(len(com), part.size // (3 * len(com)), 3) for part in targets], axis=1
         ),
         time_orders=np.array(orders)[:, None],
-        source_m=clip.positions_m - clip.positions_m[:, :1],
+        source_m=laid.source_m,
         unplanned=unplanned,
         rotations=rotations,
         com=targets.com,
-        planted=planted,
-        resting=resting,
+        planted=laid.planted,
+        resting=laid.resting,
         balls_m=balls,
         support_m=support.points_m,
         loading=momentum.find_loading(model, rotations, com, support),
         overlaps=overlapping_pairs(model, rotations, origins),
         floor_m=floor_m,
+        raised_m=laid.raised_m,
         travel_m_s=travel,
-        last_tick=ticks - 1,
+        last_tick=first_tick + ticks_for(shot.clip) - 1,
+        source_ticks=source_ticks,
     )
 
 
-def _planned(shot: Shot, model: Model, rotations: Array, com_m: Array) -> tuple[Plan, Array, Array]:
-    """A humanoid's plan, its planted feet, and its other balls that rest on the floor."""
-    balls = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
+def has_earths_gravity(model: Model) -> bool:
+    return abs(model.gravity_m_s2 / GRAVITY_M_S2 - 1) < 0.05
+
+
+def _balls_m(model: Model, rotations: Array, com_m: Array) -> Array:
+    return model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
+
+
+def _with_contacts(
+    shot: Shot, model: Model, rotations: Array, com_m: Array, first_tick: int
+) -> tuple[Array, Array, Array, Array]:
+    """The pose laid on the floor, its planted feet, and its other balls that rest on the floor."""
+    balls = _balls_m(model, rotations, com_m)
+    if not model.feet:
+        planted = np.zeros((len(com_m), 2), bool)
+        return rotations, com_m, planted, ground.creature_contacts(model, balls, com_m)
     resting = ground.resting_balls(model, balls, com_m)
     rotations, com_m = lay_on_floor(model, rotations, com_m, resting)
-    balls = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
-    planted = ground.planted_feet(model, balls, com_m, resting)
+    planted = ground.planted_feet(model, _balls_m(model, rotations, com_m), com_m, resting)
     for contact in shot.contacts:
-        span = slice(max(ticks_in(contact.start_s), 0), ticks_in(contact.end_s) + 1)
-        planted[span, int(contact.foot == "foot.R")] = contact.planted
-    assist = shot.assist if shot.tracks else _AS_IF_ASSISTED
-    return make_plan(model, rotations, com_m, planted, resting, assist), planted, resting
+        start, end = (first_tick + ticks_in(s) for s in (contact.start_s, contact.end_s))
+        planted[max(start, 0) : max(end + 1, 0), int(contact.foot == "foot.R")] = contact.planted
+    return rotations, com_m, planted, resting
+
+
+def _under_gravity(laid: _Laid, model: Model) -> tuple[_Laid, Array]:
+    """With its flights refitted, and the tick of the source that each new tick plays."""
+    airborne = ~laid.planted.any(axis=1) & ~laid.resting.any(axis=1)
+    clocks, com_m = refitted_flights(laid.com_m, airborne, model.gravity_m_s2)
+    held = np.minimum(np.arange(max(len(clocks), len(airborne))), len(clocks) - 1)
+    clocks, ticks = clocks[held], clocks[held].round().astype(int)
+    rotations = signals.rotations_at(laid.rotations, clocks)
+    return _Laid(rotations, com_m[held], *(values[ticks] for values in laid[2:])), clocks
+
+
+def _plan(shot: Shot, model: Model, laid: _Laid) -> Plan:
+    rotations, com_m, planted, resting, *_ = laid
+    if model.feet:
+        assist = shot.assist if shot.tracks else _AS_IF_ASSISTED
+        return make_plan(model, rotations, com_m, planted, resting, assist)
+    support = momentum.Support(_balls_m(model, rotations, com_m)[..., :2], resting.astype(float))
+    return Plan(rotations, model.origins_m(rotations, com_m), com_m, support)
 
 
 def _targets(

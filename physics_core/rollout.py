@@ -22,7 +22,8 @@ from .overlaps import Pairs, still_overlapping
 from .part import Part
 from .phases import is_down, next_controller, tracker_for
 from .placing import first_carriage, first_state, placed
-from .rotations import UP, Array
+from .reference import Reference
+from .rotations import UP, Array, length
 from .senses import Probe, Senses, level_floor, pack_touches
 from .shot import PHYSICS_HZ, TICK_HZ
 from .simbicon.walker import Walker
@@ -30,12 +31,15 @@ from .stage import NO_ASSIST, Actor, Moment, Stage
 from .tracker import Tracker
 from .underfoot import Terrain
 
-__all__ = ["Moment", "Stage", "first_moment", "moments_after", "next_moment", "roll_out", "stacked"]
 _BLEW_UP = "The simulation blew up; lower the forces, or shorten or thicken the ragdoll's chains."
+_SETTLED_M = 0.05
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 
 
 def first_moment(stage: Stage) -> Moment:
+    for part in stage.parts:
+        if part.lead_in and part.settled is None:
+            part.settled = _settled(part, part.lead_in)
     if stage.setting.is_level:
         actors = [_first_actor(stage, part, None) for part in stage.parts]
     else:
@@ -112,7 +116,7 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
 
 
 def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
-    shot, floor_m = part.shot, part.reference.floor_m - stage.setting.origin_m[2]
+    shot, floor_m = part.shot, part.reference.first_ground_m - stage.setting.origin_m[2]
     state, terrain, aloft = first_state(part), Terrain(), False
     controller: Controller
     if shot.is_carried:
@@ -172,10 +176,24 @@ def _limited(controller: Controller) -> Controller:
 
 
 def _rehearse(part: Part) -> Array:
-    stage = Stage.bare(part)
+    used = [actor.assist for actor in _alone(Stage.bare(part))]
+    return needed_ceilings(used, part.reference.ticks)
+
+
+def _settled(part: Part, lead_in: Reference) -> State | None:
+    """Back on the clip's path. None if the lead-in ends too far from the pose to start from."""
+    last, model = _alone(Stage.bare(part, lead_in))[-1], part.model
+    state, wanted = last.state, first_state(part)
+    apart_m = model.offsets(state.rotations)[0] - model.offsets(wanted.rotations)[0]
+    if last.fallen or length(apart_m).mean() > _SETTLED_M * model.size:
+        return None
+    return state._replace(com_m=np.where(UP, state.com_m, wanted.com_m))
+
+
+def _alone(stage: Stage) -> list[Actor]:
     start = first_moment(stage)
-    moments = [start, *roll_out(stage, start, part.reference.last_tick, ((),), _still_up)]
-    return needed_ceilings([moment.actors[0].assist for moment in moments], part.reference.ticks)
+    moments = roll_out(stage, start, stage.reference.last_tick, ((),), _still_up)
+    return [moment.actors[0] for moment in (start, *moments)]
 
 
 def _still_up(moment: Moment) -> bool:

@@ -118,7 +118,7 @@ class Shot:
     loop: bool = False
     """Makes the take end as it starts."""
     in_place: bool = True
-    """Takes an in-place cycle's travel out again, if there is nothing for it to meet."""
+    """Keeps an in-place cycle on its spot, unless the ground ahead of it is uneven."""
 
     # The rest belongs to the whole scene, and is read from the first character alone.
     others: tuple[Shot, ...] = ()
@@ -271,6 +271,19 @@ class Trace:
 
 
 @dataclass(frozen=True)
+class Hazard:
+    """Something in the scene that works against a character."""
+
+    kind: str
+    """"drop", "field", "slip", "jolt", "uneven" or "gravity", before a fall; or "unsupported"."""
+    time_s: float
+    amount: float = 0.0
+    """A height [m], a force [N], a friction or an acceleration [m/s²], as suits the kind."""
+    name: str = ""
+    """Of the object."""
+
+
+@dataclass(frozen=True)
 class Take:
     """The simulated motion, on the samples and in the place of the shot's clip."""
 
@@ -308,3 +321,6 @@ class Take:
     """The least that each foot's toes must lift from its sole's plane, shape (samples, 2)."""
     notices: tuple[str, ...] = ()
     """Whatever was asked for and could not be done, a sentence each."""
+    closed_by_m: float | None = None
+    """The furthest that a joint was moved to keep a cycle closed; None if none was."""
+    hazards: tuple[Hazard, ...] = ()

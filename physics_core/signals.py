@@ -90,10 +90,17 @@ def without_flicker(flags: Array, shortest_on: int, shortest_off: int) -> Array:
 
 
 def resample(clip: Clip, rate_hz: float, samples: int) -> Clip:
-    """The clip at another rate, by cubic interpolation; extended straight past its end."""
-    at = np.arange(samples) * (clip.rate_hz / rate_hz)
-    quaternions = rot.unit(_cubic(_continuous_quaternions(clip.rotations), at))
-    return Clip(rate_hz, rot.from_quaternion(quaternions), _cubic(clip.positions_m, at))
+    """The clip at another rate; extended straight past its end."""
+    return sampled(clip, np.arange(samples) * (clip.rate_hz / rate_hz), rate_hz)
+
+
+def sampled(clip: Clip, at: Array, rate_hz: float) -> Clip:
+    """The clip at fractional sample numbers, by cubic interpolation."""
+    return Clip(rate_hz, rotations_at(clip.rotations, at), _cubic(clip.positions_m, at))
+
+
+def rotations_at(rotations: Array, at: Array) -> Array:
+    return rot.from_quaternion(rot.unit(_cubic(_continuous_quaternions(rotations), at)))
 
 
 def fit_curve(
@@ -153,7 +160,7 @@ def _continuous_quaternions(rotations: Array) -> Array:
 def _cubic(signal: Array, at: Array) -> Array:
     """Catmull-Rom values at fractional sample numbers."""
     before = np.floor(at).astype(int)
-    beyond = max(0, before[-1] + 3 - len(signal))
+    beyond = max(0, before.max() + 3 - len(signal))
     padded = np.pad(signal, [(1, beyond), (0, 0), (0, 0)], "reflect", reflect_type="odd")
     a, b, c, d = (padded[before + i] for i in range(4))
     t = (at - before)[:, None, None]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .controllers import Controller
+from .cycles import period_samples
 from .dynamics import Model, State
 from .errors import require
 from .fields import Fields
@@ -18,7 +19,7 @@ from .live_pins import Grips, Tie
 from .live_scenery import Survey
 from .overlaps import Pairs
 from .part import Part
-from .reference import Reference, prepare_reference
+from .reference import Reference, has_earths_gravity, prepare_cycle, prepare_reference
 from .rotations import UP, Array
 from .senses import Touch, unpack_touches
 from .setting import Setting
@@ -107,15 +108,16 @@ class Stage:
         return cls(shot, parts, setting, Fields(setting, shot.seed), ties)
 
     @classmethod
-    def bare(cls, part: Part) -> Stage:
-        """The part alone on a level floor, with no keys: the undisturbed clip."""
-        shot = part.shot
+    def bare(cls, part: Part, reference: Reference | None = None) -> Stage:
+        """The part alone on a level floor, with no keys: the undisturbed clip, or its lead-in."""
+        shot, reference = part.shot, reference or part.reference
         plain = Shot(shot.ragdoll, shot.clip, muscles=replace(shot.muscles, sway=0.0))
         plain = replace(plain, assist=shot.assist, gravity_m_s2=(0, 0, -part.model.gravity_m_s2))
-        setting = Setting(plain.scenery, shot.clip.rate_hz, part.reference.floor_m * UP)
+        setting = Setting(plain.scenery, shot.clip.rate_hz, reference.first_ground_m * UP)
         setting.floor_m = 0.0
-        parts = (Part(plain, part.model, part.reference),)
-        return cls(plain, parts, setting, Fields(setting, 0), [])
+        alone = Part(plain, part.model, reference)
+        alone.settled = part.settled if reference is part.reference else None
+        return cls(plain, (alone,), setting, Fields(setting, 0), [])
 
     @property
     def model(self) -> Model:
@@ -150,11 +152,17 @@ def _parts(shots: list[Shot], models: list[Model], survey: Survey | None) -> tup
             continue
         if shot.controller == "learned":
             shot = replace(shot, assist=0.0)
-        # A character that starts hanging plays its clip on whatever floor it drops to.
-        hanging = any(pin.held[0] and pin.to_prop is None for pin in shot.pins)
-        reference = prepare_reference(replace(shot, floor_m=None) if hanging else shot, model)
-        parts.append(Part(shot, model, reference, character))
+        parts.append(_acting_part(shot, model, character))
     return tuple(parts)
+
+
+def _acting_part(shot: Shot, model: Model, character: int) -> Part:
+    settles = shot.controller == "tracker" and not shot.is_carried and has_earths_gravity(model)
+    period = period_samples(shot.clip, model.size) if settles and shot.keep_closed else None
+    if period is None:
+        return Part(shot, model, prepare_reference(shot, model), character)
+    lead_in, reference = prepare_cycle(shot, model, period)
+    return Part(shot, model, reference, character, lead_in=lead_in)
 
 
 def _walking_part(shot: Shot, model: Model, character: int, survey: Survey | None) -> Part:
@@ -170,8 +178,9 @@ def _floor_m(shot: Shot, lead: Part, setting: Setting, survey: Survey) -> float:
     reference = lead.reference
     floor_m = 0.0 if abs(reference.floor_m) < _SAME_FLOOR_M else reference.floor_m
     feet_m = reference.balls_m[0, lead.model.soles if lead.model.paws else slice(None)].copy()
-    feet_m[:, 2] = floor_m + HIGHEST_STEP_M * lead.model.size
+    feet_m[:, 2] = reference.first_ground_m + HIGHEST_STEP_M * lead.model.size
     lowest_m = min(floor_m, *(fixture.lowest_m for fixture in setting.fixtures))
-    if np.isfinite(survey.probe(feet_m, feet_m[0, 2] - lowest_m + 1).heights_m).any():
+    # A pebble under one corner of a sole does not mean that it stands on the scenery.
+    if np.isfinite(survey.probe(feet_m, feet_m[0, 2] - lowest_m + 1).heights_m).mean() >= 0.5:
         floor_m = lowest_m
     return floor_m - _UNDERLAY_M

@@ -16,7 +16,7 @@ CAPTURE_GAIN = 2.5
 _WAIT_FOR_CLIP_S = 0.25
 """When the clip is to step sooner than this, its step is used rather than a new one."""
 _CATCHING_UP = 0.1
-_WAITING_PACE = 0.4
+_WAITING_PACE, _ABSORBING_PACE = 0.4, 0.1
 _PACE_FOLLOWING = 0.27
 _TWIST_RATE = 12.0
 _TWIST_RAD_M = 1.5
@@ -34,6 +34,8 @@ def plan_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) ->
     elif stance is None:
         stance = follow_clip_steps(gait, falls, feeling, time_s)
     gait.wanted_pace *= math.exp(feeling.haste)
+    if gait.absorbing:
+        gait.pace = gait.wanted_pace = _ABSORBING_PACE
     if gait.shaken and sum(feeling.touching) == 1 and gait.stood_s > 0:
         gait.wanted_pace = min(gait.wanted_pace, _WAITING_PACE)  # for a late foot to land
     if gait.shaken or gait.landings_s:
@@ -44,7 +46,8 @@ def plan_steps(gait: Gait, falls: Footfalls, feeling: Feeling, time_s: float) ->
 def may_step(gait: Gait, falls: Footfalls) -> bool:
     """Whether there is room for a step that the clip does not have."""
     tick = gait.tick
-    return gait.stood_s > 0 and falls.on_feet[tick] and falls.both_down_s(tick) > _WAIT_FOR_CLIP_S
+    ready = gait.stood_s > 0 and not gait.absorbing
+    return ready and falls.on_feet[tick] and falls.both_down_s(tick) > _WAIT_FOR_CLIP_S
 
 
 def keep_time(gait: Gait, falls: Footfalls, time_s: float) -> None:

@@ -14,10 +14,13 @@ from .adrift import Adrift
 from .branching import Branch
 from .falling import Falling
 from .gathering import Gathering
+from .hazards import hazards
 from .learned import likeness
 from .part import Part
+from .parting import overlap_notices
 from .plane import flat
 from .ragdoll import as_vector
+from .reference import Reference
 from .rollout import stacked
 from .rotations import Array
 from .scenery import Motion
@@ -27,6 +30,7 @@ from .skeleton import Clip
 from .stage import Actor, Stage
 from .toes import toe_lifts_rad
 from .tracker import Tracker
+from .treadmill import belt_run_s
 
 _WINDING_DOWN_S = 0.15
 """After a fall, the bones that are not simulated stop with this time constant."""
@@ -42,7 +46,9 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     scenery = stage.shot.scenery
     met = scenery.colliders or scenery.props or stage.ties or stage.shot.others
     in_place = (shot.in_place and not met and not shot.is_steered) or not reference.travel_m_s.any()
-    travel_m = shot.clip.times_s[:, None] * reference.travel_m_s * in_place
+    actors = [moment.actors[who] for moment in branches[-1].moments]
+    fell_at_s = next((tick * TICK_S for tick, actor in enumerate(actors) if actor.fallen), None)
+    travel_m = belt_run_s(shot.clip.times_s, fell_at_s)[:, None] * reference.travel_m_s * in_place
     offsets_m = stage.setting.origin_m - travel_m
 
     def ticked(branch: Branch) -> Clip:
@@ -50,7 +56,6 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         return Clip(TICK_HZ, states.rotations, part.model.origins_m(states.rotations, states.com_m))
 
     clip = _sampled(shot.clip, branches, list(map(ticked, branches)))
-    actors = [moment.actors[who] for moment in branches[-1].moments]
     ticks = np.minimum(np.round(shot.clip.times_s * TICK_HZ).astype(int), len(actors) - 1)
     toes_rad = None
     if part.model.feet:
@@ -59,8 +64,8 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     clip = replace(clip, positions_m=clip.positions_m + offsets_m[:, None])
     force, torque = rot.length(np.array([actor.assist for actor in actors[1:]])).T
     force = force / (part.model.mass_kg * GRAVITY_M_S2)
-    fell_at_s = next((tick * TICK_S for tick, actor in enumerate(actors) if actor.fallen), None)
     falls_s = _beginnings_s(actors, Falling, Gathering) if shot.balances else ()
+    falls_s = falls_s or (() if fell_at_s is None else (fell_at_s,))
     steps_s, hits_s = _steps_and_hits_s(actors)
     return Take(
         clip=clip,
@@ -73,13 +78,17 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         travel_m_s=as_vector(reference.travel_m_s),
         cpu_s=cpu_s,
         in_place=in_place,
-        source_times_s=None if part.walking else _source_times_s(actors, shot.clip),
-        falls_s=falls_s or (() if fell_at_s is None else (fell_at_s,)),
+        source_times_s=None if part.walking else _source_times_s(actors, shot.clip, reference),
+        falls_s=falls_s,
         get_ups_s=_beginnings_s(actors, Gathering, Gathering),
         hits_s=tuple(sorted(hits_s | {push.start_s for push in shot.pushes if any(push.force_n)})),
         toes_rad=toes_rad,
+        hazards=tuple(hazards(stage, part, actors, falls_s)),
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
-        notices=part.walking.notices if part.walking else likeness.notices(shot),
+        notices=(
+            *(part.walking.notices if part.walking else likeness.notices(shot)),
+            *overlap_notices(stage, branches[0].moments[0], who),
+        ),
     )
 
 
@@ -164,13 +173,14 @@ def _steps_and_hits_s(actors: list[Actor]) -> tuple[tuple[float, ...], set[float
     return tuple(steps_s), hits_s
 
 
-def _source_times_s(actors: list[Actor], source: Clip) -> Array | None:
+def _source_times_s(actors: list[Actor], source: Clip, reference: Reference) -> Array | None:
     controllers = [actor.controller for actor in actors]
     shaken = any(
         isinstance(each, Adrift) or (isinstance(each, Tracker) and each.memory.gait.shaken)
         for each in controllers
     )
-    if not shaken and not actors[-1].fallen:
+    retimed = reference.source_ticks
+    if not shaken and not actors[-1].fallen and retimed is None:
         return None
     clocks, pace = [0.0], 1.0
     for tick, (actor, controller) in enumerate(zip(actors[1:], controllers[1:], strict=True), 1):
@@ -182,8 +192,10 @@ def _source_times_s(actors: list[Actor], source: Clip) -> Array | None:
             clocks.append(tick)  # as in a take with no hit, to which this part must be equal
         else:
             clocks.append(clocks[-1] + 1 + 0.2 * (controller.clock - clocks[-1] - 1))
-    times_s = np.interp(source.times_s * TICK_HZ, np.arange(len(clocks)), clocks) * TICK_S
-    return np.minimum(times_s, source.duration_s)
+    ticks = np.interp(source.times_s * TICK_HZ, np.arange(len(clocks)), clocks)
+    if retimed is not None:
+        ticks = np.interp(ticks, np.arange(len(retimed)), retimed)
+    return np.minimum(ticks * TICK_S, source.duration_s)
 
 
 def _trace(actors: list[Actor], offsets_m: Array) -> Trace:

@@ -29,8 +29,7 @@ _PASSING_S = 0.15
 """A step's length over the speed at which the feet pass, for an adult."""
 _SHORTEST_STEP_LEGS = 0.25
 _TURNING_BACK_S = 0.19
-_FEWEST_SAMPLES = 120
-"""A second of capture."""
+_FEWEST_SAMPLES = 100
 _AIRBORNE_LEGS, _LOWEST_ARC_LEGS = 0.12, 0.03
 _BALLISTIC = 0.035
 """A flight is within this share of its height of a parabola."""
@@ -63,20 +62,21 @@ def natural_rate_hz(
     than Earth's. `likely_hz` is a further rate to try.
     """
     clues = [_flights(clip, roles), _steps(clip, roles)] if is_humanoid(roles) else []
-    suspect = suspect and _is_captured(clip, roles)
-    if suspect:  # An animator may key any pace, but a performer keeps to a human one.
-        clues.append(_turning_back(clip, roles))
+    manner = [_turning_back(clip, roles)] if len(clip.times_s) >= _FEWEST_SAMPLES else []
+    tried_hz = _RATES_HZ | ({likely_hz: -1.0} if likely_hz else {})
+    faster_hz = [hz for hz in tried_hz if hz > _LEAST_SPEED_UP * clip.rate_hz] or [clip.rate_hz]
 
-    def misfit(speed_up: float) -> float:
-        return sum(clue.misfit(speed_up) for clue in clues if clue)
+    def misfit(among: list[_Clue | None], rate_hz: float) -> float:
+        return sum(clue.misfit(rate_hz / clip.rate_hz) for clue in among if clue)
 
-    floating = math.sqrt(GRAVITY_M_S2 / max(gravity_m_s2, 0.1))
-    proof = _PROOF_IF_SUSPECT if suspect else _PROOF
-    misfits = {clip.rate_hz: min(misfit(1), misfit(max(floating, 1))) - proof}
-    for rate_hz, rarity in (_RATES_HZ | ({likely_hz: -1.0} if likely_hz else {})).items():
-        if rate_hz > _LEAST_SPEED_UP * clip.rate_hz:
-            misfits[rate_hz] = misfit(rate_hz / clip.rate_hz) + rarity
-    return min(misfits, key=misfits.__getitem__)
+    best_hz = min(faster_hz, key=lambda hz: misfit(clues + manner, hz) + tried_hz.get(hz, 0))
+    proof = _PROOF
+    if suspect and _is_captured(clip, roles):  # Only a performer keeps to a human pace.
+        clues, proof = clues + manner, _PROOF_IF_SUSPECT
+    floating = math.sqrt(max(GRAVITY_M_S2 / max(gravity_m_s2, 0.1), 1))
+    as_it_is = min(misfit(clues, clip.rate_hz), misfit(clues, floating * clip.rate_hz))
+    is_proven = as_it_is - misfit(clues, best_hz) - tried_hz.get(best_hz, 0) > proof
+    return best_hz if is_proven else clip.rate_hz
 
 
 def _flights(clip: Clip, roles: Roles) -> _Clue | None:
@@ -135,7 +135,7 @@ def _turning_back(clip: Clip, roles: Roles) -> _Clue | None:
 def _is_captured(clip: Clip, roles: Roles) -> bool:
     """Whether its joints tremble from one sample to the next, which keyed curves do not."""
     trembles_m = length(np.diff(clip.positions_m[:, list(roles.values())], 4, axis=0))
-    return len(clip.positions_m) >= _FEWEST_SAMPLES and bool(
+    return len(trembles_m) > 0 and bool(
         np.median(trembles_m) > _CAPTURE_NOISE_LEGS * leg_length(clip, roles)
     )
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from . import plane
 from .directing import REGIONS
-from .findings import Finding, spoken
+from .findings import Finding, literal, spoken
 from .gait_files import GAITS, preset_gait
-from .shot import Shot, Take, Trace
+from .shot import Hazard, Shot, Take, Trace
 
 _CAUSE_S = 3.0
 """A stagger can last this long before it ends in a fall."""
@@ -22,6 +22,18 @@ _MARGIN_M = 0.05
 _WEAK = 0.7
 _CARRYING = [REGIONS.index(region) for region in ("spine", "leg.L", "leg.R")]
 _WAYS = ("to the right", "forward", "to the left", "backward")
+_HAZARDS = {
+    "drop": (
+        "From {{0}} the ground is {amount} below it",
+        "put scenery under its feet, or move it onto the floor",
+    ),
+    "field": ('The force field "{name}" pushes it with {amount} from {{0}}', "weaken the field"),
+    "slip": ('It slips on "{name}" from {{0}}', 'raise the Friction of "{name}" to 1'),
+    "jolt": ("The ground moves under it from {{0}}", "move that ground more gently"),
+    "uneven": ("It loses its footing on uneven ground from {{0}}", "level that ground"),
+    "gravity": ("Its clip does not suit a gravity of {amount}", "turn off Scene Gravity"),
+}
+"""Each kind's cause and remedy."""
 
 
 def explain_falls(shot: Shot, take: Take) -> Iterator[Finding]:
@@ -31,16 +43,33 @@ def explain_falls(shot: Shot, take: Take) -> Iterator[Finding]:
         since_s = max([fall_s - _CAUSE_S, *(s for s in take.get_ups_s if s < fall_s)])
         if _was_directed(shot, since_s, fall_s):
             continue
-        if hit := _hit(shot, take, since_s, fall_s):
+        hazards = (h for h in take.hazards if h.kind in _HAZARDS and since_s <= h.time_s <= fall_s)
+        hazard, hit = next(hazards, None), _hit(shot, take, since_s, fall_s)
+        # A collision that follows a hazard is only the body going down.
+        if hazard and (hit is None or (hit[1] == "collision" and hazard.time_s < hit[0])):
+            cause, remedy = _worded(hazard)
+            wording = f"{cause}, and it falls on {{1}}; if it should stay up, {remedy}."
+            yield Finding("scene", hazard.time_s, wording, (fall_s,))
+        elif hit:
+            remedies = [*(_worded(hazard)[1:] if hazard else ()), *_harder_tries(shot)]
             yield Finding(
                 "hit",
                 hit[0],
                 f"The {hit[1]} on {{0}} knocks it over on {{1}}; if it should stay up, "
-                f"{_or(['weaken the hit', *_harder_tries(shot)])}.",
+                f"{_or(['weaken the hit', *remedies])}.",
                 (fall_s,),
             )
         elif take.trace:
             yield _toppling(shot, take, take.trace, fall_s)
+
+
+def _worded(hazard: Hazard) -> list[str]:
+    amount = {
+        "drop": f"{hazard.amount:.1f} m" if hazard.amount < 100 else "nowhere",
+        "field": f"{hazard.amount:.0f} N",
+        "gravity": f"{hazard.amount:.3g} m/s²",
+    }.get(hazard.kind)
+    return [part.format(name=literal(hazard.name), amount=amount) for part in _HAZARDS[hazard.kind]]
 
 
 def support_m(trace: Trace, sample: int, reach: int = 0) -> list[complex]:
@@ -87,31 +116,34 @@ def _toppling(shot: Shot, take: Take, trace: Trace, fall_s: float) -> Finding:
             outside_m = max(outside_m, gap_m, key=abs)
         left = sample
 
+    aids = _balance_aids(shot, take)
     if outside_m:
         right = complex(*take.clip.rotations[left, 0, :2, 0])
         way = _WAYS[round(cmath.phase(outside_m * right.conjugate()) / (math.pi / 2)) % 4]
         wording = (
             f"It topples {way}: its centre of mass is outside the support from {{0}}, by up to "
-            f"{abs(outside_m) * 100:.0f} cm, and it falls on {{1}}; {_or(_balance_aids(shot))}."
+            f"{abs(outside_m) * 100:.0f} cm, and it falls on {{1}}; {_or(aids)}."
         )
         return Finding("toppling", left / rate_hz, wording, (fall_s,))
     if left < fall:
         wording = "Nothing supports it from {0}, and it falls on {1}; check the floor and scenery."
         return Finding("toppling", left / rate_hz, wording, (fall_s,))
     remedies = ["raise Stiffness"] if shot.controller == "pd" else []
-    remedy = _or([*remedies, *_balance_aids(shot)])
+    remedy = _or([*remedies, *aids])
     wording = f"It collapses over its feet on {{0}}: the legs do not hold the pose; {remedy}."
     return Finding("sagging", fall_s, wording)
 
 
-def _balance_aids(shot: Shot) -> list[str]:
+def _balance_aids(shot: Shot, take: Take) -> list[str]:
     if shot.controller == "simbicon":
         return _walking_aids(shot)
     if shot.controller != "tracker":
         return _harder_tries(shot)
     keyed = shot.keys.assist is not None and shot.keys.assist.min() < 1
     more = "raise Assist to 1" if shot.assist < 1 else "raise Assist" + " or its keys" * keyed
-    return [more, *(_harder_tries(shot) or ["check Foot Contacts"])]
+    # More of it only helps a take that used all that it had.
+    lacking = shot.assist < 1 or keyed or take.assist.peak > 0.95 * shot.assist
+    return [*[more] * bool(lacking), *(_harder_tries(shot) or ["check Foot Contacts"])]
 
 
 def _walking_aids(shot: Shot) -> list[str]:

@@ -37,6 +37,8 @@ _STAGGERING_M, _HOPELESS_M = 0.35, 1.35
 _DOUBLED_OVER_RAD = 1.0
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
+_LANDING_S = 1.0
+"""From touching down after a drop to having risen again."""
 _BREEZE = 0.005
 """A steady force below this share of the body's weight is no disturbance."""
 
@@ -69,8 +71,13 @@ class Memory(NamedTuple):
     brushed: Brushed = ()
     aloft_s: float = 0.0
     """How long nothing has borne its weight."""
+    landed_s: float = -math.inf
+    """When it last came down on its feet from a drop."""
     paws: tuple[Paw, ...] = ()
     """A creature's, in place of the gait's feet."""
+
+    def is_landing(self, time_s: float) -> bool:
+        return time_s < self.landed_s + _LANDING_S
 
 
 def com_errors(state: State, target: Target) -> tuple[complex, complex]:
@@ -126,8 +133,9 @@ class Tracker(ABC):
     def landed(self, clock: float, time_s: float, terrain: Terrain) -> Self:
         """Back on its feet somewhere else, at this tick of the clip."""
         twin, before = self.fork(), self.memory
-        gait = Gait(back_to_path=False, clock=clock, shaken=True)
-        twin.memory = Memory(gait, terrain, time_s - clock * TICK_S, hits=before.hits)
+        gait = Gait(back_to_path=False, clock=clock, shaken=True, absorbing=True)
+        began_s = time_s - clock * TICK_S
+        twin.memory = Memory(gait, terrain, began_s, hits=before.hits, landed_s=time_s)
         return twin
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
@@ -178,7 +186,8 @@ class Tracker(ABC):
             )
         blown = math.hypot(*steady_n.tolist()) > _BREEZE * part.model.mass_kg * GRAVITY_M_S2
         impaired = min(cue.legs, cue.spine, cue.balance) < 1 or part.shot.muscles.sway > 0
-        return bool(impaired or blown or senses.holding or self.memory.terrain.upsetting)
+        terrain = self.memory.terrain
+        return bool(impaired or blown or senses.holding or terrain.upsetting or terrain.missing)
 
     def _capture_error_m(
         self,
@@ -202,7 +211,7 @@ class Tracker(ABC):
     ) -> Allowance | None:
         part, direction = self.part, self.direction
         left = min(2 - 2 * unsteadiness_m / (_ASSIST_GONE_AT_M * part.model.size), 1.0)
-        left *= cue.legs * cue.balance
+        left *= cue.legs * cue.balance * (not self.memory.terrain.missing)
         force_n, torque_nm = direction.ceilings[gait.tick].tolist()
         if cue.assist < 1:
             keyed = full_ceilings(cue.assist * part.shot.assist, part.model.mass_kg, 1)[0]

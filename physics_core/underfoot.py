@@ -50,7 +50,9 @@ class Terrain(NamedTuple):
     level: Eased = (0.0, 0.0, 0.0)
     treads: tuple[Tread, ...] = (Tread(), Tread())
     upsetting: bool = False
-    """Whether a foot came down on nothing, or the ground jolted or is slippery."""
+    """Whether the ground jolted or is slippery."""
+    missing: bool = False
+    """Whether a foot came down on nothing."""
 
     @property
     def height_m(self) -> float:
@@ -148,9 +150,8 @@ class Underfoot:
             turning = float(under.turning_rad_s[bearing, 2].mean())
         carriage = terrain.carriage.carried(pivot_m, slip_m_s, turning)
         level = ease(terrain.level, goal_m, _LEVEL_RATE, TICK_S, -0.5 * model.gravity_m_s2)
-        return Terrain(
-            carriage, level, tuple(treads), missing or upsets(carriage, under.frictions[bearing])
-        )
+        upsetting = upsets(carriage, under.frictions[bearing])
+        return Terrain(carriage, level, tuple(treads), upsetting, missing)
 
     def _flying(
         self, tread: Tread, landing: Footprint, probe: Probe, gait: Gait, side: int, level_m: float

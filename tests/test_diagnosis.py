@@ -8,8 +8,12 @@ import pytest
 
 from poise.physics_core.diagnosis import diagnose
 from poise.physics_core.directing import REGIONS, Keys
+from poise.physics_core.fitting import with_room_for
+from poise.physics_core.rotations import from_vector
+from poise.physics_core.scenery import Field, Motion
 from poise.physics_core.shot import MuscleStyle, Push
 from poise.physics_core.simulation import simulate
+from sets import on, slab
 from shots import captured, shove, standing
 
 
@@ -79,3 +83,34 @@ def test_a_limb_that_is_keyed_limp_is_not_blamed_on_the_muscles():
     take = simulate(shot)
     assert diagnose(shot, take) == ()
     assert "head sags" in diagnose(replace(shot, keys=Keys()), take)[0].sentence()
+
+
+def test_a_fall_on_ice_is_cured_by_the_friction_that_is_named():
+    shot = captured("run", 2, assist=0.0)
+    found = findings(on(shot, slab(friction=0.02)))
+    assert list(found) == ["scene"]
+    assert 'raise the Friction of "strip" to 1' in found["scene"].sentence()
+    assert findings(on(shot, slab(friction=1.0))) == {}
+
+
+def test_a_fall_in_a_wind_names_the_field():
+    sideways = Motion(from_vector(np.array([[0, np.pi / 2, 0]])), np.zeros((1, 3)))
+
+    def blown(strength_n):
+        wind = Field("Gale {0}", "wind", sideways, np.array([strength_n]))
+        return findings(on(standing(1.5, assist=1.0), fields=(wind,)))
+
+    (found,) = blown(600.0).values()
+    assert '"Gale {0}"' in found.sentence() and "Assist" not in found.sentence()
+    assert blown(30.0) == {}
+
+
+def test_a_joint_that_stops_at_its_limit_is_cured_by_the_limit_that_is_named():
+    shot = standing(1.2)
+    hand, rotations = shot.ragdoll.index("hand.L"), shot.clip.rotations.copy()
+    bends_rad = 2.0 * np.minimum(shot.clip.times_s * 4, 1)[:, None] * (1, 0, 0)
+    rotations[:, hand] = rotations[:, hand] @ from_vector(bends_rad)
+    shot = replace(shot, clip=replace(shot.clip, rotations=rotations))
+    (found,) = findings(shot).values()
+    assert (found.kind, "left hand stops at its limit" in found.sentence()) == ("limit", True)
+    assert findings(replace(shot, ragdoll=with_room_for(shot.ragdoll, shot.clip))) == {}

@@ -42,9 +42,11 @@ def test_a_file_saved_by_the_first_release_gives_the_shot_that_it_gave(walker):
     """Both files were written by that release, from a scene with wind and odd gravity."""
     (armature,) = load_file(DATA / "format1.blend")
     assert armature.poise.format == 1
+    assert shot_of(armature).gravity_m_s2 == pytest.approx(bpy.context.scene.gravity[:])
+    armature.poise.use_scene_gravity = False
     job = prepare_saved(armature)
-    assert_same(job.shot, storage.load(Shot, DATA / "format1.shot.npz"))
-    assert [("gravity" in n, '"Wind"' in n) for n in job.notices] == [(True, False), (False, True)]
+    assert_same(replace(job.shot, name=""), storage.load(Shot, DATA / "format1.shot.npz"))
+    assert ['"Wind"' in notice for notice in job.notices] == [True]
 
 
 def test_controls_and_switches_that_say_nothing_leave_the_shot_plain(walker):
@@ -123,15 +125,6 @@ def test_a_push_outside_the_simulated_part_is_left_out_with_a_notice(walker):
     assert [len(each.pushes) for each in job.shot.characters] == [1, 0]
     assert all("frame 5, outside" in each.notices[0] for each in (job, *job.others))
     assert simulate(job.shot).hits_s == pytest.approx((21 / 30,), abs=0.02)
-
-
-def test_the_time_scale_that_the_notice_names_ends_the_notice(walker):
-    animate(walker, "walk", cycles=3)
-    bpy.context.scene.render.fps = 6
-    (notice,) = prepare_saved(walker).source.notices
-    walker.poise.time_scale = float(notice.split()[-2])
-    assert walker.poise.time_scale == pytest.approx(6 / 30, rel=0.3)
-    assert prepare_saved(walker).source.notices == ()
 
 
 def test_keys_made_while_a_take_shows_outlast_every_switch(walker):

@@ -7,10 +7,10 @@ import pytest
 
 from poise.physics_core import rotations as rot
 from poise.physics_core.fitting import fit_ragdoll
-from poise.physics_core.rollout import Stage
 from poise.physics_core.shot import GRAVITY_M_S2, TICK_HZ, ContactOverride
 from poise.physics_core.simulation import simulate
 from poise.physics_core.skeleton import Skin
+from poise.physics_core.stage import Stage
 from rigs import BONES, posed, swaying
 from shots import captured, shot_of, speeds_m_s, standing
 

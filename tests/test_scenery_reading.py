@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 import pytest
 
-from directed import activate, assert_same, cube, in_world, keyed, shot_of
+from directed import assert_same, cube, in_world, keyed, shot_of
 from poise.blender_addon import directing
 from poise.blender_addon.curves import new_action, write_curves
 from poise.blender_addon.job import finish
@@ -68,14 +68,14 @@ def test_instances_are_placed_and_one_that_moves_is_followed(walker):
         kit.objects.link(part := cube(name, location=(x, 0, 0)))
         bpy.context.scene.collection.objects.unlink(part)
     keyed(part, "location", {1: (4, 0, 0), 11: (4, 0, 1)})
-    bpy.ops.object.collection_instance_add(collection="Kit", location=(0, 5, 0))
+    bpy.ops.object.collection_instance_add(collection="Kit", location=(-2, 2, 0))
     bpy.context.object.scale = (2, 2, 2)
     directing.add_scenery(walker, [bpy.context.object])
     job = prepare_saved(walker)
     still, door = job.shot.scenery.colliders
     assert (len(still.triangles), still.motion.moves, job.notices) == (24, False, ())
-    assert in_world(still).mean(axis=0) == pytest.approx((2, 5, 0))
-    assert in_world(door, 5).mean(axis=0) == pytest.approx((8, 5, 1))
+    assert in_world(still).mean(axis=0) == pytest.approx((0, 2, 0))
+    assert in_world(door, 5).mean(axis=0) == pytest.approx((6, 2, 1))
 
 
 def test_keys_parents_constraints_and_drivers_all_move_scenery(walker):
@@ -114,6 +114,8 @@ def test_everything_is_in_the_character_s_metres(walker):
     (force,) = shot.scenery.fields
     assert (force.far_m, *force.motion.positions_m[0]) == pytest.approx((3, 0, 0, 1))
     assert shot.gravity_m_s2 == Shot.gravity_m_s2
+    bpy.context.scene.gravity.z = -981
+    assert shot_of(walker).gravity_m_s2 == Shot.gravity_m_s2
 
 
 def test_a_prop_and_what_follows_it_are_read_from_the_source_behind_a_take(walker):
@@ -145,18 +147,19 @@ def test_a_prop_and_what_follows_it_are_read_from_the_source_behind_a_take(walke
     assert ball.animation_data.action == take
 
 
-def test_too_many_triangles_are_refused_before_the_rig_is_read(walker):
+def test_too_many_triangles_are_refused_if_they_are_within_reach(walker):
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=100, y_subdivisions=100)
     tile, scenery = bpy.context.object, directing.add_scenery(walker)
     for _ in range(101):
         scenery.objects.link(tile.copy())
-    activate(walker)
-    bpy.ops.poise.choose_bone(role="head", bone="Missing")
     with pytest.raises(InputError, match="2,020,000 triangles"):
         prepare_saved(walker)
+    for each in scenery.objects:
+        each.location.x = 20
+    assert colliders_of(walker) == {}
 
 
-def test_fields_and_gravity_act_only_when_asked(walker):
+def test_gravity_acts_unless_it_is_turned_off_and_fields_only_when_asked(walker):
     for kind in ("WIND", "DRAG", "MAGNET"):
         bpy.ops.object.effector_add(type=kind, rotation=(0, math.pi / 2, 0))
     wind, drag = bpy.data.objects["Wind"], bpy.data.objects["Drag"]
@@ -164,7 +167,9 @@ def test_fields_and_gravity_act_only_when_asked(walker):
     wind.field.falloff_power, drag.field.linear_drag = 2, 1.5
     bpy.context.scene.gravity = (0, 0, -1.62)
     shot = shot_of(walker)
-    assert (shot.scenery.fields, shot.gravity_m_s2) == ((), Shot.gravity_m_s2)
+    assert (shot.scenery.fields, shot.gravity_m_s2) == ((), (0, 0, -1.62))
+    walker.poise.use_scene_gravity = False
+    assert shot_of(walker).gravity_m_s2 == Shot.gravity_m_s2
 
     walker.poise.use_fields = walker.poise.use_scene_gravity = True
     walker.poise.endless_floor = False

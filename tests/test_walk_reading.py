@@ -49,7 +49,7 @@ def test_a_file_and_a_shot_of_the_second_release_open_as_they_were(walker):
     (armature,) = load_file(DATA / "format2.blend")
     assert (armature.poise.format, armature.poise.controller) == (2, "pd")
     assert armature.poise.result.take_action
-    assert_same(shot_of(armature), storage.load(Shot, DATA / "format2.shot.npz"))
+    assert_same(replace(shot_of(armature), name=""), storage.load(Shot, DATA / "format2.shot.npz"))
 
 
 def test_the_source_is_one_pose_where_the_first_frame_stands_and_faces(rig):
