@@ -161,13 +161,15 @@ def test_ctrl_c_saves_and_the_button_resumes(blend, walker, tmp_path):
 
 @posix
 @needs_extra
-def test_a_killed_command_leaves_a_checkpoint_and_nothing_else(blend, tmp_path):
+def test_a_killed_command_leaves_a_checkpoint_under_a_free_name_and_nothing_else(blend, tmp_path):
     out, scratch = tmp_path / "walk.npz", tmp_path / "scratch"
     scratch.mkdir()
+    mine = put(tmp_path / "walk.curve.png", "the user's")
     run = start("train", blend, "--out", out, *BRIEFLY, env=os.environ | {"TMPDIR": str(scratch)})
     next(line for line in run.stdout if "samples" in line)
     children = run.children(recursive=True)
     run.kill()
     run.communicate()
     assert children and until(lambda: all_gone(children))
-    assert all(map(Path.exists, files_of(out))) and not list(scratch.glob("poise-*"))
+    assert all(map(Path.exists, files_of(tmp_path / "walk-2.npz")))
+    assert mine.read_text() == "the user's" and not list(scratch.glob("poise-*"))
