@@ -30,7 +30,7 @@ from .playback import (
     source_playback,
     take_in,
 )
-from .renaming import note_bones
+from .renaming import Names, note_bones
 from .report import Report, as_entry, from_entry
 
 ENTRY_FORMAT = 1
@@ -119,6 +119,14 @@ def compare(owner: Any, take: Any | None) -> None:
 def report_of(take: Any) -> Report | None:
     entry = _entry(take)
     return entry.report if entry else None
+
+
+def rename_in_report(take: Any, names: Names) -> None:
+    """So that showing the take again puts the bones' present names in the panel."""
+    if report := report_of(take):
+        entry = json.loads(take[_ENTRY])
+        entry["report"]["bones"] = {role: names.get(b, b) for role, b in report.bones.items()}
+        take[_ENTRY] = json.dumps(entry)
 
 
 def cast_of(owner: Any, take: Any) -> list[Part]:

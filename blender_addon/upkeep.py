@@ -60,6 +60,7 @@ def _rename(rigs: list[Any], names: Names) -> None:
             renaming.rename_curves(action, names)
     for holder in holders:
         playback.move_held(holder, lambda path: renaming.renamed_path(path, names))
+        takes.rename_in_report(holder, names)
     for rig in rigs if properties.is_registered() else ():
         for row in (*rig.poise.bones, *rig.poise.result.bones):
             row.bone = names.get(row.bone, row.bone)

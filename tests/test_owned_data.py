@@ -290,6 +290,7 @@ def test_the_source_and_every_take_follow_renamed_bones(rig, tmp_path, rename, o
     assert motion(rig, joints) == pytest.approx(source, abs=1e-4)
     bpy.ops.poise.show_take(take=earlier)
     assert motion(rig, joints) == pytest.approx(take, abs=1e-4)
+    assert rig.poise.result.bones["pelvis"].bone == joints[0]
 
 
 def test_simulate_straight_after_a_renaming_reads_the_source(rig):
