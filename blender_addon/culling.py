@@ -15,6 +15,7 @@ from .meshes import moves_on_its_own, read_vertices
 
 HEAVY_TRIANGLES = 20_000
 """A lighter mesh is taken whole if its bounds are within reach."""
+_RUN, _BATCH = 64, 50_000
 
 
 class Cull:
@@ -66,16 +67,27 @@ class Cull:
 
     def _share(self, mesh: Any, matrix: Array) -> float:
         """Of its faces. A face is out of reach if all its corners are beyond the same side."""
-        along = matrix[:3, :3].astype(np.float32) @ read_vertices(mesh).T
-        low, high = ((each - matrix[:3, 3]).tolist() for each in (self._low, self._high))
-        beyond = np.zeros(along.shape[1], np.uint8)
-        for axis, values in enumerate(along):
-            beyond |= (values < low[axis]).view(np.uint8) << 2 * axis
-            beyond |= (values > high[axis]).view(np.uint8) << 2 * axis + 1
-        corners, starts = (
-            np.empty(len(mesh.loops), np.int32),
-            np.empty(len(mesh.polygons), np.int32),
-        )
+        sides = self._sides_beyond(read_vertices(mesh), matrix)
+        corners, starts = (np.empty(len(each), np.int32) for each in (mesh.loops, mesh.polygons))
         mesh.attributes[".corner_vert"].data.foreach_get("value", corners)
         mesh.polygons.foreach_get("loop_start", starts)
-        return float(np.mean(np.bitwise_and.reduceat(beyond.take(corners), starts) == 0))
+        beyond = np.concatenate([sides.take(some) for some in _in_batches(corners)])
+        # Faces that follow each other are mostly neighbours, so whole runs are ruled out first.
+        if np.bitwise_and.reduceat(beyond, starts[::_RUN]).all():
+            return 0.0
+        return float(np.mean(np.bitwise_and.reduceat(beyond, starts) == 0))
+
+    def _sides_beyond(self, vertices: Array, matrix: Array) -> Array:
+        """For each vertex, a bit for each side of the reach's bounds that it lies beyond."""
+        low, high = ((each - matrix[:3, 3]).tolist() for each in (self._low, self._high))
+        sides = np.zeros(len(vertices), np.uint8)
+        for some, bits in zip(_in_batches(vertices), _in_batches(sides), strict=True):
+            for axis, along in enumerate(matrix[:3, :3].astype(np.float32) @ some.T):
+                bits |= (along < low[axis]).view(np.uint8) << 2 * axis
+                bits |= (along > high[axis]).view(np.uint8) << 2 * axis + 1
+        return sides
+
+
+def _in_batches(values: Array) -> list[Array]:
+    """Small enough for the processor's cache, which makes this several times faster."""
+    return np.array_split(values, len(values) // _BATCH + 1)

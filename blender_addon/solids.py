@@ -46,7 +46,7 @@ def is_shaped(candidate: Any) -> bool:
 
 def surface_of(solid: Any) -> Any:
     """Its `poise_solid`, without adding one to it, and also where the add-on is not registered."""
-    is_set = "poise_solid" in solid.bl_rna.properties and solid.is_property_set("poise_solid")
+    is_set = hasattr(bpy.types.Object, "poise_solid") and solid.is_property_set("poise_solid")
     return solid.poise_solid if is_set else _PLAIN
 
 
