@@ -25,6 +25,8 @@ class Fixture(NamedTuple):
     collider: Collider
     pieces: MeshPieces
     track: Track
+    is_belt: bool = False
+    """Whether it runs under a character that walks on the spot, as the endless floor does."""
 
     @property
     def lowest_m(self) -> float:
@@ -64,13 +66,14 @@ class Setting:
         self.blowers = [Blower(field, self.track(field.motion)) for field in scenery.fields]
         self.floor_m: float | None = None
         """The endless floor's height, once the stage has chosen it."""
+        self.has_belts = False
 
     def track(self, motion: Motion) -> Track:
         return Track(motion, self.rate_hz, self.origin_m)
 
     @property
     def is_level(self) -> bool:
-        return not self.fixtures and self.floor_m == 0
+        return not (self.fixtures or self.has_belts) and self.floor_m == 0
 
 
 def _solid(prop: Prop, track: Track, rate_hz: float) -> Solid:
