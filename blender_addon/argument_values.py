@@ -137,7 +137,7 @@ def mark(text: str) -> str | tuple[float, float]:
 def frames(text: str) -> tuple[int, int]:
     with suppress(ValueError):
         first, last = map(float, text.split(":"))
-        if abs(first) <= MAX_FRAME >= abs(last):
+        if abs(first) <= MAX_FRAME and abs(last) <= MAX_FRAME:
             return whole_frames(first, last)
     raise argparse.ArgumentTypeError(f'"{text}" is not like 1:120, with frames up to {MAX_FRAME}')
 

@@ -14,7 +14,7 @@ from .frame_rates import rate_of_frame_time
 from .limits import require_importable
 from .memory import Workload, require_memory
 
-_START = re.compile(r"^\s*HIERARCHY\b", re.I | re.M)
+_START = re.compile(r"^[^\S\n]*HIERARCHY\b", re.I | re.M)
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d{1,30})\s+Frame\s*Time\s*:\s*(\S+)", re.I)
 _COMMENT = re.compile(r"^[^\S\n]*(#|//|```).*", re.M)
 _OFFSET = r"\{\s*OFFSET\s+(?P<%s>[^\s{}]+\s+[^\s{}]+\s+[^\s{}]+)"
@@ -27,7 +27,7 @@ _STATEMENT = re.compile(
 )
 """A joint's opening, an end site, a closing brace, or a piece of one; on any number of lines."""
 _CHANNEL = re.compile("[xyz](position|rotation|scale)", re.I)
-_PADDING = "\0\x1a"
+_PADDING = str.maketrans("", "", "\0\x1a")
 """Old exporters pad with zeros, or end a file with DOS's end-of-file mark."""
 _RATES_HZ = (1.0, 2000.0)
 _LARGEST = 1e30
@@ -54,9 +54,7 @@ class _BrokenError(Exception):
 
 
 def clean_bvh(content: bytes, name: str) -> Bvh:
-    text = "\n".join(
-        decoded(content, name).translate(dict.fromkeys(map(ord, _PADDING))).splitlines()
-    )
+    text = "\n".join(decoded(content, name).translate(_PADDING).splitlines())
     try:
         return _clean(_COMMENT.sub("", text), name)
     except _BrokenError as fault:

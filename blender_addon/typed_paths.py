@@ -20,7 +20,7 @@ def job_path(text: str, key: str, folder: Path) -> Path:
     """A path in the job file in `folder`, which may have been written on another system."""
     require(
         not re.search(r"[\0-\x1f]", text),
-        f'In "{key}", TOML took a backslash for the start of a tab or the like; '
+        f'"{key}" has a backslash that TOML reads as a tab, a new line or the like; '
         f"{BACKSLASH_REMEDY}.",
     )
     try:
