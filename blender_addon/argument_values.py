@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -177,12 +178,12 @@ def _push_parts(text: str) -> list[str]:
 
 def _word(flag: str, text: str) -> str:
     """For a flag that takes a word or a file. A file that is called "Demo" stays that file."""
-    return text if typed_path(text).is_file() else tidy(flag, text)
+    return text if os.path.isfile(text) else tidy(flag, text)  # noqa: PTH113 (Path's may raise)
 
 
 def _moderate(text: str) -> float:
     if abs(value := float(text)) >= _LARGEST:
         raise argparse.ArgumentTypeError(
-            f"{value:g} is too large, and must stay under {_LARGEST:,.0f}"
+            f"{value:g} is not a finite number under the limit of {_LARGEST:,.0f}"
         )
     return value

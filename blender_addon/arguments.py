@@ -168,7 +168,7 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | Tra
     settings = request.applied_to(Settings())  # Refuses bad values before any file is opened.
     require(
         settings.controller != "simbicon" or not (settings.loop or settings.span),
-        "A walk has no clip to return to; leave out --loop and --simulate.",
+        "A walk has no clip to return to, and so no Loop or part; leave out --loop and --simulate.",
     )
     return request
 

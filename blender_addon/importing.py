@@ -19,6 +19,7 @@ from .clips import start_on_motion
 from .curves import HAS_SLOTS
 from .key_times import set_rate
 from .quiet import quiet
+from .timeline import note_rate_of_file
 from .typed_paths import typed_path
 
 _OLDEST_FBX = 7100
@@ -56,6 +57,7 @@ def load_file(path: Path | str) -> list[Any]:
     armatures = scene_armatures(path.name)
     if suffix != ".blend":
         start_on_motion(path, armatures)
+        note_rate_of_file(bpy.context.scene)
     return armatures
 
 

@@ -212,6 +212,13 @@ def test_a_slip_in_a_ragdoll_preset_is_named(tmp_path, capfd, text, words):
     assert words in refusal(capfd, "bake", clip, "--out", tmp_path, "--ragdoll", preset)
 
 
+def test_the_edit_of_a_bone_that_is_no_body_gets_a_notice(tmp_path, capfd):
+    preset = put(tmp_path / "body.json", '{"format": 1, "bodies": {"+LeftFinger": {"mass": 3}}}')
+    clip = write_bvh(tmp_path, frames=4)
+    assert main(["bake", str(clip), "--out", str(tmp_path), "--ragdoll", str(preset)]) == 0
+    assert 'no body "+LeftFinger"' in capfd.readouterr().out
+
+
 def test_the_panel_names_and_leaves_out_the_edit_of_a_missing_bone(tmp_path):
     properties.register()
     (armature,) = load_file(write_bvh(tmp_path, frames=4))

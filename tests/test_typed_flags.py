@@ -48,6 +48,10 @@ def test_switches_turn_off_what_is_on_by_default():
         assert not (used.loop or used.keep_closed or used.use_scene_gravity or used.auto_scenery)
 
 
+def test_a_saved_time_scale_can_be_inferred_again():
+    assert request("--time-scale", "Auto").applied_to(Settings(time_scale=2)).time_scale is None
+
+
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
