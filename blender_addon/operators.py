@@ -28,7 +28,7 @@ class Run(NamedTuple):
     window: int
     """The address of the one that it was started in."""
     bystanders: frozenset[str]
-    """The modal operators that ran as it started. Some add-ons keep one for the whole session."""
+    """Add-ons' modal operators that ran as it started. Some run for the whole session."""
 
 
 def active_armature(context: Any) -> Any:
@@ -80,7 +80,8 @@ class POISE_OT_simulate(bpy.types.Operator):
             prepared = prepare_saved(armature)
             worker = Worker(prepared.shot, all_cores(), warm=True)
             window = context.window.as_pointer() if context.window else 0
-            return Run(prepared, worker, window, frozenset(_edits_under_way()))
+            bystanders = frozenset(name for name in _edits_under_way() if hasattr(bpy.types, name))
+            return Run(prepared, worker, window, bystanders)
         except InputError as fault:
             refuse(self, str(fault))
         except OSError as fault:
@@ -106,7 +107,7 @@ class POISE_OT_bake_simulation(bpy.types.Operator):
             return {"PASS_THROUGH"}
         self.cancel(context)
         run = POISE_OT_simulate.running
-        if not (run and _can_bake(run)):
+        if not (run and _can_bake(run, type(self).__name__)):
             return {"CANCELLED"}
         try:
             return _finish(self, run)
@@ -221,9 +222,10 @@ def _watch() -> float:
     return _POLL_S
 
 
-def _can_bake(run: Run) -> bool:
-    """Not while the user drags something, whose data a bake would swap under them."""
-    return not run.worker.running and _edits_under_way() <= run.bystanders
+def _can_bake(run: Run, *besides: str) -> bool:
+    """Not during a drag or a render, whose data a bake would swap under it."""
+    is_editing = _edits_under_way().difference(run.bystanders, besides)
+    return not (run.worker.running or is_editing or bpy.app.is_job_running("RENDER"))
 
 
 def _edits_under_way() -> set[str]:
@@ -232,7 +234,7 @@ def _edits_under_way() -> set[str]:
         for window in bpy.context.window_manager.windows
         for operator in window.modal_operators
         if operator.bl_options & _EDITING
-    } - {"POISE_OT_bake_simulation"}
+    }
 
 
 @bpy.app.handlers.persistent
