@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from .controllers import Command
 from .dynamics import State
 from .fields import areas_m2
 from .joint_stops import JointStops
+from .live_overlaps import LiveOverlaps
 from .live_patches import FLESH_BOUNCE, LivePatches
 from .live_pins import Harness, LivePins
 from .live_props import LiveProps
@@ -22,7 +23,7 @@ from .rotations import Array
 from .senses import Senses, Touch
 from .shot import PHYSICS_HZ, TICK_S, Push
 from .stage import Moment, Stage
-from .world import CONTACT_ERROR_REDUCTION, Engine
+from .world import Engine
 
 Pushes = tuple[tuple[Push, ...], ...]
 """Each character's."""
@@ -33,8 +34,6 @@ _MOST_SPLITS_FOR_A_SHOT = 128
 """For a fast prop that is about to strike: 12 mm a step at 370 m/s."""
 _SLIDING_M_S = 0.2
 """A faster hull keeps only one contact from step to step, and rocks unless the steps are short."""
-_PARTING_M_S, _PARTED_M = 0.2, 0.002
-"""Things that start inside each other part at this speed, until they overlap by only so much."""
 _DEEPEST_M, _DEEPEST_IN_FLOOR_M = 0.007, 0.014
 _FURTHEST_PAST_STOP_RAD = 0.02
 _BODY_M = 0.3
@@ -60,8 +59,8 @@ class LiveStage:
         self._overshot: tuple[list[State], float, list[list[float]]] = [], 0.0, []
         self._strain = self._past_stops(TICK_S)
         """How far the last steps went into things or past stops; above 1 is too far."""
-        self._overlap_m = 0.0 if self._is_bare else math.inf
-        """What is left of the deepest overlap that the run started with, once that is known."""
+        self._overlaps = LiveOverlaps(engine, self.puppets, self.props)
+        self._is_new = True
         self._walled = False
         """Whether a character was against the side of some scenery on the last step."""
         self._loose = {*self.props.ids, *(own for puppet in self.puppets for own in puppet.ids)}
@@ -115,7 +114,9 @@ class LiveStage:
         for puppet, shot in zip(self.puppets, self._stage.shot.characters, strict=True):
             names |= dict.fromkeys(puppet.ids, shot.name)
         depths_m: dict[str, float] = {}
-        for _, _, other, _, _, _, point_m, _, gap_m, *_ in self._contacts(self.puppets[who].ids):
+        for _, _, other, _, _, _, point_m, _, gap_m, *_ in self._engine.contacts(
+            self.puppets[who].ids
+        ):
             name = names.get(other, self._scenery.name_at(other, np.array(point_m)))
             if name is not None:
                 depths_m[name] = max(depths_m.get(name, 0.0), -gap_m)
@@ -129,10 +130,10 @@ class LiveStage:
         wall, because the engine reports the force of only the last of the steps left to it.
         """
         near_scenery = self._cover()
-        self._measure_overlap(step / PHYSICS_HZ)
+        self._watch_overlaps(step / PHYSICS_HZ)
         states, rows, felt = self.states, self.props.rows, list(map(len, self._touches))
         splits = self._splits(flailing, near_scenery)
-        allowed = max(1, 1.2 * self._strain, 1.2 * self._overlap_m / _DEEPEST_M)
+        allowed = max(1, 1.2 * self._strain, 1.2 * self._overlaps.depth_m / _DEEPEST_M)
         unfelt = self._advance(step, steps, commands, splits, False) > 1 and self._walled
         # Watching the stops on each step is often enough, and costs less than shorter steps.
         finer = min(2 * splits + 2, _MOST_SPLITS) if splits <= _MOST_SPLITS else 2 * splits
@@ -168,9 +169,7 @@ class LiveStage:
         if any(stopping) or crowded or self.pins.holding or self._walled:
             substeps, calls = 1, substeps
         self._engine.pace(lasts_s / calls, substeps)
-        if self._overlap_m:
-            gentle = _PARTING_M_S * lasts_s / calls / substeps / self._overlap_m
-            self._engine.setPhysicsEngineParameter(contactERP=min(gentle, CONTACT_ERROR_REDUCTION))
+        self._overlaps.pace(lasts_s / calls / substeps)
         for call in range(calls):
             time_s, step_s = begins_s + call * lasts_s / calls, lasts_s / calls
             for who, command in enumerate(commands):
@@ -198,21 +197,14 @@ class LiveStage:
             self._overshot = self.states, step_s, overshoots
         return overshoots
 
-    def _measure_overlap(self, time_s: float) -> None:
-        """The engine removes a share of an overlap in each step, which would throw a deep one."""
-        solids = self._stage.setting.solids
-        if not (self._overlap_m or any(0 < each.release_s - time_s <= TICK_S for each in solids)):
-            return
-        self._engine.performCollisionDetection()
-        things = [puppet.ids for puppet in self.puppets] + [[body] for body in self.props.ids]
-        depth_m = max((-contact[8] for own in things for contact in self._contacts(own)), default=0)
-        self._overlap_m = depth_m if depth_m > _PARTED_M else 0.0
-        self._engine.setPhysicsEngineParameter(contactERP=CONTACT_ERROR_REDUCTION)
-
-    def _contacts(self, own: list[int]) -> Iterator[tuple[Any, ...]]:
-        """Of these multibodies with any others."""
-        for body in own:
-            yield from (each for each in self._engine.getContactPoints(body) if each[2] not in own)
+    def _watch_overlaps(self, time_s: float) -> None:
+        """One may come with the start of a run, or with the release of a prop."""
+        released = any(0 < each.release_s - time_s <= TICK_S for each in self._stage.setting.solids)
+        if released or (self._is_new and not self._is_bare):
+            self._overlaps.look(untangle=not self.pins.holding)
+        else:
+            self._overlaps.follow()
+        self._is_new = False
 
     def _cover(self) -> list[bool]:
         """Loads the scenery within reach. Returns whether each prop has any."""
@@ -320,7 +312,7 @@ class LiveStage:
         """Notes the touches. Returns the deepest, as a share of how deep one may be."""
         deepest, self._walled = 0.0, False
         for puppet, touches in zip(self.puppets, self._touches, strict=True):
-            for contact in self._contacts(puppet.ids):
+            for contact in self._engine.contacts(puppet.ids):
                 _, own, other, link, _, point, _, normal, gap_m, force_n = contact[:10]
                 body, loose = puppet.body_of_link[own, link], other in self._loose
                 touch = Touch(body, point, normal, force_n * step_s, loose)

@@ -1,4 +1,4 @@
-"""Names what a character starts inside. `LiveStage` eases them apart."""
+"""Names what a character starts inside. `LiveOverlaps` eases them apart."""
 
 from __future__ import annotations
 

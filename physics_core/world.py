@@ -36,8 +36,6 @@ CHARACTERS, GROUND, PROPS, GROUND_OF_PROPS = 1, 2, 4, 8
 """Collision groups. The first two are Bullet's defaults for what moves and what does not."""
 ERROR_REDUCTION = 0.2
 """The share of a constraint's error that the engine removes in each step."""
-CONTACT_ERROR_REDUCTION = 0.08
-"""The same for an overlap."""
 _ITERATIONS, _SUBSTEP_ITERATIONS = 40, 24
 """Stops, pins and bodies that meet get single steps. Plain contact with the ground needs fewer."""
 _IDLE_CLIENTS: list[int] = []
@@ -86,6 +84,11 @@ class Engine:
         for body in bodies:
             self.resetBasePositionAndOrientation(body, pose.position_m, turn)
             self.resetBaseVelocity(body, pose.velocity_m_s, pose.spin_rad_s)
+
+    def contacts(self, own: list[int]) -> Iterator[tuple[Any, ...]]:
+        """Of these multibodies with any others, as `getContactPoints` gives them."""
+        for body in own:
+            yield from (each for each in self.getContactPoints(body) if each[2] not in own)
 
     def let_collide(self, one: tuple[int, int], other: tuple[int, int], collide: bool) -> None:
         """Overrules the groups for two links, each given as its multibody and its number."""
