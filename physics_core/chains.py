@@ -14,13 +14,12 @@ from .axes import next_joint_m
 from .bone_map import BoneMap
 from .errors import require
 from .fitting import with_room_for
-from .ragdoll import EXTRA, HUMAN_MASS_KG, Body, RagdollSpec, as_vector
+from .ragdoll import EXTRA, HUMAN_MASS_KG, MOST_BODIES, Body, RagdollSpec, as_vector
 from .rotations import Array
 from .seams import has_seams
 from .shot import GRAVITY_M_S2
 from .skeleton import Clip, Skeleton, Skin
 
-MOST_BODIES = 100
 _SHORTEST_M = 0.015
 _RADIUS_M = 0.025
 _LIMITS_RAD = np.radians([90.0, 90.0, 30.0])
@@ -68,6 +67,11 @@ def with_chains(
     links = _Links(ragdoll, bone_map, skeleton, clip, skin)
     for bone, is_driven in driven.items():
         links.add(bone, is_driven)
+        require(
+            len(links.bodies) <= MOST_BODIES,
+            f"The chains have {len(driven)} bones, which take the ragdoll over the limit of "
+            f"{MOST_BODIES} bodies; use fewer or shorter chains.",
+        )
     if has_seams(replace(ragdoll, bodies=tuple(links.bodies))):
         links.steady()
     order = list(links.depth_first(0))
@@ -169,10 +173,6 @@ class _Links:
                 return  # It rides on the link above.
             if not self.skeleton.children(bone):  # Importers invent the last bone's length.
                 reach_m = rot.capped(reach_m, 2 * rot.length(joint_m))
-        require(
-            len(self.bodies) < MOST_BODIES,
-            f"The chains make more than {MOST_BODIES} bodies in all; use fewer or shorter ones.",
-        )
         if not reach_m.any():
             reach_m = np.array([0.0, shortest_m, 0.0])
         parent_from_bone = rot.nearest((parent_from_world @ clip.rotations[:, bone]).sum(axis=0))

@@ -12,8 +12,9 @@ import numpy as np
 
 from . import rotations as rot
 from .directing import regions_of
+from .errors import require
 from .kernel import twinned
-from .ragdoll import EXTRA, RagdollSpec
+from .ragdoll import EXTRA, MOST_BODIES, RagdollSpec
 from .rotations import Array
 from .shot import GRAVITY_M_S2
 
@@ -39,6 +40,10 @@ class Model:
 
     def __init__(self, spec: RagdollSpec, gravity_m_s2: float = GRAVITY_M_S2) -> None:
         bodies = spec.bodies
+        require(
+            len(bodies) <= MOST_BODIES,
+            f"The ragdoll has {len(bodies)} bodies, over the limit of {MOST_BODIES}; use fewer.",
+        )
         self.spec, self.gravity_m_s2 = spec, gravity_m_s2
         self.count = count = len(bodies)
         self.size = spec.size

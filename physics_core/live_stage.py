@@ -60,7 +60,8 @@ class LiveStage:
         self._strain = self._past_stops(TICK_S)
         """How far the last steps went into things or past stops; above 1 is too far."""
         self._overlaps = LiveOverlaps(engine, self.puppets, self.props)
-        self._is_new = True
+        self._may_start_inside = not self._is_bare or len(self.puppets[0].ids) > 1
+        """A long tail may reach through even a bare floor."""
         self._walled = False
         """Whether a character was against the side of some scenery on the last step."""
         self._loose = {*self.props.ids, *(own for puppet in self.puppets for own in puppet.ids)}
@@ -129,6 +130,7 @@ class LiveStage:
         far past its stop, are taken back and done again in shorter ones. So are those that meet a
         wall, because the engine reports the force of only the last of the steps left to it.
         """
+        self.props.follow_keys(step / PHYSICS_HZ)
         near_scenery = self._cover()
         self._watch_overlaps(step / PHYSICS_HZ)
         states, rows, felt = self.states, self.props.rows, list(map(len, self._touches))
@@ -200,11 +202,11 @@ class LiveStage:
     def _watch_overlaps(self, time_s: float) -> None:
         """One may come with the start of a run, or with the release of a prop."""
         released = any(0 < each.release_s - time_s <= TICK_S for each in self._stage.setting.solids)
-        if released or (self._is_new and not self._is_bare):
+        if released or self._may_start_inside:
             self._overlaps.look(untangle=not self.pins.holding)
         else:
             self._overlaps.follow()
-        self._is_new = False
+        self._may_start_inside = False
 
     def _cover(self) -> list[bool]:
         """Loads the scenery within reach. Returns whether each prop has any."""

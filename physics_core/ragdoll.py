@@ -10,6 +10,8 @@ Vector = tuple[float, float, float]
 HUMAN_LEG_M = 0.85
 """Thigh plus shin of the adult for whom lengths in this package are stated."""
 HUMAN_MASS_KG = 70.0
+MOST_BODIES = 100
+"""The equations cost its cube in time, and the kernel keeps its square on the stack."""
 EXTRA = "+"
 """Before its bone's name, this names a body that has no human role, as in "+Tail2"."""
 

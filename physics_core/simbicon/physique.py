@@ -126,7 +126,7 @@ class Physique:
         for part, (pitch, out) in angles.items():
             for body, sign in zip(model.spec.pair(part), (1, -1), strict=False):
                 turns[body] = pitch, sign * out, 0
-        rotations = facing_turn(facing) @ rot.from_vector(turns)
+        rotations = facing_turn(facing) @ _trailing(model, rot.from_vector(turns))
         origins_m = model.offsets(rotations)[0]
         origins_m = origins_m + place_m - _between_feet_m(model, rotations, origins_m)
         return Clip(1 / _STAND_S, np.stack([rotations] * 2), np.stack([origins_m] * 2))
@@ -151,6 +151,18 @@ def facing_turn(facing: complex) -> Array:
     """world_from_body for an upright body whose Y axis points this way."""
     x, y = facing.real, facing.imag
     return np.array([[y, x, 0.0], [-x, y, 0.0], [0.0, 0.0, 1.0]])
+
+
+def _trailing(model: Model, rotations: Array) -> Array:
+    """With the part of a chain that would hang through the ground laid on it, behind the body."""
+    rotations = rotations.copy()
+    for link in np.flatnonzero(~model.human):
+        origins_m, body = model.offsets(rotations)[0], model.spec.bodies[link]
+        room_m = origins_m[link, 2] - _between_feet_m(model, rotations, origins_m)[2]
+        share = (room_m - body.shapes[0].radius_m) / (2 * math.hypot(*body.centre_m))
+        if share < 1:
+            rotations[link] = rot.from_vector(np.array([-math.acos(max(share, 0)), 0, 0]))
+    return rotations
 
 
 def _between_feet_m(model: Model, rotations: Array, origins_m: Array) -> Array:
