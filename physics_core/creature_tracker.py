@@ -89,8 +89,8 @@ class CreatureTracker(Tracker):
         if senses.ground is not None:
             terrain = self._carried(terrain, state, under, balls)
             missing = (heights_m[bears] > DEEPEST_STEP_M * model.size).any()
-            upsetting = bool(missing) or upsets(terrain.carriage, under.frictions[balls])
-            terrain = terrain._replace(upsetting=upsetting)
+            upsetting = upsets(terrain.carriage, under.frictions[balls])
+            terrain = terrain._replace(upsetting=upsetting, missing=bool(missing))
         self.memory = memory._replace(
             gait=gait,
             terrain=terrain,

@@ -11,7 +11,7 @@ from . import rotations as rot
 from .dynamics import Model
 from .ragdoll import Body, Capsule, as_vector
 from .rotations import UP, Array
-from .world import CHARACTERS, ERROR_REDUCTION, GROUND, Engine
+from .world import ERROR_REDUCTION, Engine
 
 _BODY_FRICTION = 0.6
 _TOES_SHARE = 0.05
@@ -96,8 +96,6 @@ class Multibody:
             engine.setJointMotorControlMultiDof(
                 built, link, engine.POSITION_CONTROL, _NO_TURN, force=_ZERO
             )
-        for toes in self.toes:
-            engine.setCollisionFilterGroupMask(built, toes, CHARACTERS, GROUND)
         return built
 
     def _shape(self, body: Body) -> int:

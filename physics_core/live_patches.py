@@ -7,7 +7,7 @@ still objects of one material, and is made anew when its body leaves it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from . import rotations as rot
 from .rotations import UP, Array
 from .setting import Fixture, Setting
 from .tracks import Pose
-from .world import CHARACTERS, GROUND, GROUND_OF_PROPS, PROPS, Engine
+from .world import CHARACTERS, GROUND, GROUND_OF_PROPS, PROPS, Engine, own_group
 
 FLESH_BOUNCE = 0.3
 """The engine multiplies two bodies' bounces. Characters have this one, which their ground undoes.
@@ -31,69 +31,85 @@ a box would catch on the rim of its side."""
 class LivePatches:
     """And the endless floor."""
 
-    def __init__(self, engine: Engine, setting: Setting, time_s: float) -> None:
+    def __init__(self, engine: Engine, setting: Setting, time_s: float, characters: int) -> None:
         self._engine, self._time_s = engine, time_s
         alike: dict[object, list[Fixture]] = {}
         for index, fixture in enumerate(setting.fixtures):
-            material = fixture.collider.friction, fixture.collider.bounce
+            material = fixture.collider.friction, fixture.collider.bounce, fixture.is_belt
             alike.setdefault(index if fixture.track.moves else material, []).append(fixture)
         self._groups = list(alike.values())
-        self._patches: dict[int | None, list[Patch]] = {}
-        self.floor: int | None = None
-        """The one that characters stand on."""
-        if setting.floor_m is not None:
-            self.floor = engine.add_floor(setting.floor_m)
-            engine.setCollisionFilterGroupMask(self.floor, -1, GROUND, CHARACTERS)
-        if setting.floor_m is not None and setting.solids:
+        self.of_characters = [self._add(own_group(who)) for who in range(characters)]
+        self._of_props: dict[int, list[Patch]] = {}
+        self.floors: list[int] = []
+        """The characters': one each where they run as belts, and otherwise one for all."""
+        if setting.floor_m is None:
+            return
+        for mask in map(own_group, range(characters)) if setting.has_belts else [CHARACTERS]:
+            self.floors.append(engine.add_floor(setting.floor_m))
+            engine.setCollisionFilterGroupMask(self.floors[-1], -1, GROUND, mask)
+        if setting.solids:
             floor = engine.add_floor(setting.floor_m)
             engine.changeDynamics(floor, -1, restitution=1.0)
             engine.setCollisionFilterGroupMask(floor, -1, GROUND_OF_PROPS, PROPS)
 
-    def cover(self, boxes_m: Array, prop: int | None = None) -> bool:
-        """Gives the characters, or this prop, all that is in the boxes. Returns whether any is.
+    def of_prop(self, prop: int) -> list[Patch]:
+        if prop not in self._of_props:
+            self._of_props[prop] = self._add(0, prop)
+        return self._of_props[prop]
 
-        Each box is its middle and its half extents, shape (boxes, 2, 3).
-        """
-        if prop not in self._patches:
-            self._patches[prop] = [Patch(self._engine, group, prop) for group in self._groups]
-        for patch in self._patches[prop]:
-            patch.cover(boxes_m, self._time_s)
-        return any(patch.ids for patch in self._patches[prop])
+    def cover(self, patches: list[Patch], middle_m: Array, half_m: Array) -> bool:
+        """Gives these all that is in a box. Returns whether they have anything."""
+        for patch in patches:
+            patch.cover(np.stack([middle_m, half_m]), self._time_s)
+        return any(patch.ids for patch in patches)
 
     def move(self, time_s: float) -> None:
         self._time_s = time_s
-        for patches in self._patches.values():
+        for patches in (*self.of_characters, *self._of_props.values()):
             for patch in patches:
                 patch.move(time_s)
 
+    def run_belts(self, velocities_m_s: Sequence[Array]) -> None:
+        for floor, velocity_m_s in zip(self.floors, velocities_m_s, strict=False):
+            self._engine.resetBaseVelocity(floor, velocity_m_s, (0, 0, 0))
+        for patches, velocity_m_s in zip(self.of_characters, velocities_m_s, strict=True):
+            for patch in patches:
+                patch.belt_m_s = velocity_m_s
+
     def name_at(self, body: int, point_m: Array) -> str | None:
         """Of the object that has this point of one of the characters' patches."""
-        found = (patch for patch in self._patches.get(None, ()) if body in patch.ids)
+        found = (patch for own in self.of_characters for patch in own if body in patch.ids)
         return next((patch.name_at(point_m, self._time_s) for patch in found), None)
+
+    def _add(self, mask: int, prop: int | None = None) -> list[Patch]:
+        return [Patch(self._engine, group, mask, prop) for group in self._groups]
 
 
 class Patch:
     """Of one fixture that moves, in its frame; or of several that are still, in the first's."""
 
-    def __init__(self, engine: Engine, fixtures: list[Fixture], prop: int | None) -> None:
-        self._engine, self._fixtures, self._prop = engine, fixtures, prop
+    def __init__(
+        self, engine: Engine, fixtures: list[Fixture], mask: int, prop: int | None
+    ) -> None:
+        """It meets the groups in `mask`, or else just the prop."""
+        self._engine, self._fixtures, self._mask, self._prop = engine, fixtures, mask, prop
+        self.belt_m_s = np.zeros(3)
+        """How fast its surface runs, if it is a belt."""
         self._track = fixtures[0].track
         self._covered_m: Array | None = None
         self._triangles = [np.zeros(0, int)] * len(fixtures)
         """Each fixture's that it has."""
         self.ids: list[int] = []
 
-    def cover(self, boxes_m: Array, time_s: float) -> None:
+    def cover(self, box_m: Array, time_s: float) -> None:
         pose = self._track.at(time_s)
-        own_m, covered_m = pose.local_boxes_m(boxes_m), self._covered_m
-        if covered_m is not None:
-            reach_m = np.abs(own_m[:, 0] - covered_m[:, 0]) + own_m[:, 1]
-            if (reach_m <= covered_m[:, 1]).all():
-                return
-        own_m[:, 1] += _SLACK_M
+        own_m, covered_m = pose.local_box_m(box_m), self._covered_m
+        if covered_m is not None and all(abs(own_m[0] - covered_m[0]) + own_m[1] <= covered_m[1]):
+            return
+        own_m[1] += _SLACK_M
         self._covered_m, poses = own_m, list(self._poses(pose, time_s))
         wanted = [
-            fixture.pieces.triangles_in(each.local_boxes_m(own_m))
+            fixture.pieces.triangles_in(*each.local_box_m(own_m))
             for fixture, each in zip(self._fixtures, poses, strict=True)
         ]
         pairs = zip(wanted, self._triangles, strict=True)
@@ -113,6 +129,10 @@ class Patch:
     def move(self, time_s: float) -> None:
         if self._track.moves and self.ids:
             self._engine.place(self.ids, self._track.at(time_s))
+        elif self._fixtures[0].is_belt and self.ids:
+            self._engine.place(
+                self.ids, self._track.at(time_s)._replace(velocity_m_s=self.belt_m_s)
+            )
 
     def name_at(self, point_m: Array, time_s: float) -> str:
         def distance_m(fixture: Fixture, triangles: Array) -> float:
@@ -144,10 +164,8 @@ class Patch:
         body: int = engine.createMultiBody(0, shape)
         bounce = collider.bounce / FLESH_BOUNCE if self._prop is None else 1.0
         engine.changeDynamics(body, -1, lateralFriction=collider.friction, restitution=bounce)
-        if self._prop is None:
-            engine.setCollisionFilterGroupMask(body, -1, GROUND, CHARACTERS)
-        else:
-            engine.setCollisionFilterGroupMask(body, -1, 0, 0)
+        engine.setCollisionFilterGroupMask(body, -1, GROUND, self._mask)
+        if self._prop is not None:
             engine.let_collide((body, -1), (self._prop, -1), True)
         return body
 

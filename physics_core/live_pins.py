@@ -67,7 +67,7 @@ class Harness:
         )
         for link, body in puppet.body_of_link.items():
             if body and puppet.model.in_leg[body - 1]:
-                engine.setCollisionFilterGroupMask(*link, CHARACTERS, PROPS)
+                puppet.meet(link, PROPS)
 
     def carry(self, pelvis: Pose, step_s: float) -> None:
         lead_s = step_s / ERROR_REDUCTION
@@ -195,5 +195,4 @@ class LivePins:
             if other.multibody >= 0:
                 self._engine.let_collide(near, other, collide)
         if other.multibody < 0 and body.name.startswith(("hand", "forearm")):
-            mask = CHARACTERS | PROPS | GROUND * collide
-            self._engine.setCollisionFilterGroupMask(*own, CHARACTERS, mask)
+            puppet.meet(own, CHARACTERS | PROPS | GROUND * collide)

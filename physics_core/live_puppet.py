@@ -14,7 +14,7 @@ from .live_multibody import Link, Multibody, Seam
 from .rotations import Array
 from .seams import sections
 from .shot import GRAVITY_M_S2, PHYSICS_HZ
-from .world import ERROR_REDUCTION, Engine
+from .world import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS, Engine, own_group
 
 _TOE_DROOP_RAD, _TOE_LIFT_RAD = 0.4, 1.4
 """Toes lift as the foot points down, so that they meet the floor with their pads."""
@@ -33,8 +33,9 @@ def _read_links(model: Model, values: list[float]) -> list[Array]:
 class Puppet:
     """It starts in a state; then only forces move it."""
 
-    def __init__(self, engine: Engine, model: Model, state: State) -> None:
+    def __init__(self, engine: Engine, model: Model, state: State, character: int = 0) -> None:
         self.engine, self.model = engine, model
+        self._groups = CHARACTERS | own_group(character)
         self._ignored: frozenset[tuple[int, int]] = frozenset()
         self._braked: set[int] = set()
         self._slack_toe_nm = _SLACK_TOE_M * model.mass_kg * model.size
@@ -50,6 +51,8 @@ class Puppet:
         links = [Link(section.id, link) for section in built for link in section.links]
         self.links = [links[index] for index in self._order]
         """Each body's."""
+        for link in self.body_of_link:
+            self.meet(link, CHARACTERS | GROUND | PROPS if link in links else GROUND)
         cut = [section.bodies[0] - 1 for section in built[1:]]
         self._seams = {joint: Seam(engine, model, joint, self.links) for joint in cut}
         self.place(state)
@@ -134,6 +137,10 @@ class Puppet:
         if self._braked:
             joints = self.model.count - 1
             self.brake(state, np.zeros((joints, 3)), np.zeros(joints))
+
+    def meet(self, link: Link, groups: int) -> None:
+        """Has the link collide with only these groups."""
+        self.engine.setCollisionFilterGroupMask(*link, self._groups, groups)
 
     def ignore_collisions(self, pairs: frozenset[tuple[int, int]]) -> None:
         """Lets these pairs of bodies overlap, and no others but parent and child."""

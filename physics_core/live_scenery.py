@@ -29,6 +29,7 @@ class Survey:
         self._covered: list[list[float]] = []
         """The boxes last asked for: their low corners, then their high corners negated."""
         self._frictions = np.array([f.collider.friction for f in self._fixtures] + [FLOOR_FRICTION])
+        self._are_belts = np.array([fixture.is_belt for fixture in self._fixtures] + [True])
         if setting.floor_m is not None:
             self._engine.add_floor(setting.floor_m)
 
@@ -50,7 +51,7 @@ class Survey:
             self._covered = [[x - _SLACK_M for x in corners], *self._covered[:15]]
         for index in self._movers if known else range(len(self._fixtures)):
             pose, pieces = self._poses[index], self._fixtures[index].pieces
-            middle, half = pose.local_boxes_m(np.stack([high_m + low_m, high_m - low_m]) / 2)
+            middle, half = pose.local_box_m(np.stack([high_m + low_m, high_m - low_m]) / 2)
             for piece in pieces.within(middle - half, middle + half):
                 if piece not in self._loaded[index]:
                     self._load(index, piece)
@@ -60,7 +61,8 @@ class Survey:
             self._poses[index] = pose = self._fixtures[index].track.at(time_s)
             self._engine.place(list(self._loaded[index].values()), pose)
 
-    def probe(self, points_m: Array, depth_m: float) -> Surface:
+    def probe(self, points_m: Array, depth_m: float, belt_m_s: Array | None = None) -> Surface:
+        """A `Probe`. The endless floor and any other belts run at `belt_m_s`."""
         ends_m = points_m - depth_m * UP
         self._cover(ends_m.min(axis=0), points_m.max(axis=0))
         hits = self._engine.rayTestBatch(points_m.tolist(), ends_m.tolist())
@@ -69,6 +71,8 @@ class Survey:
         heights_m = np.where(found, points_m[:, 2] - depth_m * table[:, 1], -np.inf)
         normals = np.where(found[:, None], table[:, 2:], UP)
         velocities, turning = np.zeros((2, *points_m.shape))
+        if belt_m_s is not None:
+            velocities[found & self._are_belts[owners]] = belt_m_s
         for index in self._movers:
             on, pose = owners == index, self._poses[index]
             velocities[on] = pose.velocities_m_s(points_m[on] - depth_m * table[on, 1:2] * UP)

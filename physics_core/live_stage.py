@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,12 +45,13 @@ class LiveStage:
     def __init__(self, stage: Stage, start: Moment, time_s: float, pushes: Pushes) -> None:
         self._stage, self._pushes, setting = stage, pushes, stage.setting
         self._engine = engine = Engine(stage.shot.gravity_m_s2)
-        self._scenery = LivePatches(engine, setting, time_s)
+        self._scenery = LivePatches(engine, setting, time_s, len(stage.parts))
+        self._belts_m_s: Sequence[Array | None] = [None] * len(stage.parts)
         self._survey = None if setting.is_level else Survey(setting, time_s)
         self.states = [actor.state for actor in start.actors]
         self.puppets = [
-            Puppet(engine, part.model, state)
-            for part, state in zip(stage.parts, self.states, strict=True)
+            Puppet(engine, part.model, self.states[who], who)
+            for who, part in enumerate(stage.parts)
         ]
         self.props = LiveProps(engine, setting.solids, start.props, stage.shot.gravity_m_s2)
         self.pins = LivePins(stage.ties, start.grips, self.puppets, self.props)
@@ -65,7 +67,7 @@ class LiveStage:
         self._walled = False
         """Whether a character was against the side of some scenery on the last step."""
         self._loose = {*self.props.ids, *(own for puppet in self.puppets for own in puppet.ids)}
-        still = not (self._survey and self._survey.moves)
+        still = not (setting.has_belts or (self._survey and self._survey.moves))
         self._surveyed: dict[Hashable, Any] | None = {} if still else None
         self._felt = [actor.touches for actor in start.actors]
         """On the last tick."""
@@ -95,11 +97,16 @@ class LiveStage:
         ground = None
         if self._survey:
             self._survey.move(time_s)
-            ground = self._survey.probe
+            ground = partial(self._survey.probe, belt_m_s=self._belts_m_s[who])
         pinned, holding = self.pins.pinned(who), self.pins.holds(who)
         return Senses(
             ground, self._felt[who], pinned, steady_n, self._pushes[who], holding, self._surveyed
         )
+
+    def run_belts(self, velocities_m_s: Sequence[Array]) -> None:
+        """Sets how fast the surface of each character's belts runs, in a setting that has some."""
+        self._belts_m_s = velocities_m_s
+        self._scenery.run_belts(velocities_m_s)
 
     def take_touches(self) -> list[tuple[Touch, ...]]:
         """Each character's since this was last asked."""
@@ -212,16 +219,14 @@ class LiveStage:
         """Loads the scenery within reach. Returns whether each prop has any."""
         if not self._stage.setting.fixtures:
             return [False] * len(self.props.ids)
-        boxes_m = []
-        for puppet in self.puppets:
+        scenery = self._scenery
+        for puppet, patches in zip(self.puppets, scenery.of_characters, strict=True):
             low_m, high_m = puppet.centres[:, 0].min(axis=0), puppet.centres[:, 0].max(axis=0)
-            boxes_m.append(
-                [(high_m + low_m) / 2, (high_m - low_m) / 2 + _BODY_M * puppet.model.size]
-            )
-        self._scenery.cover(np.array(boxes_m))
+            half_m = (high_m - low_m) / 2 + _BODY_M * puppet.model.size
+            scenery.cover(patches, (high_m + low_m) / 2, half_m)
         props = zip(self.props.ids, self.props.rows, self._prop_reaches_m(TICK_S), strict=True)
         return [
-            self._scenery.cover(np.array([[row[:3], [reach_m] * 3]]), body)
+            scenery.cover(scenery.of_prop(body), row[:3], np.full(3, reach_m))
             for body, row, reach_m in props
         ]
 
@@ -318,7 +323,7 @@ class LiveStage:
                 _, own, other, link, _, point, _, normal, gap_m, force_n = contact[:10]
                 body, loose = puppet.body_of_link[own, link], other in self._loose
                 touch = Touch(body, point, normal, force_n * step_s, loose)
-                on_floor = other == self._scenery.floor
+                on_floor = other in self._scenery.floors
                 self._walled |= not (on_floor or loose or touch.supports)
                 if force_n > 0:
                     touches.append(touch)

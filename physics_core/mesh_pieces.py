@@ -39,18 +39,15 @@ class MeshPieces:
         used, indices = np.unique(triangles.ravel(), return_inverse=True)
         return self._vertices_m[used], indices
 
-    def triangles_in(self, boxes_m: Array) -> Array:
-        """Those whose bounds meet any of the boxes, each of which is a middle and half extents."""
-        found = [np.zeros(0, int)]
-        for middle_m, half_m in boxes_m:
-            low_m, high_m = middle_m - half_m, middle_m + half_m
-            if pieces := self.within(low_m, high_m):
-                near = np.add.outer(np.multiply(pieces, _PIECE_TRIANGLES), range(_PIECE_TRIANGLES))
-                near = near[near < len(self._triangles)]
-                corners_m = self.corners_m(near)
-                meets = (corners_m.min(axis=1) <= high_m) & (corners_m.max(axis=1) >= low_m)
-                found.append(near[meets.all(axis=1)])
-        return np.unique(np.concatenate(found))
+    def triangles_in(self, middle_m: Array, half_m: Array) -> Array:
+        """Those whose bounds meet this box, in the mesh's frame."""
+        low_m, high_m = middle_m - half_m, middle_m + half_m
+        firsts = _PIECE_TRIANGLES * np.array(self.within(low_m, high_m), int)
+        near = np.add.outer(firsts, np.arange(_PIECE_TRIANGLES))
+        near = near[near < len(self._triangles)]
+        corners_m = self.corners_m(near)
+        meets = (corners_m.min(axis=1) <= high_m) & (corners_m.max(axis=1) >= low_m)
+        return near[meets.all(axis=1)]
 
     def corners_m(self, triangles: Array) -> Array:
         """Of some that `triangles_in` gave, shape (triangles, 3, 3)."""

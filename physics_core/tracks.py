@@ -36,10 +36,10 @@ class Pose(NamedTuple):
     def velocities_m_s(self, points_m: Array) -> Array:
         return self.velocity_m_s + rot.cross(self.spin_rad_s, points_m - self.position_m)
 
-    def local_boxes_m(self, boxes_m: Array) -> Array:
-        """Boxes in the object's frame that hold these. Each is a middle and half extents."""
-        middles_m = (boxes_m[..., 0, :] - self.position_m) @ self.rotation
-        return np.stack([middles_m, boxes_m[..., 1, :] @ np.abs(self.rotation)], axis=-2)
+    def local_box_m(self, box_m: Array) -> Array:
+        """The box in the object's frame that holds this one. Each is a middle and half extents."""
+        middle_m = (box_m[0] - self.position_m) @ self.rotation
+        return np.stack([middle_m, box_m[1] @ np.abs(self.rotation)])
 
     @property
     def row(self) -> Array:

@@ -42,6 +42,11 @@ _IDLE_CLIENTS: list[int] = []
 _MOST_IDLE_CLIENTS, _NO_CLIENT = 2, -1
 
 
+def own_group(character: int) -> int:
+    """A further collision group, for the ground that only this character meets."""
+    return 16 << character % 26
+
+
 class Engine:
     """One client. Its other attributes are PyBullet's, with the functions bound to that client."""
 

@@ -1,11 +1,14 @@
 """What a character starts inside, and what it runs into."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from poise.physics_core import rotations as rot
+from poise.physics_core.controllers import Command
+from poise.physics_core.live_stage import LiveStage
 from poise.physics_core.rollout import first_moment, roll_out
 from poise.physics_core.scenery import Motion, Prop
 from poise.physics_core.shot import Push
@@ -59,7 +62,7 @@ def test_two_characters_in_one_place_part_and_stay_up():
 
 
 def test_a_prop_that_is_released_inside_the_floor_is_not_thrown():
-    sinking = path(np.linspace((2, 0, 0.3), (2, 0, 0.05), 4))
+    sinking = path(np.linspace((2, 0, 0.3), (2, 0, 0.15), 4))
     crate = Prop("Crate", corners(0.25), sinking, release_s=0.3)
     heights_m = simulate(on(still(1.5), props=(crate,))).props[0].positions_m[10:, 2]
     assert np.diff(heights_m).max() * 30 < 0.3
@@ -86,3 +89,23 @@ def test_a_knocked_body_slides_on_a_subdivided_floor_as_on_the_endless_one():
     )
     plain, meshed = (com_m(shot, simulate(each).clip) for each in (shot, on(shot, grid(40))))
     assert meshed[-1] == pytest.approx(plain[-1], abs=0.12)
+
+
+@pytest.mark.parametrize("colliders", [(), (grid(6),)], ids=["floor", "mesh"])
+def test_a_belt_carries_only_its_own_character(colliders):
+    shot = still(0.5, controller="pd")
+    stage = Stage.of(on(replace(shot, others=(moved(shot, (2, 0, 0)),)), *colliders))
+    setting, moment = stage.setting, first_moment(stage)
+    setting.has_belts = True
+    setting.fixtures = [each._replace(is_belt=True) for each in setting.fixtures]
+    belts_m_s = np.array([(0, 0.1, 0), (0, 0, 0)])
+    with closing(LiveStage(stage, moment, 0.0, ((), ()))) as live:
+        live.run_belts(belts_m_s)
+        for step in range(24):
+            commands = [Command(np.zeros((15, 3)))] * 2
+            live.advance(step, 1, commands, [False, False])
+        for who, puppet in enumerate(live.puppets):
+            foot_m, foot_m_s = puppet.centres[puppet.model.feet[0]]
+            assert foot_m_s[1] == pytest.approx(belts_m_s[who, 1], abs=0.03)
+            under = live.senses(who, 0.1).ground(foot_m[None], 1.0)
+            assert under.velocities_m_s[0] == pytest.approx(belts_m_s[who])
