@@ -9,7 +9,6 @@ import bpy
 from ..physics_core.bone_map import BoneMap
 from ..physics_core.errors import InputError
 from ..physics_core.fitting import fit_ragdoll, with_room_for
-from ..physics_core.lead_in import lead_in_samples
 from ..physics_core.ragdoll_edits import edited, idle_edits
 from ..physics_core.shot import ContactOverride, Shot
 from . import cues
@@ -152,9 +151,4 @@ def follower_job(member: Member, lead: Settings, first: Source, backdrop: Backdr
         for field, label in _LEAD_ONLY.items()
         if getattr(own, field) not in (getattr(Settings, field), getattr(lead, field))
     ]
-    if source.held_frame is None and (skipped := lead_in_samples(source.clip, source.roles)):
-        notices.append(
-            "The clip starts with a T-pose; to leave it out, start the first character's range "
-            f"on frame {source.clock.frame(skipped / source.clip.rate_hz)}."
-        )
     return replace(job, notices=(*job.notices, *notices))

@@ -11,6 +11,7 @@ import bpy
 
 from ..physics_core.directing import Span
 from ..physics_core.errors import InputError, require
+from ..physics_core.lead_in import lead_in_samples
 from ..physics_core.scenery import Scenery
 from . import cues, forces
 from .backdrop import ancestors, backdrop_of
@@ -68,6 +69,11 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
         clock = source.clock
         jobs = [character_job(members[0], source, backdrop)]
         jobs += [follower_job(member, settings, source, backdrop) for member in members[1:]]
+        if settings.frames is None and (start := _after_t_poses(jobs)):
+            later = replace(settings, frames=(start, clock.frames[1]))
+            job = prepare(armature, later, settings_for)
+            notice = f"A character starts with a T-pose, so the take starts on frame {start}."
+            return replace(job, notices=(notice, *job.notices))
         jobs = [with_route(*pair, backdrop) for pair in zip(members, jobs, strict=True)]
         tracks = Tracks(follow(backdrop, set(channels), source.frames), source.metres_per_unit)
 
@@ -89,6 +95,14 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
         prop_uids=tuple(prop.session_uid for prop in things.props),
         notices=(*first.notices, *notices, *forces.force_notices(settings)),
     )
+
+
+def _after_t_poses(jobs: Sequence[Job]) -> int | None:
+    """The frame by which the further characters have left theirs. The lead's is already cut."""
+    acted = (job.source for job in jobs[1:] if job.source.held_frame is None)
+    skipped = max((lead_in_samples(each.clip, each.roles) for each in acted), default=0)
+    clock = jobs[0].source.clock
+    return clock.frame(skipped / clock.rate_hz) if skipped else None
 
 
 def _solids(members: Sequence[Member]) -> Solids:

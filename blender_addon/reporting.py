@@ -24,6 +24,7 @@ from .timeline import Clock
 from .walk_reporting import walked
 
 _SLIDE_LEGS = 0.2
+_TRAVELS = "The ground ahead of the in-place cycle is uneven, so it is baked with its travel."
 
 
 def describe(
@@ -48,9 +49,7 @@ def describe(
         for bone, miss_m in posing.misses_m.items()
         if miss_m > TOLERANCE_M
     )
-    # A steered take is never in place, whether or not its clip is.
-    has_travelled = not take.in_place and (any(take.travel_m_s) or not shot.is_steered)
-    travelled = ("The in-place cycle was baked with its travel.",) if has_travelled else ()
+    is_forced_on = shot.in_place and not (take.in_place or shot.is_steered)
     diagnosis = tuple(
         Diagnosis(found.kind, frame(found.time_s), found.sentence(lambda s: f"frame {frame(s)}"))
         for found in diagnose(shot, take, scene)
@@ -85,7 +84,7 @@ def describe(
             *source.notices,
             *job.notices,
             *take.notices,
-            *travelled,
+            *[_TRAVELS] * is_forced_on,
             *_slides(shot, take, scene, frame),
             *misses,
             *(d.text for d in diagnosis),

@@ -44,6 +44,10 @@ class Part:
         """For a cycle: its last moments, repeated before its start."""
         self.settled: State | None = None
         """The state in which the lead-in leaves the body, once that has been simulated."""
+        self.in_place = True
+        """False for an in-place cycle that is to travel."""
+        self.belt_m_s = np.zeros(3)
+        """How its ground runs, if that is simulated to keep it on its spot."""
         self.ticks = max(reference.ticks, reference.last_tick + 1)
         self._lead: Part | None = None
         self.get_up: int | None = None

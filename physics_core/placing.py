@@ -38,7 +38,7 @@ def first_state(part: Part, tick: int = 0) -> State:
 def first_carriage(part: Part, floor_m: float, ground: Probe) -> Carriage:
     """On the clip's own floor; or on the ground under the start of a curve that it follows."""
     if not (part.course and part.course.points_m):
-        return Carriage(origin_m=floor_m * UP)
+        return Carriage(origin_m=floor_m * UP, velocity_m_s=part.belt_m_s)
     over_m = part.course.first_m + (floor_m - part.reference.first_ground_m) * UP
     found_m = ground(over_m[None] + HIGHEST_STEP_M * part.model.size * UP, _DEEPEST_M).heights_m[0]
     return part.course.start.raised(float(found_m) if np.isfinite(found_m) else floor_m, 0.0)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from .adrift import Adrift
 from .assist import needed_ceilings
+from .carriage import Carriage
 from .controllers import Carried, Controller, PoseFollower
 from .dynamics import State
 from .errors import require
@@ -25,10 +27,11 @@ from .placing import first_carriage, first_state, placed
 from .reference import Reference
 from .rotations import UP, Array, length
 from .senses import Probe, Senses, level_floor, pack_touches
-from .shot import PHYSICS_HZ, TICK_HZ
+from .shot import PHYSICS_HZ, TICK_HZ, TICK_S
 from .simbicon.walker import Walker
 from .stage import NO_ASSIST, Actor, Moment, Stage
 from .tracker import Tracker
+from .treadmill import belt_pace
 from .underfoot import Terrain
 
 _BLEW_UP = "The simulation blew up; lower the forces, or shorten or thicken the ragdoll's chains."
@@ -44,7 +47,10 @@ def first_moment(stage: Stage) -> Moment:
         actors = [_first_actor(stage, part, None) for part in stage.parts]
     else:
         with closing(Survey(stage.setting)) as survey:
-            actors = [_first_actor(stage, part, survey.probe) for part in stage.parts]
+            actors = [
+                _first_actor(stage, part, partial(survey.probe, belt_m_s=part.belt_m_s))
+                for part in stage.parts
+            ]
     return Moment(0, tuple(actors), keyed_rows(stage.setting.solids, 0), (None,) * len(stage.ties))
 
 
@@ -85,6 +91,10 @@ def stacked(actors: list[Actor]) -> State:
 
 
 def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor, ...]:
+    if live.has_belts:
+        paces = (belt_pace(tick * TICK_S, actor.fell_at_s) for actor in actors)
+        belts_m_s = (actor.controller.part.lead.belt_m_s for actor in actors)
+        live.run_belts([pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)])
     controllers = [actor.controller.fork() for actor in actors]
     senses = [live.senses(who, tick / TICK_HZ) for who in range(len(actors))]
     ignored = [_ignored(actor) for actor in actors]
@@ -107,11 +117,14 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
         require(math.isfinite(state.com_m.item(2)), _BLEW_UP)
         felt = felt._replace(touches=touches)
         controller = _limited(next_controller(controllers[who], step / PHYSICS_HZ, state, felt))
-        fallen = actors[who].fallen or _has_fallen(controller, step / PHYSICS_HZ, state, felt)
+        fell_at_s = actors[who].fell_at_s
+        if fell_at_s is None and _has_fallen(controller, step / PHYSICS_HZ, state, felt):
+            fell_at_s = (tick + 1) * TICK_S
         if who in live.harnesses:
             assist = live.harnesses[who].used()
         assist = NO_ASSIST if assist is None else assist
-        after.append(Actor(state, controller, assist, fallen, pack_touches(touches), ignored[who]))
+        packed = pack_touches(touches)
+        after.append(Actor(state, controller, assist, fell_at_s, packed, ignored[who]))
     return tuple(after)
 
 
@@ -120,7 +133,7 @@ def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
     state, terrain, aloft = first_state(part), Terrain(), False
     controller: Controller
     if shot.is_carried:
-        state = state._replace(com_m=state.com_m + floor_m * UP)
+        state = Carriage(origin_m=floor_m * UP, velocity_m_s=part.belt_m_s).to_world(state)
         return Actor(state, Carried(part, floor_m * UP))
     if ground is not None or abs(floor_m) > 1e-9 or part.course:
         ground = ground or level_floor

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from .dynamics import Model, State
 from .errors import require
 from .fields import Fields
 from .footprints import HIGHEST_STEP_M
+from .ground import LARGEST_DRIFT_M
 from .levelling import levelled
 from .live_pins import Grips, Tie
 from .live_scenery import Survey
@@ -26,6 +28,7 @@ from .setting import Setting
 from .shot import Shot, ticks_for
 from .simbicon.walking import Walking
 from .tracks import on_ticks
+from .treadmill import lay_belts
 
 NO_ASSIST = np.zeros((2, 3))
 _SAME_FLOOR_M = 0.05
@@ -41,11 +44,15 @@ class Actor(NamedTuple):
     controller: Controller
     assist: Array = NO_ASSIST
     """The force and torque that the tick before had."""
-    fallen: bool = False
-    """Whether it has fallen yet."""
+    fell_at_s: float | None = None
+    """When it first fell."""
     packed_touches: bytes = b""
     ignored: Pairs = frozenset()
     """The pairs of its own bodies that may overlap."""
+
+    @property
+    def fallen(self) -> bool:
+        return self.fell_at_s is not None
 
     @property
     def touches(self) -> tuple[Touch, ...]:
@@ -91,7 +98,7 @@ class Stage:
                 floor_m = _floor_m(shot, parts[0], setting, survey)
         else:
             parts = _parts(list(shot.characters), models, None)
-            floor_m = parts[0].reference.floor_m if shot.floor_m is None else shot.floor_m
+            floor_m = _own_floor_m(parts[0]) if shot.floor_m is None else shot.floor_m
             setting, floor_m = Setting(scenery, rate_hz, floor_m * UP), 0.0
         setting.floor_m = floor_m if scenery.floor else None
         ticks = parts[0].ticks
@@ -105,6 +112,8 @@ class Stage:
             for character, each in enumerate(shot.characters)
             for pin in each.pins
         ]
+        met = scenery.colliders or scenery.props or scenery.fields or ties or shot.others
+        lay_belts(setting, parts, alone=not met)
         return cls(shot, parts, setting, Fields(setting, shot.seed), ties)
 
     @classmethod
@@ -172,11 +181,20 @@ def _walking_part(shot: Shot, model: Model, character: int, survey: Survey | Non
     return Part(shot, model, reference, character, walking)
 
 
+def _own_floor_m(part: Part) -> float:
+    """The clip's; or the scene's height 0, if it starts hanging above that from a pin overhead."""
+    shot, floor_m = part.shot, part.reference.floor_m
+    heights_m = dict(zip(shot.ragdoll.names, shot.clip.positions_m[0, :, 2], strict=True))
+    held = (pin for pin in shot.pins if pin.held[0] and pin.to_object is not None)
+    hangs = any(heights_m[pin.body] > heights_m.get("head", math.inf) for pin in held)
+    return 0.0 if hangs and floor_m > LARGEST_DRIFT_M * part.model.size else floor_m
+
+
 def _floor_m(shot: Shot, lead: Part, setting: Setting, survey: Survey) -> float:
     if shot.floor_m is not None:
         return shot.floor_m - _UNDERLAY_M
-    reference = lead.reference
-    floor_m = 0.0 if abs(reference.floor_m) < _SAME_FLOOR_M else reference.floor_m
+    reference, floor_m = lead.reference, _own_floor_m(lead)
+    floor_m = 0.0 if abs(floor_m) < _SAME_FLOOR_M else floor_m
     feet_m = reference.balls_m[0, lead.model.soles if lead.model.paws else slice(None)].copy()
     feet_m[:, 2] = reference.first_ground_m + HIGHEST_STEP_M * lead.model.size
     lowest_m = min(floor_m, *(fixture.lowest_m for fixture in setting.fixtures))

@@ -43,12 +43,10 @@ def take_of(stage: Stage, branches: list[Branch], cpu_s: float) -> Take:
 
 def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Take:
     shot, reference, who = stage.shot.characters[part.character], part.reference, part.character
-    scenery = stage.shot.scenery
-    met = scenery.colliders or scenery.props or stage.ties or stage.shot.others
-    in_place = (shot.in_place and not met and not shot.is_steered) or not reference.travel_m_s.any()
     actors = [moment.actors[who] for moment in branches[-1].moments]
-    fell_at_s = next((tick * TICK_S for tick, actor in enumerate(actors) if actor.fallen), None)
-    travel_m = belt_run_s(shot.clip.times_s, fell_at_s)[:, None] * reference.travel_m_s * in_place
+    fell_at_s = actors[-1].fell_at_s
+    unrun_m_s = (reference.travel_m_s + part.belt_m_s) * part.in_place
+    travel_m = belt_run_s(shot.clip.times_s, fell_at_s)[:, None] * unrun_m_s
     offsets_m = stage.setting.origin_m - travel_m
 
     def ticked(branch: Branch) -> Clip:
@@ -77,7 +75,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         planted=_planted(actors)[ticks] if part.walking else reference.planted[ticks],
         travel_m_s=as_vector(reference.travel_m_s),
         cpu_s=cpu_s,
-        in_place=in_place,
+        in_place=part.in_place,
         source_times_s=None if part.walking else _source_times_s(actors, shot.clip, reference),
         falls_s=falls_s,
         get_ups_s=_beginnings_s(actors, Gathering, Gathering),
