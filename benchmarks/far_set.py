@@ -1,4 +1,4 @@
-"""What a large set that the character never nears adds to a bake: `python -m benchmarks.far_set`."""
+"""What a large set that is never neared adds to a bake: `python -m benchmarks.far_set`."""
 
 from __future__ import annotations
 

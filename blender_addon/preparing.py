@@ -42,7 +42,6 @@ def prepare_saved(armature: Any, settings_for: SettingsFor = settings_of) -> Job
     Its one change to the scene is to move assist keys that were put into a take to the controls.
     """
     require_rig(armature)
-    catch_up(bpy.context.scene.objects)
     cast = cast_of(armature)
     for member in cast:
         adopt_assist_keys(member, takes_of(member))
@@ -50,8 +49,9 @@ def prepare_saved(armature: Any, settings_for: SettingsFor = settings_of) -> Job
 
 
 def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = settings_of) -> Job:
-    """Reads the armature, and whatever the settings join to it, into a shot. Changes nothing."""
+    """Reads the armature, and whatever the settings join to it, into a shot. Changes no motion."""
     started = time.perf_counter()
+    catch_up(bpy.context.scene.objects)
     members = _members(Member(armature, settings), settings_for)
     cast = [member.armature for member in members]
     things = _solids(members)

@@ -68,9 +68,8 @@ def _ground_ahead_m(part: Part, setting: Setting) -> Array:
     if not np.isfinite(found_m[0]):
         return np.zeros(0)
     rises_m = (found_m - found_m[0]) / size
-    return found_m[
-        np.logical_and.accumulate((rises_m < HIGHEST_STEP_M) & (rises_m > -DEEPEST_STEP_M))
-    ]
+    walkable = (rises_m < HIGHEST_STEP_M) & (rises_m > -DEEPEST_STEP_M)
+    return found_m[np.logical_and.accumulate(walkable)]
 
 
 def _is_level(heights_m: Array, part: Part) -> bool:

@@ -43,7 +43,7 @@ def test_it_stays_in_place_on_a_floor_with_a_wall_ahead():
 
 def test_a_ball_hits_it_where_it_is_seen_and_one_on_the_floor_is_not_carried_off():
     shot = treadmill()
-    thrown = path(np.outer(np.clip(shot.clip.times_s - 1, None, 0), (-8, 0, 0)) + (1, 0, 1.35))
+    thrown = path(np.add((1, 0, 1.35), np.outer(np.minimum(shot.clip.times_s - 1, 0), (-8, 0, 0))))
     props = ball(thrown, mass_kg=2, release_s=0.9), ball(Motion.still((-2, 1, 0.1)))
     take = simulate(on(shot, props=props))
     assert take.in_place and take.hits_s[0] == pytest.approx(1.1, abs=0.06)
