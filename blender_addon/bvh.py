@@ -54,7 +54,7 @@ class _BrokenError(Exception):
 
 
 def clean_bvh(content: bytes, name: str) -> Bvh:
-    text = "\n".join(decoded(content, name).translate(_PADDING).splitlines())
+    text = "\n".join(decoded(content, name, "cp932").translate(_PADDING).splitlines())
     try:
         return _clean(_COMMENT.sub("", text), name)
     except _BrokenError as fault:

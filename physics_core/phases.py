@@ -24,7 +24,7 @@ from .part import Part
 from .placing import terrain_under
 from .plane import flat
 from .rotations import UP
-from .senses import Senses
+from .senses import Senses, level_floor
 from .shot import ticks_in
 from .simbicon.walker import Walker
 from .tracker import Tracker
@@ -38,6 +38,8 @@ _LEAST_TO_STAND, _ENOUGH_TO_STAND = 0.15, 0.3
 """Of the legs' strength."""
 _LIFTED_S = 0.1
 _LANDING_CROUCH_M = 0.25
+_HIGHEST_LANDING_M = 3.5
+"""Of the centre of mass over the ground. From higher, it does not try to land on its feet."""
 _LYING_AS_ASKED = 0.6
 
 
@@ -95,8 +97,9 @@ def _after_adrift(adrift: Adrift, time_s: float, state: State, senses: Senses) -
     tilt_rad, strong = _tilt_rad(part, int(clock), state), part.cue(time_s).legs >= _ENOUGH_TO_STAND
     if not standing_on:
         dropping = not senses.pinned and state.com_m_s[2] < 0
-        toppled = dropping and tilt_rad > _FALLEN_TILT_RAD
-        return _falling(part, state, time_s) if toppled else adrift
+        below = (senses.ground or level_floor)(state.com_m[None], _HIGHEST_LANDING_M * model.size)
+        hopeless = tilt_rad > _FALLEN_TILT_RAD or below.heights_m[0] == -np.inf
+        return _falling(part, state, time_s) if dropping and hopeless else adrift
     height_m = state.com_m[2] - min(touch.point_m[2] for touch in standing_on)
     on_feet = all(touch.body in model.paws for touch in standing_on)
     if not on_feet or is_down(part, clock, state, height_m):

@@ -91,9 +91,9 @@ def stacked(actors: list[Actor]) -> State:
 
 
 def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor, ...]:
-    if live.has_belts:
+    belts_m_s = [actor.controller.part.lead.belt_m_s for actor in actors]
+    if any(map(np.count_nonzero, belts_m_s)):
         paces = (belt_pace(tick * TICK_S, actor.fell_at_s) for actor in actors)
-        belts_m_s = (actor.controller.part.lead.belt_m_s for actor in actors)
         live.run_belts([pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)])
     controllers = [actor.controller.fork() for actor in actors]
     senses = [live.senses(who, tick / TICK_HZ) for who in range(len(actors))]

@@ -19,11 +19,13 @@ from .scale import leg_length
 from .shot import GRAVITY_M_S2
 from .skeleton import Clip, Roles, is_humanoid
 
-_RATES_HZ = {120.0: 0.0, 60.0: 1.0, 30.0: 1.5, 24.0: 3.0, 100.0: 3.0, 240.0: 4.0}
+_RATES_HZ = {120.0: 0.0, 60.0: 1.0, 30.0: 1.5, 24.0: 3.0, 100.0: 3.0, 240.0: 8.0}
 """Those of capture systems, each with the misfit that it starts with for being less common."""
 _LEAST_SPEED_UP = 1.9
 _PROOF, _PROOF_IF_SUSPECT = 16.0, 5.5
 """How much less misfit another rate must have, in squared standard deviations."""
+_STROLLING = 2.5
+"""More for a small speed-up, since a real stroll is nearly that slow."""
 
 _PASSING_S = 0.15
 """A step's length over the speed at which the feet pass, for an adult."""
@@ -75,6 +77,7 @@ def natural_rate_hz(
         clues, proof = clues + manner, _PROOF_IF_SUSPECT
     floating = math.sqrt(max(GRAVITY_M_S2 / max(gravity_m_s2, 0.1), 1))
     as_it_is = min(misfit(clues, clip.rate_hz), misfit(clues, floating * clip.rate_hz))
+    proof += _STROLLING * (best_hz < 3 * clip.rate_hz)
     is_proven = as_it_is - misfit(clues, best_hz) - tried_hz.get(best_hz, 0) > proof
     return best_hz if is_proven else clip.rate_hz
 
@@ -124,11 +127,11 @@ def _turning_back(clip: Clip, roles: Roles) -> _Clue | None:
     for lag in lags:
         moves_m = joints_m[lag:] - joints_m[:-lag]
         changes.append(np.mean((moves_m[lag:] - moves_m[:-lag]) ** 2) / np.mean(moves_m**2 + 1e-18))
-    steadiest = int(np.argmin(changes))  # Over shorter lags, noise is all that moves.
-    rising = np.maximum.accumulate(changes[steadiest:])
-    if rising[0] > 1:
+    if min(changes) > 1:
         return None
-    seconds = float(np.interp(1, rising, lags[steadiest:])) / clip.rate_hz
+    steady = int(np.argmax(np.less(changes, 1)))  # Over shorter lags, noise is all that moves.
+    rising = np.maximum.accumulate(changes[steady:])
+    seconds = float(np.interp(1, rising, lags[steady:])) / clip.rate_hz
     return _Clue(seconds / _for_size(_TURNING_BACK_S, leg_length(clip, roles)), 0.48)
 
 

@@ -66,10 +66,9 @@ def test_only_uneven_ground_ahead_makes_it_travel():
 
 @pytest.mark.parametrize("short", [0, 0.4, 1])
 def test_a_cycle_is_known_even_if_it_stops_short_of_its_first_pose(short):
-    shot = captured("walk", 1)
-    samples = len(shot.clip.times_s) - 1
-    step = samples / (30 + short)
-    clip = signals.sampled(shot.clip, step * np.arange(31), 30 / step)
+    shot = captured("walk", 2)
+    step = len(shot.clip.times_s) // 2 / (30 + short)
+    clip = signals.sampled(shot.clip, 10 + step * np.arange(31), 30 / step)
     assert period_samples(clip, 1.0) == pytest.approx(30 + short, abs=0.15)
     assert period_samples(signals.sampled(shot.clip, np.arange(25.0), 30), 1.0) is None
 

@@ -12,7 +12,7 @@ from poise.physics_core.roles import find_roles
 from poise.physics_core.rotations import from_vector
 from poise.physics_core.scale import infer_metres_per_unit, mistaken_up
 from poise.physics_core.skeleton import Clip
-from poise.physics_core.tempo import fitting_speed
+from poise.physics_core.tempo import natural_rate_hz
 from rigs import BONES, HUMAN, posed, swaying
 
 SPELLINGS = {
@@ -174,5 +174,7 @@ def test_slow_motion_is_noticed_with_the_speed_that_fits():
 
     skeleton, clip = posed(samples=400, angles=walking, rate_hz=120)
     roles = find_roles(skeleton, clip)
-    assert fitting_speed(clip, roles) is None
-    assert fitting_speed(replace(clip, rate_hz=24), roles) == pytest.approx(5, abs=0.5)
+    assert natural_rate_hz(clip, roles) == 120
+    assert natural_rate_hz(replace(clip, rate_hz=24), roles) == 120
+    # On a small enough world, people do walk that slowly.
+    assert natural_rate_hz(replace(clip, rate_hz=24), roles, gravity_m_s2=0.4) == 24
