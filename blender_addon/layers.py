@@ -70,7 +70,7 @@ def own_strips(owner: Any) -> list[Any]:
 
 
 def references(owner: Any) -> list[Any]:
-    """The layer's take, once for each of the note and an unedited strip that point at it."""
+    """The layer's take, once for each pointer to it: the note's, and an unedited strip's."""
     take = _laid(owner).actions.get(_PHYSICS)
     return [take] * ((_LAID in owner) + sum(strip.action == take for strip in own_strips(owner)))
 

@@ -153,6 +153,7 @@ def choose(owner: Any, take: Any | None) -> None:
         leaving.append(owner)
     for other in (*staying, *leaving):
         require_switchable(other)
+    for other in (*staying, *leaving):
         for listed in _listed(other):
             ownership.preserve(source_of(listed).action)
     for other in leaving:

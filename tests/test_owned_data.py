@@ -170,8 +170,9 @@ def test_an_untouched_take_is_still_spare_after_saving(rig, tmp_path, output):
 
 def copied(rig):
     track = rig.animation_data.nla_tracks.new()
-    track.strips.new("Poise Physics.001", 3, strip_named(rig, "Poise Physics").action)
-    return "Poise Physics.001"
+    strip = track.strips.new("", 3, strip_named(rig, "Poise Physics").action)
+    strip.name = "Poise Physics.001"
+    return strip.name
 
 
 def moved(rig):
@@ -192,8 +193,9 @@ def swapped(rig):
 
 def joined_by_another(rig):
     track = rig.animation_data.nla_tracks["Poise Source"]
-    track.strips.new("Wave", 50, track.strips[0].action.copy())
-    return "Wave"
+    strip = track.strips.new("", 50, track.strips[0].action.copy())
+    strip.name = "Wave"
+    return strip.name
 
 
 @pytest.mark.parametrize("edit", [copied, moved, repeated, swapped, joined_by_another])
@@ -317,6 +319,8 @@ def test_a_source_that_another_rig_plays_keeps_its_names_for_that_rig(rig):
 
 @pytest.mark.parametrize("name", ["format1", "format2"])
 def test_an_older_file_keeps_its_source_when_its_take_is_deleted(rig, name):
+    if name == "format2" and bpy.app.version < (4, 4):
+        pytest.skip("a later Blender saved it, and this one crashes on it")
     rig = load_file(Path(__file__).with_name("data") / f"{name}.blend")[0]
     source = rig.poise.result.source_action
     bpy.data.actions.remove(takes.showing(rig))
