@@ -14,6 +14,7 @@ from .controllers import Command
 from .dynamics import State
 from .fields import areas_m2
 from .joint_stops import JointStops
+from .live_multibody import Link
 from .live_overlaps import LiveOverlaps
 from .live_patches import FLESH_BOUNCE, LivePatches
 from .live_pins import Harness, LivePins
@@ -62,8 +63,6 @@ class LiveStage:
         self._strain = self._past_stops(TICK_S)
         """How far the last steps went into things or past stops; above 1 is too far."""
         self._overlaps = LiveOverlaps(engine, self.puppets, self.props)
-        self._may_start_inside = not self._is_bare or len(self.puppets[0].ids) > 1
-        """A long tail may reach through even a bare floor."""
         self._walled = False
         """Whether a character was against the side of some scenery on the last step."""
         self._loose = {*self.props.ids, *(own for puppet in self.puppets for own in puppet.ids)}
@@ -77,6 +76,11 @@ class LiveStage:
             if setting.solids or any(fixture.collider.bounce for fixture in setting.fixtures):
                 for link in puppet.links:
                     engine.changeDynamics(*link, restitution=FLESH_BOUNCE)
+        self._may_start_inside = (
+            bool(setting.fixtures or setting.solids)
+            or self._is_crowded(0.0)
+            or any(len(puppet.ids) > 1 for puppet in self.puppets)  # a long tail, in the floor
+        )
         self.harnesses = {
             who: Harness(puppet)
             for who, puppet in enumerate(self.puppets)
@@ -122,9 +126,8 @@ class LiveStage:
         for puppet, shot in zip(self.puppets, self._stage.shot.characters, strict=True):
             names |= dict.fromkeys(puppet.ids, shot.name)
         depths_m: dict[str, float] = {}
-        for _, _, other, _, _, _, point_m, _, gap_m, *_ in self._engine.contacts(
-            self.puppets[who].ids
-        ):
+        for contact in self._engine.contacts(self.puppets[who].ids):
+            _, _, other, _, _, _, point_m, _, gap_m = contact[:9]
             name = names.get(other, self._scenery.name_at(other, np.array(point_m)))
             if name is not None:
                 depths_m[name] = max(depths_m.get(name, 0.0), -gap_m)
@@ -321,7 +324,7 @@ class LiveStage:
         for puppet, touches in zip(self.puppets, self._touches, strict=True):
             for contact in self._engine.contacts(puppet.ids):
                 _, own, other, link, _, point, _, normal, gap_m, force_n = contact[:10]
-                body, loose = puppet.body_of_link[own, link], other in self._loose
+                body, loose = puppet.body_of_link[Link(own, link)], other in self._loose
                 touch = Touch(body, point, normal, force_n * step_s, loose)
                 on_floor = other in self._scenery.floors
                 self._walled |= not (on_floor or loose or touch.supports)

@@ -2,10 +2,15 @@
 
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from poise.blender_addon import properties
+from poise.blender_addon.importing import load_file
+from poise.blender_addon.job import prepare
+from poise.blender_addon.settings import Settings
 from poise.physics_core import rotations as rot
 from poise.physics_core.chains import Chain
 from poise.physics_core.dynamics import Model, State
@@ -23,6 +28,7 @@ from test_creatures import animal, creature
 from test_muscles import hinge_angles
 from test_ragdoll_edits import built, chain
 
+HORSE = Path(__file__).parents[2] / "shared" / "mocap" / "creatures" / "horse.glb"
 TAIL = (chain("Tail", "Hips", (0, 0.2, 0), (0, 0.055, -0.01), 16),)
 ROPE = (chain("Rope", "Hips", (0, 0.2, 0), (0, 0.03, 0), 60),)
 HAIR = tuple(
@@ -184,3 +190,13 @@ def test_too_many_bodies_are_refused():
     ragdoll = standing(0.1).ragdoll
     with pytest.raises(InputError, match=r"112 bodies.*limit of 100"):
         Model(replace(ragdoll, bodies=7 * ragdoll.bodies))
+
+
+@pytest.mark.skipif(not HORSE.exists(), reason="needs the downloaded rigs")
+def test_the_horse_walks():
+    properties.register()
+    (armature,) = load_file(HORSE)
+    shot = prepare(armature, Settings(action="Walk")).shot
+    take = simulate(shot)
+    assert len(shot.ragdoll.bodies) > 31
+    assert take.fell_at_s is None and take.pose_error_m < 0.02
