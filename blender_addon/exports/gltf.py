@@ -15,7 +15,8 @@ from .scene import Conventions, ExportScene
 
 CONVENTIONS = Conventions(metres_per_unit=1.0, world_from_top=np.eye(4))
 _JSON_AT, _CHUNK_HEADER = 20, 8
-_FLOAT, _POINTER = 5126, "KHR_animation_pointer"
+_FLOATS = {"componentType": 5126, "type": "SCALAR"}
+_POINTER = "KHR_animation_pointer"
 
 
 def write_glb(stage: ExportScene, path: Path) -> None:
@@ -62,27 +63,15 @@ def _add_curves(
     document: dict[str, Any], binary: bytearray, curves: dict[tuple[str, str], Array]
 ) -> None:
     """Each is an extra of its node, which a channel of the clip points at."""
-    (clip,), accessors, views = (
-        document["animations"],
-        document["accessors"],
-        document["bufferViews"],
-    )
-    times = max(
-        (sampler["input"] for sampler in clip["samplers"]), key=lambda at: accessors[at]["count"]
-    )
+    (clip,) = document["animations"]
+    accessors, views = document["accessors"], document["bufferViews"]
+    times = max((each["input"] for each in clip["samplers"]), key=lambda at: accessors[at]["count"])
     nodes = {node["name"]: at for at, node in enumerate(document["nodes"])}
     for (node, name), values in curves.items():
         document["nodes"][nodes[node]].setdefault("extras", {})[name] = float(values[0])
         views.append({"buffer": 0, "byteOffset": len(binary), "byteLength": 4 * len(values)})
         binary += values.astype("<f4").tobytes()
-        accessors.append(
-            {
-                "bufferView": len(views) - 1,
-                "componentType": _FLOAT,
-                "count": len(values),
-                "type": "SCALAR",
-            }
-        )
+        accessors.append({"bufferView": len(views) - 1, "count": len(values), **_FLOATS})
         clip["samplers"].append({"input": times, "output": len(accessors) - 1})
         pointer = f"/nodes/{nodes[node]}/extras/{name.replace('~', '~0').replace('/', '~1')}"
         target = {"path": "pointer", "extensions": {_POINTER: {"pointer": pointer}}}

@@ -53,8 +53,8 @@ class Skeleton:
         """Where each armature stands in the rest pose."""
         self.index: dict[tuple[Any, str], int] = {}
         """The joint of each armature's bone."""
-        tips = [(*bone.tail_local, 1) for bone in armature.data.bones]
-        self.size = float(length(np.ptp(tips @ rest_from_object[:3].T, axis=0)))
+        ends = [(*end, 1) for b in armature.data.bones for end in (b.head_local, b.tail_local)]
+        self.size = float(length(np.ptp(ends @ rest_from_object[:3].T, axis=0)))
 
     def add_bones(self, armature: Any, played: Recording, carrying: set[str], above: int) -> None:
         """`carrying` names the bones that something follows. The top bones go under `above`."""
