@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import bpy
 
 from ..backdrop import is_animated
+from ..visibility import rendered_objects
 
 GEOMETRY = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _CARRYING = ("CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE")
@@ -37,7 +38,7 @@ def with_followers(owners: Sequence[Any]) -> dict[Any, Anchor | None]:
         and (anchor := next((a for a in anchors if a.leader in found), None))
     }:
         found |= ready
-    rendered = set(_rendered(bpy.context.view_layer.layer_collection))
+    rendered = set(rendered_objects())
     kept: dict[Any, Anchor | None] = {}
     for each, anchor in found.items():
         shows = each in rendered and each.type in (*GEOMETRY, "EMPTY")
@@ -101,10 +102,3 @@ def _bone_anchors(armature: Any) -> Iterator[Anchor]:
                 led.setdefault(anchor.leader, set()).update(each.name for each in below)
     deforming = {bone.name for bone in armature.data.bones if bone.use_deform}
     return (first[leader] for leader in led if 2 * len(led[leader] & deforming) > len(deforming))
-
-
-def _rendered(layer: Any) -> Iterator[Any]:
-    if not layer.collection.hide_render:
-        yield from (o for o in layer.collection.objects if not (o.hide_render or layer.exclude))
-        for child in layer.children:
-            yield from _rendered(child)
