@@ -108,7 +108,6 @@ def ramp_and_kerb() -> None:
 def hang() -> None:
     rig = _actor(motions.hang(4.5, let_go_s=2))
     rig.location.z = 0.35
-    rig.poise.use_floor, rig.poise.floor_z = True, 0
     grip = directing.add_pin(rig, "hand.R", end=61).handle.location
     sets.add_rod("Bar", grip - Vector((1.2, 0, 0)), grip + Vector((1.2, 0, 0)), radius=0.018)
     sets.add_studio(eye=(3, -6, 1.7), target=(0, 0, 1.25))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from .playback import Playback, playing_now
 from .reading import Source, read_rig
 from .settings import Settings
 from .solids import sort_solids
+from .takes import report_of
 
 ADULT_HEIGHT_M = 1.8
 _UNDER_SCENERY_M = 0.005
@@ -44,8 +46,8 @@ class Actor(NamedTuple):
         result = armature.poise.result
         bones = tuple((row.role, row.bone) for row in result.bones if row.role in ROLES)
         name = action.name if action else None
-        settings = Settings(name, frames, controller="passive", floor_z=result.floor_z, bones=bones)
-        source = read_rig(armature, settings)
+        settings = Settings(name, controller="passive", floor_z=result.floor_z, bones=bones)
+        source = read_rig(armature, replace(settings, time_scale=1.0), key_frames=frames)
         ragdoll, bone_map = fit_ragdoll(
             source.skeleton, source.clip, source.roles, skin=source.skin
         )
@@ -76,6 +78,10 @@ class FilmSet:
         self.actors, self.frames, self._backdrop = actors, frames, backdrop
         saved = cast_of(actors[0].armature)[0].poise
         self._solids = sort_solids(saved.scenery, [actor.armature for actor in actors])
+        if report := report_of(saved.result.take_action):
+            met = filter(None, map(bpy.context.scene.objects.get, report.inferred.scenery))
+            fixed = dict.fromkeys((*self._solids.fixed, *met))
+            self._solids = replace(self._solids, fixed=tuple(fixed))
         self.has_scenery = bool(self._solids.fixed)
         self._scene = backdrop.at(frames[0]).scene.original
         self.unit = max(actor.size / actor.source.metres_per_unit for actor in actors)

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..physics_core.cropping import span_samples
 from ..physics_core.diagnosis import diagnose
+from ..physics_core.pose_error import pose_error_m
 from ..physics_core.ragdoll import EXTRA
 from ..physics_core.rotations import Array, length
 from ..physics_core.scale import leg_length
 from ..physics_core.shot import Shot, Take
 from ..physics_core.signals import spans
-from ..physics_core.takes import pose_error_m
 from .baking import TOLERANCE_M
 from .character_job import Job
 from .posing import Posing

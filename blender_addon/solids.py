@@ -11,6 +11,7 @@ import bpy
 
 from ..physics_core.scenery import Collider
 from .backdrop import ancestors, followed_by, is_animated
+from .visibility import rendered_objects
 
 _SOLID_TYPES = ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD")
 _CARRYING = ("CHILD_OF", "COPY_TRANSFORMS")
@@ -77,7 +78,7 @@ def with_unlisted(
     Add Selected and a thrown ball share one collection, so props alone are no choice of scenery.
     """
     chosen = collection is not None and bool(listed.fixed or not listed.props)
-    rendered = set() if chosen else set(_rendered(bpy.context.view_layer.layer_collection))
+    rendered = set() if chosen else set(rendered_objects())
     colliders = {o for o in bpy.context.scene.objects if _is_collider(o)}
     shapes = {
         bone.custom_shape
@@ -121,13 +122,6 @@ def _is_collider(candidate: Any) -> bool:
         or bool(candidate.rigid_body and candidate.rigid_body.type == "PASSIVE")
         or any(modifier.type == "COLLISION" for modifier in candidate.modifiers)
     )
-
-
-def _rendered(layer: Any) -> Iterator[Any]:
-    if not (layer.exclude or layer.collection.hide_render):
-        yield from (found for found in layer.collection.objects if not found.hide_render)
-        for child in layer.children:
-            yield from _rendered(child)
 
 
 def _skins(candidate: Any) -> set[Any]:

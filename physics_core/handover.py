@@ -12,14 +12,17 @@ from .cropping import span_samples
 from .cycles import period_samples
 from .directing import regions_of
 from .dynamics import Model
+from .pose_error import pose_error_m
 from .rotations import Array
 from .scenery import Motion, Prop
 from .shot import Shot, Take, Trace
 from .signals import smoothstep
 from .skeleton import Clip
-from .takes import pose_error_m
 
 _BLEND_IN_S = 0.3
+_CLOSING_S = 0.75
+"""Only the end of a cycle is bent to close it, so the rest is as in a take that is hit later."""
+_ROOT_MOTION_M = 0.2
 _CLIMB_M = 0.04
 """A take whose ground rises or falls by more cannot end as it starts."""
 _SEAM_S = 0.25
@@ -106,14 +109,17 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     if shot.loop and (samples.start == 0 or samples.stop == count):
         joined = _closed(joined, whole, source.rate_hz)
     clip = joined.clip(model, source.rate_hz)
+    closing_s = min(_CLOSING_S, times_s[-1]) if closing else times_s[-1]
+    closing_share = smoothstep(1 - (times_s[-1] - times_s) / closing_s)
     if closing:
-        open_m, clip = clip.positions_m, _as_closed_as(joined, whole).clip(model, source.rate_hz)
-        take = replace(take, closed_by_m=float(rot.length(clip.positions_m - open_m).max()))
+        closed = _as_closed_as(joined, whole, closing_share, model.size).clip(model, source.rate_hz)
+        moved_m = float(rot.length(closed.positions_m - clip.positions_m).max())
+        clip, take = closed, replace(take, closed_by_m=moved_m)
     take = replace(take, clip=clip, pose_error_m=pose_error_m(shot, clip, samples))
     if take.toes_rad is not None:
         toes_rad = take.toes_rad * [f"leg.{side}" not in shot.animated for side in "LR"]
         if closing or (shot.loop and not partial):
-            toes_rad += np.outer(smoothstep(times_s / times_s[-1]), toes_rad[0] - toes_rad[-1])
+            toes_rad += np.outer(closing_share, toes_rad[0] - toes_rad[-1])
         take = replace(take, toes_rad=np.maximum(toes_rad, 0))
     if shot.loop:
         take = replace(take, source_times_s=None)
@@ -133,7 +139,9 @@ def _with_animated(shot: Shot, model: Model, source: _Poses, simulated: Clip) ->
 
 def _should_close(shot: Shot, take: Take) -> bool:
     """Whether the source is a cycle, from which nothing but the tracking has parted the take."""
-    directed = shot.is_steered or any(keys is not None for keys in vars(shot.keys).values())
+    directed = shot.is_steered or any(
+        keys is not None and (keys != 1).any() for keys in vars(shot.keys).values()
+    )
     disturbed = take.hits_s or take.source_times_s is not None or not take.in_place
     if directed or disturbed or not (shot.keep_closed and shot.tracks):
         return False
@@ -143,11 +151,13 @@ def _should_close(shot: Shot, take: Take) -> bool:
     return bool(level) and period_samples(shot.clip, size) is not None
 
 
-def _as_closed_as(poses: _Poses, source: _Poses) -> _Poses:
+def _as_closed_as(poses: _Poses, source: _Poses, share: Array, size: float) -> _Poses:
     """With its last pose as far from its first as the source's is."""
-    wanted = poses.at([0]).moved(source.at([0]).gap_to(source.at([-1])))
-    share = smoothstep(np.linspace(0, 1, len(poses.local)))[:, None, None]
-    return poses.moved(share * poses.at([-1]).gap_to(wanted))
+    own = source.at([0]).gap_to(source.at([-1]))
+    gap = poses.at([-1]).gap_to(poses.at([0]).moved(own))
+    # A cycle with root motion loops however far it gets, and making that up would slide its feet.
+    gap[0, 0, 3:5] *= rot.length(own[0, 0, 3:5]) < _ROOT_MOTION_M * size
+    return poses.moved(share[:, None, None] * gap)
 
 
 def _closed(poses: _Poses, source: _Poses, rate_hz: float) -> _Poses:

@@ -18,13 +18,13 @@ from .hazards import hazards
 from .learned import likeness
 from .part import Part
 from .parting import overlap_notices
-from .plane import flat
+from .pose_error import pose_error_m
 from .ragdoll import as_vector
 from .reference import Reference
 from .rollout import stacked
 from .rotations import Array
 from .scenery import Motion
-from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Shot, Take, Trace
+from .shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Take, Trace
 from .simbicon.walker import Walker
 from .skeleton import Clip
 from .stage import Actor, Stage
@@ -88,26 +88,6 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
             *overlap_notices(stage, branches[0].moments[0], who),
         ),
     )
-
-
-def pose_error_m(shot: Shot, clip: Clip, samples: slice = slice(None)) -> float:
-    """The mean distance of a clip's joints from the source's, relative to the pelvis.
-
-    Passive chains are left out, since they are not meant to follow it.
-    """
-    if shot.controller == "simbicon":
-        return 0.0
-    apart_m = (_unturned_m(clip, shot) - shot.clip.positions_m)[samples]
-    driven = [body.strength > 0 for body in shot.ragdoll.bodies]
-    return float(rot.length(apart_m[:, driven] - apart_m[:, :1]).mean())
-
-
-def _unturned_m(clip: Clip, shot: Shot) -> Array:
-    """The take's joints. A steered one is first turned to face as its source does."""
-    if not shot.is_steered:
-        return clip.positions_m
-    turns = flat(clip.rotations[:, 0, :, 0]) * flat(shot.clip.rotations[:, 0, :, 0]).conj()
-    return clip.positions_m @ rot.from_vector(np.angle(turns)[:, None] * rot.UP)
 
 
 def _sampled(source: Clip, branches: list[Branch], ticked: list[Clip]) -> Clip:

@@ -82,6 +82,11 @@ def test_the_addon_starts_no_thread_and_leaves_the_import_path_alone():
         assert "sys.path" not in path.read_text(encoding="utf-8"), path.name
 
 
+def test_registering_leaves_the_engine_out_of_blender():
+    script = "import os, sys, poise; poise.register(); os._exit('pybullet' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
 def test_the_worker_and_the_command_start_without_blender_or_the_learn_extra():
     modules = "poise.physics_core.worker, poise.physics_core.simulation, poise.blender_addon.cli"
     heavy = BLENDER | DECODER | LEARNING

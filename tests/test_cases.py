@@ -1,7 +1,5 @@
 """Rigs and scenes of the kinds that break such tools, each taken through a whole bake."""
 
-import re
-
 import bpy
 import numpy as np
 import pytest
@@ -69,16 +67,6 @@ def test_one_motion_gives_one_result_at_any_rate(tmp_path, plain_m, rate_hz):
     columns = joints_m.reshape(len(joints_m), -1).T
     resampled = [np.interp(np.arange(len(plain_m)) / 30, times_s, column) for column in columns]
     np.testing.assert_allclose(np.transpose(resampled).reshape(plain_m.shape), plain_m, atol=0.005)
-
-
-def test_capture_at_a_fifth_of_its_rate_gets_the_speed_that_fits(walker):
-    animate(walker, "walk", cycles=3)
-    assert prepare(walker, Settings()).source.notices == ()
-    bpy.context.scene.render.fps_base *= 5
-    (notice,) = prepare(walker, Settings()).source.notices
-    assert "too slow for gravity" in notice
-    # People's own cadences differ by this much.
-    assert 5 / 1.5 < int(re.search(r"(\d+)× its speed", notice)[1]) < 5 * 1.5
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,7 @@ def rehearsal_stage(shot: Shot, seconds: float) -> Stage:
             floor_m=None if shot.scenery.colliders else shot.floor_m,
             contacts=shot.contacts,
             gravity_m_s2=(0.0, 0.0, shot.gravity_m_s2[2]),
+            keep_closed=False,
         )
     )
 
