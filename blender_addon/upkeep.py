@@ -7,6 +7,8 @@ from typing import Any
 import bpy
 
 from . import ownership, playback, properties, renaming, takes
+from .control_properties import CONTROL_FIELDS
+from .ragdoll_properties import saved_edits, store_edits
 from .renaming import Names
 
 _RESULT_ACTIONS = ("source_action", "take_action")
@@ -46,6 +48,8 @@ def _rename(rigs: list[Any], names: Names) -> None:
     all_takes = {take for rig in rigs for take in takes.takes_of(rig)}
     holders = [*rigs, *all_takes]
     sources = {source for holder in holders if (source := playback.noted_source(holder))}
+    saved = [rig.poise for rig in rigs if properties.is_registered()]
+    sources |= {row.action for each in saved for row in (each, *each.get_ups) if row.action}
     actions = all_takes | sources
     users = bpy.data.user_map(subset=list(actions), value_types={"OBJECT", "ACTION"})
     for action in (*all_takes, *(sources - all_takes)):
@@ -62,8 +66,22 @@ def _rename(rigs: list[Any], names: Names) -> None:
         playback.move_held(holder, lambda path: renaming.renamed_path(path, names))
         takes.rename_in_report(holder, names)
     for rig in rigs if properties.is_registered() else ():
-        for row in (*rig.poise.bones, *rig.poise.result.bones):
-            row.bone = names.get(row.bone, row.bone)
+        _rename_in_settings(rig, names)
+
+
+def _rename_in_settings(rig: Any, names: Names) -> None:
+    saved, controls = rig.poise, rig.poise_controls
+    rows = (*saved.bones, *saved.result.bones, *saved.pushes, *saved.pins)
+    pins = (pin for other in bpy.data.objects if other.pose for pin in other.poise.pins)
+    for holder, field in (
+        *((row, "bone") for row in rows),
+        *((pin, "target_bone") for pin in pins if pin.target == rig),
+        *((controls, field) for field in CONTROL_FIELDS.values()),
+    ):
+        if (old := getattr(holder, field)) in names:
+            setattr(holder, field, names[old])
+    if rig.poise_ragdoll:
+        store_edits(rig, saved_edits(rig).renamed(lambda bone: names.get(bone, bone)))
 
 
 def _repoint(holders: list[Any], old: Any, new: Any) -> None:
@@ -71,7 +89,8 @@ def _repoint(holders: list[Any], old: Any, new: Any) -> None:
         _replace_in(holder, old, new)
         if hasattr(holder, "poise"):
             saved = holder.poise
-            for group, name in ((saved, "action"), *((saved.result, n) for n in _RESULT_ACTIONS)):
+            rows = ((row, "action") for row in (saved, *saved.get_ups))
+            for group, name in (*rows, *((saved.result, n) for n in _RESULT_ACTIONS)):
                 if getattr(group, name) == old:
                     setattr(group, name, new)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -45,20 +45,20 @@ class RagdollEdits:
     def on(self, names: Sequence[str]) -> RagdollEdits:
         """The same edits, with bones spelled as on a rig with these names."""
 
-        def respelled(bone: str) -> str:
-            return namesake(bone, self.prefix, names)
+        respelled = self.renamed(lambda bone: namesake(bone, self.prefix, names))
+        return replace(respelled, prefix=rig_prefix(names))
 
-        return RagdollEdits(
-            tuple((role, respelled(bone)) for role, bone in self.bones),
-            tuple(
-                replace(edit, body=EXTRA + respelled(edit.body.removeprefix(EXTRA)))
+    def renamed(self, new_name: Callable[[str], str]) -> RagdollEdits:
+        return replace(
+            self,
+            bones=tuple((role, new_name(bone)) for role, bone in self.bones),
+            bodies=tuple(
+                replace(edit, body=EXTRA + new_name(edit.body.removeprefix(EXTRA)))
                 if edit.body.startswith(EXTRA)
                 else edit
                 for edit in self.bodies
             ),
-            tuple(replace(chain, bone=respelled(chain.bone)) for chain in self.chains),
-            rig_prefix(names),
-            self.file,
+            chains=tuple(replace(chain, bone=new_name(chain.bone)) for chain in self.chains),
         )
 
     def missing_bones(self, names: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import poise
-from poise.blender_addon import takes
+from poise.blender_addon import directing, ragdoll_editing, takes
 from poise.blender_addon.importing import load_file
 from poise.blender_addon.job import finish, prepare, show
 from poise.blender_addon.settings import Settings
@@ -293,6 +293,18 @@ def test_the_source_and_every_take_follow_renamed_bones(rig, tmp_path, rename, o
     bpy.ops.poise.show_take(take=earlier)
     assert motion(rig, joints) == pytest.approx(take, abs=1e-4)
     assert rig.poise.result.bones["pelvis"].bone == joints[0]
+
+
+def test_get_ups_and_settings_follow_a_renamed_bone(rig):
+    get_up = directing.add_get_up(rig, rig.animation_data.action.copy()).action
+    ragdoll_editing.edit_body(rig, "+Hips", mass=2)
+    rig.poise_controls.head = directing.add_pin(rig).bone = "Hips"
+    bake(rig)
+    rig.data.bones["Hips"].name = "Pelvis"
+    bpy.context.view_layer.update()
+    assert 'pose.bones["Pelvis"].location' in {path for path, _ in keys(rig, get_up)}
+    assert [edit.body for edit in ragdoll_editing.edits_of(rig).bodies] == ["+Pelvis"]
+    assert rig.poise_controls.head == rig.poise.pins[0].bone == "Pelvis"
 
 
 def test_simulate_straight_after_a_renaming_reads_the_source(rig):
