@@ -69,10 +69,14 @@ def test_the_engine_gives_back_the_state_that_it_was_given(chains):
             assert read == pytest.approx(expected, abs=0.005)
 
 
-@pytest.mark.parametrize("chains", [TAIL, ROPE, HAIR], ids=["tail", "rope", "hair"])
-def test_a_humanoid_with_driven_chains_stands_and_follows_its_clip(chains):
+@pytest.mark.parametrize(
+    ("chains", "error_m"),
+    [(TAIL, 0.003), (ROPE, 0.015), (HAIR, 0.003)],
+    ids=["tail", "rope", "hair"],
+)
+def test_a_humanoid_with_driven_chains_stands_and_follows_its_clip(chains, error_m):
     take = simulate(with_chains(chains, 0.7, driven=True))
-    assert take.fell_at_s is None and take.pose_error_m < 0.015
+    assert take.fell_at_s is None and take.pose_error_m < error_m
 
 
 def test_a_creature_of_forty_bodies_stands():
