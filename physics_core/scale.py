@@ -10,7 +10,6 @@ from .skeleton import SIDES, Clip, Roles, is_humanoid
 
 _PLAUSIBLE_LEG_M = (0.3, 1.3)
 """From a small child or a stylised adult to a giant."""
-_ADULT_LEG_M, _CAPTURE_UNITS_M = (0.68, 1.05), (0.01, 0.001)
 _PLAUSIBLE_CREATURE_LEG_M, _USUAL_CREATURE_LEG_M = (0.06, 3.0), 0.5
 _LEG_PER_EXTENT = 0.4
 _UPRIGHT_COSINE = 0.85
@@ -32,8 +31,7 @@ def leg_length(clip: Clip, roles: Roles) -> float:
 
 
 def infer_metres_per_unit(leg_units: float, stated_m: float, humanoid: bool = True) -> float:
-    """The stated unit if the figure is human-sized in it; or centimetres or millimetres, if it is
-    an adult in those; or else the unit that makes an average adult.
+    """The stated unit if the figure is human-sized in it, or else the one that makes an adult.
 
     A creature may be any size, so one that is far off is taken to be off by a power of ten.
     """
@@ -42,11 +40,7 @@ def infer_metres_per_unit(leg_units: float, stated_m: float, humanoid: bool = Tr
         tens = round(np.log10(_USUAL_CREATURE_LEG_M / (leg_units * stated_m)))
         return stated_m if low <= leg_units * stated_m <= high else float(stated_m * 10.0**tens)
     low, high = _PLAUSIBLE_LEG_M
-    if low <= leg_units * stated_m <= high:
-        return stated_m
-    low, high = _ADULT_LEG_M
-    metric = (unit_m for unit_m in _CAPTURE_UNITS_M if low <= leg_units * unit_m <= high)
-    return next(metric, HUMAN_LEG_M / leg_units)
+    return stated_m if low <= leg_units * stated_m <= high else HUMAN_LEG_M / leg_units
 
 
 def mistaken_up(clip: Clip, roles: Roles) -> Array | None:

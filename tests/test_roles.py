@@ -137,7 +137,7 @@ def test_a_quadruped_is_refused():
 
 @pytest.mark.parametrize(
     ("leg_units", "stated_m", "leg_m"),
-    [(0.6, 1, 0.6), (80, 0.01, 0.8), (2, 1, 0.85), (190, 1, 0.85), (92, 1, 0.92)],
+    [(0.6, 1, 0.6), (80, 0.01, 0.8), (2, 1, 0.85), (190, 1, 0.85)],
 )
 def test_only_an_implausible_size_is_rescaled(leg_units, stated_m, leg_m):
     assert leg_units * infer_metres_per_unit(leg_units, stated_m) == pytest.approx(leg_m)
