@@ -32,7 +32,7 @@ def shown(graph: Any, owners: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
     """
     for found in graph.object_instances if owners else ():
         owner = owners.get((found.parent if found.is_instance else found.object).original)
-        if owner is not None and found.object.type == "MESH":
+        if owner is not None and found.object.type == "MESH" and not _is_hidden_part(found):
             yield owner, found
 
 
@@ -56,6 +56,13 @@ def read_meshes(graph: Any, owners: Mapping[Any, Any], wanted: Wanted) -> dict[P
         piece = owner, tuple(found.persistent_id) if moves_on_its_own(found) else None
         parts.setdefault(piece, []).append(placed)
     return {piece: _joined(meshes) for piece, meshes in parts.items()}
+
+
+def _is_hidden_part(found: Any) -> bool:
+    """Of an instanced collection. Geometry nodes render their instances of a hidden object."""
+    return found.is_instance and bool(
+        found.parent.instance_collection and found.object.original.hide_render
+    )
 
 
 def moves_on_its_own(found: Any) -> bool:

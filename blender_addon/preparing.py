@@ -86,6 +86,11 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
     )
     if settings.use_scene_gravity:
         shot = replace(shot, gravity_m_s2=scene_gravity(source.frames[0]))
+        require(
+            shot.gravity_m_s2[2] <= 0 or not any(each.balances for each in shot.characters),
+            "The scene's gravity points up, so nobody can stand; point it down, or turn off "
+            "Scene > Scenery > Scene Gravity.",
+        )
     shot, notices = SceneryReader(things, sources, clock, source.metres_per_unit).dressed(shot)
     return replace(
         first,

@@ -26,6 +26,7 @@ from .tracks import MATRIX, follow
 _LIGHTEST_KG = 0.01
 _DEEPEST_DROP_M = 10.0
 _CHANGING = "Scenery that changes shape or size is taken as on the first frame: {}."
+_MISSING = "The library of {} is missing, so there is nothing there to touch."
 _PASSED = "The source passes through {}, so the take does too; to stop it, set Solid to Always."
 
 
@@ -45,6 +46,7 @@ class SceneryReader:
         colliders: list[Collider] = []
         left_out = {"Scenery that a character carries is left out: {}.": set(self.solids.worn)}
         left_out[_CHANGING] = set(loose.changing)
+        left_out[_MISSING] = set(filter(_is_missing, bpy.context.scene.objects))
         if self.solids.fixed or self.solids.rendered:
             colliders = self._colliders(shot, left_out)
         notices = [why.format(listed(objects)) for why, objects in left_out.items() if objects]
@@ -141,6 +143,10 @@ def _collider(shapes: Shapes, piece: Piece, kept: Array) -> Collider:
     owner, saved = piece[0], surface_of(piece[0])
     vertices_m = shapes.in_object_m(vertices, motion)
     return Collider(owner.name, vertices_m, triangles, motion, saved.friction, saved.bounce)
+
+
+def _is_missing(found: Any) -> bool:
+    return any(each and each.is_missing for each in (found, found.data, found.instance_collection))
 
 
 def _is_dynamic(body: Any) -> bool:

@@ -97,7 +97,7 @@ def with_unlisted(
     return replace(
         listed,
         fixed=tuple(_by_name([*listed.fixed, *(o for o in free if o in colliders)])),
-        rendered=tuple(o for o in free if o not in colliders),
+        rendered=tuple(o for o in free if o not in colliders and not _is_fog(o)),
     )
 
 
@@ -121,6 +121,16 @@ def _is_collider(candidate: Any) -> bool:
         surface_of(candidate).solid == "always"
         or bool(candidate.rigid_body and candidate.rigid_body.type == "PASSIVE")
         or any(modifier.type == "COLLISION" for modifier in candidate.modifiers)
+    )
+
+
+def _is_fog(candidate: Any) -> bool:
+    """Whether its materials have a volume and no surface."""
+    trees = (slot.material and slot.material.node_tree for slot in candidate.material_slots)
+    outputs = [tree and tree.get_output_node("ALL") for tree in trees]
+    return bool(outputs) and all(
+        each and each.inputs["Volume"].is_linked and not each.inputs["Surface"].is_linked
+        for each in outputs
     )
 
 

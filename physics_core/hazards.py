@@ -9,6 +9,7 @@ from contextlib import closing
 import numpy as np
 
 from . import signals
+from .adrift import Adrift
 from .fields import areas_m2
 from .footprints import DEEPEST_STEP_M
 from .live_scenery import Survey
@@ -32,9 +33,15 @@ def hazards(
     stage: Stage, part: Part, actors: Sequence[Actor], falls_s: Sequence[float]
 ) -> Iterator[Hazard]:
     """The likeliest for each fall that has one, and each stand of the clip on what is not there."""
+    hangs = any(pin.held[0] for pin in part.shot.pins)
+    if isinstance(actors[0].controller, Adrift) and not hangs:
+        with closing(Survey(stage.setting)) as survey:
+            gap_m = _feet_m(part, actors[0]) - _ground_m(survey, actors[0])
+        if gap_m < _DEEPEST_M:
+            yield Hazard("unsupported", 0.0, gap_m)
     raised_m = part.reference.raised_m[: len(actors)]
     for start, end in signals.spans(raised_m > 0):
-        if start > 0 or not actors[1].touches:
+        if start > 0:
             yield Hazard("unsupported", start * TICK_S, float(raised_m[start:end].max()))
     for fall in map(ticks_in, falls_s):
         ticks = range(max(fall - ticks_in(_BEFORE_S), 0), fall + 1, _EVERY_TICKS)
@@ -42,7 +49,7 @@ def hazards(
             found = (
                 _drop(survey, part, actors, ticks)
                 or _field(stage, part, actors, ticks)
-                or _ground(survey, part, actors, ticks)
+                or _footing(survey, part, actors, ticks)
             )
         gravity_m_s2 = stage.shot.gravity_m_s2
         if found is None and (any(gravity_m_s2[:2]) or not has_earths_gravity(part.model)):
@@ -53,15 +60,25 @@ def hazards(
 
 def _drop(survey: Survey, part: Part, actors: Sequence[Actor], ticks: range) -> Hazard | None:
     """Its feet are on their ground, or where they start, and there is none under its body."""
-    model, feet_m = part.model, -_DEEPEST_M
+    feet_m = -_DEEPEST_M
     for tick in (*ticks, min(ticks[-1] + ticks_in(_AFTER_S), len(actors) - 1)):
-        state, borne = actors[tick].state, any(touch.supports for touch in actors[tick].touches)
-        if borne or tick == 0:
-            feet_m = model.origins_m(state.rotations, state.com_m)[:, 2].min()
-        depth_m = min(feet_m - survey.probe(state.com_m[None], _DEEPEST_M).heights_m[0], _DEEPEST_M)
-        if depth_m > DEEPEST_STEP_M * model.size:
-            return Hazard("drop", min(tick, ticks[-1]) * TICK_S, float(depth_m))
+        if tick == 0 or any(touch.supports for touch in actors[tick].touches):
+            feet_m = _feet_m(part, actors[tick])
+        depth_m = min(feet_m - _ground_m(survey, actors[tick]), _DEEPEST_M)
+        if feet_m > -_DEEPEST_M and depth_m > DEEPEST_STEP_M * part.model.size:
+            return Hazard("drop", min(tick, ticks[-1]) * TICK_S, depth_m)
     return None
+
+
+def _feet_m(part: Part, actor: Actor) -> float:
+    """The height of the lowest point of its body."""
+    model, state = part.model, actor.state
+    balls_m = model.ball_centres_m(state.rotations, model.origins_m(state.rotations, state.com_m))
+    return float((balls_m[:, 2] - model.ball_radii_m).min())
+
+
+def _ground_m(survey: Survey, actor: Actor) -> float:
+    return float(survey.probe(actor.state.com_m[None], _DEEPEST_M).heights_m[0])
 
 
 def _field(stage: Stage, part: Part, actors: Sequence[Actor], ticks: range) -> Hazard | None:
@@ -83,7 +100,7 @@ def _field(stage: Stage, part: Part, actors: Sequence[Actor], ticks: range) -> H
     return found if strong.any() else None
 
 
-def _ground(survey: Survey, part: Part, actors: Sequence[Actor], ticks: range) -> Hazard | None:
+def _footing(survey: Survey, part: Part, actors: Sequence[Actor], ticks: range) -> Hazard | None:
     """What it stood on was slippery, or moving, or uneven."""
     found: dict[str, Hazard] = {}
     heights_m: list[float] = []

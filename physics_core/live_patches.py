@@ -127,12 +127,12 @@ class Patch:
         self._engine.place(self.ids, pose)
 
     def move(self, time_s: float) -> None:
-        if self._track.moves and self.ids:
-            self._engine.place(self.ids, self._track.at(time_s))
-        elif self._fixtures[0].is_belt and self.ids:
-            self._engine.place(
-                self.ids, self._track.at(time_s)._replace(velocity_m_s=self.belt_m_s)
-            )
+        is_belt = self._fixtures[0].is_belt
+        if self.ids and (self._track.moves or is_belt):
+            pose = self._track.at(time_s)
+            if is_belt:
+                pose = pose._replace(velocity_m_s=pose.velocity_m_s + self.belt_m_s)
+            self._engine.place(self.ids, pose)
 
     def name_at(self, point_m: Array, time_s: float) -> str:
         def distance_m(fixture: Fixture, triangles: Array) -> float:

@@ -71,12 +71,12 @@ class Survey:
         heights_m = np.where(found, points_m[:, 2] - depth_m * table[:, 1], -np.inf)
         normals = np.where(found[:, None], table[:, 2:], UP)
         velocities, turning = np.zeros((2, *points_m.shape))
-        if belt_m_s is not None:
-            velocities[found & self._are_belts[owners]] = belt_m_s
         for index in self._movers:
             on, pose = owners == index, self._poses[index]
             velocities[on] = pose.velocities_m_s(points_m[on] - depth_m * table[on, 1:2] * UP)
             turning[on] = pose.spin_rad_s
+        if belt_m_s is not None:
+            velocities[found & self._are_belts[owners]] += belt_m_s
         return Surface(heights_m, normals, velocities, turning, self._frictions[owners])
 
     def _load(self, index: int, piece: int) -> None:

@@ -23,6 +23,10 @@ _UNDERFOOT_M = 0.1
 _STILL_M_S = 0.5
 _OPENING_M = 0.6
 """How far around the body a wall gives way, if it is in one mesh with the ground."""
+_GRAZING_M, _ROOM_M = 0.04, 2.5
+_LEANED_ON_M = 0.7
+"""An arm that goes into something wider is only resting on it."""
+_TRUNK, _LEG, _ARM = range(3)
 _LEVEL = 1 / np.hypot(1, STEEPEST)
 
 
@@ -31,15 +35,18 @@ class Sweep(NamedTuple):
 
     samples: Array
     points_m: Array
-    """Shape (looks, points, 3): the joints, then the centres of the bodies."""
+    """Shape (looks, points, 3): the joints, the centres of the bodies, and the soles' pads."""
     bones: Array
     """Pairs of points."""
-    in_leg: Array
-    """For each point, whether it is below a hip."""
+    parts: Array
+    """For each point: `_TRUNK`, `_LEG` or `_ARM`."""
     soles_m: Array
     """Shape (looks, feet, pads, 3)."""
     standing: Array
     """For each look and foot, whether that is at rest."""
+    legs_m: Array
+    """On every sample, the centres of the balls that make up the legs."""
+    radii_m: Array
     size: float
 
     @classmethod
@@ -47,16 +54,25 @@ class Sweep(NamedTuple):
         model, clip = Model(shot.ragdoll), shot.clip
         samples = np.arange(0, len(clip.times_s), max(round(clip.rate_hz / _LOOKS_HZ), 1))
         turns, joints_m = clip.rotations[samples], clip.positions_m[samples]
-        points_m = np.concatenate([joints_m, joints_m + rot.rotate(turns, model.centres_m)], axis=1)
-        bodies = np.arange(model.count)
-        bones = np.r_[np.c_[model.parents, bodies[1:]], np.c_[bodies, bodies + model.count]]
+        balls_m, bodies = model.ball_centres_m(turns, joints_m), np.arange(model.count)
+        centres_m = joints_m + rot.rotate(turns, model.centres_m)
+        points_m = np.concatenate([joints_m, centres_m, balls_m[:, model.soles]], axis=1)
+        owners = np.r_[bodies, bodies, model.ball_bodies[model.soles]]
+        bones = np.c_[np.r_[model.parents, owners[model.count :]], 1 : len(owners)]
+        parts = np.where(np.append(False, model.in_leg), _LEG, _TRUNK)
+        parts[np.append(False, model.in_arm)] = _ARM
+
         pads = model.pads if model.feet else model.soles[:, None]
-        soles_m = model.ball_centres_m(turns, joints_m) - model.ball_radii_m[:, None] * UP
+        soles_m = (balls_m - model.ball_radii_m[:, None] * UP)[:, pads]
         feet_m = clip.positions_m[:, model.ball_bodies[pads[:, 0]]]
         standing = rot.length(signals.rate_of_change(feet_m, clip.rate_hz))[samples] < _STILL_M_S
         standing[0] = True  # The feet of a cycle that walks on the spot are never at rest.
-        in_leg = np.tile(np.append(False, model.in_leg), 2)
-        return cls(samples, points_m, bones, in_leg, soles_m[:, pads], standing, model.size)
+        of_legs = parts[model.ball_bodies] == _LEG
+        legs_m = model.ball_centres_m(clip.rotations, clip.positions_m)[:, of_legs]
+        return cls(
+            *(samples, points_m, bones, parts[owners], soles_m, standing),
+            *(legs_m, model.ball_radii_m[of_legs], model.size),
+        )
 
 
 def solid_triangles(collider: Collider, kinds: Array, sweeps: Sequence[Sweep]) -> Array:
@@ -64,26 +80,32 @@ def solid_triangles(collider: Collider, kinds: Array, sweeps: Sequence[Sweep]) -
 
     Triangles of one kind belong to one mesh, or to its instances. A mesh that a clip passes through
     is left out whole. Ground that a clip stands on is kept, since feet adapt to it, and only its
-    walls are opened.
+    walls are opened, unless it moves: then it carries the character, who never reaches them.
     """
     corners_m = collider.vertices_m[collider.triangles]
-    lows_m, highs_m = corners_m.min(axis=1), corners_m.max(axis=1)
+    faces = _Faces(corners_m, corners_m.min(axis=1), corners_m.max(axis=1))
     normals = rot.unit(rot.cross(*np.diff(corners_m, axis=1).swapaxes(0, 1)))
-    level = normals @ collider.motion.rotations[0, 2] > _LEVEL
-    faces = _Faces(corners_m, lows_m, highs_m)
-    solid, crossed, ground = np.ones(len(kinds), bool), set(), set()
+    rising = normals @ collider.motion.rotations[0, 2]
+    width_m = np.sort(np.ptp(collider.vertices_m, axis=0))[1]
+    # A room may be a cube with its faces outward, but nobody stands on the bottom of a crate.
+    floors = (np.abs(rising) if width_m > _ROOM_M else rising) > _LEVEL
+    opened, crossed, ground = np.zeros(len(kinds), bool), set(), set()
     for sweep in sweeps:
-        points_m = _in_object(sweep.points_m, collider, sweep.samples)
-        for pairs_m, in_leg in _lines(points_m, sweep):
+        for pairs_m, parts in _lines(_in_object(sweep.points_m, collider, sweep.samples), sweep):
+            if width_m > _LEANED_ON_M:
+                pairs_m, parts = pairs_m[parts != _ARM], parts[parts != _ARM]
             lines, triangles = faces.crossed_by(pairs_m)
             crossed |= set(kinds[triangles].tolist())
-            if len(through_m := pairs_m[lines[~in_leg[lines]]].reshape(-1, 3)):
-                opening_m = _OPENING_M * sweep.size
-                near = faces.within(through_m.min(0) - opening_m, through_m.max(0) + opening_m)
-                solid[near] &= level[near]
+            if len(through_m := pairs_m[lines[parts[lines] == _TRUNK]].reshape(-1, 3)):
+                margin_m = _OPENING_M * sweep.size
+                low_m, high_m = through_m.min(axis=0) - margin_m, through_m.max(axis=0) + margin_m
+                opened[faces.within(low_m, high_m)] = True
+        if width_m < _LEANED_ON_M and _is_kicked(collider, sweep):
+            crossed |= set(kinds.tolist())
         if crossed:
-            ground |= _stood_on(collider, faces, np.where(level, kinds, -1), sweep)
-    return solid & ~np.isin(kinds, list(crossed - ground))
+            ground |= _stood_on(collider, faces, np.where(floors, kinds, -1), sweep)
+    opened &= (np.abs(rising) <= _LEVEL) & (not collider.motion.moves)
+    return ~opened & ~np.isin(kinds, list(crossed - ground))
 
 
 class _Faces(NamedTuple):
@@ -122,11 +144,18 @@ def _lines(points_m: Array, sweep: Sweep) -> Iterator[tuple[Array, Array]]:
     for start in range(0, len(points_m), _LOOKS_AT_ONCE):
         some_m = points_m[start : start + _LOOKS_AT_ONCE + 1]
         ways_m = np.stack([some_m[:-1], some_m[1:]], axis=2)
-        bones_in_leg = np.tile(sweep.in_leg[sweep.bones].any(axis=1), len(some_m))
+        of_bones = np.tile(sweep.parts[sweep.bones[:, 1]], len(some_m))
         yield (
             np.concatenate([some_m[:, sweep.bones].reshape(-1, 2, 3), ways_m.reshape(-1, 2, 3)]),
-            np.append(bones_in_leg, np.tile(sweep.in_leg, len(ways_m))),
+            np.append(of_bones, np.tile(sweep.parts, len(ways_m))),
         )
+
+
+def _is_kicked(collider: Collider, sweep: Sweep) -> bool:
+    """A small thing can slip between the lines of a sweep, and still trip the character."""
+    legs_m = _in_object(sweep.legs_m, collider, np.arange(len(sweep.legs_m)))
+    nearest_m = legs_m.clip(collider.vertices_m.min(axis=0), collider.vertices_m.max(axis=0))
+    return bool((rot.length(legs_m - nearest_m) < sweep.radii_m + _GRAZING_M * sweep.size).any())
 
 
 def _stood_on(collider: Collider, faces: _Faces, kinds: Array, sweep: Sweep) -> set[int]:

@@ -96,12 +96,13 @@ def _placed_whole(
 
 
 def _unspun(part: Part, state: State) -> State:
-    """With no angular momentum. A walk's comes and goes with each step, but lasts in the air."""
+    """With no tendency to tip. A walk's comes and goes with each step, but lasts in the air."""
     model, rotations = part.model, state.rotations
     each_axis = np.repeat(rot.IDENTITY[:, None], model.count, axis=1)
     spins_rad_s = np.concatenate([each_axis, state.spins_rad_s[None]])
     momenta = model.angular_momentum(np.repeat(rotations[None], 4, axis=0), spins_rad_s)
-    return state._replace(spins_rad_s=state.spins_rad_s - np.linalg.solve(momenta[:3], momenta[3]))
+    tipping_rad_s = np.linalg.solve(momenta[:3], momenta[3] * (1 - UP))
+    return state._replace(spins_rad_s=state.spins_rad_s - tipping_rad_s)
 
 
 def _on_treads(part: Part, state: State, terrain: Terrain, tick: int) -> State:

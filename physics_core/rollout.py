@@ -35,7 +35,7 @@ from .treadmill import belt_pace
 from .underfoot import Terrain
 
 _BLEW_UP = "The simulation blew up; lower the forces, or shorten or thicken the ragdoll's chains."
-_SETTLED_M = 0.05
+_SETTLED_M = 0.025
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 
 
@@ -194,11 +194,12 @@ def _rehearse(part: Part) -> Array:
 
 
 def _settled(part: Part, lead_in: Reference) -> State | None:
-    """Back on the clip's path. None if the lead-in ends too far from the pose to start from."""
+    """Back on the clip's path. None if the lead-in ends too far from the clip to start from."""
     last, model = _alone(Stage.bare(part, lead_in))[-1], part.model
     state, wanted = last.state, first_state(part)
     apart_m = model.offsets(state.rotations)[0] - model.offsets(wanted.rotations)[0]
-    if last.fallen or length(apart_m).mean() > _SETTLED_M * model.size:
+    astray_m = max(length(apart_m).mean(), length(state.com_m - wanted.com_m) / 2)
+    if last.fallen or astray_m > _SETTLED_M * model.size:
         return None
     return state._replace(com_m=np.where(UP, state.com_m, wanted.com_m))
 

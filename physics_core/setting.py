@@ -29,12 +29,12 @@ class Fixture(NamedTuple):
     """Whether it runs under a character that walks on the spot, as the endless floor does."""
 
     @property
-    def lowest_m(self) -> float:
-        """The lowest that its bounds ever go."""
+    def bounds_m(self) -> Array:
+        """The low and the high corner of all the space that it ever takes up."""
         bounds = zip(self.pieces.low_m, self.pieces.high_m, strict=True)
         corners = np.array(list(itertools.product(*bounds)))
-        heights = self.track.rotations[:, 2] @ corners.T + self.track.positions_m[:, 2:]
-        return float(heights.min())
+        placed = corners @ rot.inverse(self.track.rotations) + self.track.positions_m[:, None]
+        return np.array([placed.min(axis=(0, 1)), placed.max(axis=(0, 1))])
 
 
 class Solid(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,10 +11,9 @@ import numpy as np
 from .controllers import Controller
 from .cycles import period_samples
 from .dynamics import Model, State
+from .endless_floor import inferred_floor_m
 from .errors import require
 from .fields import Fields
-from .footprints import HIGHEST_STEP_M
-from .ground import LARGEST_DRIFT_M
 from .levelling import levelled
 from .live_pins import Grips, Tie
 from .live_scenery import Survey
@@ -31,8 +29,6 @@ from .tracks import on_ticks
 from .treadmill import lay_belts
 
 NO_ASSIST = np.zeros((2, 3))
-_SAME_FLOOR_M = 0.05
-"""An inferred floor this near the scene's height 0 is that height, which sets are built on."""
 _UNDERLAY_M = 0.003
 """The floor lies this far under a collider at its own height, so that the collider bears."""
 
@@ -95,10 +91,11 @@ class Stage:
                     levelled(*pair, survey) for pair in zip(shot.characters, models, strict=True)
                 ]
                 parts = _parts(shots, models, survey)
-                floor_m = _floor_m(shot, parts[0], setting, survey)
+                floor_m = inferred_floor_m(parts, survey) if shot.floor_m is None else shot.floor_m
+            floor_m -= _UNDERLAY_M
         else:
             parts = _parts(list(shot.characters), models, None)
-            floor_m = _own_floor_m(parts[0]) if shot.floor_m is None else shot.floor_m
+            floor_m = inferred_floor_m(parts, None) if shot.floor_m is None else shot.floor_m
             setting, floor_m = Setting(scenery, rate_hz, floor_m * UP), 0.0
         setting.floor_m = floor_m if scenery.floor else None
         ticks = parts[0].ticks
@@ -179,26 +176,3 @@ def _walking_part(shot: Shot, model: Model, character: int, survey: Survey | Non
     stand = Shot(shot.ragdoll, walking.stand, "pd")
     reference = replace(prepare_reference(stand, model), last_tick=ticks_for(shot.clip) - 1)
     return Part(shot, model, reference, character, walking)
-
-
-def _own_floor_m(part: Part) -> float:
-    """The clip's; or the scene's height 0, if it starts hanging above that from a pin overhead."""
-    shot, floor_m = part.shot, part.reference.floor_m
-    heights_m = dict(zip(shot.ragdoll.names, shot.clip.positions_m[0, :, 2], strict=True))
-    held = (pin for pin in shot.pins if pin.held[0] and pin.to_object is not None)
-    hangs = any(heights_m[pin.body] > heights_m.get("head", math.inf) for pin in held)
-    return 0.0 if hangs and floor_m > LARGEST_DRIFT_M * part.model.size else floor_m
-
-
-def _floor_m(shot: Shot, lead: Part, setting: Setting, survey: Survey) -> float:
-    if shot.floor_m is not None:
-        return shot.floor_m - _UNDERLAY_M
-    reference, floor_m = lead.reference, _own_floor_m(lead)
-    floor_m = 0.0 if abs(floor_m) < _SAME_FLOOR_M else floor_m
-    feet_m = reference.balls_m[0, lead.model.soles if lead.model.paws else slice(None)].copy()
-    feet_m[:, 2] = reference.first_ground_m + HIGHEST_STEP_M * lead.model.size
-    lowest_m = min(floor_m, *(fixture.lowest_m for fixture in setting.fixtures))
-    # A pebble under one corner of a sole does not mean that it stands on the scenery.
-    if np.isfinite(survey.probe(feet_m, feet_m[0, 2] - lowest_m + 1).heights_m).mean() >= 0.5:
-        floor_m = lowest_m
-    return floor_m - _UNDERLAY_M

@@ -12,6 +12,7 @@ from . import rotations as rot
 from . import signals
 from .adrift import Adrift
 from .branching import Branch
+from .endless_floor import own_floor_m
 from .falling import Falling
 from .gathering import Gathering
 from .hazards import hazards
@@ -71,7 +72,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         pose_error_m=pose_error_m(shot, clip),
         fell_at_s=fell_at_s,
         recovery_steps_s=steps_s,
-        floor_m=reference.floor_m if shot.floor_m is None else shot.floor_m,
+        floor_m=own_floor_m(part) if shot.floor_m is None else shot.floor_m,
         planted=_planted(actors)[ticks] if part.walking else reference.planted[ticks],
         travel_m_s=as_vector(reference.travel_m_s),
         cpu_s=cpu_s,

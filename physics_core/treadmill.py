@@ -23,6 +23,7 @@ from .setting import Fixture, Setting
 _STOPPING_S = 0.25
 """A fall is seen about this long before the body lands."""
 _LEVEL_M, _DEEPEST_M = 0.03, 10.0
+_PEDESTAL_M = 2.0
 _EVERY_TICKS = 4
 
 
@@ -65,10 +66,14 @@ def _ground_ahead_m(part: Part, setting: Setting) -> Array:
     starts_m[:, 2] = reference.first_ground_m - setting.origin_m[2] + size
     with closing(Survey(setting)) as survey:
         found_m = survey.probe(starts_m, _DEEPEST_M).heights_m
+        back_m = rot.unit(reference.travel_m_s) * _PEDESTAL_M * size
+        (behind_m,) = survey.probe(starts_m[:1] - back_m, _DEEPEST_M).heights_m
     if not np.isfinite(found_m[0]):
         return np.zeros(0)
     rises_m = (found_m - found_m[0]) / size
     walkable = (rises_m < HIGHEST_STEP_M) & (rises_m > -DEEPEST_STEP_M)
+    if behind_m < found_m[0] - _LEVEL_M * size:  # A pedestal's edge is no ground to follow.
+        walkable &= np.diff(rises_m.clip(-1), prepend=0) > -_LEVEL_M
     return found_m[np.logical_and.accumulate(walkable)]
 
 

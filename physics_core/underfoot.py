@@ -52,7 +52,7 @@ class Terrain(NamedTuple):
     upsetting: bool = False
     """Whether the ground jolted or is slippery."""
     missing: bool = False
-    """Whether a foot came down on nothing."""
+    """Whether a foot came down on nothing, or is to, with nothing else to bear the body."""
 
     @property
     def height_m(self) -> float:
@@ -120,7 +120,7 @@ class Underfoot:
             velocities_m_s=under.velocities_m_s + terrain.level[1] * UP,
         )
         bearing = np.flatnonzero(self._reference.resting[gait.tick]).tolist()
-        lying_m, missing = under.heights_m[bearing], False
+        lying_m, missing, voids = under.heights_m[bearing], False, 0
         for side, (foot, tread) in enumerate(zip(gait.feet, terrain.treads, strict=True)):
             # The level's spring lags by this long, so its goal is read as far ahead.
             share = gait.swing_share(falls, side, 2 / _LEVEL_RATE)
@@ -130,6 +130,7 @@ class Underfoot:
                 landing = find(side, land, foot.landing_m)
                 if landing.height_m == -np.inf:
                     landing = Footprint(0j, tread.stood_m, 0j)
+                    voids += foot.swinging
             pads = model.pads[side]
             if foot.swinging:
                 tread = self._flying(tread, landing, probe, gait, side, level_m)
@@ -141,6 +142,7 @@ class Underfoot:
             treads.append(tread)
             ahead_m.append(tread.stood_m + share * (landing.height_m - tread.stood_m))
 
+        missing |= voids > 0 and not bearing
         goal_m = float(level_between_m(*np.array(ahead_m)))
         if len(lying_m) and np.isfinite(lying_m).all():
             goal_m = float(lying_m.mean())

@@ -122,3 +122,22 @@ def test_a_heavy_terrain_is_cut_down_to_the_reach(walker):
     low, high = in_world(terrain).min(axis=0), in_world(terrain).max(axis=0)
     assert len(terrain.triangles) < 1000
     assert (low[:2] < (-2.5, -3.5)).all() and (high[:2] > 2.5).all()
+
+
+@pytest.mark.parametrize("dressing", ["sky dome", "rug and rock"])
+def test_the_floor_stays_where_it_is_whatever_else_goes_below_it(walker, dressing):
+    if dressing == "sky dome":
+        bpy.ops.mesh.primitive_uv_sphere_add(radius=8)
+    else:
+        cube("Rug", location=(0, 0, -0.01), scale=(0.8, 0.8, 0.02))
+        cube("Rock", location=(2, 0, 0))
+    report, joints = baked(walker)
+    assert report.inferred.scenery and report.fell_at is None and joints[..., 2].min() > 0
+
+
+def test_a_wall_that_an_arm_rests_on_is_solid_and_a_pebble_that_a_foot_grazes_is_not(stander):
+    shot = shot_of(stander)
+    ankle_m = shot.clip.positions_m[0, shot.ragdoll.index("foot.L")]
+    cube("Wall", location=(shot.clip.positions_m[..., 0].max() + 0.08, 0, 1), scale=(0.2, 4, 2))
+    cube("Pebble", 0.06, location=(ankle_m[0] + 0.09, ankle_m[1], 0.03))
+    assert solid_names(stander) == ["Wall"]

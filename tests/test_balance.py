@@ -166,7 +166,7 @@ def test_a_second_hit_changes_nothing_before_it():
     "options", [{"assist": 0}, {"assist": 1}, {"effort": "final"}, {"controller": "pd"}], ids=str
 )
 def test_frames_before_a_hit_are_those_of_the_unpushed_bake(options):
-    calm = captured("walk", 1, **options)
+    calm = captured("walk", 1, keep_closed=False, **options)
     hit = replace(calm, pushes=shove(40, 0, start_s=0.8))
     before, after = (simulate(shot).clip.positions_m for shot in (calm, hit))
     assert np.array_equal(before[:25], after[:25])

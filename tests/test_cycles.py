@@ -84,3 +84,11 @@ def test_a_closed_cycle_stays_closed_and_the_report_says_by_how_much(walker):
     (closed_m, aids), (open_m, no_aids) = gap_m(), gap_m(keep_closed=False)
     assert (aids, no_aids) == (["cycle"], [])
     assert closed_m < 0.001 < 0.01 < open_m
+
+
+def test_it_keeps_its_spot_on_a_pedestal_that_rises():
+    shot = treadmill(1)
+    lift = path(np.outer(shot.clip.times_s**2, (0, 0, 0.2)))
+    take = simulate(on(shot, strip([(1, 0), (-0.9, 0)], lift), slab(-0.2)))
+    apart_m = (take.clip.positions_m - shot.clip.positions_m)[-1, 0]
+    assert apart_m == pytest.approx(lift.positions_m[-1], abs=0.06)

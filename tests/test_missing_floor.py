@@ -38,7 +38,7 @@ def test_off_a_ledge_nothing_holds_it_up():
     assert take.fell_at_s is not None
     assert take.trace.assist_n[over, 2].max() < 10
     (found,) = diagnose(shot, take)
-    assert "the ground is 5.1 m below it" in found.sentence()
+    assert "the ground is 5.0 m below it" in found.sentence()
 
 
 def test_a_clip_that_climbs_steps_which_the_scene_lacks_plays_on_the_floor():
@@ -48,3 +48,19 @@ def test_a_clip_that_climbs_steps_which_the_scene_lacks_plays_on_the_floor():
     assert (take.fell_at_s, take.assist.mean < 0.05) == (None, True)
     assert soles_m(shot, take.clip).min(axis=1).max() < 0.03
     assert "above the floor, on nothing" in diagnose(shot, take)[0].sentence()
+
+
+def test_a_runner_who_leaps_off_a_ledge_is_not_carried_through_the_air():
+    shot = on(captured("run", 2, assist=1.0), strip([(3, 0), (-1.3, 0), (-1.3, -3)]))
+    take = simulate(shot)
+    flying = np.flatnonzero(com_m(shot, take.clip)[:, 1] < -2)
+    assert len(flying) > 5 and not take.trace.assist_n[flying].any()
+
+
+def test_of_two_characters_on_no_scenery_the_lower_has_the_floor():
+    low = moved(still(1.2), (2, 0, 0))
+    shot = replace(moved(still(1.2), 0.5 * UP), others=(low,))
+    take = simulate(shot)
+    for each, own in ((shot, take), (low, take.others[0])):
+        assert np.abs(soles_m(each, own.clip)[-1]).min() < 0.01
+    assert "50 cm above the floor" in diagnose(shot, take)[0].sentence()

@@ -11,7 +11,7 @@ from shots import captured, shove
 
 @pytest.fixture(scope="module")
 def stride():
-    shot = captured("walk", 1, effort="final")
+    shot = captured("walk", 1, effort="final", keep_closed=False)
     return shot, simulate(shot)
 
 

@@ -75,5 +75,5 @@ def _ground_at_start_m(
     # Nothing but the floor is there, which is lower than the rig if that stands on the set.
     on_set = ground.probe(rig_m[None] + (0, 0, leg_m / 2), _DEEPEST_M).heights_m[0] > -np.inf
     if on_set and shot.floor_m is None:
-        return float(min(rig_m[2], *(fixture.lowest_m for fixture in ground.setting.fixtures)))
+        return float(min(rig_m[2], *(each.bounds_m[0, 2] for each in ground.setting.fixtures)))
     return float(rig_m[2])
