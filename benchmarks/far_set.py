@@ -17,7 +17,7 @@ from poise.blender_addon import directing
 from poise.blender_addon.mannequin import add_mannequin, animate
 
 TRIANGLES = 5_000_000
-RUNS = 5
+RUNS = 9
 
 
 def ring(name: str, triangles: int, inner_m: float, outer_m: float) -> Any:

@@ -98,6 +98,8 @@ def staged(armature: Any, playback: Playback) -> Iterator[Stage]:
     try:
         data.pose_position = "POSE"
         rig.data, rig.hide_viewport = data, False
+        if hasattr(rig, "poise"):  # Blender would evaluate all the scenery that it points to.
+            rig.property_unset("poise")
         # Left alone, the data's drivers would have the user's armature evaluated as well.
         for curve in data.animation_data.drivers if data.animation_data else ():
             for target in (t for variable in curve.driver.variables for t in variable.targets):

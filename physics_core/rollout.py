@@ -194,14 +194,17 @@ def _rehearse(part: Part) -> Array:
 
 
 def _settled(part: Part, lead_in: Reference) -> State | None:
-    """Back on the clip's path. None if the lead-in ends too far from the clip to start from."""
+    """On the clip's path and at its pace. None if the lead-in ends too far from the clip to start from."""
     last, model = _alone(Stage.bare(part, lead_in))[-1], part.model
     state, wanted = last.state, first_state(part)
     apart_m = model.offsets(state.rotations)[0] - model.offsets(wanted.rotations)[0]
     astray_m = max(length(apart_m).mean(), length(state.com_m - wanted.com_m) / 2)
     if last.fallen or astray_m > _SETTLED_M * model.size:
         return None
-    return state._replace(com_m=np.where(UP, state.com_m, wanted.com_m))
+    return state._replace(
+        com_m=np.where(UP, state.com_m, wanted.com_m),
+        com_m_s=np.where(UP, state.com_m_s, wanted.com_m_s),
+    )
 
 
 def _alone(stage: Stage) -> list[Actor]:

@@ -9,7 +9,7 @@ from poise.physics_core import rotations as rot
 from poise.physics_core import signals
 from poise.physics_core.dynamics import Dynamics, Model, State
 from poise.physics_core.live_puppet import World
-from poise.physics_core.shot import GRAVITY_M_S2, Push
+from poise.physics_core.shot import GRAVITY_M_S2, ContactOverride, Push
 from poise.physics_core.simulation import simulate
 from shots import standing
 
@@ -55,7 +55,8 @@ def test_a_push_gives_exactly_its_impulse(controller):
 @pytest.mark.parametrize("controller", ["tracker", "pd", "passive"])
 def test_an_unassisted_body_in_flight_conserves_momentum(controller):
     """The clip hovers, veers and speeds up its spin, none of which muscles can do."""
-    shot = standing(0.5, rate_hz=120, controller=controller, floor_m=-50)
+    aloft = tuple(ContactOverride(foot, 0, 0.5, False) for foot in ("foot.L", "foot.R"))
+    shot = standing(0.5, rate_hz=120, controller=controller, floor_m=-50, contacts=aloft)
     times_s = shot.clip.times_s[:, None, None]
     spin = rot.from_vector((times_s + times_s**2) * rot.UP)
     positions = rot.rotate(spin, shot.clip.positions_m) + times_s * (2, 0, 2) + times_s**2
@@ -65,7 +66,7 @@ def test_an_unassisted_body_in_flight_conserves_momentum(controller):
     centres = take.clip.positions_m + rot.rotate(take.clip.rotations, model.centres_m)
     velocity = np.diff(model.masses_kg @ centres / model.mass_kg, axis=0) * 120
     velocity += GRAVITY_M_S2 * times_s[1:, 0] * rot.UP
-    assert np.ptp(velocity, axis=0) == pytest.approx(0, abs=0.025)
+    assert np.ptp(velocity, axis=0) == pytest.approx(0, abs=0.02)
     spins = signals.angular_velocity(take.clip.rotations, 120)
     momentum = model.angular_momentum(take.clip.rotations, spins)[2:-2]
     assert rot.length(momentum[0]) > 1
