@@ -6,12 +6,12 @@ core import this package too, and have no `bpy`.
 
 
 def register() -> None:
-    from .blender_addon.registration import register
+    from .blender_addon.ui.registration import register
 
     register()
 
 
 def unregister() -> None:
-    from .blender_addon.registration import unregister
+    from .blender_addon.ui.registration import unregister
 
     unregister()

@@ -26,16 +26,16 @@ import bpy
 import numpy as np
 
 from poise.blender_addon import properties
-from poise.blender_addon.curves import curves_of, slot_for
-from poise.blender_addon.importing import load_file
+from poise.blender_addon.animation.fcurves import curves_of, slot_for
+from poise.blender_addon.animation.playback import alone
+from poise.blender_addon.animation.pose_sampling import Poses, sample, staged
+from poise.blender_addon.importing.loader import load_file
 from poise.blender_addon.job import finish, prepare, show
-from poise.blender_addon.playback import alone
-from poise.blender_addon.sampling import Poses, sample, staged
 from poise.blender_addon.settings import Settings
+from poise.physics_core.capture.scale import leg_length
 from poise.physics_core.errors import InputError
+from poise.physics_core.maths.rotations import length
 from poise.physics_core.ragdoll import HUMAN_LEG_M
-from poise.physics_core.rotations import length
-from poise.physics_core.scale import leg_length
 from poise.physics_core.simulation import simulate
 
 EXPLODED_M_S = 30.0

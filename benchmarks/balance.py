@@ -20,8 +20,8 @@ from pathlib import Path
 
 import numpy as np
 
-from poise.physics_core import rotations as rot
 from poise.physics_core.errors import InputError
+from poise.physics_core.maths import rotations as rot
 from poise.physics_core.shot import EFFORTS, Push, Shot
 from poise.physics_core.simulation import simulate
 
@@ -43,7 +43,7 @@ SIMBICON_N = {
 
 def read_shots(args: argparse.Namespace) -> Iterator[tuple[str, Shot]]:
     # Imported here so that the processes that only simulate never load Blender.
-    from poise.blender_addon.importing import load_file
+    from poise.blender_addon.importing.loader import load_file
     from poise.blender_addon.job import prepare
     from poise.blender_addon.settings import Settings
 

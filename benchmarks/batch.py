@@ -21,7 +21,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.rigs import write_bvh
+from tests.support.rigs import write_bvh
 
 LEAST_SPEEDUP, MOST_GROWTH = 1.7, 1.05
 _CLIPS = 4

@@ -14,7 +14,7 @@ import numpy as np
 
 import poise
 from poise.blender_addon import directing
-from poise.blender_addon.mannequin import add_mannequin, animate
+from poise.blender_addon.samples.mannequin import add_mannequin, animate
 
 TRIANGLES = 5_000_000
 RUNS = 9

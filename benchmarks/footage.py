@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from poise.blender_addon.cast import cast_of
 from poise.blender_addon.job import Job
 from poise.blender_addon.preparing import prepare_saved
+from poise.blender_addon.scene.cast import cast_of
 from poise.physics_core.ragdoll import RagdollSpec
 
 Array = np.ndarray

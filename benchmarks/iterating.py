@@ -24,11 +24,14 @@ import bpy
 import numpy as np
 
 import poise
-from poise.blender_addon import directing, motions, takes, worker
-from poise.blender_addon.curves import write_curves
+from poise.blender_addon import directing
+from poise.blender_addon.animation.fcurves import write_curves
 from poise.blender_addon.job import prepare
-from poise.blender_addon.mannequin import add_mannequin, animate, perform
+from poise.blender_addon.processes import simulation_client
+from poise.blender_addon.samples import motions
+from poise.blender_addon.samples.mannequin import add_mannequin, animate, perform
 from poise.blender_addon.settings import Settings
+from poise.blender_addon.takes import library
 from poise.physics_core.shot import Push, Shot
 
 BONES, VERTICES, CLIP_S, PUSH_S = 65, 50_000, 10.0, 8.0
@@ -102,7 +105,7 @@ def click(armature: Any) -> dict[str, float]:
     assert bpy.ops.poise.simulate() == {"FINISHED"}
     bpy.context.view_layer.update()
     total_s = time.perf_counter() - began_s
-    report = takes.report_of(armature.poise.result.take_action)
+    report = library.report_of(armature.poise.result.take_action)
     assert report is not None
     stages = report.seconds
     return {"Read": stages.read, "Simulate": stages.simulate, "Bake": stages.bake, "All": total_s}
@@ -116,7 +119,7 @@ def clicks(repeats: int, rate_hz: int) -> bool:
         rows.setdefault(row, []).append(click(armature))
 
     for _ in range(repeats):
-        worker.rest()
+        simulation_client.rest()
         measure("Cold")
         armature.poise.seed += 1  # Any change but a push's makes it a full run.
         measure("Warm")
@@ -154,7 +157,7 @@ def cores(repeats: int) -> bool:
     for name, shot in final_shots().items():
         rows[name], poses = np.full(2, np.inf), []
         for jobs in (1, 2) * repeats:
-            with closing(worker.Worker(shot, jobs)) as running:
+            with closing(simulation_client.Worker(shot, jobs)) as running:
                 poses.append(running.take().clip.rotations)
                 rows[name][jobs - 1] = min(rows[name][jobs - 1], running.elapsed_s)
         assert all(np.array_equal(poses[0], each) for each in poses)

@@ -23,11 +23,11 @@ from pathlib import Path
 
 import numpy as np
 
-from poise.physics_core import signals
-from poise.physics_core.dynamics import Model, State
+from poise.physics_core.control.learned.reward import imitation
+from poise.physics_core.dynamics.rigid_body import Model, State
 from poise.physics_core.gait_files import preset_gait
-from poise.physics_core.learned.reward import imitation
-from poise.physics_core.plane import flat
+from poise.physics_core.maths import signals
+from poise.physics_core.maths.plane import flat
 from poise.physics_core.policy import Layer
 from poise.physics_core.policy_files import load_policy
 from poise.physics_core.shot import Push, Shot, Take
@@ -58,8 +58,8 @@ class Skill:
         import bpy
 
         from poise.blender_addon.job import prepare
-        from poise.blender_addon.mannequin import add_mannequin, animate
-        from poise.blender_addon.motions import captured
+        from poise.blender_addon.samples.mannequin import add_mannequin, animate
+        from poise.blender_addon.samples.motions import captured
         from poise.blender_addon.settings import Settings
 
         once = captured(name)

@@ -25,7 +25,7 @@ os.environ.update(cli.ONE_THREAD)
 
 import numpy as np
 
-from tests.rigs import HUMAN, write_bvh
+from tests.support.rigs import HUMAN, write_bvh
 
 MOST_GROWTH = 11.0
 
@@ -35,7 +35,7 @@ def measure(path: Path, physics: bool) -> dict[str, float]:
     import bpy
 
     from poise.blender_addon import properties
-    from poise.blender_addon.importing import load_file
+    from poise.blender_addon.importing.loader import load_file
     from poise.blender_addon.job import finish, prepare
     from poise.blender_addon.settings import Settings
     from poise.physics_core.shot import AssistUse, Take

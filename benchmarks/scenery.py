@@ -7,14 +7,14 @@ import statistics
 import sys
 from dataclasses import replace
 
-from poise.blender_addon.cli import ONE_THREAD
+from poise.blender_addon.host.console import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # before NumPy starts
 
 import numpy as np
 
 from poise.blender_addon.job import prepare
-from poise.blender_addon.mannequin import add_mannequin, animate
+from poise.blender_addon.samples.mannequin import add_mannequin, animate
 from poise.blender_addon.settings import Settings
 from poise.physics_core.scenery import Collider, Motion, Scenery
 from poise.physics_core.shot import Push, Shot

@@ -24,10 +24,10 @@ os.environ.update(cli.ONE_THREAD)
 import bpy
 from PIL import Image
 
-from poise.blender_addon.example_sets import GROUND
-from poise.blender_addon.examples import EXAMPLES, write_example
-from poise.blender_addon.importing import load_file
+from poise.blender_addon.importing.loader import load_file
 from poise.blender_addon.preview import write_strip
+from poise.blender_addon.samples.example_sets import GROUND
+from poise.blender_addon.samples.examples import EXAMPLES, write_example
 
 from .footage import watch
 from .rules import rules

@@ -16,12 +16,12 @@ import time
 from pathlib import Path
 
 from poise.physics_core import kernel
-from poise.physics_core.live_puppet import Puppet
-from poise.physics_core.rollout import first_moment, roll_out
+from poise.physics_core.engine.bullet import Engine
+from poise.physics_core.engine.puppet import Puppet
+from poise.physics_core.rollout.loop import first_moment, roll_out
 from poise.physics_core.shot import PHYSICS_HZ, TICK_HZ, Shot
 from poise.physics_core.simulation import simulate
-from poise.physics_core.stage import Stage
-from poise.physics_core.world import Engine
+from poise.physics_core.staging.stage import Stage
 
 from .balance import print_row, read_shots
 

@@ -21,7 +21,7 @@ from pathlib import Path
 import numpy as np
 
 from poise.physics_core.gait_files import GAITS, preset_gait
-from poise.physics_core.plane import flat
+from poise.physics_core.maths.plane import flat
 from poise.physics_core.scenery import Collider, Motion, Scenery
 from poise.physics_core.shot import Push, Shot, Take
 from poise.physics_core.simulation import simulate
@@ -202,7 +202,7 @@ def curve(rigs: dict[str, Shot], run: Map) -> None:
 
 def read_rig(path: Path, mass_kg: float | None) -> Shot:
     # Imported here so that the processes that only simulate never load Blender.
-    from poise.blender_addon.importing import load_file
+    from poise.blender_addon.importing.loader import load_file
     from poise.blender_addon.job import prepare
     from poise.blender_addon.settings import Settings, WalkSettings
 

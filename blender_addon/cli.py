@@ -8,11 +8,9 @@ import sys
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn, TextIO
+from typing import NoReturn
 
-BAKED, FAILED, BAD_INPUT = 0, 1, 2
-ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-"""The matrices are so small that threads only slow them. It must be set before NumPy loads."""
+from .host.console import BAD_INPUT, BAKED, FAILED, ONE_THREAD, complain, say
 
 
 def run() -> NoReturn:
@@ -20,7 +18,7 @@ def run() -> NoReturn:
     os.environ.update(ONE_THREAD)
     status = FAILED
     try:
-        from .batching.janitor import temporary_files_removed
+        from .processes.janitor import temporary_files_removed
 
         with temporary_files_removed():
             status = main(sys.argv[1:])
@@ -37,7 +35,7 @@ def run() -> NoReturn:
 def main(argv: Sequence[str]) -> int:
     """Runs one command and returns its exit status."""
     from ..physics_core.errors import InputError
-    from .arguments import BatchRequest, ExamplesRequest, TrainRequest, parse
+    from .commands.arguments import BatchRequest, ExamplesRequest, TrainRequest, parse
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Its encoding may lack a name that is printed.
@@ -47,7 +45,7 @@ def main(argv: Sequence[str]) -> int:
         if isinstance(request, ExamplesRequest):
             return _write_examples(request.out)
         if isinstance(request, TrainRequest):
-            from .learning.command import train
+            from .commands.train import train
 
             return train(request, argv[1:])
         from .batching import commands
@@ -66,17 +64,8 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _write_examples(folder: Path) -> int:
-    from .examples import EXAMPLES, write_example
+    from .samples.examples import EXAMPLES, write_example
 
     for name in EXAMPLES:
         say(f"wrote {write_example(name, folder)}")
     return BAKED
-
-
-def complain(sentence: str, status: int) -> int:
-    say(f"poise: {sentence}", sys.stderr)
-    return status
-
-
-def say(text: str, stream: TextIO | None = None) -> None:
-    print(text, file=stream, flush=True)

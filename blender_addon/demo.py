@@ -7,10 +7,10 @@ import sys
 import traceback
 from pathlib import Path
 
-from ..physics_core.litter import temporary_folder
+from ..physics_core.files.litter import temporary_folder
 from . import cli
-from .batching.janitor import temporary_files_removed
-from .quiet import quiet
+from .host.quiet import quiet
+from .processes.janitor import temporary_files_removed
 
 _STRIDES = 4
 _SHOVE = "1.6:chest:250,0,0:0.2"
@@ -21,7 +21,7 @@ def write_demo(folder: Path) -> int:
     """Bakes demo.blend and its preview into the folder, and returns the command's exit status."""
     import bpy  # Only now, so that its temporary folder is among those that are removed.
 
-    from .mannequin import add_mannequin, animate
+    from .samples.mannequin import add_mannequin, animate
 
     with temporary_folder() as scratch:
         source = str(scratch / "demo.blend")

@@ -16,22 +16,22 @@ from mathutils import Vector
 
 from ..physics_core.errors import InputError, require, require_known
 from ..physics_core.fitting import fit_ragdoll
+from ..physics_core.maths.rotations import Array
 from ..physics_core.ragdoll import EXTRA
 from ..physics_core.ragdoll_edits import edited
-from ..physics_core.rotations import Array
 from ..physics_core.skeleton import ROLES, is_humanoid
-from . import takes
-from .cast import cast_of
-from .keying import ASSIST, add_empty, assist_holder, controls_of, walk_holder
-from .playback import is_take
-from .policy_paths import set_policy
-from .properties_directing import CUSTOM_PUSH, PUSH_DURATION_S, choose_body
-from .property_kinds import add_row
-from .reading import read_rig, require_rig
-from .saved import settings_of
+from .animation.playback import is_take
+from .animation.timeline import Timeline
+from .properties.directing import CUSTOM_PUSH, PUSH_DURATION_S, choose_body
+from .properties.key_holders import ASSIST, add_empty, assist_holder, controls_of, walk_holder
+from .properties.kinds import add_row
+from .properties.policy_path import set_policy
+from .properties.references import moves_bones
+from .properties.to_settings import settings_of
+from .rigs.reader import read_rig, require_rig
+from .scene.cast import cast_of
 from .settings import PUSH_SPEEDS_M_S, Settings
-from .targets import moves_bones
-from .timeline import Timeline
+from .takes import library
 from .walk_directing import add_curve, add_mark, copy_gait, gait_of, load_gait, save_gait, set_gait
 
 __all__ = [
@@ -249,7 +249,7 @@ def _place_of(armature: Any, body: str, frame: int) -> _Place:
     require_rig(armature)
     _require_body_name(body)
     playing = armature.animation_data.action if armature.animation_data else None
-    showing = takes.showing(armature) or playing
+    showing = library.showing(armature) or playing
     found = {row.role: row.bone for row in armature.poise.result.bones}
     bones = {
         role: bone for role, bone in found.items() if role in ROLES and bone in armature.data.bones

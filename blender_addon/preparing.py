@@ -9,29 +9,30 @@ from typing import Any
 
 import bpy
 
+from ..physics_core.capture.calibration_pose import lead_in_samples
 from ..physics_core.directing import Span
 from ..physics_core.errors import InputError, require
-from ..physics_core.lead_in import lead_in_samples
 from ..physics_core.scenery import Scenery
-from . import cues, forces
-from .backdrop import ancestors, backdrop_of
-from .cast import cast_of
-from .character_job import Job, character_job, follower_job, read_source
-from .cues import Member, simulated_frames
-from .gravity import scene_gravity
-from .keying import adopt_assist_keys
-from .playback import source_playback
-from .reading import require_rig
-from .saved import settings_of
-from .scenery import SceneryReader
+from .animation.evaluation_scene import ancestors, backdrop_of
+from .animation.object_sampling import Tracks, follow
+from .animation.playback import source_playback
+from .animation.timeline import Clock
+from .pipeline import directions
+from .pipeline.character import Job, character_job, follower_job, read_source
+from .pipeline.directions import Member, simulated_frames
+from .pipeline.walk import walk_channels, walk_objects, with_pace, with_route
+from .properties.key_holders import adopt_assist_keys
+from .properties.references import find, object_of, problems
+from .properties.to_settings import settings_of
+from .rigs.reader import require_rig
+from .scene import forces
+from .scene.cast import cast_of
+from .scene.gravity import scene_gravity
+from .scene.scenery import SceneryReader
+from .scene.solids import Solids, sort_solids, with_unlisted
 from .settings import Settings
-from .solids import Solids, sort_solids, with_unlisted
-from .takes import co_stars, takes_of
-from .targets import find, object_of, problems
-from .timeline import Clock
-from .tracks import Tracks, follow
-from .upkeep import catch_up
-from .walk_cues import walk_channels, walk_objects, with_pace, with_route
+from .takes.library import co_stars, takes_of
+from .takes.upkeep import catch_up
 
 SettingsFor = Callable[[Any], Settings]
 
@@ -57,7 +58,9 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
     things = _solids(members)
     _require_independent(cast, things)
     acting = forces.acting_fields(settings)
-    channels = forces.field_channels(acting) + [c for m in members for c in cues.cue_channels(m)]
+    channels = forces.field_channels(acting) + [
+        c for m in members for c in directions.cue_channels(m)
+    ]
     channels += [channel for m in members for channel in walk_channels(m).values()]
     # Whatever was simulated with these last time goes back to its source in this bake.
     simulated = [*cast, *things.props]
@@ -87,7 +90,7 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
     if settings.use_scene_gravity:
         shot = replace(shot, gravity_m_s2=scene_gravity(source.frames[0]))
         require(
-            shot.gravity_m_s2[2] <= 0 or not any(each.balances for each in shot.characters),
+            shot.gravity_m_s2[2] <= 0 or not any(each.kind.balances for each in shot.characters),
             "The scene's gravity points up, so nobody can stand; point it down, or turn off "
             "Scene > Scenery > Scene Gravity.",
         )
@@ -161,13 +164,16 @@ def _directed(
     """The jobs with their keys, pins and pace."""
     ragdolls = {m.armature: job.shot.ragdoll for m, job in zip(members, jobs, strict=True)}
     for member, job in zip(members, jobs, strict=True):
-        assist, keys = cues.assist_and_keys(member, tracks)
-        pins = tuple(cues.pins(member, ragdolls, things, tracks))
+        assist, keys = directions.assist_and_keys(member, tracks)
+        pins = tuple(directions.pins(member, ragdolls, things, tracks))
         job = with_pace(member, job, tracks)
         yield replace(
             job,
             shot=replace(job.shot, assist=assist, keys=keys, pins=pins),
-            notices=(*job.notices, *cues.cue_notices(member, list(ragdolls), things, simulated)),
+            notices=(
+                *job.notices,
+                *directions.cue_notices(member, list(ragdolls), things, simulated),
+            ),
         )
 
 

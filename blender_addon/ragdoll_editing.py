@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..physics_core.body_edits import BodyEdit
-from ..physics_core.chains import Chain
 from ..physics_core.errors import InputError, require
-from ..physics_core.ownership import save_as
+from ..physics_core.files.ownership import save_as
+from ..physics_core.fitting.body_edits import BodyEdit
+from ..physics_core.fitting.chains import Chain
 from ..physics_core.ragdoll import EXTRA
 from ..physics_core.ragdoll_edits import RagdollEdits, edits_text, load_edits, writing_preset
-from ..physics_core.roles import HUMAN_BODIES
-from .property_kinds import add_row
-from .ragdoll_properties import saved_edits, store_edits
+from ..physics_core.roles.assignment import HUMAN_BODIES
+from .properties.kinds import add_row
+from .properties.ragdoll import saved_edits, store_edits
 from .ragdoll_view import view_of
 
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import bpy
 
-from ..physics_core.body_edits import with_body_edits
 from ..physics_core.errors import InputError
 from ..physics_core.fitting import fit_ragdoll
+from ..physics_core.fitting.body_edits import with_body_edits
+from ..physics_core.maths.rotations import Array
 from ..physics_core.ragdoll import RagdollSpec
 from ..physics_core.ragdoll_edits import edited
-from ..physics_core.rotations import Array
-from .holding import read_character
-from .reading import Source
-from .saved import settings_of
+from .pipeline.walker_source import read_character
+from .properties.to_settings import settings_of
+from .rigs.reader import Source
 from .settings import Settings
 
 _READ_WITH = (

@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..physics_core import checks
-from ..physics_core.checks import entries, flag, items, nullable, number, one_of, record, text
-from ..physics_core.shot import CONTROLLERS, EFFORTS
+from ..physics_core.controllers import CONTROLLERS
+from ..physics_core.files import schema
+from ..physics_core.files.schema import entries, flag, items, nullable, number, one_of, record, text
+from ..physics_core.shot import EFFORTS
 from .report import REPORT_FORMAT, Report, from_entry
 from .settings import EXPORT_FORMATS, OUTPUTS
 
-_FRAME, _COUNT, _AMOUNT = checks.whole(), checks.whole(0), number(0)
+_FRAME, _COUNT, _AMOUNT = schema.whole(), schema.whole(0), number(0)
 _CONTACT = {
     "foot": one_of("foot.L", "foot.R"),
     "frame_start": _FRAME,
@@ -20,18 +21,18 @@ _CONTACT = {
     "planted": flag,
 }
 _INFERRED = {
-    "metres_per_unit": checks.positive,
-    "leg_m": checks.positive,
+    "metres_per_unit": schema.positive,
+    "leg_m": schema.positive,
     "floor_z": number(),
     "travel_m_s": items(number(), 3, 3),
     "contacts": items(record(_CONTACT)),
 }
 _INFERRED_LATER = {
-    "time_scale": checks.positive,
+    "time_scale": schema.positive,
     "gravity_m_s2": items(number(), 3, 3),
     "scenery": items(text),
 }
-_ACTIONS = {"source_action": nullable(text), "baked_action": text, "mass_kg": checks.positive}
+_ACTIONS = {"source_action": nullable(text), "baked_action": text, "mass_kg": schema.positive}
 _REQUIRED = {
     "armature": text,
     **_ACTIONS,
@@ -49,7 +50,7 @@ _REQUIRED = {
     "seed": _COUNT,
     "notices": items(text),
 }
-_KEYS = {"before": _COUNT, "after": _COUNT, "tolerance_mm": checks.positive, "error_mm": _AMOUNT}
+_KEYS = {"before": _COUNT, "after": _COUNT, "tolerance_mm": schema.positive, "error_mm": _AMOUNT}
 _WALK = {
     **dict.fromkeys(("gait", "method"), text),
     **dict.fromkeys(("speed_m_s", "off_path_m", "off_mark_m"), nullable(_AMOUNT)),
@@ -75,12 +76,12 @@ _ADDED_LATER = {
 def load_report(path: Path) -> Report:
     """The first character's report, with the rest as its `others`."""
     remedy = "bake again, or update Poise if a newer one wrote it"
-    contents = checks.read_json(path, _check_file, remedy)
+    contents = schema.read_json(path, _check_file, remedy)
     return replace(from_entry(contents), others=tuple(map(from_entry, contents["others"])))
 
 
 def _check_file(value: Any, key: str) -> None:
-    required = {"format": checks.whole(1, REPORT_FORMAT), **_REQUIRED}
+    required = {"format": schema.whole(1, REPORT_FORMAT), **_REQUIRED}
     optional = _ADDED_LATER | {"exports": items(one_of(*EXPORT_FORMATS))}
     record(required | {"others": items(_check_other)}, optional)(value, key)
     _check_range(value, key)
@@ -92,4 +93,4 @@ def _check_other(value: Any, key: str) -> None:
 
 
 def _check_range(entry: dict[str, Any], key: str) -> None:
-    checks.whole(entry["frame_start"])(entry["frame_end"], checks.inside(key, "frame_end"))
+    schema.whole(entry["frame_start"])(entry["frame_end"], schema.inside(key, "frame_end"))

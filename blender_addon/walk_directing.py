@@ -11,19 +11,20 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..physics_core import gait_files, plane
+from ..physics_core import gait_files
+from ..physics_core.capture.scale import leg_length
 from ..physics_core.errors import require, require_known
+from ..physics_core.files.ownership import save_as
 from ..physics_core.gait_files import GAITS, preset_gait
-from ..physics_core.ownership import save_as
-from ..physics_core.rotations import Array
-from ..physics_core.scale import leg_length
+from ..physics_core.maths import plane
+from ..physics_core.maths.rotations import Array
 from ..physics_core.walk import MOST_STATES, GaitStyle
-from . import standing
-from .holding import read_character, walk_frames
-from .keying import add_beside, add_empty
-from .reading import require_rig
-from .saved import settings_of
-from .walk_properties import CUSTOM_GAIT, store_gait, store_states, stored_gait, stored_states
+from .pipeline.walker_source import read_character, walk_frames
+from .properties.key_holders import add_beside, add_empty
+from .properties.to_settings import settings_of
+from .properties.walk import CUSTOM_GAIT, store_gait, store_states, stored_gait, stored_states
+from .rigs import stand_pose
+from .rigs.reader import require_rig
 
 _CURVE_LEGS = (0, 2j, 1.2 + 4.5j, 1.2 + 7j)
 """A gentle bend. The real part is to the character's right and the imaginary part ahead."""
@@ -136,10 +137,10 @@ def _ahead(armature: Any, offsets_legs: Sequence[complex]) -> tuple[Array, float
         armature, replace(saved, controller="simbicon", frames=(first, first + 1))
     )
     clip, roles, unit_m = source.clip, source.roles, source.metres_per_unit
-    leg_m, right = leg_length(clip, roles), standing.rightward(clip, roles, ("thigh",))
-    hips_m = plane.flat(standing.pair_m(clip, roles, "thigh")[0]).mean()
+    leg_m, right = leg_length(clip, roles), stand_pose.rightward(clip, roles, ("thigh",))
+    hips_m = plane.flat(stand_pose.pair_m(clip, roles, "thigh")[0]).mean()
     places_m = hips_m + np.array(offsets_legs) * leg_m * right / abs(right)
-    floor_m = standing.pair_m(clip, roles, "foot")[0, :, 2].min() - _ANKLE_LEGS * leg_m
+    floor_m = stand_pose.pair_m(clip, roles, "foot")[0, :, 2].min() - _ANKLE_LEGS * leg_m
     floor_m = 0.0 if abs(floor_m) < _ANKLE_LEGS * leg_m else floor_m
     places = np.column_stack([places_m.real, places_m.imag, np.full(len(places_m), floor_m)])
     return places / unit_m, leg_m / unit_m

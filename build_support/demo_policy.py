@@ -12,8 +12,8 @@ from pathlib import Path
 import bpy
 
 import poise
-from poise.blender_addon.demo_character import add_demo_character
-from poise.physics_core.storage import replacing
+from poise.blender_addon.samples.demo_character import add_demo_character
+from poise.physics_core.files.atomic import replacing
 
 from .environment import ROOT
 

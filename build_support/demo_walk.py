@@ -14,14 +14,14 @@ import numpy as np
 
 from poise.blender_addon import properties
 from poise.blender_addon.job import finish, prepare
-from poise.blender_addon.mannequin import add_mannequin
+from poise.blender_addon.samples.mannequin import add_mannequin
 from poise.blender_addon.settings import Settings, WalkSettings
-from poise.physics_core import rotations as rot
-from poise.physics_core import signals
-from poise.physics_core.presets import PRESET_FORMAT
-from poise.physics_core.rotations import UP, Array
+from poise.physics_core.files.atomic import replacing
+from poise.physics_core.maths import rotations as rot
+from poise.physics_core.maths import signals
+from poise.physics_core.maths.rotations import UP, Array
 from poise.physics_core.simulation import simulate
-from poise.physics_core.storage import replacing
+from poise.physics_core.storage.presets import PRESET_FORMAT
 
 _PRESET = Path(__file__).parents[1] / "presets" / "demo_walk.json"
 _RATE_HZ, _SECONDS, _SAMPLES = 120, 12, 36

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .rotations import Array, inverse
+from .maths.rotations import Array, inverse
 from .skeleton import Clip
 
 

@@ -7,12 +7,13 @@ from types import MappingProxyType
 
 import numpy as np
 
+from .capture.scale import extent
 from .errors import InputError
+from .maths.rotations import Array, length
 from .ragdoll import EXTRA
-from .role_names import is_named
-from .roles import NotHumanoidError, chosen_bone, find_roles
-from .rotations import Array, length
-from .scale import extent
+from .roles import find_roles
+from .roles.assignment import NotHumanoidError, chosen_bone
+from .roles.by_name import is_named
 from .skeleton import TRUNK_ROLES, Clip, Roles, Skeleton
 
 _MOST_BODIES = 40

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import require
+from .maths.rotations import Array
 from .ragdoll import EXTRA, RagdollSpec
-from .rotations import Array
 from .scenery import Motion
 
 REGIONS = ("spine", "head", "arm.L", "arm.R", "leg.L", "leg.R")

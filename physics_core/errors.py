@@ -1,5 +1,7 @@
 """The one error that is the user's to fix."""
 
+from collections.abc import Collection
+
 
 class InputError(ValueError):
     """Bad input. The message is one sentence that gives the cause and the remedy."""
@@ -10,5 +12,5 @@ def require(condition: bool, sentence: str) -> None:
         raise InputError(sentence)
 
 
-def require_known(what: str, value: str, known: tuple[str, ...]) -> None:
+def require_known(what: str, value: str, known: Collection[str]) -> None:
     require(value in known, f'There is no {what} "{value}"; use one of {", ".join(known)}.')

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from . import checks
 from .errors import InputError, require_known
-from .spelling import spelled
-from .storage import replacing
+from .files import schema
+from .files.atomic import replacing
+from .files.spelling import spelled
 from .walk import METHODS, MOST_STATES, GaitState, GaitStyle, dials
 
 GAIT_FORMAT = 1
@@ -19,19 +19,19 @@ GAITS = ("walk", "brisk", "backward", "march", "sneak", "run", "published")
 _FOLDER = Path(__file__).parents[1] / "presets" / "gaits"
 
 
-def _numbers(kind: type) -> dict[str, checks.Check]:
-    return {name: checks.number(dial.least, dial.most) for name, dial in dials(kind).items()}
+def _numbers(kind: type) -> dict[str, schema.Check]:
+    return {name: schema.number(dial.least, dial.most) for name, dial in dials(kind).items()}
 
 
-_STATE = checks.typed_record(
-    {}, {"name": checks.text, "until_contact": checks.flag, **_numbers(GaitState)}
+_STATE = schema.typed_record(
+    {}, {"name": schema.text, "until_contact": schema.flag, **_numbers(GaitState)}
 )
-_SCHEMA = checks.typed_record(
-    {"format": checks.one_of(GAIT_FORMAT), "states": checks.items(_STATE, 1, MOST_STATES)},
+_SCHEMA = schema.typed_record(
+    {"format": schema.one_of(GAIT_FORMAT), "states": schema.items(_STATE, 1, MOST_STATES)},
     {
-        **dict.fromkeys(("name", "about"), checks.text),
-        "method": checks.word(*METHODS),
-        "backward": checks.flag,
+        **dict.fromkeys(("name", "about"), schema.text),
+        "method": schema.word(*METHODS),
+        "backward": schema.flag,
         **_numbers(GaitStyle),
     },
 )
@@ -42,12 +42,12 @@ def preset_gait(name: str) -> GaitStyle:
     """One of `GAITS`."""
     require_known("gait", name := spelled(name, GAITS), GAITS)
     path = _FOLDER / f"{name}.json"
-    return _gait(checks.read_json(path, _SCHEMA, "install Poise again"), path)
+    return _gait(schema.read_json(path, _SCHEMA, "install Poise again"), path)
 
 
 def load_gait(path: Path) -> GaitStyle:
     """A number that the file leaves out has its default."""
-    return _gait(checks.read_typed_json(path, _SCHEMA, "correct it, or save the gait again"), path)
+    return _gait(schema.read_typed_json(path, _SCHEMA, "correct it, or save the gait again"), path)
 
 
 def _gait(stored: dict[str, Any], path: Path) -> GaitStyle:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import require
+from .maths.rotations import Array
 from .ragdoll import RagdollSpec
-from .rotations import Array
 
 POLICY_FORMAT = 1
 """Of the meaning of a network's inputs and outputs."""

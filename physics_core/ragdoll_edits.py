@@ -13,19 +13,19 @@ from typing import Any
 
 import numpy as np
 
-from . import checks
-from .body_edits import AXES, FACTOR_RANGE, MOST_SHIFT, BodyEdit, with_body_edits
 from .bone_map import BoneMap
-from .bone_names import namesake, opposite, rig_prefix, side_of, twin_of
-from .chains import MOST_BODIES, Chain, chain_bones, with_chain_torques, with_chains
 from .directing import MOST_STRENGTH
 from .errors import InputError
+from .files import schema
+from .files.atomic import replacing
+from .files.spelling import hint, spelled
 from .fitting import fit_ragdoll
+from .fitting.body_edits import AXES, FACTOR_RANGE, MOST_SHIFT, BodyEdit, with_body_edits
+from .fitting.bone_names import namesake, opposite, rig_prefix, side_of, twin_of
+from .fitting.chains import MOST_BODIES, Chain, chain_bones, with_chain_torques, with_chains
 from .ragdoll import EXTRA, RagdollSpec, as_vector
-from .roles import HUMAN_BODIES, body_named
+from .roles.assignment import HUMAN_BODIES, body_named
 from .skeleton import ROLES, Clip, Skeleton, Skin
-from .spelling import hint, spelled
-from .storage import replacing
 
 EDITS_FORMAT = 1
 _FACTORS = ("radius", "length", "mass")
@@ -149,7 +149,7 @@ def writing_preset(path: Path) -> Iterator[None]:
 
 
 def load_edits(path: Path) -> RagdollEdits:
-    preset = checks.read_typed_json(path, _PRESET, "correct it, or save the preset again")
+    preset = schema.read_typed_json(path, _PRESET, "correct it, or save the preset again")
     return replace(_edits(preset), file=path.name)
 
 
@@ -167,7 +167,7 @@ def edits_text(edits: RagdollEdits) -> str:
 
 def parse_edits(text: str) -> RagdollEdits:
     """The inverse of `edits_text`. Call it inside `checks.reading`."""
-    return _edits(_PRESET(checks.parse_json(text), ""))
+    return _edits(_PRESET(schema.parse_json(text), ""))
 
 
 def _edits(preset: dict[str, Any]) -> RagdollEdits:
@@ -201,43 +201,43 @@ def _edit(body: str, entry: dict[str, Any]) -> BodyEdit:
 
 
 def _limits(ends: Any, key: str) -> Any:
-    checks.items(checks.number(-180, 180), 2, 2)(ends, key)
-    checks.expect(ends[0] <= ends[1], key, "has its lower limit above its upper")
+    schema.items(schema.number(-180, 180), 2, 2)(ends, key)
+    schema.expect(ends[0] <= ends[1], key, "has its lower limit above its upper")
     return ends
 
 
 def _role(name: str, key: str) -> str:
     if (role := spelled(name, ROLES)) not in ROLES:
-        raise checks.mismatch(name, key, f'a role such as "thigh.L"{hint(name, ROLES)}')
+        raise schema.mismatch(name, key, f'a role such as "thigh.L"{hint(name, ROLES)}')
     return role
 
 
 def _body(name: str, key: str) -> str:
     if (body := body_named(name)) is None:
         wanted = f'a role such as "thigh.L"{hint(name, HUMAN_BODIES)}, or "{EXTRA}" and a bone'
-        raise checks.mismatch(name, key, wanted)
+        raise schema.mismatch(name, key, wanted)
     return body
 
 
-_BODY = checks.typed_record(
+_BODY = schema.typed_record(
     {},
     {
-        **dict.fromkeys(_FACTORS, checks.number(*FACTOR_RANGE)),
-        "shift": checks.items(checks.number(-MOST_SHIFT, MOST_SHIFT), 3, 3),
+        **dict.fromkeys(_FACTORS, schema.number(*FACTOR_RANGE)),
+        "shift": schema.items(schema.number(-MOST_SHIFT, MOST_SHIFT), 3, 3),
         **{f"{axis}_deg": _limits for axis in AXES},
-        "strength": checks.number(0, MOST_STRENGTH),
+        "strength": schema.number(0, MOST_STRENGTH),
     },
 )
-_BONE = checks.such_that(
+_BONE = schema.such_that(
     lambda name: isinstance(name, str) and re.fullmatch(r"[^\0\ud800-\udfff]+", name),
     "a bone's name",
 )
-_PRESET = checks.typed_record(
-    {"format": checks.one_of(EDITS_FORMAT)},
+_PRESET = schema.typed_record(
+    {"format": schema.one_of(EDITS_FORMAT)},
     {
-        "prefix": checks.text,
-        "bones": checks.entries(_BONE, names=_role),
-        "chains": checks.entries(checks.word("passive", "driven"), MOST_BODIES, _BONE),
-        "bodies": checks.entries(_BODY, 10 * MOST_BODIES, _body),
+        "prefix": schema.text,
+        "bones": schema.entries(_BONE, names=_role),
+        "chains": schema.entries(schema.word("passive", "driven"), MOST_BODIES, _BONE),
+        "bodies": schema.entries(_BODY, 10 * MOST_BODIES, _body),
     },
 )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import require, require_known
-from .rotations import Array
+from .maths.rotations import Array
 
 MOST_TRIANGLES = 2_000_000
 FIELD_KINDS = ("wind", "force", "vortex", "turbulence", "drag")

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
+from .controllers import CONTROLLERS, ControllerKind
 from .directing import FALLS, REGIONS, Keys, Pin, Span
 from .errors import InputError, require, require_known
+from .maths.rotations import Array
 from .policy import Policy
 from .ragdoll import RagdollSpec, Vector
-from .rotations import Array
 from .scenery import Motion, Scenery
 from .skeleton import Clip, is_humanoid
 from .walk import Walk
 
-CONTROLLERS = ("tracker", "pd", "passive", "simbicon", "learned")
 EFFORTS = ("draft", "final")
 RESUMES = ("here", "path")
 GRAVITY_M_S2 = 9.81
@@ -165,21 +165,21 @@ class Shot:
             f"Gravity is {math.hypot(*self.gravity_m_s2):g} m/s²; use at most ten times Earth's.",
         )
         require(
-            not self.is_carried or (self.assist > 0 and self.controller == "tracker"),
+            not self.is_carried or (self.assist > 0 and self.kind.takes_assist),
             "With both legs left animated only assist can carry the body; "
             "use the tracker with some assist, or simulate a leg.",
         )
-        if self.controller == "simbicon":
+        if not self.kind.plays_clip:
             self._require_walkable()
-        if self.controller == "learned":
+        if self.kind.runs_policy:
             self._require_policy()
-        walk = self.walk if self.controller in ("simbicon", "learned") else None
+        walk = self.walk if self.kind.steerable else None
         for keys in (walk.speed_m_s, walk.heading_rad) if walk else ():
             require(
                 keys is None or len(keys) in (1, len(self.clip.times_s)),
                 "The walk's keys and the clip differ in length; give one, or one for each sample.",
             )
-        walkers = [each for each in self.characters if each.controller == "simbicon"]
+        walkers = [each for each in self.characters if not each.kind.plays_clip]
         require(
             not any(self.span or each.loop for each in walkers),
             "A SIMBICON walk starts from standing and has no clip to return to; "
@@ -221,18 +221,12 @@ class Shot:
     @property
     def is_steered(self) -> bool:
         """Whether a policy is to leave its clip's course."""
-        walk = self.walk if self.controller == "learned" else None
+        walk = self.walk if self.kind.steerable and self.kind.plays_clip else None
         return walk is not None and (walk.path_m is not None or walk.heading_rad is not None)
 
     @property
-    def tracks(self) -> bool:
-        """Whether its controller balances along the clip."""
-        return self.controller in ("tracker", "learned")
-
-    @property
-    def balances(self) -> bool:
-        """Whether its controller keeps it up, and so knows when it has fallen."""
-        return self.tracks or self.controller == "simbicon"
+    def kind(self) -> ControllerKind:
+        return CONTROLLERS[self.controller]
 
     @property
     def is_carried(self) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .rotations import Array
+from .maths.rotations import Array
+from .maths.signals import cubic_at, rotations_at
 
 SIDES = ("L", "R")
 LIMB_PARTS = ("thigh", "shin", "foot", "upper_arm", "forearm", "hand")
@@ -63,6 +64,14 @@ class Clip:
     @property
     def duration_s(self) -> float:
         return (len(self.positions_m) - 1) / self.rate_hz
+
+    def sampled(self, at: Array, rate_hz: float) -> Clip:
+        """The clip at fractional sample numbers, by cubic interpolation."""
+        return Clip(rate_hz, rotations_at(self.rotations, at), cubic_at(self.positions_m, at))
+
+    def resampled(self, rate_hz: float, samples: int) -> Clip:
+        """The clip at another rate; extended straight past its end."""
+        return self.sampled(np.arange(samples) * (self.rate_hz / rate_hz), rate_hz)
 
 
 @dataclass(frozen=True)

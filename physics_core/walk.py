@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .errors import require, require_known
+from .maths.rotations import Array
 from .ragdoll import Vector
-from .rotations import Array
 
 METHODS = ("paper", "pendulum")
 MOST_STATES = 8

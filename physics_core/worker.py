@@ -16,8 +16,10 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from . import litter, storage
+from . import storage
 from .errors import InputError
+from .files import litter
+from .files.atomic import replacing
 from .shot import Shot
 
 if TYPE_CHECKING:
@@ -79,7 +81,7 @@ def _answer(simulator: Simulator, folder: Path, jobs: int, orphaned: Callable[[]
         with (folder / PROGRESS_FILE).open("wb", buffering=0) as bar:
             take = simulator.simulate(storage.load(Shot, folder / SHOT_FILE), advance, jobs)
     except InputError as error:
-        with storage.replacing(folder / REFUSAL_FILE) as partial:
+        with replacing(folder / REFUSAL_FILE) as partial:
             partial.write_text(str(error), encoding="utf-8")
         return
     if simulator.resumed_at_s is not None:

@@ -30,7 +30,7 @@ def walker():
     import bpy
 
     import poise
-    from poise.blender_addon.mannequin import add_mannequin, animate
+    from poise.blender_addon.samples.mannequin import add_mannequin, animate
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     poise.register()

@@ -1,9 +1,9 @@
-"""Many bakes at once. Only `serving` and `digest` import bpy, and they run in the child processes.
+"""Many bakes at once. Only `child_main` and `digest` import bpy, and they run in the children.
 
 job_file, variations, sweeps   JOB.toml -> jobs
 ledger                         which jobs are done
 pool, farm                     tasks -> outcomes, here or on Dask
-baker, serving, janitor        one child process: its handle, its loop, and its cleaner
+child_handle, child_main       one child process: its handle and its loop
 digest, thumbnail              what the summary keeps of a bake
-summary, page                  outcomes -> CSV and HTML
+summary, html_page             outcomes -> CSV and HTML
 """

@@ -8,10 +8,10 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..arguments import BatchRequest, Request
-from ..cli import BAD_INPUT, BAKED, complain, say
-from ..inputs import find_clips, is_reported, is_search
-from ..naming import plan
+from ..commands.arguments import BatchRequest, Request
+from ..commands.output_names import plan
+from ..host.console import BAD_INPUT, BAKED, complain, say
+from ..importing.discovery import find_clips, is_reported, is_search
 from . import farm
 from .dry_run import dry_run
 from .job_file import Batch, load_batch
@@ -49,7 +49,7 @@ def bake(request: Request, arguments: Sequence[str]) -> int:
 
 
 def _bake_one(clip: Path, out_stem: Path, request: Request) -> int:
-    from ..batch import bake_file
+    from ..commands.bake_file import bake_file
 
     try:
         bake_file(clip, out_stem, request)

@@ -12,12 +12,12 @@ from urllib.parse import unquote
 
 import bpy
 
-from ...physics_core.ownership import hash_of
-from ..batch import Baked
-from ..policies import DEMO
-from ..policy_paths import saved_policy
-from ..recording import recording_of
+from ...physics_core.files.ownership import hash_of
+from ..commands.bake_file import Baked
+from ..host.policy_cache import DEMO
+from ..properties.policy_path import saved_policy
 from ..report import Report
+from ..takes.overlay_data import recording_of
 from .tasks import Outcome
 from .thumbnail import sketch
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cache
 
+from ...physics_core.controllers import kind_of
 from ...physics_core.errors import InputError, require
-from ..arguments import parse_bake
-from ..census import require_openable
-from ..cli import BAD_INPUT, BAKED, complain, say
-from ..policies import read_policy
+from ..commands.arguments import parse_bake
+from ..host.console import BAD_INPUT, BAKED, complain, say
+from ..host.policy_cache import read_policy
+from ..importing.size_check import require_openable
 from ..settings import Settings
 from .ledger import Job
 from .summary import status_name
@@ -40,7 +41,7 @@ def _require_enough(*arguments: str) -> None:
     request = parse_bake(["--out=.", *arguments])
     settings = request.applied_to(Settings())
     request.require_walker([settings.controller])
-    if settings.controller == "learned":
+    if kind_of(settings.controller).runs_policy:
         read_policy(settings.policy)
     require(
         settings.walk.curve is None,

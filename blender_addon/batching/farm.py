@@ -14,8 +14,8 @@ from dataclasses import asdict
 from typing import Any
 
 from ...physics_core.errors import InputError, require
-from ..cli import FAILED, say
-from .baker import POLL_S, Baker, blender_program
+from ..host.console import FAILED, say
+from .child_handle import POLL_S, Baker, blender_program
 from .tasks import Outcome, Task
 
 _CONNECT_S = 10.0

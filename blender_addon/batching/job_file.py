@@ -14,13 +14,13 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from ...physics_core.decoding import decoded
 from ...physics_core.errors import InputError, require
-from ...physics_core.spelling import spelled
-from ..argument_values import LONGEST_WAIT_S
-from ..inputs import find_clips, is_reported, place_of
-from ..naming import Names, folded, output_folder
-from ..typed_paths import BACKSLASH_REMEDY, job_path
+from ...physics_core.files.decoding import decoded
+from ...physics_core.files.spelling import spelled
+from ..commands.flag_types import LONGEST_WAIT_S
+from ..commands.output_names import Names, folded, output_folder
+from ..host.typed_paths import BACKSLASH_REMEDY, job_path
+from ..importing.discovery import find_clips, is_reported, place_of
 from .ledger import Job, is_claimed
 from .sweeps import keyed, require_few
 from .variations import variations

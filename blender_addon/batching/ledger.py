@@ -18,9 +18,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ...physics_core.ownership import RECORD_FOLDER, hash_of
-from ..inputs import lies_in, result_stem
-from .janitor import Janitor, litter_at, sweep
+from ...physics_core.files.ownership import RECORD_FOLDER, hash_of
+from ..importing.discovery import lies_in, result_stem
+from ..processes.janitor import Janitor, litter_at, sweep
 from .tasks import Outcome
 from .variations import Variation
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
 
-from .baker import POLL_S, Baker
+from .child_handle import POLL_S, Baker
 from .tasks import Outcome, Task
 
 

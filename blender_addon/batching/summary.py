@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ...physics_core.ownership import Results, was_written
-from ..cli import BAD_INPUT, BAKED
+from ...physics_core.files.ownership import Results, was_written
+from ..host.console import BAD_INPUT, BAKED
+from .html_page import page
 from .job_file import Batch
 from .ledger import Job, Ledger
-from .page import page
 from .tasks import Outcome
 from .thumbnail import as_svg
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from itertools import product
 from typing import Any
 
-from ...physics_core.checks import inside
 from ...physics_core.errors import InputError, require
-from ...physics_core.roles import body_named
-from ...physics_core.spelling import hint, spelled
+from ...physics_core.files.schema import inside
+from ...physics_core.files.spelling import hint, spelled
+from ...physics_core.roles.assignment import body_named
 
 MOST_JOBS = 100_000
 _PUSH_DEFAULTS = {"body": "chest", "duration": 0.2}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...physics_core.errors import InputError
-from ..cli import BAD_INPUT, BAKED, FAILED
+from ..host.console import BAD_INPUT, BAKED, FAILED
 
 FOLDER_VARIABLE = "POISE_BAKER_FOLDER"
 """Tells a child where these two files are."""

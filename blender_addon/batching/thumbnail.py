@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from ..recording import Recording
+    from ..takes.overlay_data import Recording
 
 _POSES = 5
 _WIDTH, _HEIGHT, _FLOOR = 720, 200, 192

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from ...physics_core.errors import InputError, require
+from ...physics_core.files.spelling import spelled
 from ...physics_core.gait_files import GAITS
-from ...physics_core.spelling import spelled
-from ..argument_values import tidy
-from ..arguments import bake_flags, parse_bake
-from ..policies import DEMO
-from ..typed_paths import job_path
+from ..commands.arguments import bake_flags, parse_bake
+from ..commands.flag_types import tidy
+from ..host.policy_cache import DEMO
+from ..host.typed_paths import job_path
 from .sweeps import choices, keyed, pushes, require_few
 
 _NOT_PER_JOB = ("out", "jobs", "time-limit")

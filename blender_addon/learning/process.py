@@ -17,13 +17,13 @@ from typing import IO
 
 from ...physics_core import storage
 from ...physics_core.errors import InputError
-from ...physics_core.litter import remove_partial_files, temporary_folder
+from ...physics_core.files.litter import remove_partial_files, temporary_folder
 from ...physics_core.shot import Shot
 from ...physics_core.training import worker as protocol
 from ...physics_core.training.plan import Plan, Status, training_files
-from ..batching.janitor import APART
-from ..children import ending, own_environment, plain_environment, temporary_files_in
-from ..worker_process import kill_with_children
+from ..processes.children import ending, own_environment, plain_environment, temporary_files_in
+from ..processes.janitor import APART
+from ..processes.worker_process import kill_with_children
 
 _LAUNCHER = Path(__file__).absolute().with_name("launcher.py")
 _IN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe")

@@ -44,7 +44,7 @@ def hips_m(rig: Any, take: bool) -> Any:
     """Where they are on the last frame."""
     bpy.ops.poise.show(take=take)
     bpy.context.scene.frame_set(LAST_FRAME)
-    takes = poise("blender_addon.takes")
+    takes = poise("blender_addon.takes.library")
     pelvis = takes.report_of(takes.current(rig)).bones["pelvis"]
     return np.array(rig.matrix_world @ rig.pose.bones[pelvis].head)
 
@@ -61,7 +61,7 @@ def stage_a_push() -> Any:
 
 def cancel(rig: Any) -> None:
     shot = poise("blender_addon.preparing").prepare_saved(rig).shot
-    worker = poise("blender_addon.worker").Worker(shot)
+    worker = poise("blender_addon.processes.simulation_client").Worker(shot)
     while worker.running and not worker.progress:
         time.sleep(0.005)
     worker.close()

@@ -18,9 +18,9 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..rotations import Array
 from .building import BUILT, host_target, library_name
 
+Array = np.ndarray[Any, np.dtype[Any]]
 Shapes = tuple[tuple[int, ...], ...]
 Twin = TypeVar("Twin", bound=Callable[..., Any])
 _DOUBLE = np.dtype(float)

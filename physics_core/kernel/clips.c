@@ -1,4 +1,4 @@
-/* Work on whole clips: twins in dynamics.py, signals.py and overlaps.py. */
+/* Work on whole clips: twins in rigid_body.py, signals.py and self_collision.py. */
 #include "kernel.h"
 
 EXPORT void angular_momenta(In model, In rotations, In spins, In samples, Out momenta) {

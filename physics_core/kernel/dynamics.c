@@ -1,4 +1,4 @@
-/* The equations of motion: twins in dynamics.py and world.py. */
+/* The equations of motion: twins in rigid_body.py and puppet.py. */
 #include "kernel.h"
 
 /* A point's position, velocity, and the acceleration that the spins alone cause. */

@@ -1,4 +1,4 @@
-/* What the controllers ask of the body: twins in tasks.py, soles.py and posture.py. */
+/* What the controllers ask of the body: twins in tasks.py, support_contacts.py and posture.py. */
 #include "kernel.h"
 
 EXPORT void sole_readings(In model, In down, In pads, In target, In balls, In radii, Out anchors) {

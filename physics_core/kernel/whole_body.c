@@ -1,4 +1,4 @@
-/* The whole-body solve: the twin is `_Solver` in whole_body.py. */
+/* The whole-body solve: the twin is `_Solver` in whole_body/solver.py. */
 #include "kernel.h"
 
 enum { EDGES = 6, CAP_ROUNDS = 3, MOST_BEFORE_HOLDING = 14 };

@@ -9,8 +9,8 @@ import torch
 
 from .. import storage
 from ..errors import require
+from ..maths.rotations import Array
 from ..policy import Policy
-from ..rotations import Array
 from .learner import Learner
 from .plan import Status
 

@@ -11,26 +11,26 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 
-from .. import signals
-from ..biped_tracker import Situation
-from ..carriage import Carriage
-from ..continuation import continued
-from ..dynamics import State
+from ..capture.cycle_extension import continued
+from ..control.learned import reward
+from ..control.learned.controller import Performer, is_due
+from ..control.learned.observation import LARGEST
+from ..control.terrain.ground_frame import Carriage
+from ..control.tracker.biped import Situation
+from ..control.tracker.terrain_adaptation import Terrain
+from ..dynamics.rigid_body import State
+from ..engine.props import keyed_rows
+from ..engine.survey import Survey
 from ..errors import require
-from ..learned import reward
-from ..learned.observing import LARGEST
-from ..learned.performer import Performer, is_due
-from ..learned.spaces import ACTION, OBSERVATION, Mirror
-from ..live_props import keyed_rows
-from ..live_scenery import Survey
-from ..live_stage import LiveStage
-from ..placing import first_state, placed
-from ..rollout import next_moment
-from ..rotations import Array
+from ..maths import signals
+from ..maths.rotations import Array
+from ..policy_spaces import ACTION, OBSERVATION, Mirror
+from ..rollout.loop import next_moment
+from ..rollout.substepping import LiveStage
 from ..shot import TICK_HZ, TICK_S, Push, Shot, ticks_in
 from ..skeleton import is_humanoid
-from ..stage import Actor, Moment, Stage
-from ..underfoot import Terrain
+from ..staging.initial_state import first_state, placed
+from ..staging.stage import Actor, Moment, Stage
 from .episodes import Conditions, draw_course, draw_pushes, on_hills
 from .teacher import advice
 
@@ -189,7 +189,7 @@ class ClipEnv(gymnasium.Env[Array, Array]):
             soon = math.exp(-max(push.start_s - time_s, 0) / _FORESEEN_S)
             kick_m_s += complex(*push.force_n[:2]) * left_s * soon / part.model.mass_kg
         heading = cmath.exp(1j * self._performer.memory.terrain.carriage.heading_rad)
-        kick_m_s /= heading * part.falls.right[now.gait.tick]
+        kick_m_s /= heading * part.footfalls.right[now.gait.tick]
         return np.array([kick_m_s.real, kick_m_s.imag, 1 - now.felt.tone])
 
     def _imitation(self, now: Situation) -> reward.Imitation:

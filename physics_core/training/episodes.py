@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import signals
-from ..dynamics import Model
-from ..fields import Fields
-from ..learned.course import Course
-from ..rotations import UP
+from ..control.learned.steering import Course
+from ..dynamics.rigid_body import Model
+from ..maths import signals
+from ..maths.rotations import UP
+from ..scene.force_fields import Fields
+from ..scene.prepared import Setting
 from ..scenery import Collider, Motion, Scenery
-from ..setting import Setting
 from ..shot import TICK_HZ, TICK_S, Push, ticks_in
-from ..stage import Stage
+from ..staging.stage import Stage
 
 _FIRST_PUSH_S, _BETWEEN_PUSHES_S = (0.0, 0.2), (1.2, 8.0)
 _PUSH_S = (0.1, 0.4)

@@ -16,11 +16,11 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import Logger
 from torch.nn.functional import mse_loss, smooth_l1_loss
 
-from ..learned.spaces import Mirror
+from ..maths.rotations import Array
 from ..policy import Layer
-from ..rotations import Array
+from ..policy_spaces import Mirror
 from .networks import MirroredPolicy, Mirrors, Networks
-from .rehearsals import Actor, Episode
+from .rollout_workers import Actor, Episode
 
 _DISCOUNT, _TRACE = 0.975, 0.9
 _LARGEST_VALUE = 4.0

@@ -9,8 +9,8 @@ import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor, nn
 
-from ..learned.spaces import Mirror
 from ..policy import Layer
+from ..policy_spaces import Mirror
 
 _HIDDEN = (192, 128)
 _ACTION_GAIN = 0.2

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..errors import require
 
 if TYPE_CHECKING:
-    from ..ownership import Results
+    from ..files.ownership import Results
 
 CHECKPOINT_END, CURVE_END = "checkpoint.npz", "curve.png"
 LIBRARIES = ("torch", "stable_baselines3", "gymnasium", "matplotlib")
@@ -67,7 +67,7 @@ class Status:
 
 def training_files(policy: Path) -> Results:
     """The policy, its checkpoint and its curve, under that name or else a free one."""
-    from ..ownership import Results  # It needs NumPy, whose absence the worker must live to tell.
+    from ..files.ownership import Results
 
     return Results(policy.with_suffix(""), (policy.suffix[1:], CHECKPOINT_END, CURVE_END))
 

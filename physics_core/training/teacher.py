@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 
-from ..biped_tracker import Situation
-from ..footfalls import Footfalls
-from ..gait import COMMITTED_S, Foot, Gait
-from ..learned.performer import Performer
-from ..learned.servos import FOOT_RATE, STEADY, pressure_m
-from ..learned.spaces import FootTargets, Targets
-from ..leg_reach import crouch_m
-from ..rotations import Array
+from ..control.footsteps.capture_point import CAPTURE_GAIN, crossover_twist_rad, plan_steps
+from ..control.footsteps.leg_reach import crouch_m
+from ..control.footsteps.state import COMMITTED_S, Foot, Gait
+from ..control.learned.controller import Performer
+from ..control.learned.servos import FOOT_RATE, STEADY, pressure_m
+from ..control.tracker.biped import Situation
+from ..maths.rotations import Array
+from ..policy_spaces import FootTargets, Targets
+from ..reference.step_sequence import Footfalls
 from ..shot import TICK_S
-from ..stepping import CAPTURE_GAIN, crossover_twist_rad, plan_steps
 
 _TURNING_RATE, _FASTEST_TURN_RAD_S = 2.0, 1.0
 _PACES, _QUICKEST_S = (0.8, 1.2, 1.5, 1.8, 2.2, 2.6), 0.16
@@ -22,13 +22,13 @@ _NO_OPINION = complex(math.nan, math.nan)
 
 def advice(performer: Performer, now: Situation) -> Array:
     """The target of a foot that is down does nothing, and is NaN."""
-    part, path_m, falls = performer.part, performer.aims.path_m, performer.part.falls
+    part, path_m, footfalls = performer.part, performer.aims.path_m, performer.part.footfalls
     # The tracker makes for offset 0, so it is shown everything from the dragged path.
     gait = now.gait.copy()
     gait.feet = [_moved(foot, -path_m) for foot in gait.feet]
     for side, foot in enumerate(gait.feet):
         # It stops aiming near the end of a swing, where a servo's target is no landing place.
-        if foot.swinging and (left_s := gait.swing_left_s(falls, side)) < 2 * COMMITTED_S:
+        if foot.swinging and (left_s := gait.swing_left_s(footfalls, side)) < 2 * COMMITTED_S:
             gait.feet[side] = foot._replace(landing_m=foot.offset_m + foot.offset_m_s * left_s / 2)
     gait.shaken = gait.back_to_path = True
     feeling = now.feeling._replace(
@@ -37,16 +37,16 @@ def advice(performer: Performer, now: Situation) -> Array:
         sole_errors_m=[error - path_m for error in now.feeling.sole_errors_m],
         support_m=[point - path_m for point in now.feeling.support_m],
         footprint=None,
-        paces=_paces(gait, falls),
+        paces=_paces(gait, footfalls),
     )
-    before, unaimed_m = gait.copy(), pressure_m(gait, falls, feeling, 0j)
-    wanted_m = plan_steps(gait, falls, feeling, gait.clock * TICK_S)
+    before, unaimed_m = gait.copy(), pressure_m(gait, footfalls, feeling, 0j)
+    wanted_m = plan_steps(gait, footfalls, feeling, gait.clock * TICK_S)
 
     feet = []
     for side, (was, foot) in enumerate(zip(before.feet, gait.feet, strict=True)):
         goal_m = was.offset_m + (foot.offset_m_s2 / FOOT_RATE + 2 * was.offset_m_s) / FOOT_RATE
         place_m = goal_m - feeling.com_error_m if foot.swinging else _NO_OPINION
-        arc = math.sin(math.pi * gait.swing_share(falls, side, 0.0))
+        arc = math.sin(math.pi * gait.swing_share(footfalls, side, 0.0))
         lift_m = foot.lift[0] / arc if arc > 0.2 and not gait.step else math.nan
         starts = not before.step and gait.step is not None and gait.step.side == side
         feet.append(FootTargets(place_m, lift_m, float(starts)))
@@ -55,22 +55,22 @@ def advice(performer: Performer, now: Situation) -> Array:
     unsteadiness_m = abs(now.off_balance_m)
     return Targets(
         centre_m=(unaimed_m - wanted_m) / CAPTURE_GAIN,
-        rise_m=-crouch_m(max(unsteadiness_m - 0.05 * falls.size, 0), falls.size),
+        rise_m=-crouch_m(max(unsteadiness_m - 0.05 * footfalls.size, 0), footfalls.size),
         lean_rad=0j,
-        twist_rad=crossover_twist_rad(gait, falls),
+        twist_rad=crossover_twist_rad(gait, footfalls),
         arms_out_rad=part.posture.spread_rad(unsteadiness_m),
         haste=haste + math.copysign(STEADY, haste) * (abs(haste) > 0.01),
         turning_rad_s=min(max(turning, -_FASTEST_TURN_RAD_S), _FASTEST_TURN_RAD_S),
         feet=tuple(feet),
-    ).action(falls.right[gait.tick], falls.size)
+    ).action(footfalls.right[gait.tick], footfalls.size)
 
 
-def _paces(gait: Gait, falls: Footfalls) -> tuple[float, ...]:
+def _paces(gait: Gait, footfalls: Footfalls) -> tuple[float, ...]:
     """The tracker's; and faster ones for a slow step, from which a policy learns to stumble."""
-    side = falls.next_to_land(gait.tick)
-    swing_s = (falls.land[side][gait.tick] - falls.lift[side][gait.tick]) * TICK_S
+    side = footfalls.next_to_land(gait.tick)
+    swing_s = (footfalls.land[side][gait.tick] - footfalls.lift[side][gait.tick]) * TICK_S
     return tuple(
-        pace for pace in _PACES if pace < 2 or swing_s / pace > _QUICKEST_S * falls.size**0.5
+        pace for pace in _PACES if pace < 2 or swing_s / pace > _QUICKEST_S * footfalls.size**0.5
     )
 
 

@@ -14,22 +14,23 @@ import numpy as np
 import torch
 
 from .. import storage
+from ..control.learned.clip_match import poses_m
 from ..cores import all_cores
-from ..learned.likeness import poses_m
-from ..learned.spaces import ACTION, OBSERVATION
-from ..ownership import Results
+from ..files.atomic import is_in_use
+from ..files.ownership import Results
 from ..policy import POLICY_FORMAT, Policy
 from ..policy_files import save_policy
+from ..policy_spaces import ACTION, OBSERVATION
 from ..shot import Shot
 from .checkpoints import Checkpoint
 from .curriculum import FIRST_VIGOUR, Curriculum
-from .curve import plot
 from .environment import FORESIGHT, ClipEnv, rehearsal_stage
 from .episodes import Conditions
 from .learner import Learner
+from .learning_curve import plot
 from .networks import Mirrors
 from .plan import CHECKPOINT_END, CURVE_END, Plan, Status, checkpoint_path, training_files
-from .rehearsals import Rehearsals
+from .rollout_workers import Rehearsals
 
 MIRRORS = Mirrors(OBSERVATION.mirror, ACTION.mirror, OBSERVATION.mirror.then(FORESIGHT))
 _EXPLORATION = np.array(
@@ -154,7 +155,7 @@ class _Run:
         while stem != files.stem:  # If the name is taken on the way, the three move together.
             stem = files.stem
             for end, write in writers.items():
-                if is_last or not storage.is_in_use(files.path(end)):
+                if is_last or not is_in_use(files.path(end)):
                     with files.writing(end) as unfinished:
                         write(unfinished)
 

@@ -19,8 +19,8 @@ from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
-from .. import litter
 from ..errors import InputError, require
+from ..files import litter
 from .plan import LIBRARIES, Plan, Status, training_files
 
 SHOT_FILE = "shot.npz"

@@ -1,0 +1,1 @@
+"""Blender's actions, F-curves, NLA and timeline."""

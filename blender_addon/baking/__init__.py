@@ -1,0 +1,1 @@
+"""Writes a take as F-curves."""

@@ -1,0 +1,48 @@
+"""The loop of a baker's child process."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+from contextlib import redirect_stdout
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NoReturn
+
+from ...physics_core.files.atomic import replacing
+from ...physics_core.files.litter import using
+from ..commands.arguments import parse_bake
+from ..commands.bake_file import bake_file
+from ..host.console import BAKED
+from ..processes.janitor import partial_files, sweep
+from .digest import digest
+from .tasks import FOLDER_VARIABLE, OUTCOME_FILE, TASK_FILE, Outcome, Task, failure
+
+
+def serve() -> NoReturn:
+    """Bakes the folder's task for each byte on standard input."""
+    folder, status = Path(os.environ[FOLDER_VARIABLE]), 1
+    try:
+        with using(folder):
+            while os.read(0, 1):
+                task = Task(**json.loads((folder / TASK_FILE).read_bytes()))
+                (folder / TASK_FILE).unlink()
+                outcome = _bake(task)
+                with replacing(folder / OUTCOME_FILE) as partial:
+                    partial.write_text(json.dumps(asdict(outcome)), encoding="utf-8")
+        status = 0
+    finally:
+        os._exit(status)  # The bpy module can hang or crash in a normal exit.
+
+
+def _bake(task: Task) -> Outcome:
+    sweep(partial_files(Path(task.out_stem)))  # From a run that lost even its janitor.
+    try:
+        request, clip = replace(parse_bake(task.arguments), jobs=task.jobs), Path(task.clip)
+        with redirect_stdout(io.StringIO()) as printed:
+            baked = bake_file(clip, Path(task.out_stem), request, lambda share: None)
+        outcome = Outcome(BAKED, printed.getvalue().rstrip())
+        return digest(outcome, clip, baked) if task.summarised else outcome
+    except Exception as fault:
+        return failure(fault)

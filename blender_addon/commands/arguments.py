@@ -1,0 +1,505 @@
+"""The command line's grammar."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ...physics_core.controllers import kind_of
+from ...physics_core.cores import all_cores
+from ...physics_core.errors import InputError, require, require_known
+from ...physics_core.gait_files import GAITS
+from ...physics_core.ragdoll_edits import load_edits
+from ...physics_core.skeleton import ROLES
+from ...physics_core.storage.presets import muscle_styles
+from ...physics_core.training.plan import Plan
+from ..host.policy_cache import DEMO
+from ..host.typed_paths import typed_path
+from ..settings import EXPORT_FORMATS, Settings, WalkSettings
+from . import flag_types as values
+
+_SHARED = (
+    "frames", "span", "time_scale", "leg_m", "floor_z", "effort", "seed", "loop", "output",
+    "reduce_mm", "keep_closed", "use_scene_gravity", "auto_scenery",
+)  # fmt: skip
+"""The flags that are about a whole simulation, and not about one character in it."""
+_WALK_FLAGS = {
+    "gait": "--gait", "speed_m_s": "--speed", "seconds": "--seconds", "heading_rad": "--heading",
+    "curve": "--curve", "mark": "--mark", "blind": "--blind",
+}  # fmt: skip
+_STEERING = ("heading_rad", "curve")
+"""The walk flags that a policy takes too."""
+_WALK_S = 10.0
+
+
+@dataclass(frozen=True)
+class Request:
+    """One `poise bake`."""
+
+    inputs: tuple[Path, ...]
+    out: Path
+    armature: str | None
+    jobs: int
+    preview: bool
+    flags: dict[str, Any]
+    """The fields of `Settings` that were given."""
+    export: tuple[str, ...] = ()
+    """Some of `EXPORT_FORMATS`."""
+    walk_flags: dict[str, Any] = field(default_factory=dict)
+    """The fields of `WalkSettings` that were given."""
+    time_limit_s: float | None = None
+    """For each input."""
+
+    def applied_to(self, saved: Settings, chosen: bool = True) -> Settings:
+        """A character that was not chosen, but joins one that was, takes only the shared flags."""
+        if not chosen:
+            return replace(saved, **{k: v for k, v in self.flags.items() if k in _SHARED})
+        walks = not kind_of(self.flags.get("controller", saved.controller)).plays_clip
+        if walks and "seconds" in self.walk_flags:
+            saved = replace(saved, frames=None)
+        if "pushes" in self.flags:
+            saved = replace(saved, arrows=())
+        if "assist" in self.flags:
+            saved = replace(saved, use_assist_keys=False)
+        bones = dict(saved.bones) | dict(self.flags.get("bones", ()))
+        controls = dict(saved.control_bones) | dict(self.flags.get("control_bones", ()))
+        given = replace(saved, **self.flags, walk=self._walk(saved))
+        return replace(given, bones=tuple(bones.items()), control_bones=tuple(controls.items()))
+
+    def require_walker(self, controllers: Collection[str]) -> None:
+        """Refuses flags that none of these controllers would heed."""
+        kinds = list(map(kind_of, controllers))
+        for name in self.walk_flags if all(kind.plays_clip for kind in kinds) else ():
+            flag = _WALK_FLAGS[name]
+            if not any(kind.steerable for kind in kinds):
+                policy = ", or a --policy that steers" if name in _STEERING else ""
+                raise InputError(f"{flag} is for a walk; add --controller simbicon{policy}.")
+            if name not in _STEERING:
+                raise InputError(
+                    f"{flag} is for a walk with no clip; steer a policy with --heading or --curve."
+                )
+
+    def _walk(self, saved: Settings) -> WalkSettings:
+        given = dict(self.walk_flags)
+        # A .blend that was set up for a walk has the scene's range, as it does in the panel.
+        if kind_of(saved.controller).plays_clip:
+            given.setdefault("seconds", _WALK_S)
+        if "gait" in given:
+            given["gait_fault"] = ""
+        if "speed_m_s" in given:
+            given["use_speed_keys"] = False
+        if "heading_rad" in given:
+            given = {"curve": None, "mark": None, "use_heading_keys": False} | given
+        return replace(saved.walk, **given)
+
+
+@dataclass(frozen=True)
+class ExamplesRequest:
+    """One `poise examples`."""
+
+    out: Path
+
+
+@dataclass(frozen=True)
+class BatchRequest:
+    """One `poise batch`. A field that is None leaves it to the job file."""
+
+    job_file: Path
+    out: Path | None
+    jobs: int
+    time_limit_s: float | None
+    shard: tuple[int, int]
+    """Which, counting from 1, of how many."""
+    scheduler: str | None
+    redo: bool
+    dry_run: bool
+    summary_only: bool
+
+
+@dataclass(frozen=True)
+class TrainRequest:
+    """One `poise train`."""
+
+    reading: Request
+    """The input, if one is named, and the flags that choose its character and clip."""
+    out: Path
+    plan: Plan
+    python: str | None
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise argparse.ArgumentError(None, message)
+
+
+def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | TrainRequest:
+    try:
+        given = vars(_parser().parse_args(argv))
+    except argparse.ArgumentError as fault:
+        command = argv[0] if {"examples", "batch", "train"} & {*argv[:1]} else "bake"
+        cause = str(fault)
+        raise InputError(f"{cause[0].upper()}{cause[1:]}; see `poise {command} --help`.") from None
+    if given["command"] == "examples":
+        return ExamplesRequest(given["out"])
+    if given["command"] == "batch":
+        return BatchRequest(**{f.name: given[f.name] for f in fields(BatchRequest)})
+    if given["command"] == "train":
+        return _train_request(given)
+    flags = _settings_in(given)
+    if given["gait"] is not None:
+        given["gait"] = values.gait(given["gait"])
+    if given["frames"] and given["seconds"] is not None:
+        raise InputError("--frames and --seconds both set the length; give one of them.")
+    request = Request(
+        tuple(given["inputs"]),
+        given["out"],
+        given["armature"],
+        given["jobs"],
+        given["preview"],
+        flags,
+        tuple(dict.fromkeys(given["export"])),
+        {name: given[name] for name in _WALK_FLAGS if given[name] is not None},
+        given["time_limit_s"],
+    )
+    request.require_walker([flags.get("controller", "simbicon")])  # A .blend may have it saved.
+    settings = request.applied_to(Settings())  # Refuses bad values before any file is opened.
+    require(
+        kind_of(settings.controller).plays_clip or not (settings.loop or settings.span),
+        "A walk has no clip to return to, and so no Loop or part; leave out --loop and --simulate.",
+    )
+    return request
+
+
+def _train_request(given: dict[str, Any]) -> TrainRequest:
+    # Taken out first, because "resume" and "seed" mean other things to `Settings`.
+    plan = Plan(**{n: given.pop(n) for n in ("minutes", "heading", "resume", "jobs", "seed")})
+    inputs, out = (given["input"],) if given["input"] else (), given["out"]
+    reading = Request(inputs, out.parent, given["armature"], 1, False, _settings_in(given))
+    reading.applied_to(Settings())
+    return TrainRequest(reading, out, plan, given["python"])
+
+
+def _settings_in(given: dict[str, Any]) -> dict[str, Any]:
+    flags = {f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None}
+    if flags.get("time_scale") == values.AUTO:
+        flags["time_scale"] = None
+    if flags.get("loop") is False:
+        flags["keep_closed"] = False
+    require(
+        flags.get("assist", 0) >= 0, f"Assist is {flags.get('assist')}; use a number from 0 up."
+    )
+    for role, _ in flags.get("bones", ()):
+        require_known("role", role, ROLES)
+    if "muscles" in flags:
+        flags["muscles"] = muscle_styles()[flags["muscles"]]
+    if "ragdoll" in flags:
+        flags["ragdoll"] = load_edits(flags["ragdoll"])
+    if "pushes" in flags:
+        flags["pushes"] = tuple(flags["pushes"])
+    if "policy" in flags:
+        if not kind_of(controller := flags.setdefault("controller", "learned")).runs_policy:
+            raise InputError(
+                f"--policy is for the learned controller, not {controller}; "
+                "leave out --policy or --controller."
+            )
+        flags["policy"] = values.policy(flags["policy"])
+    return flags
+
+
+def parse_bake(argv: Sequence[str]) -> Request:
+    """Takes what follows `poise bake`."""
+    request = parse(["bake", *argv])
+    assert isinstance(request, Request)
+    return request
+
+
+@cache
+def bake_flags() -> tuple[str, ...]:
+    """The long flags of `poise bake`, without their dashes."""
+    bake = _Parser(add_help=False)
+    _add_bake_flags(bake)
+    return tuple(re.findall(r"--([\w-]+)", bake.format_usage()))
+
+
+@cache
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="poise", description="Physics-based character animation for Blender.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    bake = commands.add_parser(
+        "bake",
+        help="simulate clips and bake them to keyframes",
+        description="Writes DIR/STEM.blend and DIR/STEM.report.json for each input. "
+        "Settings saved in a .blend apply, and flags replace them.",
+        epilog="Exit status: 0 baked (a fall is a result), 2 bad input, 1 anything else.",
+        allow_abbrev=False,
+    )
+    _add_bake_flags(bake)
+    batch = commands.add_parser(
+        "batch",
+        help="bake every clip of a job file with every variation",
+        description="Bakes the jobs that are not done yet, and writes summary.csv and "
+        "summary.html beside the takes.",
+        epilog=bake.epilog,
+        allow_abbrev=False,
+    )
+    _add_batch_flags(batch)
+    train = commands.add_parser(
+        "train",
+        help="learn a clip, for unassisted bakes with --policy",
+        description="Trains a policy for one character's clip, and writes a checkpoint and a "
+        "learning curve beside it. It needs the learn extra. Ctrl-C saves and stops.",
+        epilog="Exit status: 0 trained, 2 bad input, 1 anything else.",
+        allow_abbrev=False,
+    )
+    _add_train_flags(train)
+    commands.add_parser(
+        "examples",
+        help="write the manual's shots as .blend files",
+        description="Writes a .blend for each example shot, ready to open and simulate. "
+        "Files of the same names are replaced.",
+    ).add_argument("out", type=typed_path, metavar="DIR", help="folder for the files")
+    return parser
+
+
+def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
+    add = bake.add_argument
+    add(
+        "inputs",
+        nargs="*",
+        type=typed_path,
+        metavar="INPUT",
+        help="a .blend, .bvh, .fbx, .glb or .gltf file, a folder of them, or a glob",
+    )
+    add("--out", required=True, type=typed_path, metavar="DIR", help="folder for the results")
+    add("--armature", type=values.name, metavar="NAME", help="default: every animated character")
+    _add_character_flags(bake)
+    add(
+        "--simulate",
+        dest="span",
+        type=values.frames,
+        metavar="A:B",
+        help="simulate only these frames, and keep the source on the others",
+    )
+    add("--loop", action=argparse.BooleanOptionalAction, help="make the take end as it starts")
+    add(
+        "--in-place",
+        action=argparse.BooleanOptionalAction,
+        help="keep a cycle that walks on the spot there, which is the default",
+    )
+    add(
+        "--scene-gravity",
+        dest="use_scene_gravity",
+        action=argparse.BooleanOptionalAction,
+        help="use the scene's gravity, which is the default, or else Earth's",
+    )
+    add(
+        "--auto-scenery",
+        action=argparse.BooleanOptionalAction,
+        help="make the rendered meshes within reach solid, which is the default",
+    )
+    _add_choice(bake, "fall", "what it does once its balance is lost; default: protect")
+    _add_choice(bake, "controller", "default: tracker")
+    add("--policy", metavar=f"FILE|{DEMO}", help="a trained policy; implies --controller learned")
+    add(
+        "--assist",
+        type=values.number,
+        metavar="X",
+        help="most outside force in body weights; default: 1",
+    )
+    _add_choice(bake, "effort", "final searches where draft, the default, fails")
+    add("--seed", type=values.seed, metavar="N", help="picks among the takes of final effort")
+    _add_choice(bake, "resume", "after a stagger, go on from here or regain the path")
+    add(
+        "--push",
+        dest="pushes",
+        action="append",
+        type=values.push,
+        metavar="T:ROLE:X,Y,Z:DURATION",
+        help="seconds from the first baked frame, newtons along world axes; may be repeated",
+    )
+    _add_choice(bake, "limbs", "the controls of a control rig that get keys; default: fk")
+    _add_choice(bake, "output", "a new action, the default, or an NLA layer")
+    add(
+        "--reduce",
+        dest="reduce_mm",
+        type=values.number,
+        metavar="MM",
+        help="remove keys, within this",
+    )
+    add(
+        "--export",
+        action="extend",
+        type=values.formats,
+        default=[],
+        metavar=",".join(EXPORT_FORMATS),
+        help="also write the take in these formats",
+    )
+    _add_process_flags(bake, "none")
+    add(
+        "--preview",
+        action=argparse.BooleanOptionalAction,
+        default=False,
+        help="also render a video and a contact sheet",
+    )
+    _add_walk_flags(bake)
+
+
+def _add_choice(command: argparse.ArgumentParser, flag: str, meaning: str) -> None:
+    tidy = partial(values.tidy, flag)
+    command.add_argument(f"--{flag}", type=tidy, choices=values.CHOICES[flag], help=meaning)
+
+
+def _add_character_flags(command: argparse.ArgumentParser) -> None:
+    """Those that decide the clip and the ragdoll."""
+    add = command.add_argument
+    add("--action", type=values.name, metavar="NAME", help="default: whatever the armature plays")
+    add("--frames", type=values.frames, metavar="A:B", help="use only these frames, inclusive")
+    add(
+        "--time-scale",
+        type=values.time_scale,
+        metavar=f"X|{values.AUTO}",
+        help="physical seconds in a second of the scene; default: inferred",
+    )
+    _add_choice(command, "muscles", "default: the first")
+    add("--ragdoll", type=typed_path, metavar="PRESET.json", help="a saved ragdoll, for its edits")
+    add("--mass", dest="mass_kg", type=values.number, metavar="KG", help="default: from the size")
+    add(
+        "--leg-length",
+        dest="leg_m",
+        type=values.number,
+        metavar="M",
+        help="real size: thigh plus shin",
+    )
+    add(
+        "--floor",
+        dest="floor_z",
+        type=values.number,
+        metavar="Z",
+        help="its height in Blender units",
+    )
+    add(
+        "--bone",
+        dest="bones",
+        action="append",
+        type=values.bone,
+        metavar="ROLE=NAME",
+        help="choose a role's bone; may be repeated",
+    )
+    add(
+        "--control",
+        dest="control_bones",
+        action="append",
+        type=values.bone,
+        metavar="ROLE=BONE",
+        help="choose the control that moves a role's bone; may be repeated",
+    )
+
+
+def _add_train_flags(train: argparse.ArgumentParser) -> None:
+    add = train.add_argument
+    add(
+        "input",
+        nargs="?",
+        type=typed_path,
+        metavar="INPUT",
+        help="a .blend, .bvh, .fbx, .glb or .gltf",
+    )
+    add("--out", required=True, type=typed_path, metavar="POLICY.npz", help="the policy's file")
+    add(
+        "--minutes",
+        type=values.number,
+        default=Plan.minutes,
+        metavar="M",
+        help="default: %(default)g",
+    )
+    add("--heading", action="store_true", help="also learn to turn, and so to follow a curve")
+    add("--resume", action="store_true", help="go on from the checkpoint beside the policy")
+    add(
+        "--jobs",
+        type=values.jobs,
+        default=all_cores(),
+        metavar="N",
+        help="processes; default: all cores",
+    )
+    add("--seed", type=values.seed, default=Plan.seed, metavar="N", help="default: %(default)s")
+    add(
+        "--python",
+        metavar="EXE",
+        help="a Python with the learn extra; default: that of the preferences, or else this one",
+    )
+    add("--armature", type=values.name, metavar="NAME", help="default: the one animated humanoid")
+    _add_character_flags(train)
+
+
+def _add_batch_flags(batch: argparse.ArgumentParser) -> None:
+    add = batch.add_argument
+    add("job_file", type=typed_path, metavar="JOB.toml", help="the clips and their variations")
+    add("--out", type=typed_path, metavar="DIR", help="folder for the results; default: the file's")
+    _add_process_flags(batch, "the file's")
+    add(
+        "--shard", type=values.shard, default=(1, 1), metavar="I/N", help="bake part I of N, from 1"
+    )
+    add("--scheduler", metavar="ADDRESS", help="bake on this Dask cluster")
+    add("--redo", action="store_true", help="also bake the jobs that are done")
+    add = batch.add_mutually_exclusive_group().add_argument
+    add("--dry-run", action="store_true", help="list the jobs, and write nothing")
+    add("--summary", dest="summary_only", action="store_true", help="only write the summary")
+
+
+def _add_process_flags(command: argparse.ArgumentParser, default_limit: str) -> None:
+    add = command.add_argument
+    add(
+        "--jobs",
+        type=values.jobs,
+        default=all_cores(),
+        metavar="N",
+        help="processes; default: all cores",
+    )
+    add(
+        "--time-limit",
+        dest="time_limit_s",
+        type=values.seconds,
+        metavar="S",
+        help=f"give up on a clip after this long; default: {default_limit}",
+    )
+
+
+def _add_walk_flags(bake: argparse.ArgumentParser) -> None:
+    add = bake.add_argument_group(
+        "with --controller simbicon", "A policy that steers takes --heading and --curve too."
+    ).add_argument
+    add("--gait", metavar="NAME|FILE.json", help=f"{', '.join(GAITS)}; default: {GAITS[0]}")
+    add(
+        "--speed",
+        dest="speed_m_s",
+        type=values.number,
+        metavar="M/S",
+        help="default: the gait's own",
+    )
+    add(
+        "--seconds",
+        type=values.number,
+        metavar="S",
+        help=f"the take's length; default: {_WALK_S:g}",
+    )
+    add(
+        "--heading",
+        dest="heading_rad",
+        type=values.degrees,
+        metavar="DEG",
+        help="turn this far anticlockwise from the start",
+    )
+    add("--curve", type=values.name, metavar="OBJECT", help="start on this curve and follow it")
+    add(
+        "--mark", type=values.mark, metavar="OBJECT|X,Y", help="stop here; X and Y in Blender units"
+    )
+    add(
+        "--blind",
+        action=argparse.BooleanOptionalAction,
+        help="know the ground only by treading on it",
+    )

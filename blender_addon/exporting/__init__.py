@@ -1,0 +1,5 @@
+"""Writes takes as FBX, glTF or BVH."""
+
+from .formats import export, export_take
+
+__all__ = ["export", "export_take"]

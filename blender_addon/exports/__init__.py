@@ -1,1 +1,0 @@
-"""The stages of an export. `exporting` runs them."""

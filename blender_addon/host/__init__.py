@@ -1,0 +1,1 @@
+"""This process and its machine: output, paths, memory and limits."""

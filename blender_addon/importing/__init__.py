@@ -1,0 +1,1 @@
+"""Opens motion files as a scene."""

@@ -1,0 +1,1 @@
+"""The steps of `job.prepare` and `job.finish`."""

@@ -1,0 +1,156 @@
+"""One character's share of a shot: its ragdoll, its clip and its own settings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import bpy
+
+from ...physics_core.bone_map import BoneMap
+from ...physics_core.controllers import kind_of
+from ...physics_core.errors import InputError
+from ...physics_core.fitting import fit_ragdoll
+from ...physics_core.fitting.humanoid import with_room_for
+from ...physics_core.ragdoll_edits import edited, idle_edits
+from ...physics_core.shot import ContactOverride, Shot
+from ..animation.evaluation_scene import Backdrop
+from ..baking.action import require_keyable
+from ..host.policy_cache import read_policy
+from ..properties.references import find, walk_problems
+from ..rigs.lost_motion import motion_notices, require_playable, require_running_drivers
+from ..rigs.reader import Source, read_action
+from ..settings import Settings
+from . import directions
+from .directions import Member
+from .walker_source import read_character
+
+_LEAD_ONLY = {
+    "frames": "range",
+    "leg_m": "size",
+    "span": "part to simulate",
+    "time_scale": "time scale",
+    "scenery": "scenery",
+    "auto_scenery": "automatic scenery",
+    "endless_floor": "floor",
+    "use_scene_gravity": "gravity",
+    "use_fields": "force fields",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """A shot, and the way back into the scene. Undo frees Blender's data, so none is held."""
+
+    shot: Shot
+    source: Source
+    bone_map: BoneMap
+    armature_uid: int
+    action_uid: int | None
+    slot: str
+    use_nla: bool
+    read_s: float
+    others: tuple[Job, ...] = ()
+    """One for each of `shot.others`."""
+    prop_uids: tuple[int, ...] = ()
+    """The object of each of `shot.scenery.props`."""
+    notices: tuple[str, ...] = ()
+    """About the scene and the settings. Those about the rig are in `source`."""
+    output: str = "action"
+    reduce_mm: float | None = None
+    policy_file: str = ""
+    """The name of the file that `shot.policy` came from."""
+
+
+def read_source(member: Member, first: Source | None = None) -> Source:
+    """What a character is to perform; for a further one, on the first's frames and scale."""
+    armature, settings = member.armature, member.settings
+    require_playable(armature, member.playback)
+    shared = (first.metres_per_unit, first.frames) if first else ()
+    source = read_character(armature, settings, *shared)
+    require_running_drivers(armature, source)
+    if source.held_frame is not None:
+        return source
+    notices = motion_notices(armature, member.playback, source, leads=first is None)
+    return replace(source, notices=(*source.notices, *notices))
+
+
+def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
+    """One character's job, less what needs a pass over the frames."""
+    armature, settings, playback = member.armature, member.settings, member.playback
+    skeleton, clip, skin = source.skeleton, source.fitting_clip, source.skin
+    clock = source.clock
+    ragdoll, bone_map = fit_ragdoll(
+        skeleton, clip, source.roles, skin=skin, mass_kg=settings.mass_kg
+    )
+    ragdoll, bone_map = edited(ragdoll, bone_map, skeleton, clip, skin, settings.ragdoll)
+    require_keyable(armature, source, bone_map.bones)
+    actions = (find(bpy.data.actions, ref) for ref in settings.get_ups)
+    get_ups = tuple(bone_map.to_bodies(read_action(armature, a, source)) for a in actions)
+    for get_up in get_ups:
+        ragdoll = with_room_for(ragdoll, get_up)
+    learned = kind_of(settings.controller).runs_policy
+    shot = Shot(
+        ragdoll,
+        bone_map.to_bodies(source.clip),
+        controller=settings.controller,
+        muscles=settings.muscles,
+        assist=settings.assist,
+        pushes=tuple(directions.pushes(member, ragdoll, backdrop, clock)),
+        effort=settings.effort,
+        seed=settings.seed,
+        resume=settings.resume,
+        floor_m=None if settings.floor_z is None else settings.floor_z * source.metres_per_unit,
+        contacts=tuple(
+            # A frame lasts half a frame either side, so no rounding can drop an end.
+            ContactOverride(
+                span.foot,
+                clock.at(span.frame_start - 0.5),
+                clock.at(span.frame_end + 0.5),
+                span.planted,
+            )
+            for span in settings.contacts
+        ),
+        animated=settings.animated,
+        fall=settings.fall,
+        get_ups=get_ups,
+        lie_s=clock.lasting(settings.lie_s),
+        loop=settings.loop,
+        in_place=settings.in_place,
+        policy=read_policy(settings.policy) if learned else None,
+        name=armature.name,
+        keep_closed=settings.keep_closed,
+    )
+    return Job(
+        shot,
+        source,
+        bone_map,
+        armature_uid=armature.session_uid,
+        action_uid=playback.action.session_uid if playback.action else None,
+        slot=playback.slot,
+        use_nla=playback.use_nla,
+        read_s=0.0,
+        notices=tuple(idle_edits(ragdoll, settings.ragdoll, skeleton.names)),
+        output=settings.output,
+        reduce_mm=settings.reduce_mm,
+        policy_file=settings.policy.name if learned and settings.policy else "",
+    )
+
+
+def follower_job(member: Member, lead: Settings, first: Source, backdrop: Backdrop) -> Job:
+    """A further character's job, on the lead's frames and scale."""
+    own, name = member.settings, member.armature.name
+    floor_z = lead.floor_z if own.floor_z is None else own.floor_z
+    shared = replace(own, span=lead.span, time_scale=first.time_scale, floor_z=floor_z)
+    try:
+        for sentence in walk_problems(shared):
+            raise InputError(sentence)
+        source = read_source(Member(member.armature, shared), first)
+        job = character_job(Member(member.armature, shared), source, backdrop)
+    except InputError as fault:
+        raise InputError(str(fault) if f'"{name}"' in str(fault) else f"{name}: {fault}") from fault
+    notices = [
+        f"The setting for {label} is the first character's, so this one's is not used."
+        for field, label in _LEAD_ONLY.items()
+        if getattr(own, field) not in (getattr(Settings, field), getattr(lead, field))
+    ]
+    return replace(job, notices=(*job.notices, *notices))

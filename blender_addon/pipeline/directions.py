@@ -1,0 +1,176 @@
+"""Turns one character's arrows, keys and pins into the core's pushes, keys and pins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...physics_core.directing import REGIONS, Keys, Pin
+from ...physics_core.errors import require, require_known
+from ...physics_core.maths.rotations import Array, length, unit
+from ...physics_core.ragdoll import RagdollSpec, as_vector
+from ...physics_core.shot import Push
+from ..animation.evaluation_scene import Backdrop, ancestors
+from ..animation.object_sampling import MATRIX, Channel, Tracks
+from ..animation.playback import Playback, source_playback
+from ..animation.timeline import Clock
+from ..properties.key_holders import ASSIST, is_keyed
+from ..properties.kinds import region_property
+from ..properties.references import object_of
+from ..scene.solids import Solids
+from ..settings import PUSH_SPEEDS_M_S, ArrowPush, Settings
+
+_STRENGTH, _BALANCE, _HELD = "poise_keys.strength", "poise_keys.balance", "poise_keys.held"
+_REGION_STRENGTHS = tuple(region_property(_STRENGTH, region) for region in REGIONS)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A character of the cast, while the scene is being read."""
+
+    armature: Any
+    settings: Settings
+
+    @property
+    def playback(self) -> Playback:
+        return source_playback(self.armature, self.settings.action)
+
+    @property
+    def assist_holders(self) -> list[Any]:
+        """The objects on which assist is keyed. The first counts."""
+        holders = (object_of(self.settings.controls), None), (self.armature, self.playback)
+        keyed = [o for o, playback in holders if o and is_keyed(o, ASSIST, playback)]
+        return keyed if self.settings.use_assist_keys else []
+
+
+def cue_channels(member: Member) -> list[Channel]:
+    channels: list[Channel] = [(holder, ASSIST) for holder in member.assist_holders[:1]]
+    if controls := object_of(member.settings.controls):
+        channels += [(controls, path) for path in (_STRENGTH, _BALANCE, *_REGION_STRENGTHS)]
+    for pin in member.settings.pins:
+        channels.append((object_of(pin.handle), _HELD))
+        if (target := object_of(pin.target)).type != "ARMATURE":
+            channels.append((target, MATRIX))
+    return channels
+
+
+def pushes(member: Member, ragdoll: RagdollSpec, backdrop: Backdrop, clock: Clock) -> list[Push]:
+    typed = [
+        replace(
+            push, start_s=clock.lasting(push.start_s), duration_s=clock.lasting(push.duration_s)
+        )
+        for push in member.settings.pushes
+    ]
+    frames = simulated_frames(member.settings, clock)
+    landing = [push for push in member.settings.arrows if _lands(push, frames)]
+    return [*typed, *(_push(push, ragdoll, backdrop, clock) for push in landing)]
+
+
+def simulated_frames(settings: Settings, clock: Clock) -> tuple[int, int]:
+    first, last = clock.frames
+    start, end = settings.span or clock.frames
+    require(
+        start < last and end > first,
+        f"The part to simulate, {start}:{end}, is outside the clip's frames {first}:{last}; "
+        "move it inside them.",
+    )
+    return max(start, first), min(end, last)
+
+
+def assist_and_keys(member: Member, tracks: Tracks) -> tuple[float, Keys]:
+    """The peak of the assist, and keys that are None wherever they would change nothing."""
+    peak, share, strength, balance = member.settings.assist, None, None, None
+    for holder in member.assist_holders[:1]:
+        assist = tracks.values[holder, ASSIST]
+        peak = float(assist.max())
+        share = _unless_ones(assist / peak) if peak else None
+    if controls := object_of(member.settings.controls):
+        whole = tracks.values[controls, _STRENGTH]
+        regions = (whole * tracks.values[controls, path] for path in _REGION_STRENGTHS)
+        strength = _unless_ones(np.stack(np.broadcast_arrays(*regions), axis=1))
+        balance = _unless_ones(tracks.values[controls, _BALANCE])
+    return peak, Keys(strength, share, balance)
+
+
+def pins(
+    member: Member, ragdolls: dict[Any, RagdollSpec], solids: Solids, tracks: Tracks
+) -> Iterator[Pin]:
+    """`ragdolls` has those of the whole cast, in its order."""
+    for pin in member.settings.pins:
+        name, target = pin.handle.name, object_of(pin.target)
+        _require_body(name, pin.body, ragdolls[member.armature])
+        to: dict[str, Any]
+        if target in ragdolls:
+            _require_body(name, pin.target_body, ragdolls[target])
+            to = {"to_character": (list(ragdolls).index(target), pin.target_body)}
+        elif prop := solids.prop_of(target):
+            to = {"to_prop": list(solids.props).index(prop)}
+        else:
+            to = {"to_object": tracks.motion(target)}
+        held = tracks.values[object_of(pin.handle), _HELD] > 0
+        yield Pin(name, pin.body, held, snap=pin.snap, **to)
+
+
+def cue_notices(
+    member: Member, cast: Sequence[Any], solids: Solids, frames: tuple[int, int]
+) -> Iterator[str]:
+    """`frames` are those that are simulated."""
+    for push in member.settings.arrows:
+        if not _lands(push, frames):
+            yield (
+                f'The push "{push.arrow.name}" starts on frame {push.frame}, outside the '
+                f"simulated frames {frames[0]}:{frames[1]}."
+            )
+    if len(holders := member.assist_holders) > 1:
+        yield f'Assist is keyed twice, and the keys on "{holders[0].name}" are the ones used.'
+    for pin in member.settings.pins:
+        target = object_of(pin.target)
+        if pin.snap and (prop := solids.prop_of(target)) not in (None, target):
+            yield (
+                f'The pin "{pin.handle.name}" snaps to the middle of "{prop.name}", and not to '
+                f'"{target.name}"; turn Snap off to hold it where the source has it.'
+            )
+        carrier = next((parent for parent in ancestors(target) if parent in cast), None)
+        if carrier and not solids.prop_of(target):
+            yield (
+                f'The target "{target.name}" of the pin "{pin.handle.name}" follows the source '
+                f'of "{carrier.name}", and not its simulated body.'
+            )
+
+
+def _lands(push: ArrowPush, frames: tuple[int, int]) -> bool:
+    return frames[0] <= push.frame < frames[1]
+
+
+def _push(push: ArrowPush, ragdoll: RagdollSpec, backdrop: Backdrop, clock: Clock) -> Push:
+    _require_body(push.arrow.name, push.body, ragdoll)
+    graph = backdrop.at(round(clock.timeline.key_frame(push.frame)))
+    arrow = backdrop.evaluated(object_of(push.arrow), graph)
+    direction = np.array(arrow.matrix_world)[:3, 2]
+    require(
+        bool(length(direction) > 1e-9),
+        f'The push arrow "{push.arrow.name}" has no direction on frame {push.frame}; '
+        "give it a size.",
+    )
+    if isinstance(push.strength, str):
+        require_known("strength of push", push.strength, tuple(PUSH_SPEEDS_M_S))
+        impulse_ns = PUSH_SPEEDS_M_S[push.strength] * ragdoll.mass_kg
+    else:
+        impulse_ns = push.strength
+    duration_s = clock.lasting(push.duration_s)
+    force_n = as_vector(unit(direction) * impulse_ns / duration_s)
+    return Push(clock.at(push.frame), push.body, force_n, duration_s)
+
+
+def _require_body(name: str, body: str, ragdoll: RagdollSpec) -> None:
+    require(
+        body in ragdoll.names,
+        f'"{name}" is set to {body}, which that rig lacks; choose another body part.',
+    )
+
+
+def _unless_ones(values: Array) -> Array | None:
+    return None if (values == 1).all() else values

@@ -1,0 +1,200 @@
+# mypy: disable-error-code="valid-type"
+"""The rows of a character's lists, and what Poise saves on the objects around it."""
+
+from typing import Any
+
+import bpy
+
+from ...physics_core.ragdoll import EXTRA
+from ...physics_core.scenery import Collider, Prop
+from ...physics_core.skeleton import ROLES
+from ..settings import PUSH_SPEEDS_M_S, ArrowPush, PinSetting, Ref
+from .kinds import (
+    KEYABLE,
+    BoolProperty,
+    FloatProperty,
+    IntProperty,
+    StringProperty,
+    choice,
+    ref_in,
+    target,
+)
+from .walk import heading_property, speed_property
+
+OTHER_BONE = "other_bone"
+PARTS = (*ROLES, OTHER_BONE)
+CUSTOM_PUSH = "custom"
+PUSH_DURATION_S = 0.2
+
+
+def _enabled() -> Any:
+    return BoolProperty(name="Enabled", description="Use this in the simulation", default=True)
+
+
+def _strength(name: str) -> Any:
+    return FloatProperty(
+        name=name,
+        description="0 is limp and 1 is the muscles as set; the body's multiplies each region's",
+        default=1,
+        min=0,
+        max=2,
+        soft_max=1,
+        subtype="FACTOR",
+        options=KEYABLE,
+    )
+
+
+def _is_another(row: Any, candidate: Any) -> bool:
+    return bool(candidate != row.id_data)
+
+
+def _is_another_armature(row: Any, candidate: Any) -> bool:
+    return candidate.type == "ARMATURE" and _is_another(row, candidate)
+
+
+def _bone() -> Any:
+    return StringProperty(name="Bone", description="A simulated bone of a creature or of a chain")
+
+
+def body_of(row: Any, prefix: str = "") -> str:
+    """The name of the ragdoll's body that a row's `body` and `bone` choose."""
+    part = getattr(row, f"{prefix}body")
+    return EXTRA + getattr(row, f"{prefix}bone") if part == OTHER_BONE else str(part)
+
+
+def choose_body(row: Any, body: str, prefix: str = "") -> None:
+    extra = body.startswith(EXTRA)
+    setattr(row, f"{prefix}body", OTHER_BONE if extra else body)
+    setattr(row, f"{prefix}bone", body.removeprefix(EXTRA) if extra else "")
+
+
+class PoisePush(bpy.types.PropertyGroup):
+    enabled: _enabled()
+    arrow: target("arrow", "Arrow", "The push goes where this object's Z axis points")
+    arrow_name: StringProperty()
+    body: choice("Body Part", "Where the push lands", PARTS, "chest")
+    bone: _bone()
+    frame: IntProperty(name="Frame", description="When the push starts", default=1)
+    duration_s: FloatProperty(
+        name="Duration (s)",
+        description="The same strength in less time is a sharper hit",
+        default=PUSH_DURATION_S,
+        min=0.001,
+        soft_min=0.02,
+        soft_max=2,
+    )
+    strength: choice(
+        "Strength", "Named ones suit the character's mass", (*PUSH_SPEEDS_M_S, CUSTOM_PUSH), "shove"
+    )
+    impulse_ns: FloatProperty(
+        name="Impulse (N·s)", description="Force times duration", default=50, min=0, soft_max=500
+    )
+
+    def setting(self) -> ArrowPush:
+        strength = self.impulse_ns if self.strength == CUSTOM_PUSH else self.strength
+        arrow = ref_in(self, "arrow") or Ref(self.name, None)
+        return ArrowPush(arrow, body_of(self), self.frame, self.duration_s, strength)
+
+
+class PoisePin(bpy.types.PropertyGroup):
+    enabled: _enabled()
+    handle: target("handle", "Handle", "Holds the pin's keys")
+    handle_name: StringProperty()
+    body: choice("Body Part", "What is held", PARTS, "hand.R")
+    bone: _bone()
+    target: target("target", "To", "An object, a loose prop or a character", poll=_is_another)
+    target_name: StringProperty()
+    target_body: choice("Their Part", "The other character's body part", PARTS, "hand.L")
+    target_bone: _bone()
+    snap: BoolProperty(
+        name="Snap",
+        description="Draw the two together, instead of keeping the gap they have as it takes hold",
+        default=True,
+    )
+
+    def setting(self) -> PinSetting:
+        handle = ref_in(self, "handle") or Ref(self.name, None)
+        target = ref_in(self, "target")
+        return PinSetting(handle, body_of(self), target, body_of(self, "target_"), self.snap)
+
+
+class PoiseCharacter(bpy.types.PropertyGroup):
+    enabled: _enabled()
+    armature: target("armature", "Character", "Simulated with this one", poll=_is_another_armature)
+    armature_name: StringProperty()
+
+
+class PoiseGetUp(bpy.types.PropertyGroup):
+    action: target("action", "Get-Up", "A clip that starts lying down", bpy.types.Action)
+    action_name: StringProperty()
+
+
+class PoiseKeys(bpy.types.PropertyGroup):
+    """`Object.poise_keys`: `held` on a pin's handle, and the rest on a character's controls."""
+
+    strength: _strength("Whole Body")
+    strength_spine: _strength("Spine")
+    strength_head: _strength("Head")
+    strength_arm_l: _strength("Left Arm")
+    strength_arm_r: _strength("Right Arm")
+    strength_leg_l: _strength("Left Leg")
+    strength_leg_r: _strength("Right Leg")
+    balance: FloatProperty(
+        name="Balance",
+        description="At 0 the character does nothing to stay up",
+        default=1,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+        options=KEYABLE,
+    )
+    held: BoolProperty(
+        name="Held", description="Key this to take hold and let go", default=True, options=KEYABLE
+    )
+    speed_m_s: speed_property(options=KEYABLE)
+    heading_rad: heading_property(options=KEYABLE)
+
+
+def _swap_defaults(solid: Any, context: Any) -> None:
+    """Ground grips and a prop tumbles, unless the user has said otherwise."""
+    old, new = (Collider, Prop) if solid.loose else (Prop, Collider)
+    for name in ("friction", "bounce"):
+        typed = solid.loose and solid.is_property_set(name)
+        if not typed and abs(getattr(solid, name) - getattr(old, name)) < 1e-6:
+            setattr(solid, name, getattr(new, name))
+            if not solid.loose:
+                solid.property_unset(name)
+
+
+class PoiseSolid(bpy.types.PropertyGroup):
+    """`Object.poise_solid`: how an object behaves as scenery."""
+
+    solid: choice("Solid", "Whether characters collide with it", ("automatic", "always", "never"))
+    friction: FloatProperty(
+        name="Friction",
+        description="0 is ice and 1 is rubber",
+        default=Collider.friction,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+    )
+    bounce: FloatProperty(
+        name="Bounce",
+        description="The share of its speed that a hit gives back",
+        default=Collider.bounce,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+    )
+    loose: BoolProperty(
+        name="Loose", description="Simulate and bake this object too", update=_swap_defaults
+    )
+    mass_kg: FloatProperty(name="Mass (kg)", default=Prop.mass_kg, min=0.01, max=10_000)
+    release_frame: IntProperty(
+        name="Release",
+        description="It follows its keys until this frame, and goes on with the speed that it had",
+        default=1,
+    )
+
+
+CLASSES = (PoisePush, PoisePin, PoiseCharacter, PoiseGetUp, PoiseKeys, PoiseSolid)

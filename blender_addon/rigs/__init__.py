@@ -1,0 +1,1 @@
+"""Reads an armature as a skeleton and a clip."""

@@ -1,0 +1,226 @@
+"""Finds the controls of any other rig from its constraints, and from the user's map."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from ...physics_core.errors import InputError, require
+from ...physics_core.skeleton import ROLES
+from ..animation.fcurves import curves_of, slot_for
+from .control_rig import (
+    ControlRig,
+    Joint,
+    Limb,
+    Link,
+    carriers_of,
+    line_of,
+    parents_of,
+    rest_offset,
+    switches_of,
+)
+
+_COPIES = {
+    "rotation": ("COPY_TRANSFORMS", "COPY_ROTATION"),
+    "location": ("COPY_TRANSFORMS", "COPY_LOCATION"),
+}
+_FOLLOWING = ("COPY_TRANSFORMS", "COPY_ROTATION", "COPY_LOCATION", "IK")
+
+
+def overruled(bone: str, constraint: Any) -> InputError:
+    return InputError(
+        f'The constraint "{constraint.name}" on the bone "{bone}" would overrule the take; '
+        "name the control that moves it under Setup > Control Rig or with --control, "
+        "turn it off, or first use Pose > Animation > Bake Action with Visual Keying "
+        "and Clear Constraints."
+    )
+
+
+def deforming_tree(rig: Any, chosen: set[str]) -> set[str]:
+    """The deforming and the chosen bones with their ancestors; empty if none is constrained."""
+    constraints = [c for bone in rig.pose.bones for c in bone.constraints if c.type in _FOLLOWING]
+    if not constraints:
+        return set()
+    controls = {getattr(c, end, "") for c in constraints for end in ("subtarget", "pole_subtarget")}
+    parents = parents_of(rig)
+    deforming = {bone.name for bone in rig.data.bones if bone.use_deform} - controls
+    return {up for bone in deforming | (chosen & parents.keys()) for up in line_of(bone, parents)}
+
+
+def infer_controls(
+    rig: Any, tree: set[str], roles: dict[str, str], limbs: str, chosen: Mapping[str, str]
+) -> ControlRig | None:
+    """None if the roles' bones can simply be keyed. `chosen` maps roles to controls."""
+    for role, control in chosen.items():
+        _require_known(rig, roles, role, control)
+    wiring = _Wiring(rig, limbs, set(roles.values()))
+    if not chosen and not any(wiring.acting(bone) for bone in roles.values()):
+        return None
+    parents = parents_of(rig)
+    names = sorted(tree, key=lambda name: (len(list(line_of(name, parents))), name))
+    joints = [
+        Joint(n, parents[n], n, bool(parents[n]) and rig.data.bones[n].use_connect) for n in names
+    ]
+    controls = {roles[role]: control for role, control in chosen.items()}
+
+    links: list[Link] = []
+    refusals = {}
+    for joint in joints:
+        try:
+            links += wiring.links(joint, controls.get(joint.name))
+        except InputError as fault:
+            refusals[joint.name] = str(fault)
+    chains = []
+    for bone, constraint in wiring.solvers:
+        more, limb = _solver_links(rig, wiring.joint_of, bone, constraint, limbs)
+        links += more
+        chains += [limb] if limb else []
+    deforming = (bone.name for bone in rig.data.bones if bone.use_deform)
+    owners = {b: next((up for up in line_of(b, parents) if up in tree), "") for b in deforming}
+    return ControlRig(
+        tuple(joints),
+        roles,
+        tuple(links),
+        tuple(chains),
+        switches_of(rig, wiring.switches),
+        tuple((bone, constraint.name) for bone, constraint in wiring.solvers),
+        parents,
+        carriers_of(rig),
+        frozenset(parents),
+        {bone: joint for bone, joint in owners.items() if joint},
+        refusals=refusals,
+    )
+
+
+def _require_known(rig: Any, roles: dict[str, str], role: str, control: str) -> None:
+    known = [name for name in ROLES if name in roles]
+    require(role in roles, f'There is no role "{role}" to control; use one of {", ".join(known)}.')
+    if control not in rig.data.bones:
+        closest = get_close_matches(control, list(rig.data.bones.keys()), n=1)
+        hint = f' (the closest is "{closest[0]}")' if closest else ""
+        raise InputError(f'There is no control "{control}" for {role}{hint}; choose another.')
+
+
+class _Wiring:
+    """Follows constraints back to bones that can be keyed, noting the switches on the way."""
+
+    def __init__(self, rig: Any, limbs: str, role_bones: set[str]) -> None:
+        self.rig, self.limbs = rig, limbs
+        self.switches: dict[str, float] = {}
+        self.solvers: list[tuple[str, Any]] = []
+        self.joint_of = {bone: bone for bone in role_bones}
+        """The joint that turns with each bone."""
+        animation = rig.animation_data
+        strips = [strip for track in animation.nla_tracks for strip in track.strips]
+        actions = filter(None, (animation.action, *(strip.action for strip in strips)))
+        self._keyed = {c.data_path for a in actions for c in curves_of(a, slot_for(rig, a))}
+        self._drivers = {c.data_path: c.driver for c in animation.drivers if not c.mute}
+        self._limb_bones = role_bones
+
+    def acting(self, bone: str) -> list[Any]:
+        """The constraints that can overrule the bone's keys on some frame."""
+        return [
+            c
+            for c in self.rig.pose.bones[bone].constraints
+            if c.enabled and c.is_valid and not c.type.startswith("LIMIT_")
+            if c.influence > 0 or self._varies(c)
+        ]
+
+    def links(self, joint: Joint, chosen: str | None) -> Iterator[Link]:
+        name = joint.name
+        turner = self._source([name], "rotation", chosen)
+        placer = None if joint.connected else self._source([name], "location", chosen)
+        yield Link(turner, name, name, np.eye(4), places=placer == turner)
+        if placer not in (None, turner):
+            yield Link(str(placer), name, name, np.eye(4), turns=False)
+
+    def _source(self, trail: list[str], channel: str, chosen: str | None) -> str:
+        """The bone whose channel decides a joint's. `trail` has the joint and what it copies."""
+        joint, bone = trail[0], trail[-1]
+        if channel == "rotation":
+            self.joint_of[bone] = joint
+        acting = self.acting(bone)
+        copies = [c for c in acting if c.type in _COPIES[channel]]
+        for constraint in acting:
+            if constraint.type == "IK" and joint in self._limb_bones:
+                if (bone, constraint) not in self.solvers:
+                    self.solvers.append((bone, constraint))
+                    self._switch(constraint, self.limbs == "ik")
+            elif constraint.type not in (*_FOLLOWING, "COPY_SCALE") and chosen is None:
+                raise overruled(bone, constraint)
+        if not copies:
+            unexplained = any(c.type not in (*_FOLLOWING, "COPY_SCALE") for c in acting)
+            return chosen if chosen and (unexplained or not acting) else bone
+        # By convention the last of several copies is the IK chain, laid over the FK one.
+        wanted = [c for c in copies if c.subtarget == chosen]
+        copy = wanted[-1] if wanted else copies[-1 if self.limbs == "ik" else 0]
+        for later in copies[copies.index(copy) + 1 :]:
+            if not (self._varies(later) and self._switch(later, False)):
+                copy = later
+        whole = copy.influence == 1 and not self._varies(copy)
+        if not whole and not (self._varies(copy) and self._switch(copy, True)) and chosen is None:
+            raise overruled(bone, copy)
+        if chosen is not None and copy.subtarget != chosen and not self._leads_on(copy):
+            return chosen
+        taken = self.joint_of.get(copy.subtarget, joint) != joint
+        if copy.target != self.rig or not copy.subtarget or (taken and channel == "rotation"):
+            raise overruled(bone, copy)
+        if copy.subtarget in trail:  # A cycle.
+            raise overruled(bone, copy)
+        return self._source([*trail, copy.subtarget], channel, chosen)
+
+    def _leads_on(self, copy: Any) -> bool:
+        """Whether the bone that is copied is itself moved by a constraint."""
+        return copy.target == self.rig and bool(copy.subtarget and self.acting(copy.subtarget))
+
+    def _varies(self, constraint: Any) -> bool:
+        path = constraint.path_from_id("influence")
+        return path in self._keyed or path in self._drivers
+
+    def _switch(self, constraint: Any, on: bool) -> bool:
+        """Has takes set the influence, or the one property that drives it. False if it cannot."""
+        path = constraint.path_from_id("influence")
+        if (driver := self._drivers.get(path)) is not None:
+            if len(driver.variables) != 1 or driver.variables[0].type != "SINGLE_PROP":
+                return False
+            name, target = driver.variables[0].name, driver.variables[0].targets[0]
+            formula = driver.expression.replace(" ", "") if driver.type == "SCRIPTED" else name
+            if target.id != self.rig or not re.fullmatch(rf"(1(\.0*)?-)?{name}", formula):
+                return False
+            if not target.data_path.endswith('"]'):
+                return False
+            path, on = target.data_path, on == (formula == name)
+        return self.switches.setdefault(path, float(on)) == float(on)
+
+
+def _solver_links(
+    rig: Any, joint_of: dict[str, str], bone: str, constraint: Any, limbs: str
+) -> tuple[list[Link], Limb | None]:
+    """The chain's own bones are keyed too, so the solver starts at its solution and stays."""
+    parents = parents_of(rig)
+    chain = list(line_of(bone if constraint.use_tail else parents[bone], parents))
+    chain = chain[: constraint.chain_count or None]
+    ends = [(constraint.target, constraint.subtarget)]
+    ends += [(constraint.pole_target, constraint.pole_subtarget)] if constraint.pole_target else []
+    if any(owner != rig or not name for owner, name in ends):
+        require(
+            limbs == "fk",
+            f'The IK of the bone "{bone}" aims at another object, which a take cannot key; '
+            "bake the limbs as FK, or give it a bone of this armature as its target.",
+        )
+        return [], None
+    joint, target = joint_of[bone], constraint.subtarget
+    tip = np.eye(4)
+    tip[1, 3] = rig.data.bones[bone].length if constraint.use_tail else 0.0
+    tip = rest_offset(rig, joint, bone) @ tip
+    link = Link(target, target, joint, tip, turns=False)
+    if not constraint.pole_target or chain[-1] not in joint_of:
+        return [link], None
+    upper = joint_of[chain[-1]]
+    offset = rest_offset(rig, upper, chain[-1])
+    pole = constraint.pole_subtarget
+    return [link], Limb(upper, (joint, tip[:3, 3]), chain[-1], offset, pole, constraint.pole_angle)

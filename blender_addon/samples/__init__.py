@@ -1,0 +1,1 @@
+"""The mannequin, the demo character and the example shots."""

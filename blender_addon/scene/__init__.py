@@ -1,0 +1,1 @@
+"""Reads the objects around the characters: solids, fields, gravity and curves."""

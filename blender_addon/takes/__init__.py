@@ -1,0 +1,1 @@
+"""The takes in a file, and what is kept with each."""

@@ -1,0 +1,1 @@
+"""Everything that the user sees in Blender's window."""

@@ -1,0 +1,287 @@
+# mypy: disable-error-code="valid-type"
+"""The buttons. Each one only translates between Blender and a plain function."""
+
+import sys
+from typing import Any, ClassVar, NamedTuple
+
+import bpy
+from bpy.props import BoolProperty, IntProperty, StringProperty
+
+from ....physics_core.cores import all_cores
+from ....physics_core.errors import InputError
+from ... import job
+from ...preparing import prepare_saved
+from ...processes.simulation_client import Worker, WorkerError, rest, warm_up
+from ...properties.kinds import add_row
+from ...scene.cast import character_of
+
+_POLL_S = 0.04
+_REDRAW_S = 0.2
+_EDITING = {"BLOCKING", "MACRO", "UNDO", "UNDO_GROUPED"}
+"""A modal operator with any of these options may hold on to the scene's data."""
+_shortcuts: list[tuple[Any, Any]] = []
+
+
+class Run(NamedTuple):
+    job: job.Job
+    worker: Worker
+    window: int
+    """The address of the one that it was started in."""
+    bystanders: frozenset[str]
+    """Add-ons' modal operators that ran as it started. Some run for the whole session."""
+
+
+def active_armature(context: Any) -> Any:
+    """The active armature, or the one whose arrow, pin, controls or scenery is active; or None."""
+    return character_of(context.view_layer.objects.active)
+
+
+class _ArmatureOperator:
+    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return active_armature(context) is not None
+
+
+class POISE_OT_simulate(bpy.types.Operator):
+    """Replay the motion, or walk, with a physical body, and bake the result to a new action"""
+
+    bl_idname = "poise.simulate"
+    bl_label = "Simulate"
+    bl_options: ClassVar[set[str]] = {"UNDO"}
+
+    running: ClassVar[Run | None] = None
+    """The simulation that the panel started."""
+
+    def execute(self, context: Any) -> set[str]:
+        run = self._start(context)
+        return _finish(self, run) if run else {"CANCELLED"}
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        if bpy.app.background:
+            return self.execute(context)
+        if POISE_OT_simulate.running:
+            return refuse(self, "A simulation is running; wait for it, or cancel it with Esc.")
+        if (run := self._start(context)) is None:
+            return {"CANCELLED"}
+        # A timer watches it, because Blender does not autosave while a modal operator runs.
+        POISE_OT_simulate.running = run
+        bpy.app.timers.register(_watch, first_interval=_POLL_S)
+        redraw(context)
+        return {"INTERFACE"}  # Nothing has changed yet, so there is no step to undo.
+
+    def _start(self, context: Any) -> Run | None:
+        if (armature := active_armature(context)) is None:
+            refuse(self, "No armature is active; select the character's armature.")
+            return None
+        try:
+            warm_up()
+            prepared = prepare_saved(armature)
+            worker = Worker(prepared.shot, all_cores(), warm=True)
+            window = context.window.as_pointer() if context.window else 0
+            bystanders = frozenset(name for name in _edits_under_way() if hasattr(bpy.types, name))
+            return Run(prepared, worker, window, bystanders)
+        except InputError as fault:
+            refuse(self, str(fault))
+        except OSError as fault:
+            refuse(self, f"The simulation could not start ({fault}); check the disk's free space.")
+        return None
+
+
+class POISE_OT_bake_simulation(bpy.types.Operator):
+    """Bake the simulation that has just ended"""
+
+    bl_idname = "poise.bake_simulation"
+    bl_label = "Simulate"
+    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        """Modal for a moment, since what a timer calls directly gets no report and no undo step."""
+        self._timer = context.window_manager.event_timer_add(0.001, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        self.cancel(context)
+        run = POISE_OT_simulate.running
+        if not (run and _can_bake(run, type(self).__name__)):
+            return {"CANCELLED"}
+        try:
+            return _finish(self, run)
+        finally:
+            _let_go()
+
+    def cancel(self, context: Any) -> None:
+        context.window_manager.event_timer_remove(self._timer)
+
+
+class POISE_OT_cancel(bpy.types.Operator):
+    """Stop the simulation and change nothing (Esc)"""
+
+    bl_idname = "poise.cancel"
+    bl_label = "Cancel Simulation"
+    bl_options: ClassVar[set[str]] = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return POISE_OT_simulate.running is not None
+
+    def execute(self, context: Any) -> set[str]:
+        _let_go()
+        self.report({"INFO"}, "Simulation cancelled")
+        return {"FINISHED"}
+
+
+class POISE_OT_show(_ArmatureOperator, bpy.types.Operator):
+    """Play the source motion, or the simulated take"""
+
+    bl_idname = "poise.show"
+    bl_label = "Show Source or Take"
+    take: BoolProperty(name="Take", default=True)
+
+    def execute(self, context: Any) -> set[str]:
+        try:
+            job.show(active_armature(context), self.take)
+        except InputError as fault:
+            return refuse(self, str(fault))
+        return {"FINISHED"}
+
+
+class POISE_OT_choose_bone(_ArmatureOperator, bpy.types.Operator):
+    """Choose this role's bone yourself"""
+
+    bl_idname = "poise.choose_bone"
+    bl_label = "Choose Bone"
+    role: StringProperty()
+    bone: StringProperty()
+
+    def execute(self, context: Any) -> set[str]:
+        row = add_row(active_armature(context).poise.bones, self.role)
+        row.role, row.bone = self.role, self.bone
+        return {"FINISHED"}
+
+
+class POISE_OT_set_contact(_ArmatureOperator, bpy.types.Operator):
+    """Say yourself whether this foot is planted, over a span of frames"""
+
+    bl_idname = "poise.set_contact"
+    bl_label = "Set Contact"
+    foot: StringProperty(default="foot.L")
+    frame_start: IntProperty()
+    frame_end: IntProperty()
+
+    def execute(self, context: Any) -> set[str]:
+        row = add_row(active_armature(context).poise.contacts, self.foot)
+        row.foot, row.frame_start, row.frame_end = self.foot, self.frame_start, self.frame_end
+        return {"FINISHED"}
+
+
+class POISE_OT_remove_override(_ArmatureOperator, bpy.types.Operator):
+    """Go back to what Poise infers"""
+
+    bl_idname = "poise.remove_override"
+    bl_label = "Remove Override"
+    collection: StringProperty(description='"bones" or "contacts"')
+    index: IntProperty()
+
+    def execute(self, context: Any) -> set[str]:
+        getattr(active_armature(context).poise, self.collection).remove(self.index)
+        return {"FINISHED"}
+
+
+def register() -> None:
+    """Has Esc, and opening another file, cancel a simulation."""
+    bpy.app.handlers.load_pre.append(_let_go)
+    if keys := bpy.context.window_manager.keyconfigs.addon:
+        keymap = keys.keymaps.new(name="Window")
+        _shortcuts.append((keymap, keymap.keymap_items.new("poise.cancel", "ESC", "PRESS")))
+
+
+def unregister() -> None:
+    """Also ends the simulation that the panel started, and the warm process."""
+    bpy.app.handlers.load_pre.remove(_let_go)
+    while _shortcuts:
+        keymap, item = _shortcuts.pop()
+        keymap.keymap_items.remove(item)
+    _let_go()
+    rest()
+
+
+def _watch() -> float:
+    run, windows = POISE_OT_simulate.running, bpy.context.window_manager.windows
+    assert run
+    if run.worker.elapsed_s % _REDRAW_S < _POLL_S:
+        redraw(bpy.context)
+    if _can_bake(run):
+        window = next((each for each in windows if each.as_pointer() == run.window), windows[0])
+        with bpy.context.temp_override(window=window):
+            bpy.ops.poise.bake_simulation("INVOKE_DEFAULT")
+    return _POLL_S
+
+
+def _can_bake(run: Run, *besides: str) -> bool:
+    """Not during a drag or a render, whose data a bake would swap under it."""
+    is_editing = _edits_under_way().difference(run.bystanders, besides)
+    return not (run.worker.running or is_editing or bpy.app.is_job_running("RENDER"))
+
+
+def _edits_under_way() -> set[str]:
+    return {
+        operator.bl_idname
+        for window in bpy.context.window_manager.windows
+        for operator in window.modal_operators
+        if operator.bl_options & _EDITING
+    }
+
+
+@bpy.app.handlers.persistent
+def _let_go(*_: Any) -> None:
+    """Ends the simulation that the panel started, if there is one."""
+    if bpy.app.timers.is_registered(_watch):
+        bpy.app.timers.unregister(_watch)
+    if run := POISE_OT_simulate.running:
+        POISE_OT_simulate.running = None
+        run.worker.close()
+        redraw(bpy.context)
+
+
+def _finish(operator: Any, run: Run) -> set[str]:
+    try:
+        take = run.worker.take()
+        report = job.finish(run.job, take, run.worker.elapsed_s, run.worker.resumed_at_s)
+    except InputError as fault:
+        return refuse(operator, str(fault))
+    except WorkerError as fault:
+        print(fault.log, file=sys.stderr)
+        return refuse(operator, str(fault))
+    finally:
+        run.worker.close()
+    operator.report({"INFO"}, f"Baked {report.baked_action}: {report.summary()}")
+    return {"FINISHED"}
+
+
+def refuse(operator: Any, sentence: str) -> set[str]:
+    operator.report({"ERROR"}, sentence)
+    return {"CANCELLED"}
+
+
+def redraw(context: Any) -> None:
+    for window in context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions:
+                if (area.type, region.type) == ("VIEW_3D", "UI"):
+                    region.tag_redraw()
+
+
+CLASSES = (
+    POISE_OT_simulate,
+    POISE_OT_bake_simulation,
+    POISE_OT_cancel,
+    POISE_OT_show,
+    POISE_OT_choose_bone,
+    POISE_OT_set_contact,
+    POISE_OT_remove_override,
+)

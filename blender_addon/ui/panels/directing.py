@@ -1,0 +1,175 @@
+"""Sub-panels for what happens to one character: pushes, keys, pins and falls."""
+
+from typing import Any, ClassVar
+
+import bpy
+
+from ....physics_core.controllers import kind_of
+from ....physics_core.directing import REGIONS
+from ...properties import saved_problems
+from ...properties.directing import CUSTOM_PUSH, OTHER_BONE
+from ...properties.key_holders import assist_holder
+from ...properties.kinds import ref_in, region_property
+from ...scene.cast import in_scene
+from ..operators.simulate import active_armature
+from .main import SubPanel, form, named_row, paragraph
+
+
+class POISE_PT_problems(SubPanel, bpy.types.Panel):
+    """Always open, right under Simulate, but only there while something would stop a bake."""
+
+    bl_label = "Problems"
+    bl_options: ClassVar[set[str]] = {"HIDE_HEADER"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        armature = active_armature(context)
+        return armature is not None and bool(saved_problems(armature))
+
+    def draw(self, context: Any) -> None:
+        box = self.layout.box()
+        box.alert = True
+        for sentence in saved_problems(active_armature(context)):
+            paragraph(box, context, sentence, "ERROR")
+
+
+class POISE_PT_pushes(SubPanel, bpy.types.Panel):
+    bl_label = "Pushes"
+    bl_parent_id = "POISE_PT_direct"
+
+    def draw(self, context: Any) -> None:
+        armature = active_armature(context)
+        self.layout.operator("poise.add_push", icon="ADD")
+        for index, push in enumerate(armature.poise.pushes):
+            fields = _card(self.layout, armature, "pushes", index, "arrow")
+            _body_fields(fields, push, armature, "Part")
+            fields.prop(push, "frame")
+            fields.prop(push, "duration_s", text="Seconds")
+            fields.prop(push, "strength")
+            if push.strength == CUSTOM_PUSH:
+                fields.prop(push, "impulse_ns", text="N·s")
+
+
+class POISE_PT_strength(SubPanel, bpy.types.Panel):
+    bl_label = "Strength and Balance"
+    bl_parent_id = "POISE_PT_direct"
+
+    def draw(self, context: Any) -> None:
+        layout, armature = self.layout, active_armature(context)
+        saved = armature.poise
+        if ref_in(saved, "controls") is None:
+            layout.operator("poise.add_controls", icon="ADD")
+        else:
+            top = layout.row(align=True)
+            _object_button(top, saved, "controls")
+            remove_button(top, armature, "controls")
+        if in_scene(saved.controls):
+            _draw_keys(layout, armature)
+        layout.label(text="Leave as animated:")
+        grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        for region in REGIONS:
+            name = region_property("animated", region)
+            if kind_of(saved.controller).plays_clip or "leg" not in region or getattr(saved, name):
+                grid.prop(saved, name, toggle=True)
+
+
+class POISE_PT_falls(SubPanel, bpy.types.Panel):
+    bl_label = "Falls"
+    bl_parent_id = "POISE_PT_direct"
+
+    def draw(self, context: Any) -> None:
+        layout, armature = self.layout, active_armature(context)
+        saved = armature.poise
+        form(layout).prop(saved, "fall")
+        layout = layout.column()
+        layout.active = kind_of(saved.controller).plays_clip
+        layout.operator("poise.add_get_up", icon="ADD")
+        for index, get_up in enumerate(saved.get_ups):
+            row = layout.row(align=True)
+            target_field(row, get_up, "action", "Choose a clip", text="")
+            remove_button(row, armature, "get_ups", index)
+        if saved.get_ups:
+            form(layout).prop(saved, "lie_s")
+
+
+class POISE_PT_pins(SubPanel, bpy.types.Panel):
+    bl_label = "Pins"
+    bl_parent_id = "POISE_PT_direct"
+
+    def draw(self, context: Any) -> None:
+        armature = active_armature(context)
+        self.layout.operator("poise.add_pin", icon="ADD")
+        for index, pin in enumerate(armature.poise.pins):
+            fields = _card(self.layout, armature, "pins", index, "handle")
+            _body_fields(fields, pin, armature, "Part")
+            target_field(fields, pin, "target", "Object")
+            if pin.target and pin.target.type == "ARMATURE":
+                _body_fields(fields, pin, pin.target, "Its Part", "target_")
+            fields.prop(pin, "snap")
+            if pin.handle:
+                _keyable(named_row(fields, ""), pin.handle.poise_keys, "held")
+
+
+def _body_fields(layout: Any, row: Any, armature: Any, text: str, prefix: str = "") -> None:
+    layout.prop(row, f"{prefix}body", text=text)
+    if getattr(row, f"{prefix}body") == OTHER_BONE:
+        layout.prop_search(row, f"{prefix}bone", armature.data, "bones")
+
+
+def target_field(layout: Any, group: Any, field: str, hint: str, **options: str) -> None:
+    """A pointer that turns red, and keeps the name, when its target is gone."""
+    row, pointed, ref = layout.row(align=True), getattr(group, field), ref_in(group, field)
+    unlinked = isinstance(pointed, bpy.types.Object) and not in_scene(pointed)
+    row.alert = unlinked or (pointed is None and ref is not None)
+    row.prop(group, field, placeholder=f"{ref.name} (deleted)" if ref else hint, **options)
+
+
+def remove_button(row: Any, owner: Any, setting: str, index: int = 0) -> None:
+    button = row.operator("poise.remove", text="", icon="TRASH")
+    button.owner, button.setting, button.index = owner.name, setting, index
+
+
+def _card(layout: Any, armature: Any, setting: str, index: int, field: str) -> Any:
+    """A row's box with its top line drawn, and the form for the rest."""
+    item, box = getattr(armature.poise, setting)[index], layout.box()
+    top = box.row(align=True)
+    top.prop(item, "enabled", text="")
+    _object_button(top, item, field)
+    remove_button(top, armature, setting, index)
+    fields = form(box)
+    fields.active = item.enabled
+    return fields
+
+
+def _object_button(layout: Any, group: Any, field: str) -> None:
+    row, pointed = layout.row(align=True), getattr(group, field)
+    if in_scene(pointed):
+        options = {"text": pointed.name, "depress": pointed.select_get()}
+        row.operator("poise.select", icon="RESTRICT_SELECT_OFF", **options).name = pointed.name
+    else:
+        ref, row.alert = ref_in(group, field), True
+        row.label(text=f"{ref.name if ref else group.name} (deleted)", icon="ERROR")
+
+
+def _draw_keys(layout: Any, armature: Any) -> None:
+    controls = armature.poise.controls
+    _keyable(layout, controls.poise_keys, "strength")
+    regions = layout.column(align=True)
+    for region in REGIONS:
+        _keyable(regions, controls.poise_keys, region_property("strength", region))
+    _keyable(layout, controls.poise_keys, "balance")
+    if not kind_of(armature.poise.controller).takes_assist:
+        return
+    if assist_holder(armature) == controls:
+        _keyable(layout, controls.poise, "assist")
+    else:
+        layout.operator("poise.key_assist", icon="KEY_HLT")
+
+
+def _keyable(layout: Any, group: Any, name: str) -> None:
+    row = layout.row(align=True)
+    row.prop(group, name, slider=True)
+    row.prop_decorator(group, name)
+
+
+CLASSES = (POISE_PT_problems, POISE_PT_pushes, POISE_PT_strength, POISE_PT_falls, POISE_PT_pins)

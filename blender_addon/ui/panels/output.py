@@ -1,0 +1,114 @@
+# mypy: disable-error-code="valid-type"
+"""The Output sub-panel and its buttons."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+
+from ....physics_core.errors import InputError
+from ...animation import nla
+from ...exporting import export_take
+from ...host.typed_paths import typed_path
+from ...settings import EXPORT_FORMATS
+from ...takes import library
+from ..operators.simulate import active_armature
+from .main import SubPanel, figure, form
+
+_LABELS = {"fbx": "FBX", "glb": "glTF", "bvh": "BVH"}
+
+
+class POISE_OT_export(bpy.types.Operator):
+    """Write what the take's characters and props play now to a file"""
+
+    bl_idname = "poise.export"
+    bl_label = "Export Take"
+    filepath: StringProperty(subtype="FILE_PATH")
+    format: EnumProperty(name="Format", items=[(f, _LABELS[f], "") for f in EXPORT_FORMATS])
+    filter_glob: StringProperty(default="*.fbx;*.glb;*.bvh", options={"HIDDEN"})
+    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return active_armature(context) is not None
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        armature = active_armature(context)
+        name = bpy.path.clean_name((library.current(armature) or armature).name)
+        self.filepath = str(Path(self.filepath or bpy.data.filepath).parent / name)
+        self.check(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, context: Any) -> bool:
+        """Keeps the suffix in step with the format, so that the browser warns of the right file."""
+        was, (stem, _, suffix) = self.filepath, self.filepath.rpartition(".")
+        self.filepath = f"{stem if suffix.lower() in EXPORT_FORMATS else was}.{self.format}"
+        return bool(self.filepath != was)
+
+    def execute(self, context: Any) -> set[str]:
+        path = typed_path(bpy.path.abspath(self.filepath))
+        try:
+            # Only the file browser warns that a file will be replaced.
+            written = export_take(active_armature(context), path, self.options.is_invoke)
+        except (InputError, OSError) as fault:
+            self._tell("ERROR", str(fault))
+            return {"CANCELLED"}
+        self._tell("INFO", f"Wrote {', '.join(each.name for each in written)}")
+        return {"FINISHED"}
+
+    def _tell(self, level: str, text: str) -> None:
+        """Blender shows only UTF-8, which a file's name need not be."""
+        self.report({level}, text.encode(errors="replace").decode())
+
+
+class POISE_OT_share_influence(bpy.types.Operator):
+    """Give this influence and its keys to the characters and props of the same take"""
+
+    bl_idname = "poise.share_influence"
+    bl_label = "Copy Influence to Cast"
+    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        armature = active_armature(context)
+        return armature is not None and bool(_layered_with(armature))
+
+    def execute(self, context: Any) -> set[str]:
+        armature = active_armature(context)
+        for other in _layered_with(armature):
+            nla.copy_dial(armature, other)
+        return {"FINISHED"}
+
+
+class POISE_PT_output(SubPanel, bpy.types.Panel):
+    bl_label = "Output"
+    bl_order = 5
+
+    def draw(self, context: Any) -> None:
+        layout, armature = form(self.layout), active_armature(context)
+        settings, take = armature.poise, library.current(armature)
+        layout.prop(settings, "output", text="Bake To")
+        layout.column(heading="Keys").prop(settings, "use_reduce", text="Reduce")
+        if settings.use_reduce:
+            layout.prop(settings, "reduce_mm")
+        if (report := library.report_of(take)) and (keys := report.keys):
+            figure(layout, "Kept", f"{keys.after:,} of {keys.before:,}")
+            figure(layout, "Moved", f"{keys.error_mm:.2f} mm")
+        if _layered_with(armature):
+            self.layout.operator("poise.share_influence")
+        buttons = self.layout.row(align=True)
+        buttons.enabled = take is not None
+        for kind, label in _LABELS.items():
+            buttons.operator("poise.export", text=label, icon="EXPORT").format = kind
+
+
+def _layered_with(armature: Any) -> list[Any]:
+    """The others whose layer is from the same bake as this armature's."""
+    take = nla.layer_of(armature)
+    cast = library.cast_of(armature, take)[1:] if take else []
+    return [owner for owner, action in cast if nla.layer_of(owner) == action]
+
+
+CLASSES = (POISE_OT_export, POISE_OT_share_influence, POISE_PT_output)

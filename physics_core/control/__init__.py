@@ -1,0 +1,1 @@
+"""The controllers, and the parts that they are made of."""

@@ -1,0 +1,43 @@
+"""Turns the collisions that a character feels into hits, to be met as pushes are."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...dynamics.rigid_body import Model
+from ...ragdoll import as_vector
+from ...scene.sensors import Touch
+from ...shot import TICK_S, Push
+
+_FAINTEST_M_S = 0.006
+"""The least change of the whole body's speed, in one tick, that is felt."""
+_ONE_HIT_S = 0.15
+"""Contacts with less than this between them are one hit."""
+_BRUSHED_S = 0.35
+
+
+Brushed = tuple[tuple[int, float], ...]
+"""The bodies that something has just been in the way of, and until when each minds it."""
+
+
+def brushed(before: Brushed, touches: tuple[Touch, ...], time_s: float) -> Brushed:
+    now = {touch.body: time_s + _BRUSHED_S for touch in touches if touch.obstructs}
+    return tuple(({body: until_s for body, until_s in before if until_s > time_s} | now).items())
+
+
+def with_touches(
+    hits: tuple[Push, ...], touches: tuple[Touch, ...], time_s: float, model: Model
+) -> tuple[Push, ...]:
+    blows = [touch for touch in touches if touch.obstructs]
+    if not blows:
+        return hits
+    impulse_ns = np.array([touch.impulse_ns for touch in blows]) @ [touch.normal for touch in blows]
+    if np.linalg.norm(impulse_ns) < _FAINTEST_M_S * model.mass_kg:
+        return hits
+    if hits and time_s - hits[-1].start_s - hits[-1].duration_s < _ONE_HIT_S:
+        *earlier, last = hits
+        impulse_ns += np.array(last.force_n) * last.duration_s
+        lasted_s = time_s - last.start_s
+        return (*earlier, Push(last.start_s, last.body, as_vector(impulse_ns / lasted_s), lasted_s))
+    body = model.spec.names[max(blows, key=lambda touch: touch.impulse_ns).body]
+    return (*hits, Push(max(time_s - TICK_S, 0), body, as_vector(impulse_ns / TICK_S), TICK_S))

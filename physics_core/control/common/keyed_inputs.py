@@ -1,0 +1,104 @@
+"""A character's keys and sway, on every tick."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...directing import REGIONS, regions_of
+from ...maths import signals
+from ...maths.plane import flat
+from ...maths.rotations import Array
+from ...scene.keyed_motion import on_ticks
+from ...shot import TICK_HZ, Shot
+from ...skeleton import is_humanoid
+from . import goal_offsets
+
+_WANDERING_S = 0.3
+_FULL_SWAY = np.zeros(goal_offsets.CHANNELS)
+_FULL_SWAY[goal_offsets.CAPTURE_M] = 0.015
+_WEAVING_M = 0.08
+_FULL_SWAY[goal_offsets.LEAN_RAD], _FULL_SWAY[goal_offsets.RISE_M] = 0.2, 0.008
+_WEAK_KNEES_M = 0.25
+_LIMP_BELOW = 0.25
+
+
+class Cue(NamedTuple):
+    """One tick's."""
+
+    strength: Array
+    """Of each joint."""
+    legs: float
+    """The strength of the weaker leg, up to 1."""
+    spine: float
+    assist: float
+    balance: float
+    weakened: bool
+    """Whether any joint is below its usual strength."""
+    is_usual: bool = False
+    """Whether every joint has just that."""
+
+    @property
+    def stiffness(self) -> Array:
+        """Squared below 1, so that a fade looks even: a joint sags only near the end of one."""
+        return self.strength * np.minimum(self.strength, 1)
+
+    @property
+    def sagging_m(self) -> float:
+        """How far weak legs let an adult's body sink."""
+        return _WEAK_KNEES_M * (1 - self.legs) ** 2
+
+    @property
+    def authority(self) -> Array:
+        """How much of what balance asks of each joint it does."""
+        return np.minimum(self.strength / _LIMP_BELOW, 1)
+
+
+def cues_of(shot: Shot, ticks: int) -> list[Cue]:
+    keys, rate_hz = shot.keys, shot.clip.rate_hz
+    strength, assist, balance = (
+        on_ticks(np.ones(shape) if values is None else values, rate_hz, ticks)
+        for values, shape in ((keys.strength, (1, 6)), (keys.assist, 1), (keys.balance, 1))
+    )
+    strength[:, [REGIONS.index(region) for region in shot.animated]] = 1
+    regions = regions_of(shot.ragdoll)
+    joints = strength[:, [REGIONS.index(region) for region in regions[1:]]]
+    joints *= [body.strength for body in shot.ragdoll.bodies[1:]]
+    limbs = ("leg",) if is_humanoid(shot.ragdoll.names) else ("leg", "arm")
+    legs = strength[:, [region.startswith(limbs) for region in REGIONS]].min(axis=1)
+    spine = strength[:, REGIONS.index("spine")]
+    columns = np.minimum(legs, 1), np.minimum(spine, 1), assist, balance, (joints < 1).any(axis=1)
+    usual = (joints == 1).all(axis=1).tolist()
+    return list(map(Cue, joints, *(column.tolist() for column in columns), usual))
+
+
+def sway_of(shot: Shot, ticks: int, character: int) -> Array:
+    """Nudges that make the sense of balance and the trunk wander."""
+    if not shot.muscles.sway:
+        return goal_offsets.no_nudges(ticks)
+    values = goal_offsets.at_size(_FULL_SWAY, shot.ragdoll.size) * _wandering(
+        shot, ticks, character
+    )
+    rates = signals.rate_of_change(values, TICK_HZ)
+    return np.stack([values, rates, signals.rate_of_change(rates, TICK_HZ)], axis=1)
+
+
+def weaving_of(shot: Shot, ticks: int, character: int) -> list[complex]:
+    """Per tick, how far a step would stray from the one before."""
+    if not shot.muscles.sway:
+        return [0j] * ticks
+    weaving = flat(_wandering(shot, ticks, character)[:, goal_offsets.AIM_M])
+    steps: list[complex] = (_WEAVING_M * shot.ragdoll.size * weaving).tolist()
+    return steps
+
+
+def _wandering(shot: Shot, ticks: int, character: int) -> Array:
+    """Smooth noise on every channel, which starts from nothing and spreads as far as the sway."""
+    sigma = _WANDERING_S * TICK_HZ
+    spare = int(3 * sigma)
+    random = np.random.default_rng([shot.seed, character])
+    noise = random.standard_normal((ticks + 2 * spare, goal_offsets.CHANNELS))
+    noise = signals.smooth(noise, sigma, keep_slope=False)[spare:-spare]
+    noise = 1.5 * np.tanh(noise * (2 * np.pi**0.5 * sigma) ** 0.5 / 1.5)  # spread 1, no outliers
+    return shot.muscles.sway * noise * np.tanh(np.arange(ticks)[:, None] / (2 * sigma)) ** 2

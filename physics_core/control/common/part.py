@@ -1,0 +1,109 @@
+"""One character playing one clip: all that stays the same in every run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...dynamics.muscles import JOINT_FRICTION_S, Muscles
+from ...dynamics.rigid_body import Model, State
+from ...maths.rotations import Array
+from ...reference.step_sequence import Footfalls
+from ...reference.trajectory import Reference, prepare_reference
+from ...reference.zmp_filter import divergence_rates
+from ...shot import Shot, ticks_in
+from ...skeleton import Clip
+from ..whole_body.tasks import LimitTasks
+from .keyed_inputs import Cue, cues_of, sway_of, weaving_of
+from .posture import Posture
+
+Setup = TypeVar("Setup")
+
+
+class Part:
+    """Controllers keep only this and their own small memory, so they are cheap to copy and send."""
+
+    def __init__(
+        self,
+        shot: Shot,
+        model: Model,
+        reference: Reference,
+        character: int = 0,
+        lead_in: Reference | None = None,
+    ) -> None:
+        self.shot, self.model, self.reference, self.character = shot, model, reference, character
+        self.lead_in = lead_in
+        """For a cycle: its last moments, repeated before its start."""
+        self.settled: State | None = None
+        """The state in which the lead-in leaves the body, once that has been simulated."""
+        self.in_place = True
+        """False for an in-place cycle that is to travel."""
+        self.belt_m_s = np.zeros(3)
+        """How its ground runs, if that is simulated to keep it on its spot."""
+        self.ticks = max(reference.ticks, reference.last_tick + 1)
+        self._lead: Part | None = None
+        self.get_up: int | None = None
+        """Which of the character's get-ups this is."""
+        self.needed: Array | None = None
+        """The assist's ceilings for after a disturbance, once the clip has been rehearsed."""
+        self.muscles = Muscles(model)
+        self.inertias_kg_m2 = model.moved_inertias_kg_m2(reference.rotations[0])
+        loose = np.array([body.strength == 0 for body in shot.ragdoll.bodies[1:]])
+        self.friction_nms_rad = JOINT_FRICTION_S * self.inertias_kg_m2 * np.where(loose, 1 / 3, 1)
+        """Of a limp joint. One that never has a muscle, as in a ponytail, swings more freely."""
+        self.limits = LimitTasks(model)
+        height_m = max(reference.com[-1, 0, 2], 0.3 * model.size)
+        rates = divergence_rates(reference.loading.fall_rate_s2, model.gravity_m_s2 / height_m)
+        self.rates: list[float] = rates.tolist()
+        """Of the capture point's divergence [1/s], per tick."""
+        self.sway = sway_of(shot, self.ticks, character)
+        self.weaving_m = weaving_of(shot, reference.ticks, character)
+        self._get_ups: dict[int, Part] = {}
+        self._prepared: dict[object, Any] = {}
+
+    def prepared(self, build: Callable[[Part], Setup]) -> Setup:
+        """A controller's own data for this part, built on first use and then kept."""
+        if build not in self._prepared:
+            self._prepared[build] = build(self)
+        return self._prepared[build]
+
+    @cached_property
+    def footfalls(self) -> Footfalls:
+        """Of a humanoid, as is `posture`."""
+        return Footfalls(self.model, self.reference, np.array(self.rates))
+
+    @cached_property
+    def posture(self) -> Posture:
+        return Posture(self.model)
+
+    @property
+    def lead(self) -> Part:
+        """The part with the character's own clip. Stored, it would be a cycle and outlast a run."""
+        return self._lead or self
+
+    def cue(self, time_s: float) -> Cue:
+        return self.lead._cues[ticks_in(time_s)]
+
+    def getting_up(self, index: int) -> Part:
+        """The part that plays one of the get-ups, and then holds its last pose."""
+        lead = self.lead
+        if index not in lead._get_ups:
+            clip = lead.shot.get_ups[index]
+            samples = len(clip.positions_m) + int(lead.shot.clip.duration_s * clip.rate_hz) + 1
+            held = np.minimum(np.arange(samples), len(clip.positions_m) - 1)
+            clip = Clip(clip.rate_hz, clip.rotations[held], clip.positions_m[held])
+            shot = replace(
+                lead.shot, clip=clip, floor_m=None, contacts=(), pushes=(), others=(), walk=None
+            )
+            part = Part(shot, self.model, prepare_reference(shot, self.model), self.character)
+            part._lead, part.get_up = lead, index
+            lead._get_ups[index] = part
+        return lead._get_ups[index]
+
+    @cached_property
+    def _cues(self) -> list[Cue]:
+        return cues_of(self.shot, self.ticks + 1)

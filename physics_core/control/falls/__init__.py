@@ -1,0 +1,1 @@
+"""Controllers for a character that is off its feet."""

@@ -1,0 +1,65 @@
+"""A character that cannot stand for now, but has not fallen: hanging, dropping or weak-kneed."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...dynamics.rigid_body import State
+from ...maths import rotations as rot
+from ...maths.rotations import UP, Array
+from ...ragdoll import HUMAN_LEG_M
+from ...scene.sensors import Senses
+from ...shot import PHYSICS_HZ, TICK_HZ
+from ..common.base import Command, Muscular
+from ..tracker.base import Tracker
+
+_HANGING_TONE, _DROPPING_TONE = 0.2, 1.0
+_ARM_SHARE = 0.08
+"""Loose, so that an arm that lets go does not snap back to the clip."""
+_READYING_S = 0.05
+_AHEAD_S = 0.2
+"""The feet make for where the centre of mass will be this much later."""
+_REACH_RAD, _APART_RAD = 0.4, 0.07
+_WITH_THE_TRUNK = 0.5
+"""The share of its tilt that the legs go along with, since swinging against it would add to it."""
+_LANDING_RAD = {"thigh": 0.3, "shin": -0.25, "foot": -0.12}
+"""Each part of a leg's pitch from the vertical, ready to land."""
+
+
+class Adrift(Muscular):
+    """Keeps playing the clip's pose, loosely. `tracker` is the one to go back to."""
+
+    def __init__(self, tracker: Tracker, time_s: float) -> None:
+        super().__init__(tracker.part)
+        self.tracker, self.since_s = tracker, time_s
+        self.clock = tracker.clock
+        self._ready = 0.0
+        """From 0 to 1, how far the legs are reaching for the ground."""
+
+    def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        part, model, cue = self.part, self.part.model, self.part.cue(time_s)
+        clock = (self.clock or 0.0) + min(cue.strength.max(), 1) * TICK_HZ / PHYSICS_HZ
+        self.clock = min(clock, part.reference.ticks - 1)
+        self._ready += ((not senses.pinned) - self._ready) / (_READYING_S * PHYSICS_HZ)
+        own = model.local_rotations(part.reference.at(self.clock).rotations)
+        pose = part.muscles.angles_rad(own)
+        if model.feet:
+            pose[model.in_leg] += self._ready * (self._landing_pose(state) - pose)[model.in_leg]
+        tone = _HANGING_TONE + self._ready * (_DROPPING_TONE - _HANGING_TONE)
+        tones = tone * cue.stiffness * part.muscles.yielding(senses.pinned) ** 2
+        tones[model.in_arm] *= _ARM_SHARE
+        tones[~(model.in_leg | model.in_arm)] /= tone  # the trunk and head stay firm
+        return self._drive(state, part.muscles.toward(state, pose), self._gains(tones))
+
+    def _landing_pose(self, state: State) -> Array:
+        model, rotations = self.part.model, state.rotations.copy()
+        beside_m = model.centre_m(state, 0) - state.com_m - _AHEAD_S * state.com_m_s
+        up = UP + rot.capped(beside_m * (1 - UP) / (HUMAN_LEG_M * model.size), _REACH_RAD)
+        up_in_pelvis = self.part.reference.at(self.clock or 0.0).rotations[0, 2]
+        up += _WITH_THE_TRUNK * (rotations[0] @ up_in_pelvis - UP)
+        upright = rot.frame(up, rotations[0, :, 0] + (1e-6, 0, 0))
+        for name, pitch_rad in _LANDING_RAD.items():
+            apart_rad = _APART_RAD * (name != "foot")
+            turns = np.array([(pitch_rad, apart_rad, 0), (pitch_rad, -apart_rad, 0)])
+            rotations[model.spec.pair(name)] = upright @ rot.from_vector(turns)
+        return self.part.muscles.angles_rad(model.local_rotations(rotations))

@@ -1,0 +1,62 @@
+"""Before a get-up: muscles bring the limbs to its first pose, and the clip comes to the body."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...dynamics.rigid_body import State
+from ...maths import rotations as rot
+from ...maths.plane import flat
+from ...maths.signals import smoothstep
+from ...scene.sensors import Senses
+from ..common.base import Command, Muscular
+from ..common.part import Part
+from ..terrain.ground_frame import Carriage
+
+_SHORTEST_S, _SECONDS_PER_RAD = 0.35, 0.3
+_SETTLING_S = 0.15
+_TONE = 1.5
+_LEAST_LIKENESS = -0.3
+"""On its side, a body can roll to either get-up. It cannot turn right over."""
+
+
+def likeness(part: Part, state: State, get_up: int) -> float:
+    """From -1 to 1: how nearly the trunk lies the same way up as at the start of this get-up."""
+    trunk = [body for body, name in enumerate(part.model.parts) if name in ("pelvis", "chest")]
+    ups = part.lead.shot.get_ups[get_up].rotations[0, trunk, 2]
+    return float(rot.dot(ups, state.rotations[trunk, 2]).mean())
+
+
+def fitting_get_up(part: Part, state: State) -> Part | None:
+    likenesses = [likeness(part, state, i) for i in range(len(part.lead.shot.get_ups))]
+    if max(likenesses, default=-1) < _LEAST_LIKENESS:
+        return None
+    return part.getting_up(int(np.argmax(likenesses)))
+
+
+def aligned(part: Part, state: State) -> Carriage:
+    """The frame that lays the part's first pose, as nearly as it can, where the body is."""
+    model, (com_m, *_) = part.model, part.reference.com[0]
+    own = flat(model.offsets(state.rotations)[1])
+    wanted = flat(model.offsets(part.reference.rotations[0])[1])
+    heading_rad = float(np.angle(model.masses_kg @ (own * wanted.conj())))
+    return Carriage.matching(com_m * (1, 1, 0), state.com_m * (1, 1, 0), heading_rad)
+
+
+class Gathering(Muscular):
+    def __init__(self, part: Part, state: State, time_s: float) -> None:
+        super().__init__(part)
+        self._from, first = (
+            part.muscles.angles_rad(part.model.local_rotations(rotations))
+            for rotations in (state.rotations, part.reference.rotations[0])
+        )
+        self._turns = first - self._from
+        self._since_s = time_s
+        self._lasts_s = _SHORTEST_S + _SECONDS_PER_RAD * float(rot.length(self._turns).max())
+        self.done_s = time_s + self._lasts_s + _SETTLING_S
+
+    def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        x = min((time_s - self._since_s) / self._lasts_s, 1.0)
+        pose = self._from + self._turns * smoothstep(x)
+        tone = _TONE * min(4 * x, 1.0) * self.part.cue(time_s).stiffness
+        return self._drive(state, self.part.muscles.toward(state, pose), self._gains(tone))

@@ -1,0 +1,1 @@
+"""The tracker's footstep planner: where and when each foot lands."""

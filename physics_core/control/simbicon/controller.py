@@ -1,0 +1,289 @@
+"""The controller: a state machine that stands, steps, and changes feet. It never has assist."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Self
+
+from ...dynamics.muscles import Actuator, Errors
+from ...dynamics.rigid_body import Dynamics, State
+from ...dynamics.self_collision import Pairs
+from ...maths import plane
+from ...maths.signals import ease
+from ...reference.trajectory import Target
+from ...scene.sensors import Senses
+from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S, ticks_in
+from ..common import goal_offsets
+from ..common.base import Command
+from ..common.hit_reaction import Startle, startle
+from ..common.impacts import brushed, with_touches
+from ..common.part import Part
+from ..common.strength import exert, pull_of, yielding_to
+from ..whole_body.solver import Problem
+from . import leg_targets
+from .foot_placement import Pendulum
+from .leg_targets import Footwork
+from .sensing import Foot, Situation, feel_fall, feel_feet
+from .setup import Walking
+from .state import STILL, Stride
+
+# Lengths are in leg lengths; speeds and rates are an adult's.
+_CALM, _UPSET, _STAGGERING = 0.08, 0.15, 0.3
+"""Of the next foot from its usual place."""
+_FALLEN, _FALLEN_COSINE, _LONGEST_ALOFT_S = 0.42, 0.3, 0.6
+_FLEEING_M_S, _CAUGHT_UP_M_S, _FASTEST_FLIGHT_M_S = 2.0, 1.7, 3.4
+_OUTRUN_M_S = 0.7
+_LATEST_FLIGHT, _FLIGHT_FROM = 0.65, 0.35
+"""Until the first phase a step can become a run's, which goes on from the second at most."""
+_SCUFFING = 0.25
+"""A foot that touches early, and further than this from its landing, has not landed."""
+_SWAYING = 3.0
+_STEPPING_OUT = 0.03
+"""Standing, it steps when the capture point is this far outside its feet."""
+_WEIGHT_OVER = 0.62
+"""The share of the way to the stance foot that the capture point goes before the first step."""
+_SQUARE = 0.15
+_CARRIAGE_RATE = 6.0
+_STEPS_TO_SETTLE = 4
+_STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
+
+
+class Walker:
+    def __init__(self, part: Part, walking: Walking, state: State) -> None:
+        self.part, self._walking, self._body = part, walking, walking.body
+        self.stride = Stride(walking.route.first, float(state.com_m[2]) - walking.body.com_m)
+        self.clock: float | None = None
+        self._actuator = Actuator(part.model)
+        self._servoing: tuple[Situation, Target] | None = None
+        """What the paper's servos go by until the next tick."""
+
+    def fork(self) -> Self:
+        twin = copy.copy(self)
+        twin.stride, twin._actuator = self.stride.copy(), copy.copy(self._actuator)
+        return twin
+
+    @property
+    def passing(self) -> Pairs:
+        """The pairs of its own bodies that its gait lets overlap."""
+        return self._walking.passing
+
+    @property
+    def may_strike(self) -> bool:
+        return self._is_upset(_STAGGERING) or bool(self.stride.brushed)
+
+    def has_fallen(self, state: State) -> bool:
+        body, stride = self._body, self.stride
+        low = state.com_m[2] - stride.ground_m < body.com_m - _FALLEN * body.leg_m
+        upright = min(state.rotations[0, 2, 2], state.rotations[body.chest, 2, 2])
+        lifted = stride.aloft_s > _LONGEST_ALOFT_S * body.time_scale
+        return bool(low or upright < _FALLEN_COSINE or lifted)
+
+    def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        dynamics, stride, walking = Dynamics(self.part.model, state), self.stride, self._walking
+        if self._servoing:
+            return self._servo(
+                dynamics, last=(round(time_s * PHYSICS_HZ) + 1) % _STEPS_PER_TICK == 0
+            )
+        feet = feel_feet(dynamics, senses, self._body.leg_m)
+        felt = self._startle(time_s, dynamics, feet, senses)
+        now = self._situation(time_s, dynamics, feet, senses, felt)
+        if self._has_landed(feet[stride.swing]):
+            self._change_feet(time_s, now)
+            now = self._situation(time_s, dynamics, feet, senses, felt)
+        self._flee_if_need_be(now)
+        self._steer(time_s, now)
+        goal_m = None if stride.stepping else self._stand(now)
+
+        swings: list[Sequence[float]] = [STILL] * 3
+        if goal_m is not None:
+            work = leg_targets.standing(self._body, now, goal_m)
+        elif walking.paper and stride.gear == "own":
+            return self._tick_as_published(now)
+        else:
+            step = self._pendulum.plan(stride, now)
+            stride.haste, stride.missed_m, stride.upset_m = step.haste, step.missed_m, step.upset_m
+            curves = self._pendulum.cycle.at(stride.phase, step.rate)
+            work = leg_targets.stepping(self._body, self._pendulum.cycle, stride, now, step, curves)
+            stride.phase += step.rate * TICK_S
+            swings = [curves.shoulder, curves.twist, curves.drop]
+        stride.planted = tuple(leg.load > 0 for leg in work.legs)
+        self._actuator = Actuator(self.part.model) if walking.paper else self._actuator
+        lean = self.part.sway[ticks_in(time_s), :, goal_offsets.LEAN_RAD] / 2
+        target = self.part.posture.bent(
+            walking.upper_body.target(stride, swings), lean, STILL, stride.arms_out
+        )
+        return self._solve(now, work, target, felt, senses)
+
+    @property
+    def _pendulum(self) -> Pendulum:
+        return self._walking.gears[self.stride.gear]
+
+    def _is_upset(self, by: float) -> bool:
+        return abs(self.stride.upset_m) > by * self._body.leg_m
+
+    def _startle(
+        self, time_s: float, dynamics: Dynamics, feet: list[Foot], senses: Senses
+    ) -> Startle:
+        stride = self.stride
+        stride.hits = with_touches(stride.hits, senses.touches, time_s, dynamics.model)
+        stride.brushed = brushed(stride.brushed, senses.touches, time_s)
+        stride.aloft_s = 0.0 if any(foot.pressing for foot in feet) else stride.aloft_s + TICK_S
+        return startle(time_s, senses.pushes + stride.hits, dynamics, self._body.falling_rate)
+
+    def _situation(
+        self, time_s: float, dynamics: Dynamics, feet: list[Foot], senses: Senses, felt: Startle
+    ) -> Situation:
+        stride, body, foot = self.stride, self._body, feet[self.stride.stance]
+        if min(foot.heights_m) < 0.3 * body.leg_m:
+            stride.ground_m = foot.ground_m
+        vaulting = stride.stepping and not self._pendulum.cycle.gait.flight
+        fall = feel_fall(body, dynamics, stride, foot, senses, felt, vaulting=vaulting)
+        # Sway misleads its sense of where it is falling.
+        astray_m = complex(*self.part.sway[ticks_in(time_s), 0, goal_offsets.CAPTURE_M].tolist())
+        fall = fall._replace(leaning_m=fall.leaning_m + _SWAYING * astray_m)
+        sight = None if self._walking.blind else senses.ground
+        return Situation(dynamics, feet, fall, self.part.cue(time_s), sight)
+
+    def _has_landed(self, foot: Foot) -> bool:
+        """The last state ends on contact or on its timer."""
+        stride, cycle = self.stride, self._pendulum.cycle
+        touched = foot.pressing and stride.phase > cycle.earliest_landing
+        if cycle.gait.method == "pendulum" and stride.phase < 1:  # it may only be scuffing
+            touched &= abs(stride.landing.ankle_m - foot.ankle_m) < _SCUFFING * self._body.leg_m
+        timed_out = stride.phase >= 1 and not cycle.gait.states[-1].until_contact
+        return stride.stepping and (touched or timed_out)
+
+    def _change_feet(self, time_s: float, now: Situation) -> None:
+        stride, course, body = self.stride, self.stride.course, self._body
+        if self._is_upset(_UPSET):
+            stride.landings_s += (time_s,)
+        if course.steady and stride.steps and not self._is_upset(_STAGGERING):
+            stride.habit_m = self._pendulum.learned_m(stride, now.fall.rate)
+        if (
+            stride.gear != "run"
+            or course.steady
+            or course.speed_m_s < _CAUGHT_UP_M_S * body.speed_scale
+        ):
+            self._choose_gear()
+        # A landing that is a little early or late keeps the rhythm, in the time on both feet.
+        spare = self._pendulum.cycle.lift_off / 2
+        stride.begin_step(stride.stance, min(max(stride.phase - 1, -spare), spare))
+        stride.steps += 1
+        if course.resting and stride.moving[0] < 0.3:
+            apart_m = (now.feet[0].ankle_m - now.feet[1].ankle_m) / course.facing
+            square = abs(apart_m.real) < _SQUARE * body.leg_m
+            square &= 0.6 * body.stance_m < apart_m.imag < 2 * body.stance_m
+            stride.stepping = not square or _outside_m(now) != 0
+
+    def _choose_gear(self) -> None:
+        gear = "own" if self.stride.course.speed_m_s >= self._walking.own_from_m_s else "walk"
+        if gear != self.stride.gear:
+            self.stride.gear, self.stride.habit_m, self.stride.hips_m = gear, 0j, None
+
+    def _flee_if_need_be(self, now: Situation) -> None:
+        """Faster than it can walk, it runs, and then slows down."""
+        stride, scale = self.stride, self._body.speed_scale
+        onward_m_s = plane.dot(now.fall.velocity_m_s, stride.course.facing)
+        outrun = onward_m_s > max(
+            _FLEEING_M_S * scale, stride.course.speed_m_s + _OUTRUN_M_S * scale
+        )
+        heeded = self._walking.walks and self._pendulum.cycle.gait.velocity_gain > 0
+        if heeded and outrun and stride.stepping and stride.phase < _LATEST_FLIGHT:
+            speed_m_s = min(onward_m_s - _OUTRUN_M_S * scale / 2, _FASTEST_FLIGHT_M_S * scale)
+            stride.course = stride.course._replace(speed_m_s=speed_m_s)
+            if stride.gear != "run":
+                stride.gear = "run"
+                stride.begin_step(stride.swing, min(max(stride.phase, 0), _FLIGHT_FROM))
+
+    def _steer(self, time_s: float, now: Situation) -> None:
+        stride, rate = self.stride, _CARRIAGE_RATE / self._body.time_scale
+        calm = stride.steps > _STEPS_TO_SETTLE and not self._is_upset(_CALM)
+        com_m_s = complex(
+            *(now.dynamics.state.com_m_s - now.feet[stride.stance].ground_m_s)[:2].tolist()
+        )
+        stride.course = self._walking.route.steer(
+            stride.course,
+            ticks_in(time_s),
+            now.fall.at_m,
+            com_m_s,
+            calm=calm,
+        )
+        share = stride.course.speed_m_s / self._pendulum.cycle.speed_m_s
+        vigour = min(share, 1.3) * stride.stepping / stride.haste**1.5
+        stride.vigour = ease(stride.vigour, vigour, rate, TICK_S)
+        share = stride.course.speed_m_s / self._walking.gears["own"].cycle.speed_m_s
+        stride.moving = ease(stride.moving, min(2 * share, 1), rate, TICK_S)
+
+    def _stand(self, now: Situation) -> complex | None:
+        """Where the capture point should be, or None if it takes a step."""
+        stride, body = self.stride, self._body
+        middles_m = [foot.ahead_m(body.middle_m) for foot in now.feet]
+        goal_m, stride.upset_m, swing = sum(middles_m) / 2, _outside_m(now), stride.swing
+        off_m, over_m = now.fall.capture_m - goal_m, middles_m[stride.stance] - goal_m
+        if self._is_upset(_STEPPING_OUT) and now.cue.balance > 0.5:
+            swing = int(plane.dot(off_m, middles_m[1] - goal_m) > 0)
+        elif stride.course.resting:
+            return goal_m
+        elif plane.dot(off_m, over_m) < _WEIGHT_OVER * abs(over_m) ** 2:
+            return goal_m + 1.2 * over_m + 0.1 * body.time_scale * stride.course.velocity_m_s
+        self._choose_gear()
+        stride.begin_step(swing, self._pendulum.cycle.lift_off)
+        stride.steps, stride.hips_m = 0, None
+        return None
+
+    def _tick_as_published(self, now: Situation) -> Command:
+        stride, cycle = self.stride, self._pendulum.cycle
+        stride.phase += TICK_S / cycle.seconds
+        stride.upset_m, stride.planted = 0j, (stride.swing == 1, stride.swing == 0)
+        swings = [cycle.at(stride.phase, 1 / cycle.seconds).shoulder, STILL, STILL]
+        self._servoing = now, self._walking.upper_body.target(stride, swings)
+        return self._servo(now.dynamics, last=False)
+
+    def _servo(self, dynamics: Dynamics, *, last: bool) -> Command:
+        """The paper's PD servos are too stiff to be held for a tick, so they act on every step."""
+        paper, stride = self._walking.paper, self.stride
+        assert paper and self._servoing
+        now, upper = self._servoing
+        if last:
+            self._servoing = None
+        pull = paper.pull(self.part.muscles, stride, now._replace(dynamics=dynamics), upper)
+        return Command(self._actuator.torques_nm(dynamics, pull, None, paper.wirings[stride.swing]))
+
+    def _solve(
+        self, now: Situation, work: Footwork, target: Target, felt: Startle, senses: Senses
+    ) -> Command:
+        part, stride, maker, dynamics = self.part, self.stride, self._walking.tasks, now.dynamics
+        unsteadiness_m = abs(stride.upset_m) - _UPSET * self._body.leg_m
+        stride.arms_out = part.posture.arms_out(stride.arms_out, unsteadiness_m)
+        if now.cue.weakened:
+            target = part.posture.drooped(target, 1 - now.cue.spine)
+        cue = yielding_to(part, now.cue, senses.pinned + tuple(body for body, _ in stride.brushed))
+
+        errors = Errors.between(part.model, dynamics.state, target.state)
+        contacts, toe_levers_m = maker.contacts(now.feet, work.legs)
+        knees, stops = maker.knees(dynamics, work.legs)
+        tone = max(felt.tone * cue.spine**2, 0.05)
+        tasks = [
+            maker.trunk(target, errors, tone, grounded=len(contacts.bodies) > 0),
+            maker.soles(dynamics, now.feet, work.legs),
+            maker.feet(dynamics, work.legs),
+            knees,
+        ]
+        if work.pressure_m is not None and work.rise:
+            foot = now.feet[stride.stance]._replace(ground_m=stride.ground_m)
+            point_m = work.pressure_m.real, work.pressure_m.imag, foot.height_at_m(work.pressure_m)
+            tasks.append(maker.support(dynamics, point_m, work.rise.acceleration_m_s2))
+        pull = pull_of(part, self._walking.gains, dynamics.state, errors, felt.tone, cue)
+        limits = [stops, part.limits.tasks(dynamics.state)]
+        problem = Problem(dynamics, pull, target.turning, contacts, None, tasks, limits)
+        solution = exert(problem, target, cue, stride.strain)
+        stride.strain = solution.strain
+        toes_nm = tuple((toe_levers_m @ solution.forces_n[:, 2]).tolist())
+        return Command(solution.torques_nm, _STEPS_PER_TICK, None, toes_nm)
+
+
+def _outside_m(now: Situation) -> complex:
+    """The capture point, from the nearest point that the feet cover."""
+    capture_m = now.fall.capture_m
+    return capture_m - plane.nearest_in_hull(capture_m, leg_targets.outline_m(now))

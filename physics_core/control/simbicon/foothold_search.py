@@ -1,0 +1,69 @@
+"""What a walker sees of the ground: where a whole foot fits, and what it must step over."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...maths import plane
+from ...maths.rotations import Array
+from ...scene.sensors import Probe, Surface
+from .dimensions import Physique
+from .sensing import slope_of
+from .state import Foothold
+
+# Heights are in leg lengths.
+_HIGHEST, _LOWEST = 0.45, 0.65
+_OVERHANGING = 0.025
+"""A point of the sole that is this far over the ground bears nothing."""
+_SHIFTS = np.arange(-5, 6)
+"""In eighths of a foot's length."""
+_ALONG = np.arange(-5, 15)
+_WINDOWS = (5 + _SHIFTS)[:, None] + np.arange(10)
+"""For each shift: the points under the foot, and one beyond its toes."""
+_SHIFT_COST, _WAVERING_COST = 0.3, 6.0
+"""Beside a cost of 1 for each point that overhangs."""
+_ON_THE_WAY = np.linspace(0, 1, 5)
+
+
+def seen_foothold(
+    sight: Probe, body: Physique, blind: Foothold, facing: complex, intended: Foothold | None
+) -> Foothold:
+    """The nearest place, a little before or beyond this one, where the sole is on one tread.
+
+    It keeps to the tread that was `intended`, if it can.
+    """
+    spacing_m, top_m = body.foot_m / 8, blind.height_m + _HIGHEST * body.leg_m
+    along_m = body.heel_m + spacing_m * _ALONG
+    found = _look(sight, blind.ankle_m + facing * along_m, top_m, (_HIGHEST + _LOWEST) * body.leg_m)
+    slope = slope_of(found.normals[len(_ALONG) // 2])
+    rise = plane.dot(slope, facing)
+    levels_m = (np.maximum(found.heights_m, top_m - 2 * body.leg_m) - rise * along_m)[_WINDOWS]
+    tops_m = levels_m.max(axis=1)
+    costs = (levels_m < tops_m[:, None] - _OVERHANGING * body.leg_m).sum(axis=1)
+    costs = costs + _SHIFT_COST * np.abs(_SHIFTS) + 100 * (tops_m < top_m - 1.5 * body.leg_m)
+    heights_m = tops_m + rise * (body.middle_m + spacing_m * _SHIFTS)
+    if intended:
+        costs += _WAVERING_COST * (
+            np.abs(heights_m - intended.height_m) > 3 * _OVERHANGING * body.leg_m
+        )
+    if costs[best := int(costs.argmin())] >= 100:  # there is nothing to land on
+        return blind
+    ankle_m = blind.ankle_m + facing * spacing_m * int(_SHIFTS[best])
+    return Foothold(ankle_m, float(heights_m[best]), slope)
+
+
+def obstacle_m(sight: Probe, body: Physique, sole: Foothold, to_m: complex) -> float:
+    """How far the ground that a swinging sole is about to pass rises over that sole's plane."""
+    left_m = abs(to_m - sole.ankle_m)
+    way = (to_m - sole.ankle_m) / (left_m + 1e-9)
+    far_m = min(left_m, 0.6 * body.leg_m) + 0.5 * body.foot_m
+    along_m = _ON_THE_WAY * (far_m + 0.4 * body.foot_m) - 0.4 * body.foot_m
+    top_m = sole.height_m + 0.6 * body.leg_m
+    found = _look(sight, sole.ankle_m + way * along_m, top_m, 2 * body.leg_m)
+    rises_m = found.heights_m - sole.height_m - plane.dot(sole.slope, way) * along_m
+    return max(float(rises_m.max()), 0.0)
+
+
+def _look(sight: Probe, points_m: Array, top_m: float, depth_m: float) -> Surface:
+    tops_m = np.full(len(points_m), top_m)
+    return sight(np.stack([points_m.real, points_m.imag, tops_m], axis=1), depth_m)

@@ -1,0 +1,137 @@
+"""What a walker feels on one tick: its feet on the ground, and its body falling over them."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ...dynamics.rigid_body import Dynamics
+from ...maths import plane
+from ...maths.rotations import UP, Array
+from ...scene.sensors import Probe, Senses
+from ..common.hit_reaction import Startle
+from ..common.keyed_inputs import Cue
+from ..whole_body.solver import STEEPEST
+from .dimensions import Physique
+from .state import Stride
+
+_LOOK_FROM, _LOOK_DOWN = 0.3, 1.5
+"""In leg lengths."""
+_SPIN_AS_SPEED = 0.8
+_STILL_M_S = 0 * UP
+
+
+class Foot(NamedTuple):
+    ankle_m: complex
+    facing: complex
+    pitch_rad: float
+    """From the ground's slope."""
+    pads_m: list[list[float]]
+    """The lowest point of each: the heel's two, then the ball's two."""
+    heights_m: list[float]
+    """Theirs over the ground."""
+    ground_m: float
+    """Under the ankle."""
+    slope: complex
+    friction: float
+    ground_m_s: Array
+    pressing: bool
+
+    def ahead_m(self, distance_m: float) -> complex:
+        return self.ankle_m + distance_m * self.facing
+
+    def height_at_m(self, point_m: complex) -> float:
+        """Of the plane that it stands on."""
+        return self.ground_m + plane.dot(self.slope, point_m - self.ankle_m)
+
+
+class Fall(NamedTuple):
+    """The centre of mass, as a pendulum."""
+
+    at_m: complex
+    velocity_m_s: complex
+    """Over the ground, with its turning, and the rest of a push, as the speed that they will be."""
+    height_m: float
+    leaning_m: complex
+    """How far wind and the like would have the pressure move, to balance them."""
+    rate: float
+    """Of the capture point's divergence [1/s]."""
+
+    @property
+    def capture_m(self) -> complex:
+        return self.at_m + self.velocity_m_s / self.rate + self.leaning_m
+
+
+class Situation(NamedTuple):
+    dynamics: Dynamics
+    feet: list[Foot]
+    fall: Fall
+    cue: Cue
+    sight: Probe | None
+    """None if it is blind, or there is nothing to see."""
+
+    @property
+    def sagging_m(self) -> float:
+        return self.cue.sagging_m * self.dynamics.model.size
+
+
+def slope_of(normal: Array) -> complex:
+    x, y, z = normal.tolist()
+    return -complex(x, y) / z if z > STEEPEST else 0j
+
+
+def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[Foot]:
+    model, rotations = dynamics.model, dynamics.state.rotations
+    pads_m = dynamics.balls[model.soles, 0] - model.ball_radii_m[model.soles, None] * UP
+    under = senses.ground and senses.ground(pads_m + _LOOK_FROM * leg_m * UP, _LOOK_DOWN * leg_m)
+    grounds_m = [0.0] * 8 if under is None else under.heights_m.tolist()
+    feet = []
+    for side, body in enumerate(model.feet):
+        pads, floors = pads_m[4 * side : 4 * side + 4].tolist(), grounds_m[4 * side : 4 * side + 4]
+        touches = [touch for touch in senses.touches if touch.body == body and touch.supports]
+        if borne := [touch.point_m[2] for touch in touches if touch.loose]:
+            floors = [max(*borne, floor) for floor in floors]  # the probe sees no props
+        heights = [min(pad[2] - floor, leg_m) for pad, floor in zip(pads, floors, strict=True)]
+        lowest = heights.index(min(heights))
+        slope, friction, ground_m_s, ball = 0j, 1.0, _STILL_M_S, 4 * side + lowest
+        if under is not None:
+            slope, friction = slope_of(under.normals[ball]), float(under.frictions[ball])
+            ground_m_s = under.velocities_m_s[ball]
+        (right_x, _, _), (right_y, _, _), (_, sine, cosine) = rotations[body].tolist()
+        facing = complex(-right_y, right_x) / (math.hypot(right_x, right_y) + 1e-9) or 1j
+        pitch_rad = math.atan2(sine, cosine) - math.atan(plane.dot(slope, facing))
+        ankle_m, (x, y, z) = complex(*dynamics.origins[body, 0, :2].tolist()), pads[lowest]
+        ground_m = z - heights[lowest] + plane.dot(slope, ankle_m - complex(x, y))
+        ground = ground_m, slope, friction, ground_m_s
+        feet.append(Foot(ankle_m, facing, pitch_rad, pads, heights, *ground, bool(touches)))
+    return feet
+
+
+def feel_fall(
+    body: Physique,
+    dynamics: Dynamics,
+    stride: Stride,
+    foot: Foot,
+    senses: Senses,
+    felt: Startle,
+    *,
+    vaulting: bool,
+) -> Fall:
+    """Over the stance foot. Its speed is really its angular momentum about that (Gong and Grizzle).
+
+    That holds only while it is `vaulting`: a run's bounce is allowed for by its pendulum's rate.
+    """
+    state, mass_kg = dynamics.state, dynamics.model.mass_kg
+    (x, y, z), (x_s, y_s, z_s) = state.com_m.tolist(), (state.com_m_s - foot.ground_m_s).tolist()
+    at_m, velocity_m_s = complex(x, y), complex(x_s, y_s)
+    height_m = z - stride.ground_m - plane.dot(foot.slope, at_m - foot.ankle_m)
+    height_m = max(height_m, 0.6 * body.com_m)
+    spin = dynamics.angular_momentum.tolist()
+    velocity_m_s -= _SPIN_AS_SPEED * 1j * complex(*spin[:2]) / (mass_kg * height_m)
+    if vaulting:
+        rising_m_s = z_s - plane.dot(foot.slope, velocity_m_s)
+        velocity_m_s -= (at_m - foot.ahead_m(body.middle_m)) * rising_m_s / height_m
+    rate = math.sqrt(body.gravity_m_s2 / height_m)
+    leaning_m = complex(*senses.steady_n[:2].tolist()) / (mass_kg * rate**2)
+    velocity_m_s += rate * felt.alertness * felt.to_come_m
+    return Fall(at_m, velocity_m_s, height_m, leaning_m, rate)

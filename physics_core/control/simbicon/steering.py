@@ -1,0 +1,226 @@
+"""Turns a speed, a heading, a path and a mark into the velocity and facing to aim for."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...maths import plane
+from ...maths.rotations import Array
+from ...scene.keyed_motion import on_ticks
+from ...shot import TICK_HZ, TICK_S
+from ...walk import Walk
+from .dimensions import Physique
+from .path import Limits, Path
+
+# Lengths, times and speeds are an adult's.
+_LIMITS = Limits(
+    turning_rad_s=1.3, cornering_m_s2=2.0, braking_m_s2=0.6, creeping_m_s=0.3, arriving_s=0.6
+)
+_SPEEDING_M_S2, _SLOWING_M_S2 = 0.95, 1.5
+_ARRIVED_M, _DISPLACED_M = 0.07, 0.15
+_LEAD_S = 0.5
+"""A foot that is placed now sets the velocity of this much later."""
+_WAY_LEAD, _FACING_LEAD = 0.2, 0.7
+"""Shares of that. It aims and faces a little way on, or it would run wide at every bend."""
+_CLOSING_S, _PATH_CLOSING_S, _FASTEST_CLOSING_M_S = 1.0, 0.8, 0.35
+_TRIMMING_S, _MOST_TRIM = 2.5, 0.45
+_MOST_URGE = 0.12
+"""The forward trim that a pendulum gait may learn on a bend, where more makes it overstride."""
+_FACING_RATE = 7.0
+_LEASH_M = 0.15
+_FACED_RAD = 0.15
+
+
+class Course(NamedTuple):
+    """What the walker is aiming for on one tick."""
+
+    facing_rad: float
+    facing: complex
+    """The direction of its Y axis."""
+    turning_rad_s: float = 0.0
+    speed_m_s: float = 0.0
+    asked_m_s: float = 0.0
+    """The speed that it is making for."""
+    velocity_m_s: complex = 0j
+    """To steer for, so with the trim."""
+    trim: complex = 0j
+    """What experience says must be added to a velocity, as a share of it, to get that velocity."""
+    point: int = 0
+    """The nearest of the path's."""
+    aside_m: float = 0.0
+    """With no path: how far it has strayed to the left of its line."""
+    arrived: bool = False
+    resting: bool = True
+    """Whether it would rather stand."""
+
+    @property
+    def steady(self) -> bool:
+        return self.speed_m_s == self.asked_m_s > 0
+
+
+class Route:
+    def __init__(
+        self,
+        walk: Walk,
+        body: Physique,
+        start_m: complex,
+        facing: complex,
+        rate_hz: float,
+        ticks: int,
+    ) -> None:
+        self._body = body
+        self.notices: list[str] = []
+        self._about_rad = math.pi * walk.gait.backward
+        """From the way that it goes to the way that it faces."""
+        if body.gravity_m_s2 > body.model.gravity_m_s2:
+            self.notices.append("A gait needs at least a tenth of Earth's gravity; raise Gravity.")
+        self._own_m_s = walk.gait.speed_m_s * body.speed_scale
+        self._unhurried = walk.gait.method == "paper" and walk.speed_m_s is None
+        """Whether it is left to go as fast as its poses take it."""
+        self._most_urge = _MOST_TRIM if walk.gait.method == "paper" else _MOST_URGE
+        per_s, m_s2 = 1 / body.time_scale, body.speed_scale / body.time_scale
+        scales = per_s, m_s2, m_s2, body.speed_scale, body.time_scale
+        self._limits = Limits(
+            *(value * scale for value, scale in zip(_LIMITS, scales, strict=True))
+        )
+        self._speeds_m_s: list[float] = self._clamped_speeds(walk, rate_hz, ticks).tolist()
+        self.start_m, start_rad, self._path = start_m, cmath.phase(facing), None
+        turns_rad = np.zeros(ticks)
+        if walk.path_m is not None or walk.mark_m is not None:
+            self._path = path = Path(walk, start_m, body.scale, self._limits)
+            self._notice_corners(path)
+            if walk.path_m is not None:
+                self.start_m, start_rad = path.points_m[0], path.first_way_rad + self._about_rad
+        elif walk.heading_rad is not None:
+            turns_rad = on_ticks(walk.heading_rad, rate_hz, ticks)
+            self._notice_turns(turns_rad)
+        self._headings_rad: list[float] = (start_rad + turns_rad).tolist()
+        self.first = Course(start_rad, cmath.rect(1, start_rad))
+
+    def steer(
+        self,
+        course: Course,
+        tick: int,
+        at_m: complex,
+        moving_m_s: complex,
+        *,
+        calm: bool,
+    ) -> Course:
+        """The next tick's. The trim learns only while it is `calm`."""
+        body, path, tick = self._body, self._path, min(tick, len(self._speeds_m_s) - 1)
+        asked_m_s, point, closing_m_s = self._speeds_m_s[tick], course.point, 0j
+        aside_m, arrived = 0.0, course.arrived
+        lead_s, done = _LEAD_S * body.time_scale, asked_m_s == 0
+        if path is None:
+            off_rad = self._headings_rad[tick] - course.facing_rad
+            way_rad = course.facing_rad + self._about_rad
+            if not done:  # A line that a push has taken it far from is given up.
+                aside_m = course.aside_m + TICK_S * (moving_m_s / course.facing).imag
+                aside_m = min(max(aside_m, -_LEASH_M * body.scale), _LEASH_M * body.scale)
+                closing_m_s = -1j * course.facing * aside_m / (_CLOSING_S * body.time_scale)
+            asked_m_s = min(
+                asked_m_s, self._limits.cornering_m_s2 / (abs(course.turning_rad_s) + 1e-6)
+            )
+        else:
+            point, lead_m = path.nearest(point, at_m), lead_s * course.speed_m_s
+            way_rad = path.ways_rad[path.beyond(point, _WAY_LEAD * lead_m)]
+            left_m = path.left_m(point, at_m)
+            off_rad = path.ways_rad[path.beyond(point, _FACING_LEAD * lead_m)] + self._about_rad
+            off_rad = math.remainder(off_rad - course.facing_rad, math.tau)
+            closing_m_s = (
+                (path.points_m[point] - at_m) * (not done) / (_PATH_CLOSING_S * body.time_scale)
+            )
+            closing_m_s = plane.clamp(closing_m_s, _FASTEST_CLOSING_M_S * body.speed_scale)
+            arrived = left_m < (_DISPLACED_M if arrived else _ARRIVED_M) * body.scale
+            off_rad *= not (done := done or arrived)
+            # It turns on the spot before it sets off another way.
+            asked_m_s = min(asked_m_s, path.fastest_m_s[path.beyond(point, lead_m / 2)]) * (
+                not done
+            )
+            asked_m_s *= min(max(2 * math.cos(off_rad) - 0.6, 0), 1)
+
+        turning_rad_s = self._turning_rad_s(course, off_rad)
+        change_m_s = body.speed_scale / body.time_scale * TICK_S
+        speed_m_s = min(asked_m_s, course.speed_m_s + _SPEEDING_M_S2 * change_m_s)
+        speed_m_s = max(speed_m_s, course.speed_m_s - _SLOWING_M_S2 * change_m_s)
+        trim = course.trim
+        if calm and course.steady:
+            missing_m_s = speed_m_s + (closing_m_s - moving_m_s) / cmath.rect(
+                1, course.facing_rad + self._about_rad
+            )
+            missing = (missing_m_s - missing_m_s.real * self._unhurried) / max(
+                speed_m_s, self._own_m_s / 3
+            )
+            trim = plane.clamp(
+                trim + missing * TICK_S / (_TRIMMING_S * body.time_scale), _MOST_TRIM
+            )
+            if abs(turning_rad_s) > self._limits.turning_rad_s / 5:
+                trim = complex(min(trim.real, max(course.trim.real, self._most_urge)), trim.imag)
+        facing_rad = course.facing_rad + turning_rad_s * TICK_S
+        return Course(
+            facing_rad,
+            cmath.rect(1, facing_rad),
+            turning_rad_s,
+            speed_m_s,
+            asked_m_s,
+            (1 + trim) * cmath.rect(speed_m_s, way_rad) + closing_m_s,
+            trim,
+            point,
+            aside_m,
+            arrived,
+            resting=done and speed_m_s == 0 and abs(off_rad) < _FACED_RAD,
+        )
+
+    def _turning_rad_s(self, course: Course, off_rad: float) -> float:
+        rate, limits = _FACING_RATE / self._body.time_scale, self._limits
+        most = min(limits.turning_rad_s, 1.2 * limits.cornering_m_s2 / (course.speed_m_s + 1e-6))
+        wanted = min(max(rate / 2 * off_rad, -most), most)
+        return course.turning_rad_s + 2 * rate * TICK_S * (wanted - course.turning_rad_s)
+
+    def _clamped_speeds(self, walk: Walk, rate_hz: float, ticks: int) -> Array:
+        if walk.speed_m_s is None:
+            return np.full(ticks, self._own_m_s)
+        gait, asked, scale = walk.gait, walk.speed_m_s, self._body.speed_scale
+        least, most = gait.slowest_m_s * scale, gait.fastest_m_s * scale
+        if asked.max() > 1.001 * most:
+            self.notices.append(
+                f"This gait takes this character up to {most:.2f} m/s, so {asked.max():.2f} m/s "
+                "was clamped to that; choose a faster gait."
+            )
+        slow = (asked > 0) & (asked < 0.999 * least)
+        # Keys that ease to or from a stand have to pass through the low speeds.
+        held = slow & ~_rising_from_zero(asked) & ~_rising_from_zero(asked[::-1])[::-1]
+        if held.any():
+            self.notices.append(
+                f"This gait takes this character no slower than {least:.2f} m/s, so "
+                f"{asked[held].min():.2f} m/s was raised to that; choose a slower gait."
+            )
+        return on_ticks(np.where(held, least, np.minimum(asked, most)), rate_hz, ticks)
+
+    def _notice_corners(self, path: Path) -> None:
+        if path.tightest_m_s < 0.9 * (asked_m_s := max(self._speeds_m_s)):
+            self.notices.append(
+                f"The turn {path.tightest * path.spacing_m:.1f} m along the path is too tight for "
+                f"{asked_m_s:.2f} m/s, so the character slows and may cut it; widen the turn."
+            )
+
+    def _notice_turns(self, turns_rad: Array) -> None:
+        cornering = self._limits.cornering_m_s2 / (np.array(self._speeds_m_s[1:]) + 1e-9)
+        most_rad_s = np.minimum(self._limits.turning_rad_s, cornering)
+        over = np.flatnonzero(np.abs(np.diff(turns_rad)) * TICK_HZ > 1.05 * most_rad_s)
+        if over.size:
+            self.notices.append(
+                f"The heading turns too fast at {over[0] * TICK_S:.1f} s, so the turn was clamped "
+                f"to {math.degrees(most_rad_s[over[0]]):.0f}° a second; spread its keys out."
+            )
+
+
+def _rising_from_zero(values: Array) -> Array:
+    """Whether each is reached from a 0 without a pause."""
+    rising = np.diff(values, prepend=np.inf) > 0
+    starts = np.maximum.accumulate(np.where(rising, 0, np.arange(len(values))))
+    return rising & (values[starts] == 0)

@@ -1,0 +1,1 @@
+"""Looks at the ground: its motion, its height, and where a foot fits."""

@@ -1,0 +1,1 @@
+"""Tracks a clip in balance."""

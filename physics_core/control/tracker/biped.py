@@ -1,0 +1,202 @@
+"""The tracker for a humanoid: ankles, hips, arms and steps, on any ground."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ...dynamics.muscles import Errors
+from ...dynamics.rigid_body import Dynamics, State
+from ...maths.rotations import Array
+from ...maths.signals import Eased
+from ...reference.trajectory import Target
+from ...scene.sensors import Senses, Surface
+from ...shot import GRAVITY_M_S2, PHYSICS_HZ, TICK_HZ
+from ..common import goal_offsets
+from ..common.base import Command
+from ..common.hit_reaction import Startle, startle
+from ..common.keyed_inputs import Cue
+from ..common.strength import exert, pull_of, yielding_to
+from ..footsteps.capture_point import advance_clock, plan_steps
+from ..footsteps.leg_reach import LegReach
+from ..footsteps.state import Feeling, Gait
+from ..terrain.foothold_search import Finder
+from ..whole_body.assist import Allowance
+from ..whole_body.solver import Problem
+from .base import Tracker, com_errors
+from .setup import BipedSetup
+from .support_contacts import Bearing, Footing
+
+
+class Situation(NamedTuple):
+    """All that is sensed on one tick, in the terrain's frame."""
+
+    gait: Gait
+    """A copy, for this tick to change."""
+    cue: Cue
+    nudge: Array
+    target: Target
+    dynamics: Dynamics
+    under: Surface | None
+    felt: Startle
+    capture_error_m: complex
+    off_balance_m: complex
+    allowance: Allowance | None
+    footing: Footing
+    bearing: Bearing
+    feeling: Feeling
+
+
+class Intent(NamedTuple):
+    """What is decided on one tick, beside the feet and the pace, which are in the gait."""
+
+    target: Target
+    pressure_m: complex
+    """The centre of pressure, less the reference's."""
+    rise: Array
+    """The centre of mass's added height, with its rates."""
+    reach: LegReach
+    arms_out: Eased = (0.0, 0.0, 0.0)
+
+
+class BipedTracker(Tracker):
+    def _act(self, time_s: float, state: State, senses: Senses) -> Command:
+        now = self._sense(time_s, state, senses)
+        swinging = [foot.swinging for foot in now.gait.feet]
+        intent = self._decide(time_s, now)
+        if swinging != [foot.swinging for foot in now.gait.feet]:
+            bearing = self.part.prepared(BipedSetup).soles.bearing(
+                now.dynamics, now.footing, now.gait
+            )
+            feeling = now.feeling._replace(support_m=bearing.outline_m)
+            now = now._replace(bearing=bearing, feeling=feeling)
+        return self._serve(now, intent, senses)
+
+    def _sense(self, time_s: float, state: State, senses: Senses) -> Situation:
+        part, memory, ground = self.part, self.memory, senses.ground
+        setup = part.prepared(BipedSetup)
+        footfalls, soles, terrain = part.footfalls, setup.soles, memory.terrain
+        gait, cue, nudge = memory.gait.copy(), part.cue(time_s), self._nudge(time_s)
+        target, dynamics = part.reference.at(gait.clock, gait.pace), Dynamics(part.model, state)
+        under, find = None, None
+        if ground is not None:
+            prints = setup.underfoot.prints
+            find = prints.finder(ground, terrain.carriage, terrain.level[0], senses.surveyed)
+            under = setup.underfoot.under_balls(dynamics, terrain, ground)
+            target = setup.underfoot.fitted(target, terrain)
+        felt = self._startle(time_s, senses, dynamics)
+        gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
+        gait.absorbing &= state.com_m_s.item(2) < 0 and memory.is_landing(time_s)
+        if brace := nudge.item(0, goal_offsets.BRACE):
+            felt = felt._replace(tone=min(felt.tone * math.exp(brace), 1.3))
+
+        astray = com_errors(state, target)
+        capture_error_m = self._capture_error_m(dynamics, target, astray, felt, senses.steady_n)
+        off_balance_m = capture_error_m - gait.base_m(footfalls)
+        heeded_m = capture_error_m - (1 - cue.balance) * off_balance_m
+        allowance = self._allowance(gait, felt, cue, abs(off_balance_m) if gait.shaken else 0.0)
+        footing = soles.feel(dynamics, target, gait.tick, memory.reach, under)
+        bearing = soles.bearing(dynamics, footing, gait)
+        feeling = self._feeling(
+            astray, heeded_m, footing, bearing, allowance, nudge[0].tolist(), find
+        )
+        return Situation(
+            *(gait, cue, nudge, target, dynamics, under, felt, capture_error_m, off_balance_m),
+            *(allowance, footing, bearing, feeling),
+        )
+
+    def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:
+        rate = self.part.footfalls.rate[self.memory.gait.tick]
+        return startle(time_s, senses.pushes, dynamics, rate)
+
+    def _decide(self, time_s: float, now: Situation) -> Intent:
+        part, memory, gait, nudge = self.part, self.memory, now.gait, now.nudge
+        pressure_m = plan_steps(gait, part.footfalls, now.feeling, time_s - memory.began_s)
+        unsteadiness_m = now.cue.balance * abs(now.off_balance_m) if gait.shaken else 0.0
+        reach = self._reach(now, unsteadiness_m)
+        arms_out = part.posture.arms_out(memory.arms_out, unsteadiness_m)
+        lean = nudge[:, goal_offsets.LEAN_RAD] + now.felt.give
+        target = part.posture.bent(now.target, lean, gait.twist, arms_out)
+        return Intent(
+            target, pressure_m, nudge[:, goal_offsets.RISE_M] + reach.rise, reach, arms_out
+        )
+
+    def _reach(self, now: Situation, unsteadiness_m: float) -> LegReach:
+        part, reach, feeling = self.part, self.memory.reach, now.feeling
+        if not part.footfalls.on_feet[now.gait.tick]:
+            return reach
+        astray = feeling.com_error_m, feeling.com_error_m_s
+        return reach.next(part.model, now.target, astray, now.gait.feet, unsteadiness_m)
+
+    def _serve(self, now: Situation, intent: Intent, senses: Senses) -> Command:
+        """The torques that take the body to its targets. It leaves the next `memory`."""
+        part, memory, ground, find = self.part, self.memory, senses.ground, now.feeling.footprint
+        setup = part.prepared(BipedSetup)
+        model, footfalls, terrain = part.model, part.footfalls, memory.terrain
+        gait, cue, dynamics, felt = now.gait, now.cue, now.dynamics, now.felt
+        state, footing, bearing = dynamics.state, now.footing, now.bearing
+        target, pressure_m, rise, reach, arms_out = intent
+        rise[2] += terrain.level[2] + terrain.carriage.acceleration_m_s2[2]
+        if cue.weakened:
+            target = part.posture.drooped(target, 1 - cue.spine)
+            rise[0] -= cue.sagging_m * model.size
+        cue = yielding_to(part, cue, senses.pinned + tuple(body for body, _ in memory.brushed))
+
+        errors = Errors.between(model, state, target.state)
+        hinges, knee_stops = setup.tasks.knees(state, target, errors)
+        stops = [knee_stops, part.limits.tasks(state)]
+        tone, grounded = felt.tone * cue.spine**2, bool(bearing.outline_m)
+        wishes = [
+            setup.tasks.centre_of_mass(state, target, gait, now.feeling, pressure_m, rise),
+            setup.tasks.soles(dynamics, footing, gait),
+            setup.tasks.orientations(target, errors, reach, max(tone, 0.05), grounded),
+            hinges,
+        ]
+        if not footfalls.on_feet[gait.tick]:
+            resting = part.reference.resting[gait.tick]
+            wishes.append(setup.tasks.resting(dynamics, footing, resting, setup.soles.touching_m))
+        pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
+        problem = Problem(
+            dynamics, pull, target.turning, bearing.contacts, now.allowance, wishes, stops
+        )
+        solution = exert(problem, target, cue, memory.strain)
+
+        advance_clock(gait, footfalls)
+        if ground and now.under and find:
+            terrain = setup.underfoot.next(terrain, dynamics, now.under, gait, ground, find)
+        self.memory = memory._replace(
+            gait=gait,
+            terrain=terrain,
+            reach=reach,
+            arms_out=arms_out,
+            capture_error_m=now.capture_error_m,
+            strain=solution.strain,
+            off_balance_m=now.off_balance_m,
+        )
+        toes_nm = tuple((bearing.toe_levers_m @ solution.forces_n[:, 2]).tolist())
+        return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, toes_nm)
+
+    def _feeling(
+        self,
+        astray: tuple[complex, complex],
+        capture_error_m: complex,
+        footing: Footing,
+        bearing: Bearing,
+        allowance: Allowance | None,
+        nudge: list[float],
+        find: Finder | None,
+    ) -> Feeling:
+        weight_n = self.part.model.mass_kg * GRAVITY_M_S2
+        return Feeling(
+            capture_error_m=capture_error_m + complex(*nudge[goal_offsets.CAPTURE_M]),
+            com_error_m=astray[0],
+            com_error_m_s=astray[1],
+            sole_errors_m=[-complex(x, y) for x, y, _ in footing.behind[:, 0].tolist()],
+            touching=footing.touching,
+            support_m=bearing.outline_m,
+            helped=min(allowance.force_n / weight_n, 1.0) if allowance else 0.0,
+            aim_m=complex(*nudge[goal_offsets.AIM_M]),
+            weaving_m=self.part.weaving_m[self.memory.gait.tick],
+            haste=nudge[goal_offsets.HASTE],
+            footprint=find,
+        )

@@ -1,0 +1,194 @@
+"""The tracker for any number of legs: the same muscles and whole-body solve, with simpler tasks."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...dynamics.muscles import Errors
+from ...dynamics.rigid_body import Dynamics, State
+from ...maths import rotations as rot
+from ...maths.plane import flat
+from ...maths.rotations import UP, Array
+from ...maths.signals import ease
+from ...reference.trajectory import Target
+from ...scene.sensors import Senses, Surface, level_floor
+from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S
+from ..common import goal_offsets
+from ..common.base import Command
+from ..common.hit_reaction import startle
+from ..common.strength import exert, pull_of
+from ..terrain.foothold_search import DEEPEST_STEP_M
+from ..whole_body.solver import Contacts, Problem, Tasks, cones
+from .base import Tracker, com_errors
+from .creature_steps import Paw, Paws
+from .setup import paws_of
+from .terrain_adaptation import Terrain, upsets
+
+_TOUCHING_M = 0.025
+_BODY_WEIGHT, _BODY_RATE, _HARDEST_M_S2 = 2.0, 7.0, 6.0
+_TRUNK_WEIGHT, _TRUNK_RATE = 0.3, 14.0
+_STANDING_WEIGHT, _SWINGING_WEIGHT, _PAW_RATE = 3.0, 0.5, 25.0
+_CLEARANCE_M = 0.015
+_LEVEL_RATE = 10.0
+
+
+class CreatureTracker(Tracker):
+    @property
+    def _legs(self) -> Paws:
+        return self.part.prepared(paws_of)
+
+    def _act(self, time_s: float, state: State, senses: Senses) -> Command:
+        part, memory = self.part, self.memory
+        model, legs, terrain, gait = part.model, self._legs, memory.terrain, memory.gait.copy()
+        tick, cue, local_s = gait.tick, part.cue(time_s), time_s - memory.began_s
+        nudge = self._nudge(time_s)
+        target, dynamics = part.reference.at(gait.clock), Dynamics(model, state)
+        ground = terrain.frame.probing(senses.ground or level_floor)
+        under = ground(dynamics.balls[:, 0] + 0.2 * model.size * UP, model.size)
+        under = under._replace(heights_m=np.maximum(under.heights_m, -model.size))
+        felt = startle(time_s, senses.pushes, dynamics, part.rates[tick])
+        gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
+
+        before = memory.paws or (Paw(),) * len(legs.balls)
+        capture_error_m = self._capture_error_m(
+            dynamics, target, com_errors(state, target), felt, senses.steady_n
+        )
+        off_balance_m = capture_error_m - legs.base_m(before)
+        anchors, behind = self._paws_behind(dynamics, tick)
+        body_m = complex(*(state.com_m - target.com[0])[:2])
+        aim_m = cue.balance * (capture_error_m + complex(*nudge[0, goal_offsets.AIM_M]))
+        errors_m = (-flat(behind[:, 0])).tolist()
+        stepping = gait.shaken and cue.balance > 0.5
+        paws = legs.next(before, tick, errors_m, cue.balance * body_m, aim_m, stepping=stepping)
+        if any(a.stepped_s and not b.swinging for a, b in zip(before, paws, strict=True)):
+            gait.landings_s += (local_s,)
+
+        heights_m = dynamics.balls[:, 0, 2] - model.ball_radii_m - under.heights_m
+        bears = part.reference.resting[tick].copy()
+        for paw, balls in zip(paws, legs.balls, strict=True):
+            bears[balls] = not paw.swinging
+        balls = np.flatnonzero(bears & (heights_m < _TOUCHING_M * model.size))
+        contacts = Contacts(
+            model.ball_bodies[balls],
+            dynamics.balls[balls, 0] - model.ball_radii_m[balls, None] * UP,
+            np.ones(len(balls)),
+            cones(under.normals[balls], under.frictions[balls]),
+        )
+        errors = Errors.between(model, state, target.state)
+        allowance = self._allowance(gait, felt, cue, abs(off_balance_m) * gait.shaken)
+        place_m = legs.base_m(paws) - complex(*nudge[0, goal_offsets.CAPTURE_M])
+        place_m -= complex(*senses.steady_n[:2]) / (model.mass_kg * part.rates[tick] ** 2)
+        rise_m = nudge[0, goal_offsets.RISE_M] - cue.sagging_m * model.size
+        pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
+        held = (0.02 if not len(balls) and not allowance else 1.0) * max(felt.alertness, 0.05)
+        wishes = [
+            self._body(state, target, np.array([place_m.real, place_m.imag, rise_m]), held),
+            self._trunk(target, errors, dynamics, under, paws, felt.tone),
+            self._paws(dynamics, anchors, behind, paws, heights_m, under),
+        ]
+        stops = [part.limits.tasks(state)]
+        problem = Problem(dynamics, pull, target.turning, contacts, allowance, wishes, stops)
+        solution = exert(problem, target, cue, memory.strain)
+
+        gait.clock = min(gait.clock + 1, part.reference.ticks - 1.0)
+        if senses.ground is not None:
+            terrain = self._carried(terrain, state, under, balls)
+            missing = (heights_m[bears] > DEEPEST_STEP_M * model.size).any()
+            upsetting = upsets(terrain.carriage, under.frictions[balls])
+            terrain = terrain._replace(upsetting=upsetting, missing=bool(missing))
+        self.memory = memory._replace(
+            gait=gait,
+            terrain=terrain,
+            capture_error_m=capture_error_m,
+            strain=solution.strain,
+            off_balance_m=off_balance_m,
+            paws=paws,
+        )
+        return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, ())
+
+    def _paws_behind(self, dynamics: Dynamics, tick: int) -> tuple[Array, Array]:
+        """Each paw as a blend of its lowest balls; and the clip's less the real, with two rates."""
+        part, radii_m = self.part, self.part.model.ball_radii_m
+        last, clip_m = part.reference.ticks - 1, part.reference.balls_m
+        before, now, after = clip_m[[max(tick - 1, 0), tick, min(tick + 1, last)]]
+        inside = TICK_HZ**2 * (0 < tick < last)
+        clip = np.stack(
+            [now, (after - before) * TICK_HZ / 2, (after - 2 * now + before) * inside], 1
+        )
+        anchors = np.zeros((len(self._legs.balls), len(radii_m)))
+        for anchor, balls in zip(anchors, self._legs.balls, strict=True):
+            lowness = now[balls, 2].min() - now[balls, 2]
+            anchor[balls] = np.exp(lowness / (0.01 * part.model.size))
+        anchors /= anchors.sum(axis=1, keepdims=True)
+        return anchors, np.tensordot(anchors, clip - dynamics.balls, 1)
+
+    def _body(self, state: State, target: Target, offset_m: Array, held: float) -> Tasks:
+        model = self.part.model
+        rates = _BODY_RATE / model.size**0.5 * np.array([1, 1, 1.5])
+        astray_m, slow_m_s = target.com[0] + offset_m - state.com_m, target.com[1] - state.com_m_s
+        wanted = target.com[2] + rot.capped(
+            rates * (rates * astray_m + 2 * slow_m_s), _HARDEST_M_S2
+        )
+        weights = _BODY_WEIGHT * model.mass_kg * np.array([held, held, max(held, 0.5)])
+        return Tasks(np.eye(3, 3 + 3 * model.count), wanted, weights)
+
+    def _trunk(
+        self,
+        target: Target,
+        errors: Errors,
+        dynamics: Dynamics,
+        under: Surface,
+        paws: tuple[Paw, ...],
+        tone: float,
+    ) -> Tasks:
+        """The bodies that the legs hang from keep the clip's attitude to the ground."""
+        model, firsts = self.part.model, [balls[0] for balls in self._legs.balls]
+        spread = dynamics.balls[firsts, 0, :2] - dynamics.balls[firsts, 0, :2].mean(axis=0)
+        doubt = len(paws) * (0.12 * model.size) ** 2 * np.eye(2)  # a narrow stance stays upright
+        rises_m = under.heights_m[firsts] - under.heights_m[firsts].mean()
+        x, y = np.clip(np.linalg.solve(spread.T @ spread + doubt, spread.T @ rises_m), -0.5, 0.5)
+        hips, rate = model.hips, _TRUNK_RATE * tone**0.3 / model.size**0.5
+        off = rot.capped(errors.bodies_rad[hips] + (y, -x, 0), 0.6)
+        wanted = target.turning[hips] + rate * (rate * off + 2 * errors.bodies_rad_s[hips])
+        weight = _TRUNK_WEIGHT * tone * model.mass_kg * model.size**2 / len(hips)
+        rows = model.rows[hips].reshape(3 * len(hips), -1)
+        return Tasks(rows, wanted.ravel(), np.full(len(rows), weight))
+
+    def _paws(
+        self,
+        dynamics: Dynamics,
+        anchors: Array,
+        behind: Array,
+        paws: tuple[Paw, ...],
+        heights_m: Array,
+        under: Surface,
+    ) -> Tasks:
+        model, own = self.part.model, np.tensordot(anchors, dynamics.balls, 1)
+        weights = []
+        for index, (paw, balls) in enumerate(zip(paws, self._legs.balls, strict=True)):
+            over_m = heights_m[balls].min()
+            if paw.swinging:
+                moves = np.array([paw.offset_m, paw.offset_m_s, paw.offset_m_s2])
+                behind[index] += np.stack([moves.real, moves.imag, paw.lift], axis=1)
+                behind[index, 0, 2] += under.heights_m[balls].max()
+                behind[index, 0, 2] = max(behind[index, 0, 2], _CLEARANCE_M * model.size - over_m)
+            else:  # it goes to the ground and stays there, wherever the clip has it
+                behind[index] = -own[index]
+                behind[index, 0] = -max(over_m, 0) * UP
+            weights.append(_SWINGING_WEIGHT if paw.swinging else _STANDING_WEIGHT)
+        correction = _PAW_RATE * (_PAW_RATE * behind[:, 0] + 2 * behind[:, 1])
+        wanted = behind[:, 2] + rot.capped(correction, 80.0)
+        shares = np.repeat(weights, 3) * 2 / len(paws)
+        return Tasks(dynamics.ball_rows(anchors), wanted.ravel(), model.mass_kg * shares)
+
+    def _carried(self, terrain: Terrain, state: State, under: Surface, balls: Array) -> Terrain:
+        if not len(balls):
+            return terrain._replace(carriage=terrain.carriage.carried(state.com_m, 0 * UP, 0.0))
+        slip_m_s = under.velocities_m_s[balls].mean(axis=0) + terrain.level[1] * UP
+        turning = float(under.turning_rad_s[balls, 2].mean())
+        near_m = under.heights_m[np.concatenate(self._legs.balls)]
+        goal_m = terrain.level[0] + float(np.maximum(near_m, -0.3 * self.part.model.size).mean())
+        return terrain._replace(
+            carriage=terrain.carriage.carried(state.com_m, slip_m_s, turning),
+            level=ease(terrain.level, goal_m, _LEVEL_RATE, TICK_S),
+        )

@@ -1,0 +1,219 @@
+"""What the tracker asks of the body, beyond its muscles' pull toward the clip.
+
+Units are as in `whole_body.tasks`.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...dynamics.muscles import Errors
+from ...dynamics.rigid_body import Dynamics, Model, State
+from ...kernel import twinned
+from ...maths import plane
+from ...maths.rotations import UP, Array
+from ...reference.step_sequence import Footfalls
+from ...reference.trajectory import Target
+from ..footsteps.leg_reach import LegReach
+from ..footsteps.state import Feeling, Gait
+from ..whole_body.solver import Tasks
+from ..whole_body.tasks import (
+    FURTHEST_TURN_RAD,
+    knee_frames,
+    sole_tasks,
+    turn_springs,
+)
+from .support_contacts import Footing
+
+_SIDEWAYS_WEIGHT = 2.1
+_UPWARD_WEIGHT = 3.8
+_UPWARD_RATE = 11.0
+_LANDING_RATE = 8.0
+"""The legs push harder than usual only against a drop that the clip does not have."""
+_HIPS_AND_ARMS_M = 0.02
+"""How far beyond the feet the centre of pressure may be asked for. Turning pays for that."""
+_ASSISTED_FLIGHT_RATE = 6.0
+
+_BEARING_WEIGHT = 4.7
+_LANDING_WEIGHT = 3.8
+_SWINGING_WEIGHT = 1.2
+_SOLE_RATE = 25.0
+_GIVING_UP_M = 0.06
+_MOST_GIVEN_UP = 2.5
+_SEEKING_M = 0.004
+_HARDEST_CORRECTION_M_S2 = 80.0
+
+_PELVIS_WEIGHT = 0.36
+_CHEST_WEIGHT = 0.12
+_TRUNK_RATE = 17.0
+_TRUNK_IN_FLIGHT = 0.17
+"""In the air the trunk can only be turned against the legs, which have a landing to make."""
+_FOOT_WEIGHT = 0.027
+_FOOT_RATE = 24.0
+
+_HINGE_WEIGHT = 0.042
+_HINGE_RATE = 25.0
+_STOP_WEIGHT = 0.33
+_STOP_RATE = 15.0
+_STRAIGHTEST_RAD = 0.06
+_KNEE_BRAKING_RAD_S2 = 500.0
+
+
+_RESTING_WEIGHT, _REACHING_WEIGHT = 0.5, 0.02
+
+
+@twinned(lambda *_: ((4,),))
+def _hinge_springs(
+    model: Model,
+    turn: Array,
+    turning: Array,
+    off: Array,
+    lag: Array,
+    shins: list[int],
+    rate: list[float],
+) -> list[Array]:
+    """The accelerations that take each knee's tilt and twist to the target's."""
+    knees = [shin - 1 for shin in shins]  # A knee's joint has its thigh's index.
+    wanted = model.across_joints @ turning + rate[0] * (rate[0] * off + 2 * lag)
+    return [(wanted[knees, None] @ turn[knees])[:, 0, 1:].ravel()]
+
+
+@twinned(lambda *_: ((12,),))
+def _held_turns(
+    turn: Array,
+    spins: Array,
+    turning: Array,
+    off: Array,
+    lag: Array,
+    bodies: list[int],
+    heels: tuple[float, ...],
+    settings: tuple[float, float, float],
+) -> list[Array]:
+    """`sprung_turning` for pelvis, chest and feet, whose heels are as `LegReach` has them.
+
+    The settings are the trunk's rate, the feet's, and the furthest turn that is pulled against.
+    """
+    off, lag, turning = off[bodies], lag[bodies], turning[bodies]
+    for row, (heel_rad, heel_rad_s, flat) in enumerate(np.reshape(heels, (3, 2)).T, 2):
+        if heel_rad + flat > 1e-4:
+            hinge, (_, sine, cosine) = turn[bodies[row], :, 0], turn[bodies[row], 2]
+            flat *= sine < 0
+            off[row] -= hinge * (heel_rad + flat * math.atan2(sine, cosine))
+            lag[row] -= hinge * (heel_rad_s + flat * hinge @ spins[bodies[row]])
+            turning[row] *= 1 - flat
+    return turn_springs(off, lag, turning, np.repeat(settings[:2], 2).tolist(), (4, settings[2]))
+
+
+class TaskMaker:
+    def __init__(self, model: Model, footfalls: Footfalls) -> None:
+        self._model, self._footfalls = model, footfalls
+        self._inertia_kg_m2 = model.mass_kg * model.size**2
+        self._turned = [0, model.spec.index("chest"), *model.feet]
+        self._turn_rows = model.rows[self._turned].reshape(12, -1)
+        self._hinge_weights = np.full(4, _HINGE_WEIGHT * self._inertia_kg_m2)
+        self._stop_weights = np.full(2, _STOP_WEIGHT * self._inertia_kg_m2)
+        self._com_weights = model.mass_kg * np.array(
+            [_SIDEWAYS_WEIGHT, _SIDEWAYS_WEIGHT, _UPWARD_WEIGHT]
+        )
+        self._com_rows = np.eye(3, 3 + 3 * model.count)
+
+    def centre_of_mass(
+        self,
+        state: State,
+        target: Target,
+        gait: Gait,
+        feeling: Feeling,
+        pressure_m: complex,
+        added_rise: Array,
+    ) -> Tasks:
+        """Follows the clip's height, and falls sideways as it would from this pressure point."""
+        model, footfalls, helped, outline = (
+            self._model,
+            self._footfalls,
+            feeling.helped,
+            feeling.support_m,
+        )
+        (x, y, z), (_, _, z_s), (x_ss, y_ss, z_ss), _ = target.com.tolist()
+        (com_x, com_y, com_z), (rise, rise_s, rise_ss) = state.com_m.tolist(), added_rise.tolist()
+        rate = _UPWARD_RATE * (1 if outline else helped**0.5)
+        low_m, slow_m_s = z + rise - com_z, z_s * gait.pace + rise_s - state.com_m_s.item(2)
+        upward = z_ss * gait.pace**2 + rise_ss
+        hardest = 10 + _LANDING_RATE * max(slow_m_s - 1, 0)
+        upward += min(
+            max(rate * (rate * low_m + 2 * slow_m_s), -0.61 * model.gravity_m_s2), hardest
+        )
+
+        in_clip, fall_rate = footfalls.pressure[gait.tick], footfalls.fall_rate[gait.tick]
+        if outline and fall_rate > 0:
+            inside = plane.nearest_in_hull(in_clip + pressure_m, outline)
+            beyond_m = (_HIPS_AND_ARMS_M + helped) * model.size
+            pressure = inside + plane.clamp(in_clip + pressure_m - inside, beyond_m)
+            falling = max(model.gravity_m_s2 + upward, 0.5) / max(com_z, 0.1 * model.size)
+            sideways = complex(x_ss, y_ss) - fall_rate * (complex(x, y) - in_clip)
+            sideways += falling * (complex(com_x, com_y) - pressure)
+        else:
+            astray = feeling.com_error_m_s + 2 * (feeling.com_error_m - gait.base_m(footfalls))
+            sideways = helped * (complex(x_ss, y_ss) - _ASSISTED_FLIGHT_RATE * astray)
+        weights = self._com_weights if outline else self._com_weights * (0.01 + helped)
+        return Tasks(self._com_rows, np.array([sideways.real, sideways.imag, upward]), weights)
+
+    def soles(self, dynamics: Dynamics, footing: Footing, gait: Gait) -> Tasks:
+        offsets, weights = [], []
+        for foot, lowest_m, touching in zip(
+            gait.feet, footing.lowest_m, footing.touching, strict=True
+        ):
+            seeking_m = _SEEKING_M * (not foot.swinging and lowest_m > 0.002)
+            offsets += [foot.offset_m.real, foot.offset_m.imag, foot.lift[0] - seeking_m]
+            offsets += [foot.offset_m_s.real, foot.offset_m_s.imag, foot.lift[1]]
+            offsets += [foot.offset_m_s2.real, foot.offset_m_s2.imag, foot.lift[2]]
+            planted = _BEARING_WEIGHT if touching else _LANDING_WEIGHT
+            weights.append(self._model.mass_kg * (_SWINGING_WEIGHT if foot.swinging else planted))
+        # A foot that cannot get there must not drag the trunk down trying.
+        settings = (
+            _SOLE_RATE,
+            _HARDEST_CORRECTION_M_S2,
+            _GIVING_UP_M * self._model.size,
+            _MOST_GIVEN_UP,
+        )
+        soles = dynamics.state.rotations, footing.anchors, footing.behind
+        return Tasks(*sole_tasks(self._model, *soles, offsets, weights, settings))
+
+    def orientations(
+        self, target: Target, errors: Errors, reach: LegReach, tone: float, grounded: bool
+    ) -> Tasks:
+        """Pelvis, chest and feet keep the clip's orientation in the world."""
+        trunk_rate = _TRUNK_RATE * tone**0.3
+        settings = trunk_rate, _FOOT_RATE, FURTHEST_TURN_RAD
+        heels = *reach.heels_rad, *reach.heels_rad_s, *reach.flats
+        (wanted,) = _held_turns(*target[:3], *errors[:2], self._turned, heels, settings)
+        trunk = 1 if grounded else _TRUNK_IN_FLIGHT
+        shares = trunk * _PELVIS_WEIGHT, trunk * _CHEST_WEIGHT * tone**2, _FOOT_WEIGHT, _FOOT_WEIGHT
+        weights = np.array([share * self._inertia_kg_m2 for share in shares]).repeat(3)
+        return Tasks(self._turn_rows, wanted, weights)
+
+    def knees(self, state: State, target: Target, errors: Errors) -> tuple[Tasks, Tasks]:
+        """That they bend only as hinges; and the most that each may straighten without locking."""
+        model, turn = self._model, state.rotations
+        rows, readings = knee_frames(model, turn, state.spins_rad_s, model.shins)
+        (wanted,) = _hinge_springs(
+            model, turn, target.turning, *errors[2:], model.shins, [_HINGE_RATE]
+        )
+        stops = []
+        for angle, _, _, speed, _, _ in readings.tolist():
+            room = -angle - _STRAIGHTEST_RAD
+            fastest = min(_STOP_RATE * room, math.sqrt(2 * _KNEE_BRAKING_RAD_S2 * abs(room)))
+            stops.append(50 * (fastest - speed))
+        return (
+            Tasks(rows[:, 1:].reshape(4, -1), wanted, self._hinge_weights),
+            Tasks(rows[:, 0], np.array(stops), self._stop_weights),
+        )
+
+    def resting(self, dynamics: Dynamics, footing: Footing, balls: Array, within_m: float) -> Tasks:
+        """Hands, knees and back go to the floor when the clip has them there, and stay put."""
+        moving, heights = dynamics.balls[balls], np.array(footing.heights_m)[balls]
+        wanted = -30 * moving[:, 1] - moving[:, 2] - 300 * np.minimum(heights[:, None], 0.05) * UP
+        shares = np.where(heights < within_m, _RESTING_WEIGHT, _REACHING_WEIGHT)
+        rows = dynamics.ball_rows(np.eye(len(balls))[balls])
+        return Tasks(rows, wanted.ravel(), (self._model.mass_kg * shares).repeat(3))

@@ -1,0 +1,1 @@
+"""Whole-body control: weighted tasks in, joint torques out."""

@@ -1,0 +1,36 @@
+"""What a diagnosis says."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..ragdoll import EXTRA
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    """Either "buzzing", "sagging", "toppling", "hit", "scene" or "limit"."""
+    time_s: float
+    """When it begins."""
+    wording: str
+    """The cause and the remedy, with {0} for `time_s` and {1} onward for `also_s`."""
+    also_s: tuple[float, ...] = ()
+
+    def sentence(self, moment: Callable[[float], str] = "{:.2f} s".format) -> str:
+        """`moment` puts a time into words."""
+        return self.wording.format(*map(moment, (self.time_s, *self.also_s)))
+
+
+def literal(name: str) -> str:
+    """A user's name, safe to put in a `Finding`'s wording."""
+    return name.replace("{", "{{").replace("}", "}}")
+
+
+def spoken(body: str) -> str:
+    """Such as "left upper arm"."""
+    if body.startswith(EXTRA):
+        return literal(body.removeprefix(EXTRA))
+    part, _, side = body.replace("_", " ").partition(".")
+    return {"L": "left ", "R": "right ", "": ""}[side] + part

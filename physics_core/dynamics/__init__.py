@@ -1,0 +1,1 @@
+"""The equations of motion, and the muscles and stops at the joints."""

@@ -1,0 +1,196 @@
+"""A ragdoll alive in an engine."""
+
+from __future__ import annotations
+
+import math
+from typing import Self
+
+import numpy as np
+
+from ..dynamics.rigid_body import Model, State
+from ..dynamics.seams import sections
+from ..kernel import twinned
+from ..maths import rotations as rot
+from ..maths.rotations import Array
+from ..shot import GRAVITY_M_S2, PHYSICS_HZ
+from .bullet import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS, Engine, own_group
+from .multibody import Link, Multibody, Seam
+
+_TOE_DROOP_RAD, _TOE_LIFT_RAD = 0.4, 1.4
+"""Toes lift as the foot points down, so that they meet the floor with their pads."""
+_SLACK_TOE_M = 0.004
+
+
+@twinned(lambda model, _: ((model.count, 3, 3), (model.count, 3), (3,), (3,), (model.count, 2, 3)))
+def _read_links(model: Model, values: list[float]) -> list[Array]:
+    """From each link's position, velocity, quaternion and spin."""
+    rows = np.array(values).reshape(-1, 13)
+    com = model.masses_kg @ rows[:, :6] / model.mass_kg
+    centres = rows[:, :6].reshape(-1, 2, 3)
+    return [rot.from_quaternion(rows[:, 6:10]), rows[:, 10:], com[:3], com[3:], centres]
+
+
+class Puppet:
+    """It starts in a state; then only forces move it."""
+
+    def __init__(self, engine: Engine, model: Model, state: State, character: int = 0) -> None:
+        self.engine, self.model = engine, model
+        self._groups = CHARACTERS | own_group(character)
+        self._ignored: frozenset[tuple[int, int]] = frozenset()
+        self._braked: set[int] = set()
+        self._slack_toe_nm = _SLACK_TOE_M * model.mass_kg * model.size
+        self._sections = built = [Multibody(engine, model, each) for each in sections(model)]
+        self.ids = [section.id for section in built]
+        self.body_of_link = {
+            Link(section.id, link): body
+            for section in built
+            for link, body in section.body_of_link.items()
+        }
+        """Toes count as their foot."""
+        self._order = np.argsort([body for section in built for body in section.bodies]).tolist()
+        links = [Link(section.id, link) for section in built for link in section.links]
+        self.links = [links[index] for index in self._order]
+        """Each body's."""
+        for link in self.body_of_link:
+            self.meet(link, CHARACTERS | GROUND | PROPS if link in links else GROUND)
+        cut = [section.bodies[0] - 1 for section in built[1:]]
+        self._seams = {joint: Seam(engine, model, joint, self.links) for joint in cut}
+        self.place(state)
+
+    def state(self) -> State:
+        values, toes = [], np.zeros((len(self.model.feet), 2))
+        for section in self._sections:
+            values += section.link_values()
+            if section.toes:
+                hinges = self.engine.getJointStates(section.id, section.toes)
+                toes[section.sides] = [hinge[:2] for hinge in hinges]
+        if self._seams:
+            values = [x for index in self._order for x in values[13 * index : 13 * index + 13]]
+        turn, spins, com_m, com_m_s, self.centres = _read_links(self.model, values)
+        """Each body's centre and its velocity, as of the last `state`."""
+        return State(turn, spins, com_m, com_m_s, toes)
+
+    def push(self, body: int, force_n: Array, at_m: Array, torque_nm: Array | None = None) -> None:
+        """An outside force at a world point, for the next step."""
+        engine = self.engine
+        engine.applyExternalForce(*self.links[body], force_n, at_m, engine.WORLD_FRAME)
+        if torque_nm is not None:
+            engine.applyExternalTorque(*self.links[body], torque_nm, engine.WORLD_FRAME)
+
+    def drive(
+        self, state: State, torques_nm: Array, toes_nm: tuple[float, ...], substeps: int
+    ) -> None:
+        """Joint torques (world axes) for the next step. `state` is current."""
+        engine, own_nm = self.engine, (torques_nm[:, None] @ state.rotations[1:])[:, 0]
+        for joint, seam in self._seams.items():
+            seam.drive(torques_nm[joint])
+        for section in self._sections:
+            if section.ball_links:
+                forces = own_nm[section.joints].tolist()
+                engine.setJointMotorControlMultiDofArray(
+                    section.id, section.ball_links, engine.TORQUE_CONTROL, forces=forces
+                )
+            if section.toes:
+                self._drive_toes(section, state, toes_nm, substeps)
+
+    def _drive_toes(
+        self, section: Multibody, state: State, toes_nm: tuple[float, ...], substeps: int
+    ) -> None:
+        ups = [state.rotations[self.model.feet[side], 2].tolist() for side in section.sides]
+        # A motor that would lower the toes gives exactly its force limit while the floor stops it.
+        # PyBullet grants each substep the impulse of the whole step, hence the division.
+        self.engine.setJointMotorControlArray(
+            section.id,
+            section.toes,
+            self.engine.POSITION_CONTROL,
+            [min(max(-math.atan2(y, z) - _TOE_DROOP_RAD, 0), _TOE_LIFT_RAD) for _, y, z in ups],
+            forces=[max(toes_nm[side], self._slack_toe_nm) / substeps for side in section.sides],
+        )
+
+    def brake(self, state: State, turns_rad: Array, most_nm: Array) -> None:
+        """Has the solver turn each joint by so much (child's axes) in the next single step.
+
+        It uses at most the given torque about each axis, and leaves a joint with none alone.
+        """
+        braked = set(np.flatnonzero(most_nm).tolist())
+        changing, self._braked = braked | self._braked, braked
+        if not changing:
+            return
+        local = self.model.local_rotations(state.rotations)
+        for joint, seam in self._seams.items():
+            if joint in changing:
+                seam.brake(local[joint], turns_rad[joint], most_nm[joint])
+        for section in self._sections:
+            if joints := [joint for joint in section.joints.tolist() if joint in changing]:
+                self.engine.setJointMotorControlMultiDofArray(
+                    section.id,
+                    [self.links[joint + 1].number for joint in joints],
+                    self.engine.POSITION_CONTROL,
+                    rot.to_quaternion(local[joints] @ rot.from_vector(turns_rad[joints])).tolist(),
+                    forces=most_nm[joints, None].repeat(3, axis=1).tolist(),
+                    positionGains=[1 / ERROR_REDUCTION] * len(joints),
+                    velocityGains=[1.0] * len(joints),
+                )
+
+    def release(self, state: State) -> None:
+        """Takes off any brakes."""
+        if self._braked:
+            joints = self.model.count - 1
+            self.brake(state, np.zeros((joints, 3)), np.zeros(joints))
+
+    def meet(self, link: Link, groups: int) -> None:
+        """Has the link collide with only these groups."""
+        self.engine.setCollisionFilterGroupMask(*link, self._groups, groups)
+
+    def ignore_collisions(self, pairs: frozenset[tuple[int, int]]) -> None:
+        """Lets these pairs of bodies overlap, and no others but parent and child."""
+        if pairs == self._ignored:
+            return
+        for a, b in sorted(pairs ^ self._ignored):
+            self.engine.let_collide(self.links[a], self.links[b], (a, b) not in pairs)
+        self._ignored = pairs
+
+    def place(self, state: State) -> None:
+        """Only to start from a state, or to go back to one and try a step again."""
+        model, engine = self.model, self.engine
+        turn, spins = state.rotations, state.spins_rad_s
+        centres_m = state.com_m + model.offsets(turn)[1]
+        velocities_m_s = state.com_m_s + model.offsets(rot.skew(spins) @ turn)[1]
+        local = rot.to_quaternion(model.local_rotations(turn))
+        own_spins = rot.rotate(rot.inverse(turn[1:]), model.across_joints @ spins)
+        for section in self._sections:
+            base, joints = section.bodies[0], section.joints
+            engine.resetBasePositionAndOrientation(
+                section.id, centres_m[base], rot.to_quaternion(turn[base])
+            )
+            engine.resetBaseVelocity(section.id, velocities_m_s[base], spins[base])
+            for link, side in zip(section.toes, section.sides, strict=True):
+                engine.resetJointState(section.id, link, *state.toes[side])
+            if section.ball_links:
+                engine.resetJointStatesMultiDof(
+                    section.id,
+                    section.ball_links,
+                    local[joints].tolist(),
+                    own_spins[joints].tolist(),
+                )
+
+
+class World(Puppet):
+    """One ragdoll alone over a floor at height 0: a test bench for muscles and equations."""
+
+    def __init__(self, model: Model, state: State, *, gravity_m_s2: float = GRAVITY_M_S2) -> None:
+        engine = Engine((0.0, 0.0, -gravity_m_s2))
+        engine.add_floor()
+        super().__init__(engine, model, state)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.engine.disconnect()
+
+    def step(self, state: State, torques_nm: Array, toes_nm: tuple[float, ...], steps: int) -> None:
+        """Holds the joint torques (world axes) for this many physics steps."""
+        self.engine.pace(steps / PHYSICS_HZ, steps)
+        self.drive(state, torques_nm, toes_nm, steps)
+        self.engine.stepSimulation()

@@ -1,0 +1,28 @@
+"""Turns the bytes of a user's file into text."""
+
+from __future__ import annotations
+
+from ..errors import InputError
+
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+"""A name or two cannot tell one code page from all the others: "Tête" would become "Tęte"."""
+_SAMPLE_BYTES = 8192
+"""Judged from the start of the file, where a BVH has its names."""
+
+
+def decoded(content: bytes, name: str, *also: str) -> str:
+    """The text of the file called `name`, which may `also` be in these code pages."""
+    # Blender ships it, but a worker's Python may lack it. Workers read no user's text.
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(
+        content,
+        steps=1,
+        chunk_size=_SAMPLE_BYTES,
+        threshold=1.0,  # Braces and columns of numbers are not the prose that it expects.
+        cp_isolation=[*_ENCODINGS, *also],
+        preemptive_behaviour=False,
+    ).best()
+    if best is None:
+        raise InputError(f'"{name}" is not text in a known encoding; save it as UTF-8.')
+    return str(best)

@@ -1,0 +1,1 @@
+"""Rotations, plane geometry and filters."""

@@ -1,0 +1,1 @@
+"""Turns a clip into a reference trajectory that a physical body can follow."""

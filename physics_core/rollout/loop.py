@@ -1,0 +1,201 @@
+"""The one stepping loop."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from ..control.common.base import Carried, Controller
+from ..control.common.part import Part
+from ..control.falls.falling import Falling
+from ..control.simbicon.controller import Walker
+from ..control.terrain.ground_frame import Carriage
+from ..control.tracker.base import Tracker
+from ..control.tracker.terrain_adaptation import Terrain
+from ..control.whole_body.assist import needed_ceilings
+from ..dynamics.rigid_body import State
+from ..dynamics.self_collision import Pairs, still_overlapping
+from ..engine.props import keyed_rows
+from ..engine.survey import Survey
+from ..errors import require
+from ..maths.rotations import UP, Array, length
+from ..reference.trajectory import Reference
+from ..scene.sensors import Probe, Senses, level_floor, pack_touches
+from ..shot import PHYSICS_HZ, TICK_HZ, TICK_S
+from ..staging.initial_state import Placement, first_carriage, first_state, placed
+from ..staging.stage import NO_ASSIST, Actor, Moment, Stage
+from ..staging.treadmill import belt_pace
+from .factories import FACTORIES
+from .substepping import LiveStage, Pushes
+from .transitions import is_down, next_controller
+
+_BLEW_UP = "The simulation blew up; lower the forces, or shorten or thicken the ragdoll's chains."
+_SETTLED_M = 0.025
+_STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
+
+
+def first_moment(stage: Stage) -> Moment:
+    for part in stage.parts:
+        if part.lead_in and part.settled is None:
+            part.settled = _settled(part, part.lead_in)
+    if stage.setting.is_level:
+        actors = [_first_actor(stage, part, None) for part in stage.parts]
+    else:
+        with closing(Survey(stage.setting)) as survey:
+            actors = [
+                _first_actor(stage, part, partial(survey.probe, belt_m_s=part.belt_m_s))
+                for part in stage.parts
+            ]
+    return Moment(0, tuple(actors), keyed_rows(stage.setting.solids, 0), (None,) * len(stage.ties))
+
+
+def roll_out(
+    stage: Stage,
+    start: Moment,
+    last_tick: int,
+    pushes: Pushes,
+    keep_going: Callable[[Moment], bool] = lambda moment: True,
+) -> list[Moment]:
+    moments = []
+    with closing(moments_after(stage, start, pushes)) as run:
+        for moment in islice(run, max(last_tick - start.tick, 0)):
+            moments.append(moment)
+            if not keep_going(moment):
+                break
+    return moments
+
+
+def moments_after(stage: Stage, start: Moment, pushes: Pushes) -> Generator[Moment, None, None]:
+    """As many as are asked for. Each run has a new engine, so it owes nothing to any other."""
+    moment = start
+    with closing(LiveStage(stage, start, start.tick / TICK_HZ, pushes)) as live:
+        while True:
+            yield (moment := next_moment(live, moment))
+
+
+def next_moment(live: LiveStage, moment: Moment) -> Moment:
+    """One tick on from the moment that `live` is at."""
+    live.pins.switch(moment.tick, moment.tick / TICK_HZ, live.states)
+    actors = _tick(live, moment.tick, moment.actors)
+    return Moment(moment.tick + 1, actors, live.props.rows, tuple(live.pins.grips))
+
+
+def stacked(actors: list[Actor]) -> State:
+    """Their states as one, with a leading time axis."""
+    return State(*map(np.array, zip(*(actor.state for actor in actors), strict=True)))
+
+
+def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor, ...]:
+    belts_m_s = [actor.controller.part.lead.belt_m_s for actor in actors]
+    if any(map(np.count_nonzero, belts_m_s)):
+        paces = (belt_pace(tick * TICK_S, actor.fell_at_s) for actor in actors)
+        live.run_belts([pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)])
+    controllers = [actor.controller.fork() for actor in actors]
+    senses = [live.senses(who, tick / TICK_HZ) for who in range(len(actors))]
+    ignored = [_ignored(actor) for actor in actors]
+    for puppet, pairs in zip(live.puppets, ignored, strict=True):
+        puppet.ignore_collisions(pairs)
+    flailing = [controller.may_strike for controller in controllers]
+    step = tick * _STEPS_PER_TICK
+    commands, due = {}, [step] * len(actors)
+    while step < (tick + 1) * _STEPS_PER_TICK:
+        for who, controller in enumerate(controllers):
+            if due[who] == step:
+                commands[who] = controller.act(step / PHYSICS_HZ, live.states[who], senses[who])
+                due[who] += commands[who].steps
+        live.advance(step, min(due) - step, list(commands.values()), flailing)
+        step = min(due)
+
+    after = []
+    for who, touches in enumerate(live.take_touches()):
+        state, felt, assist = live.states[who], senses[who], commands[who].assist
+        require(math.isfinite(state.com_m.item(2)), _BLEW_UP)
+        felt = felt._replace(touches=touches)
+        controller = _limited(next_controller(controllers[who], step / PHYSICS_HZ, state, felt))
+        fell_at_s = actors[who].fell_at_s
+        if fell_at_s is None and _has_fallen(controller, step / PHYSICS_HZ, state, felt):
+            fell_at_s = (tick + 1) * TICK_S
+        if who in live.harnesses:
+            assist = live.harnesses[who].used()
+        assist = NO_ASSIST if assist is None else assist
+        packed = pack_touches(touches)
+        after.append(Actor(state, controller, assist, fell_at_s, packed, ignored[who]))
+    return tuple(after)
+
+
+def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
+    shot, floor_m = part.shot, part.reference.first_ground_m - stage.setting.origin_m[2]
+    start = Placement(first_state(part), Terrain())
+    if shot.is_carried:
+        state = Carriage(origin_m=floor_m * UP, velocity_m_s=part.belt_m_s).to_world(start.state)
+        return Actor(state, Carried(part, floor_m * UP))
+    if ground is not None or abs(floor_m) > 1e-9 or shot.is_steered:
+        ground = ground or level_floor
+        start = placed(part, first_carriage(part, floor_m, ground), ground)
+    controller = FACTORIES[shot.controller](part, start)
+    return Actor(start.state, controller, ignored=part.reference.overlaps[0])
+
+
+def _ignored(actor: Actor) -> Pairs:
+    """The pairs that the clip brings together; off the clip, those that have yet to part."""
+    part, clock = actor.controller.part, actor.controller.clock
+    if isinstance(actor.controller, Walker):
+        return actor.controller.passing | part.reference.overlaps[0]
+    if clock is None:
+        return still_overlapping(part.model, actor.state, actor.ignored)
+    return part.reference.overlaps[min(int(clock), part.reference.ticks - 1)]
+
+
+def _has_fallen(controller: Controller, time_s: float, state: State, senses: Senses) -> bool:
+    part = controller.part
+    if part.shot.kind.balances:
+        return isinstance(controller, Falling)
+    under = (senses.ground or level_floor)(state.com_m[None], 3 * part.model.size)
+    height_m = state.com_m[2] - under.heights_m[0]
+    return is_down(part, time_s * TICK_HZ, state, height_m)
+
+
+def _limited(controller: Controller) -> Controller:
+    """From its first disturbance on, a tracker has no more assist than its clip alone needs."""
+    if not isinstance(controller, Tracker):
+        return controller
+    part, direction = controller.part, controller.direction
+    if direction.limited or not controller.memory.gait.shaken or part.shot.assist == 0:
+        return controller
+    if part.needed is None:
+        part.needed = _rehearse(part)
+    return controller.directed(direction._replace(ceilings=part.needed, limited=True))
+
+
+def _rehearse(part: Part) -> Array:
+    used = [actor.assist for actor in _alone(Stage.bare(part))]
+    return needed_ceilings(used, part.reference.ticks)
+
+
+def _settled(part: Part, lead_in: Reference) -> State | None:
+    """On the clip's path and at its pace. None if the lead-in ends too far from the clip."""
+    last, model = _alone(Stage.bare(part, lead_in))[-1], part.model
+    state, wanted = last.state, first_state(part)
+    apart_m = model.offsets(state.rotations)[0] - model.offsets(wanted.rotations)[0]
+    astray_m = max(length(apart_m).mean(), length(state.com_m - wanted.com_m) / 2)
+    if last.fallen or astray_m > _SETTLED_M * model.size:
+        return None
+    return state._replace(
+        com_m=np.where(UP, state.com_m, wanted.com_m),
+        com_m_s=np.where(UP, state.com_m_s, wanted.com_m_s),
+    )
+
+
+def _alone(stage: Stage) -> list[Actor]:
+    start = first_moment(stage)
+    moments = roll_out(stage, start, stage.reference.last_tick, ((),), _still_up)
+    return [moment.actors[0] for moment in (start, *moments)]
+
+
+def _still_up(moment: Moment) -> bool:
+    return not moment.actors[0].fallen

@@ -1,0 +1,1 @@
+"""Scenery prepared for a run, and what a character senses of it."""

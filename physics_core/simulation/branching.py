@@ -1,0 +1,119 @@
+"""Runs the undisturbed clip, then branches off that run at each hit in turn.
+
+So nothing before a hit can know of it, and the assist that the clip itself needs is known.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..control.common.hit_reaction import REACTION_S
+from ..control.whole_body.assist import needed_ceilings
+from ..rollout.history import History, Run
+from ..rollout.loop import first_moment
+from ..rollout.substepping import Pushes
+from ..search.cost import on_its_clip
+from ..search.optimiser import Search, latest_tracker, with_latest_nudges
+from ..search.trials import Trials
+from ..shot import TICK_HZ, Push, Shot
+from ..staging.stage import Moment, Stage
+
+Progress = Callable[[float], None]
+_OVERRUN_TICKS = 4
+"""Interpolating the last frame before a hit takes a few ticks after it."""
+
+
+class Branch(NamedTuple):
+    """A run from the first tick. It is the take from `start_s` until the next branch."""
+
+    start_s: float
+    moments: list[Moment]
+
+
+def run_branches(
+    stage: Stage, trials: Trials | None, tell: Progress, history: History
+) -> list[Branch]:
+    """With `trials`, at final effort. `history` supplies what runs it can, and gets the rest."""
+    cast, last = stage.shot.characters, stage.reference.last_tick
+    searches = [
+        Search(stage, trials, who) for who, each in enumerate(cast) if trials and is_searched(each)
+    ]
+    pushes = [(who, p) for who, each in enumerate(cast) for p in each.pushes if any(p.force_n)]
+    pushes.sort(key=lambda pair: pair[1].start_s)
+    drafting, assisted = (
+        0.05 if searches else 1.0,
+        any(each.assist and each.kind.takes_assist for each in cast),
+    )
+    branches: list[Branch] = []
+    history.first_new_tick = None
+    for hits in range(len(pushes) + 1):
+        felt = tuple(tuple(p for to, p in pushes[:hits] if to == who) for who in range(len(cast)))
+        start_s, until = pushes[hits - 1][1].start_s if hits else -math.inf, last
+        # Only the search, and the assist's ceilings, need a run past its next hit.
+        if hits < len(pushes) and not searches and (hits or not assisted):
+            until = min(math.floor(pushes[hits][1].start_s * TICK_HZ) + _OVERRUN_TICKS, last)
+        # The undisturbed run must not depend on whether hits follow, so it spares no effort.
+        share = 1 / (len(pushes) + 1 - hits) if hits and searches else 1.0
+        cause = pushes[:hits], share
+        if (run := history.recall(hits, cause, until)) is None:
+            start = (
+                _up_to_hit(stage, branches, *pushes[hits - 1]) if hits else [first_moment(stage)]
+            )
+            run = history.add(Run(stage, start, felt, cause))
+        if len(run.moments) <= until:
+            history.note_simulating(run.moments[-1].tick)
+            run.go_on(until, _part(tell, hits, drafting, len(pushes) + 1))
+        if until == last:
+            run.close()
+        if searches and not run.efforts_left:
+            told = _part(tell, hits + drafting, 1 - drafting, len(pushes) + 1)
+            run.moments = _improved(run.moments, searches, felt, start_s, share, told)
+            run.efforts_left = tuple(search.effort_left for search in searches)
+        for search, effort_left in zip(searches, run.efforts_left, strict=True):
+            search.effort_left = effort_left
+        branches.append(Branch(start_s, run.moments[: until + 1]))
+    history.forget(len(branches))
+    return branches
+
+
+def is_searched(character: Shot) -> bool:
+    return character.effort == "final" and character.kind.searchable
+
+
+def _improved(
+    moments: list[Moment],
+    searches: list[Search],
+    felt: Pushes,
+    start_s: float,
+    share: float,
+    tell: Progress,
+) -> list[Moment]:
+    hits = sum(map(len, felt))
+    earliest = math.ceil((start_s + REACTION_S / 2) * TICK_HZ) if hits else 0
+    for turn, search in enumerate(searches):
+        if hits == 1:
+            search.top_up()
+        told = _part(tell, turn, 1, len(searches))
+        moments = search.improve(moments, felt, earliest, share, told)
+    return moments
+
+
+def _up_to_hit(stage: Stage, branches: list[Branch], struck: int, push: Push) -> list[Moment]:
+    """The latest run up to this push, with trackers that are ready for it."""
+    moments, tick = branches[-1].moments, math.floor(push.start_s * TICK_HZ)
+    at_hit = with_latest_nudges(moments, tick)
+    tracker, first = on_its_clip(at_hit.actors[struck]), latest_tracker(branches[0].moments, struck)
+    # A first run on a level floor that nothing disturbed is as good as a rehearsal.
+    rehearsed = stage.setting.is_level and first and not first.memory.gait.shaken
+    if tracker and rehearsed and not tracker.direction.limited:
+        used = [moment.actors[struck].assist for moment in branches[0].moments]
+        ceilings = needed_ceilings(used, stage.parts[struck].reference.ticks)
+        direction = tracker.direction._replace(ceilings=ceilings, limited=True)
+        at_hit = at_hit.with_controller(struck, tracker.directed(direction))
+    return [*moments[:tick], at_hit]
+
+
+def _part(tell: Progress, start: float, length: float, whole: float) -> Progress:
+    return lambda share: tell((start + share * length) / whole)

@@ -1,0 +1,1 @@
+"""Prepares what every run of a shot shares."""

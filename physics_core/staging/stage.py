@@ -1,0 +1,172 @@
+"""What stays the same in every run of a shot, and what one tick of a run leaves behind."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..capture.cycles import period_samples
+from ..control.common.base import Controller
+from ..control.common.part import Part
+from ..control.simbicon.setup import WalkerPart
+from ..control.terrain.clip_levelling import levelled
+from ..dynamics.rigid_body import Model, State
+from ..dynamics.self_collision import Pairs
+from ..engine.pins import Grips, Tie
+from ..engine.survey import Survey
+from ..errors import require
+from ..maths.rotations import UP, Array
+from ..reference.trajectory import Reference, has_earths_gravity, prepare_cycle, prepare_reference
+from ..scene.force_fields import Fields
+from ..scene.keyed_motion import on_ticks
+from ..scene.prepared import Setting
+from ..scene.sensors import Touch, unpack_touches
+from ..shot import Shot
+from .endless_floor import inferred_floor_m
+from .treadmill import lay_belts
+
+NO_ASSIST = np.zeros((2, 3))
+_UNDERLAY_M = 0.003
+"""The floor lies this far under a collider at its own height, so that the collider bears."""
+
+
+class Actor(NamedTuple):
+    """One character on one tick."""
+
+    state: State
+    controller: Controller
+    assist: Array = NO_ASSIST
+    """The force and torque that the tick before had."""
+    fell_at_s: float | None = None
+    """When it first fell."""
+    packed_touches: bytes = b""
+    ignored: Pairs = frozenset()
+    """The pairs of its own bodies that may overlap."""
+
+    @property
+    def fallen(self) -> bool:
+        return self.fell_at_s is not None
+
+    @property
+    def touches(self) -> tuple[Touch, ...]:
+        return unpack_touches(self.packed_touches)
+
+
+class Moment(NamedTuple):
+    """One tick of a run, with all that it takes to go on from there."""
+
+    tick: int
+    actors: tuple[Actor, ...]
+    props: Array
+    """A row for each, as `LiveProps` has them."""
+    grips: Grips
+
+    def with_controller(self, who: int, controller: Controller) -> Moment:
+        actors = list(self.actors)
+        actors[who] = actors[who]._replace(controller=controller)
+        return self._replace(actors=tuple(actors))
+
+
+@dataclass(frozen=True)
+class Stage:
+    shot: Shot
+    parts: tuple[Part, ...]
+    """One for each character."""
+    setting: Setting
+    fields: Fields
+    ties: list[Tie]
+
+    @classmethod
+    def of(cls, shot: Shot) -> Stage:
+        _require_targets(shot)
+        scenery, rate_hz = shot.scenery, shot.clip.rate_hz
+        models = [Model(each.ragdoll, max(-shot.gravity_m_s2[2], 0.0)) for each in shot.characters]
+        if scenery.colliders:
+            setting = Setting(scenery, rate_hz, np.zeros(3))
+            with closing(Survey(setting)) as survey:
+                shots = [
+                    levelled(*pair, survey) for pair in zip(shot.characters, models, strict=True)
+                ]
+                parts = _parts(shots, models, survey)
+                floor_m = inferred_floor_m(parts, survey) if shot.floor_m is None else shot.floor_m
+            floor_m -= _UNDERLAY_M
+        else:
+            parts = _parts(list(shot.characters), models, None)
+            floor_m = inferred_floor_m(parts, None) if shot.floor_m is None else shot.floor_m
+            setting, floor_m = Setting(scenery, rate_hz, floor_m * UP), 0.0
+        setting.floor_m = floor_m if scenery.floor else None
+        ticks = parts[0].ticks
+        ties = [
+            Tie(
+                pin,
+                character,
+                on_ticks(pin.held.astype(float), rate_hz, ticks) > 0.5,
+                None if pin.to_object is None else setting.track(pin.to_object),
+            )
+            for character, each in enumerate(shot.characters)
+            for pin in each.pins
+        ]
+        met = scenery.colliders or scenery.props or scenery.fields or ties or shot.others
+        lay_belts(setting, parts, alone=not met)
+        return cls(shot, parts, setting, Fields(setting, shot.seed), ties)
+
+    @classmethod
+    def bare(cls, part: Part, reference: Reference | None = None) -> Stage:
+        """The part alone on a level floor, with no keys: the undisturbed clip, or its lead-in."""
+        shot, reference = part.shot, reference or part.reference
+        plain = Shot(shot.ragdoll, shot.clip, muscles=replace(shot.muscles, sway=0.0))
+        plain = replace(plain, assist=shot.assist, gravity_m_s2=(0, 0, -part.model.gravity_m_s2))
+        setting = Setting(plain.scenery, shot.clip.rate_hz, reference.first_ground_m * UP)
+        setting.floor_m = 0.0
+        alone = Part(plain, part.model, reference)
+        alone.settled = part.settled if reference is part.reference else None
+        return cls(plain, (alone,), setting, Fields(setting, 0), [])
+
+    @property
+    def model(self) -> Model:
+        """The first character's, as is `reference`."""
+        return self.parts[0].model
+
+    @property
+    def reference(self) -> Reference:
+        return self.parts[0].reference
+
+
+def _require_targets(shot: Shot) -> None:
+    bodies = [(i, name) for i, each in enumerate(shot.characters) for name in each.ragdoll.names]
+    for pin in (pin for each in shot.characters for pin in each.pins):
+        require(
+            pin.to_character in (None, *bodies)
+            and pin.to_prop in (None, *range(len(shot.scenery.props))),
+            f'The target of the pin "{pin.name}" is not in the shot; choose another.',
+        )
+
+
+def _parts(shots: list[Shot], models: list[Model], survey: Survey | None) -> tuple[Part, ...]:
+    parts = []
+    for character, (shot, model) in enumerate(zip(shots, models, strict=True)):
+        require(
+            len(model.paws) > 1 or not shot.kind.tracks,
+            "The skeleton has no legs to balance on; use a rig with legs, choose its bones under "
+            "Setup > Bone Map, or set Controller to Muscles Only or Limp (pd or passive).",
+        )
+        if shot.kind.plays_clip:
+            parts.append(_acting_part(shot, model, character))
+        else:
+            parts.append(WalkerPart(shot, model, character, survey))
+    return tuple(parts)
+
+
+def _acting_part(shot: Shot, model: Model, character: int) -> Part:
+    if shot.kind.tracks and not shot.kind.takes_assist:
+        shot = replace(shot, assist=0.0)
+    settles = shot.kind.tracks and shot.kind.copies_clip and shot.keep_closed
+    settles = settles and not shot.is_carried and has_earths_gravity(model)
+    period = period_samples(shot.clip, model.size) if settles else None
+    if period is None:
+        return Part(shot, model, prepare_reference(shot, model), character)
+    lead_in, reference = prepare_cycle(shot, model, period)
+    return Part(shot, model, reference, character, lead_in=lead_in)

@@ -1,0 +1,8 @@
+"""Where the tests find things."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data"
+MOCAP = ROOT.parent / "shared" / "mocap"
+"""Real clips and rigs. Tests that need them skip where they are missing."""
