@@ -1,4 +1,4 @@
-"""The shots of docs/shots.md, staged with the same functions as the panel's buttons.
+"""The shots of docs/first-bake.md, staged with the same functions as the panel's buttons.
 
 The mannequin starts at the origin and faces -Y, with its left toward +X. There are 30 frames a
 second, and only the get-up has assist.

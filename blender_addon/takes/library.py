@@ -56,13 +56,14 @@ class _Entry(NamedTuple):
 
 def enlist(parts: Sequence[Part], reports: Sequence[Report]) -> None:
     """Records a bake. The characters come first, each with its report, and then the props."""
-    bake = uuid.uuid4().hex[:12]
+    bake = _new_key()
     for index, (owner, action) in enumerate(parts):
         report = as_entry(reports[index]) if index < len(reports) else None
         entry = {"format": ENTRY_FORMAT, "bake": bake, "owner": owner.name, "report": report}
         action[_ENTRY], action[_KEPT] = json.dumps(entry), False
         if report:
             stamp_assist_keys(owner, action)
+        migrate(owner)  # It may have been appended since the file was opened.
         if _TAKES not in owner:
             owner[_TAKES] = {}
         owner[_TAKES][bake] = action
@@ -77,16 +78,25 @@ def has_history(owner: Any) -> bool:
 
 
 def takes_of(owner: Any) -> list[Any]:
-    """Oldest first. Those baked before there were lists are known by their source."""
+    """Oldest first. A take of another object's that this one plays is among them."""
     listed = _listed(owner)
-    known = {showing(owner), _last_take(owner)} - {None}
-    sources = {source_of(take).action for take in (*listed, *known)} - {None}
+    borrowed = dict.fromkeys((showing(owner), _last_take(owner)))
+    return [*(take for take in borrowed if take and take not in listed), *listed]
 
-    def belongs(take: Any) -> bool:
-        return _entry(take) is None and source_of(take).action in sources
 
-    rest = (a for a in bpy.data.actions if is_take(a) and a not in listed)
-    return [*(take for take in rest if take in known or belongs(take)), *listed]
+def migrate(owner: Any) -> None:
+    """Lists the takes of format 1, which had no lists. They are known by their source."""
+    sources = {source_of(take).action for take in takes_of(owner)} - {None}
+    unlisted = {
+        _new_key(): action
+        for action in (bpy.data.actions if sources else ())
+        if is_take(action)
+        and _ENTRY not in action
+        and source_of(action).action in sources
+        and action not in _listed(owner)
+    }
+    if unlisted:
+        owner[_TAKES] = unlisted | {k: v for k, v in owner.get(_TAKES, {}).items() if v}
 
 
 def showing(owner: Any) -> Any:
@@ -243,6 +253,10 @@ def _make_current(owner: Any, take: Any) -> None:
     report = report_of(take)
     if report and properties.is_registered() and _last_take(owner) != take:
         store_result(owner, report, source_of(take).action, take)
+
+
+def _new_key() -> str:
+    return uuid.uuid4().hex[:12]
 
 
 def _listed(owner: Any) -> list[Any]:

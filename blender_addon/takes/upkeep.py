@@ -16,6 +16,14 @@ from . import library
 _RESULT_ACTIONS = ("source_action", "take_action")
 
 
+def mend_file() -> None:
+    """For a file that has just been opened, or is about to be saved."""
+    for owner in bpy.data.objects:
+        if owner.type == "ARMATURE" and owner.library is None:
+            library.migrate(owner)
+    catch_up(bpy.data.objects)
+
+
 def catch_up(owners: Any) -> None:
     """Mends those of these objects that have had a take."""
     for owner in [o for o in owners if library.has_history(o) and o.library is None]:

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..takes.markers import update_markers
-from ..takes.upkeep import catch_up
+from ..takes.upkeep import catch_up, mend_file
 from .operators import takes
 from .overlays import drawing
 from .panels import review
@@ -54,4 +54,4 @@ def _follow_takes(scene: Any, graph: Any) -> None:
 
 @bpy.app.handlers.persistent
 def _mend_file(*_: Any) -> None:
-    catch_up(bpy.data.objects)
+    mend_file()
