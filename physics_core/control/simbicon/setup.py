@@ -34,7 +34,7 @@ class WalkerPart(Part):
 
     def __init__(self, shot: Shot, model: Model, character: int, ground: Survey | None) -> None:
         self.walking = Walking(shot, model, ground)
-        stand = prepare_reference(Shot(shot.ragdoll, self.walking.stand, "pd"), model)
+        stand = prepare_reference(Shot(shot.ragdoll, self.walking.stand, controller="pd"), model)
         reference = replace(stand, last_tick=ticks_for(shot.clip) - 1)
         super().__init__(shot, model, reference, character)
 
