@@ -21,7 +21,7 @@ _FRAMES_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
-class Stage:
+class RigStage:
     """A temporary scene, with a copy of the armature in it."""
 
     scene: Any
@@ -91,7 +91,7 @@ def new_stage_scene() -> Any:
 
 
 @contextmanager
-def staged(armature: Any, playback: Playback) -> Iterator[Stage]:
+def staged(armature: Any, playback: Playback) -> Iterator[RigStage]:
     """A stage on which a copy of the armature plays this playback."""
     scene = new_stage_scene()
     data, rig = armature.data.copy(), armature.copy()
@@ -107,7 +107,7 @@ def staged(armature: Any, playback: Playback) -> Iterator[Stage]:
                     target.id = rig
         scene.collection.objects.link(rig)
         play(rig, playback)
-        yield Stage(scene, rig)
+        yield RigStage(scene, rig)
     finally:
         bpy.data.scenes.remove(scene)
         bpy.data.objects.remove(rig)
@@ -132,7 +132,7 @@ def describe_bones(armature: Any, only: Collection[str] | None = None) -> tuple[
     return tuple(infos)
 
 
-def sample(stage: Stage, frames: Sequence[int], only: Collection[str] | None = None) -> Poses:
+def sample(stage: RigStage, frames: Sequence[int], only: Collection[str] | None = None) -> Poses:
     """Of all the bones, or only of those named."""
     bones = describe_bones(stage.rig, only)
     order = _places(stage, [info.name for info in bones])
@@ -160,7 +160,9 @@ def sample(stage: Stage, frames: Sequence[int], only: Collection[str] | None = N
     return Poses(bones, np.array(frames), world, basis, matrices, channels)
 
 
-def sample_matrices(stage: Stage, frames: Sequence[int], names: Sequence[str]) -> dict[str, Array]:
+def sample_matrices(
+    stage: RigStage, frames: Sequence[int], names: Sequence[str]
+) -> dict[str, Array]:
     """object_from_bone of each of these bones, shape (frames, 4, 4)."""
     order, matrices = _places(stage, names), np.empty((len(names), len(frames), 4, 4))
     for at, frame in enumerate(frames):
@@ -168,7 +170,7 @@ def sample_matrices(stage: Stage, frames: Sequence[int], names: Sequence[str]) -
     return dict(zip(names, matrices, strict=True))
 
 
-def _places(stage: Stage, names: Sequence[str]) -> Array:
+def _places(stage: RigStage, names: Sequence[str]) -> Array:
     place = {bone.name: at for at, bone in enumerate(stage.rig.pose.bones)}
     return np.array([place[name] for name in names], int)
 

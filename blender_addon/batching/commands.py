@@ -15,7 +15,7 @@ from ..importing.discovery import find_clips, is_reported, is_search
 from . import farm
 from .dry_run import dry_run
 from .job_file import Batch, load_batch
-from .ledger import Job, Ledger
+from .ledger import BatchJob, Ledger
 from .pool import bake_here
 from .summary import adopt_summary, write_summary
 from .tasks import Outcome, Task, failure, overall
@@ -97,7 +97,7 @@ def batch(request: BatchRequest) -> int:
             say(write_summary(whole, ledger))
 
 
-def _begin(jobs: Sequence[Job], ledger: Ledger, limit_s: float) -> Iterator[Task]:
+def _begin(jobs: Sequence[BatchJob], ledger: Ledger, limit_s: float) -> Iterator[Task]:
     for job in jobs:
         ledger.begin(job)
         arguments = [f"--out={ledger.out}", *job.variation.arguments]
@@ -106,7 +106,7 @@ def _begin(jobs: Sequence[Job], ledger: Ledger, limit_s: float) -> Iterator[Task
 
 
 def _follow(
-    outcomes: Iterator[tuple[Task, Outcome]], jobs: Sequence[Job], whole: Batch, ledger: Ledger
+    outcomes: Iterator[tuple[Task, Outcome]], jobs: Sequence[BatchJob], whole: Batch, ledger: Ledger
 ) -> int:
     """Records and prints each outcome, and keeps the summary fresh."""
     by_name, statuses = {job.name: job for job in jobs}, set()

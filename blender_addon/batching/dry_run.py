@@ -12,11 +12,11 @@ from ..host.console import BAD_INPUT, BAKED, complain, say
 from ..host.policy_cache import read_policy
 from ..importing.size_check import require_openable
 from ..settings import Settings
-from .ledger import Job
+from .ledger import BatchJob
 from .summary import status_name
 
 
-def dry_run(jobs: Sequence[Job], statuses: Mapping[str, int | None], count: str) -> int:
+def dry_run(jobs: Sequence[BatchJob], statuses: Mapping[str, int | None], count: str) -> int:
     """`statuses` are those of earlier runs, by job. Returns the exit status."""
     refusals: dict[str, str] = {}
     for job in jobs:

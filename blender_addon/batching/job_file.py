@@ -21,7 +21,7 @@ from ..commands.flag_types import LONGEST_WAIT_S
 from ..commands.output_names import Names, folded, output_folder
 from ..host.typed_paths import BACKSLASH_REMEDY, job_path
 from ..importing.discovery import find_clips, is_reported, place_of
-from .ledger import Job, is_claimed
+from .ledger import BatchJob, is_claimed
 from .sweeps import keyed, require_few
 from .variations import variations
 
@@ -37,7 +37,7 @@ class Batch:
     title: str
     out: Path
     time_limit_s: float
-    jobs: list[Job]
+    jobs: list[BatchJob]
     """Clip by clip."""
 
 
@@ -99,7 +99,7 @@ def _batch(document: dict[str, Any], path: Path, out: Path | None) -> Batch:
         shown = (clip.relative_to(folder) if clip.is_relative_to(folder) else clip).as_posix()
         for variation in each:
             name = names.claim(_name(label, *variation.labels.values()), variation.exports)
-            jobs.append(Job(name, clip, shown, variation))
+            jobs.append(BatchJob(name, clip, shown, variation))
     return Batch(path.stem, out, float(limit_s), jobs)
 
 

@@ -29,7 +29,7 @@ _ATTEMPTS = 10
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchJob:
     name: str
     """The stem of its results."""
     clip: Path
@@ -53,7 +53,7 @@ class Ledger:
             janitor.instruct([litter_at(self._partial)])
             yield
 
-    def outcome(self, job: Job) -> Outcome | None:
+    def outcome(self, job: BatchJob) -> Outcome | None:
         """None if the job has not ended since it changed, or a result has gone or changed size."""
         record = _read(self.out, job.name)
         try:
@@ -67,15 +67,15 @@ class Ledger:
             return None
         return outcome if current else None
 
-    def status(self, job: Job) -> int | None:
+    def status(self, job: BatchJob) -> int | None:
         outcome = self.outcome(job)
         return None if outcome is None else outcome.status
 
-    def begin(self, job: Job) -> None:
+    def begin(self, job: BatchJob) -> None:
         self._fingerprint(job)  # Hashed first, so that a clip that is edited meanwhile is redone.
         self._record(job, {})
 
-    def end(self, job: Job, outcome: Outcome) -> None:
+    def end(self, job: BatchJob, outcome: Outcome) -> None:
         self._record(job, {"fingerprint": self._fingerprint(job), "outcome": asdict(outcome)})
 
     def write(self, path: Path, contents: bytes, put: Callable[[Path], None] | None = None) -> None:
@@ -97,13 +97,13 @@ class Ledger:
                     ) from fault
                 time.sleep(0.1)
 
-    def _record(self, job: Job, state: dict[str, Any]) -> None:
+    def _record(self, job: BatchJob, state: dict[str, Any]) -> None:
         kinds = {"blend", *job.variation.exports, *_read(self.out, job.name).get("kinds", ())}
         record = {"format": LEDGER_FORMAT, "kinds": sorted(kinds), **state}
         text = json.dumps(record, separators=(",", ":"))
         self.write(self.out / RECORD_FOLDER / f"{job.name}.json", text.encode())
 
-    def _fingerprint(self, job: Job) -> str:
+    def _fingerprint(self, job: BatchJob) -> str:
         """Of contents and not of places or dates, so that a library can be moved or copied."""
         flags = [
             (name, self._hash_of(value) if isinstance(value, Path) else value)

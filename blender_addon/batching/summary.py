@@ -14,7 +14,7 @@ from ...physics_core.files.ownership import Results, was_written
 from ..host.console import BAD_INPUT, BAKED
 from .html_page import page
 from .job_file import Batch
-from .ledger import Job, Ledger
+from .ledger import BatchJob, Ledger
 from .tasks import Outcome
 from .thumbnail import as_svg
 
@@ -71,7 +71,7 @@ def _rows(batch: Batch, ledger: Ledger) -> list[dict[str, Any]]:
     return [_row(job, ledger.outcome(job)) for job in batch.jobs]
 
 
-def _row(job: Job, outcome: Outcome | None) -> dict[str, Any]:
+def _row(job: BatchJob, outcome: Outcome | None) -> dict[str, Any]:
     row: dict[str, Any] = dict.fromkeys(_COLUMNS)
     row |= {f"vary_{axis}": label for axis, label in job.variation.labels.items()}
     row |= {

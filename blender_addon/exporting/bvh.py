@@ -17,7 +17,7 @@ from ...physics_core.maths.rotations import Array, inverse, length, rotate
 from ..animation.fcurves import curves_of, slot_for
 from ..animation.pose_sampling import rotation_part
 from ..animation.rotation_channels import to_values
-from .skeletons import Skeleton, free_name
+from .skeletons import JointTree, free_name
 
 _FILE_FROM_WORLD = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 _STILL = 5e-5
@@ -33,7 +33,7 @@ class _Node(NamedTuple):
     children: list[_Node]
 
 
-def write_bvh(skeleton: Skeleton, rate_hz: float, path: Path) -> None:
+def write_bvh(skeleton: JointTree, rate_hz: float, path: Path) -> None:
     lines, columns = ["HIERARCHY"], []
     pending: list[tuple[_Node | None, str]] = [(_hierarchy(skeleton), "")]
     while pending:
@@ -58,7 +58,7 @@ def write_bvh(skeleton: Skeleton, rate_hz: float, path: Path) -> None:
         np.savetxt(file, np.hstack(columns), fmt="%.6f")
 
 
-def _hierarchy(skeleton: Skeleton) -> _Node:
+def _hierarchy(skeleton: JointTree) -> _Node:
     joints = skeleton.joints
     rests = np.array([joint.rest for joint in joints])
     world = np.array([joint.world_from_joint for joint in joints])
@@ -94,7 +94,7 @@ def _hierarchy(skeleton: Skeleton) -> _Node:
     return nodes[0]
 
 
-def _travelling(skeleton: Skeleton) -> set[int]:
+def _travelling(skeleton: JointTree) -> set[int]:
     """The hips and the joints above them, which have position channels in every clip."""
     at, found = skeleton.index.get((skeleton.armature, skeleton.roles.get("pelvis", "")), 0), set()
     while at >= 0:
@@ -103,7 +103,7 @@ def _travelling(skeleton: Skeleton) -> set[int]:
     return found
 
 
-def _keyed_to_slide(skeleton: Skeleton) -> set[int]:
+def _keyed_to_slide(skeleton: JointTree) -> set[int]:
     """The joints that any action in the file moves, so that all its clips get one hierarchy."""
     armature, found = skeleton.armature, set()
     least = _STILL * skeleton.size / length(skeleton.rest_from_object[armature][:3, 0])

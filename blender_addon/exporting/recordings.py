@@ -28,7 +28,7 @@ class Custom(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recording:
+class Samples:
     """One object, in Blender units, with every constraint, driver and layer applied."""
 
     world_from_object: Array
@@ -76,7 +76,7 @@ def posed(objects: Iterable[Any], position: str) -> Iterator[None]:
         yield
 
 
-def record(objects: Collection[Any], frames: Array) -> dict[Any, Recording]:
+def record(objects: Collection[Any], frames: Array) -> dict[Any, Samples]:
     with ExitStack() as undo:
         undo.enter_context(posed(objects, "POSE"))
         bench = Bench(undo)
@@ -110,10 +110,10 @@ class _Recorder:
             holder = self._copy.data.evaluated_get(graph) if custom.of_data else now
             values[at] = holder.path_resolve(custom.path)
 
-    def finish(self) -> Recording:
+    def finish(self) -> Samples:
         bones = zip(self._bones, self._matrices.transpose(1, 0, 3, 2), strict=True)
         shapes = zip(self._shapes, self._values.T, strict=True)
-        return Recording(self._world, dict(bones), dict(shapes), self._curves)
+        return Samples(self._world, dict(bones), dict(shapes), self._curves)
 
 
 def _shape_values(keys: Any) -> list[float]:

@@ -20,8 +20,8 @@ from ..animation.pose_sampling import inverted, rotation_part
 from ..animation.rotation_channels import to_values
 from .followers import Anchor, skinning_rigs
 from .meshes import Geometry, points_of, set_points
-from .recordings import Recording
-from .skeletons import Skeleton, free_name, refitted
+from .recordings import Samples
+from .skeletons import JointTree, free_name, refitted
 
 _TOP_NAME = "Armature"
 """Unreal takes a top node of any other name for the root bone."""
@@ -65,8 +65,8 @@ class ExportScene:
     def fill(
         self,
         anchors: Mapping[Any, Anchor | None],
-        played: Mapping[Any, Recording],
-        skeletons: Mapping[Any, Skeleton],
+        played: Mapping[Any, Samples],
+        skeletons: Mapping[Any, JointTree],
         geometry: Mapping[Any, Geometry],
     ) -> None:
         characters = list(dict.fromkeys(skeletons.values()))
@@ -115,7 +115,7 @@ class ExportScene:
         self._names.add(added.name)
         return added
 
-    def _add_rig(self, skeleton: Skeleton, name: str) -> None:
+    def _add_rig(self, skeleton: JointTree, name: str) -> None:
         names = [joint.name for joint in skeleton.joints]
         if not self._names.isdisjoint(names):
             names = [f"{name}_{each}" for each in names]
@@ -136,7 +136,7 @@ class ExportScene:
         self._nodes |= {(armature, ""): nodes[-1] for armature in skeleton.rest_from_object}
         self._nodes |= {bone: nodes[at] for bone, at in skeleton.index.items()}
 
-    def _add_bones(self, rig: Any, skeleton: Skeleton, names: list[str]) -> list[str]:
+    def _add_bones(self, rig: Any, skeleton: JointTree, names: list[str]) -> list[str]:
         """Returns the names that they got, as Blender cuts long ones."""
         joints, scale = skeleton.joints, self._scale[0, 0]
         rests, shifts = np.array([joint.rest for joint in joints]), np.zeros((len(joints), 3))
@@ -161,7 +161,7 @@ class ExportScene:
             finally:
                 bpy.ops.object.mode_set(mode="OBJECT")
 
-    def _skin(self, copy: Any, rigs: list[Any], skeleton: Skeleton) -> Array:
+    def _skin(self, copy: Any, rigs: list[Any], skeleton: JointTree) -> Array:
         """Binds a mesh. Returns the matrix into its space from that of the first armature."""
         rig = copy.parent = self._nodes[rigs[0], ""].holder
         copy.modifiers.new("Armature", "ARMATURE").object = rig

@@ -17,7 +17,7 @@ import numpy as np
 from ...physics_core.maths.rotations import UP, Array, between, length, unit
 from ..animation.pose_sampling import inverted, rotation_part
 from .followers import Anchor
-from .recordings import Recording
+from .recordings import Samples
 
 _SAME = 1e-4
 """As a share of the figure's size: two bones that stay this close are one joint."""
@@ -27,7 +27,7 @@ _TOP_JOINT = re.compile(r"(.*:)?(root|hips?|pelvis|reference|bip\d+)", re.IGNORE
 
 
 @dataclass(frozen=True)
-class Joint:
+class TreeJoint:
     """In Blender units."""
 
     name: str
@@ -42,13 +42,13 @@ class Joint:
     curves: dict[str, Array] = field(default_factory=dict)
 
 
-class Skeleton:
+class JointTree:
     """An armature, joined by those that follow it. The root is first, and parents come first."""
 
-    def __init__(self, armature: Any, played: Recording, roles: Mapping[str, str]) -> None:
+    def __init__(self, armature: Any, played: Samples, roles: Mapping[str, str]) -> None:
         self.armature, self.roles = armature, roles
         rest_from_object = _upright(armature, played, roles)
-        self.joints: list[Joint] = []
+        self.joints: list[TreeJoint] = []
         self.rest_from_object = {armature: rest_from_object}
         """Where each armature stands in the rest pose."""
         self.index: dict[tuple[Any, str], int] = {}
@@ -56,14 +56,14 @@ class Skeleton:
         ends = [(*end, 1) for b in armature.data.bones for end in (b.head_local, b.tail_local)]
         self.size = float(length(np.ptp(ends @ rest_from_object[:3].T, axis=0)))
 
-    def add_bones(self, armature: Any, played: Recording, carrying: set[str], above: int) -> None:
+    def add_bones(self, armature: Any, played: Samples, carrying: set[str], above: int) -> None:
         """`carrying` names the bones that something follows. The top bones go under `above`."""
         parent_of = _tree(armature, carrying)
         is_root = _TOP_JOINT.fullmatch(armature.name) and armature.name not in parent_of
         if not self.joints and (is_root or list(parent_of.values()).count(None) > 1):
             name = armature.name if is_root else free_name("Root", parent_of)
             rest, world = refitted(self.rest_from_object[armature], played.world_from_object)
-            self.joints.append(Joint(name, -1, self.size / 10, rest, world))
+            self.joints.append(TreeJoint(name, -1, self.size / 10, rest, world))
             above = 0
         taken = {joint.name: at for at, joint in enumerate(self.joints)}
         for name in _parents_first(parent_of):
@@ -76,7 +76,7 @@ class Skeleton:
             self.index[armature, name] = len(self.joints)
             clashing = {*taken, *parent_of} if name in taken else ()
             self.joints.append(
-                Joint(
+                TreeJoint(
                     free_name(f"{armature.name}_{name}", clashing) if clashing else name,
                     above if parent is None else self.index[armature, parent],
                     bone.length * float(length(placed[:3, 1])),
@@ -90,18 +90,18 @@ class Skeleton:
             curves = self.joints[self.index.get((armature, custom.bone), 0)].curves
             curves[free_name(custom.name, curves)] = values
 
-    def _is_same(self, joint: Joint, rest: Array, world: Array) -> bool:
+    def _is_same(self, joint: TreeJoint, rest: Array, world: Array) -> bool:
         gaps = np.abs([*(joint.world_from_joint - world), joint.rest - rest])
         return bool(gaps[:, :3, :3].max() < _SAME and gaps[:, :3, 3].max() < _SAME * self.size)
 
 
 def skeletons_of(
     anchors: Mapping[Any, Anchor | None],
-    played: Mapping[Any, Recording],
+    played: Mapping[Any, Samples],
     roles: Mapping[Any, Mapping[str, str]],
-) -> dict[Any, Skeleton]:
+) -> dict[Any, JointTree]:
     """The skeleton that each armature is in. `roles` names the bones of those that have a take."""
-    skeletons: dict[Any, Skeleton] = {}
+    skeletons: dict[Any, JointTree] = {}
     for armature in (each for each in anchors if each.type == "ARMATURE" and each.data.bones):
         own = anchor = anchors[armature]
         while anchor and anchor.leader not in skeletons:
@@ -120,7 +120,7 @@ def skeletons_of(
             )
             above = skeleton.index.get((leader, bone), 0)
         else:
-            skeleton, above = Skeleton(armature, played[armature], roles.get(armature, {})), -1
+            skeleton, above = JointTree(armature, played[armature], roles.get(armature, {})), -1
         carrying = {a.bone for a in anchors.values() if a and a.leader == armature}
         skeleton.add_bones(armature, played[armature], carrying, above)
         skeletons[armature] = skeleton
@@ -144,7 +144,7 @@ def _object_from_rest(armature: Any, bone: str) -> Array:
     return np.array(bones[bone].matrix_local) if bone in bones else np.eye(4)
 
 
-def _upright(armature: Any, played: Recording, roles: Mapping[str, str]) -> Array:
+def _upright(armature: Any, played: Samples, roles: Mapping[str, str]) -> Array:
     """The object's scale, then the quarter turn that stands the rest pose up."""
     axes = played.world_from_object[:, :3, :3]
     scale = np.median(np.linalg.norm(axes, axis=1), axis=0)

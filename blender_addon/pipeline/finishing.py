@@ -28,7 +28,7 @@ from ..baking.rotation_continuity import align_to_source
 from ..report import BakedProp, Keys, Report, Seconds
 from ..scene.solids import listed
 from ..takes import library, overlay_data
-from ..takes.library import Part
+from ..takes.library import Share
 from ..takes.markers import update_markers
 from ..takes.upkeep import catch_up
 from .character import Job
@@ -60,7 +60,7 @@ def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None =
         parts, reports = [], []
         for armature, each, motion in zip(armatures, jobs, (take, *take.others), strict=True):
             action, report = _bake_character(armature, each, motion, job.shot, seconds, undo)
-            parts.append(Part(armature, action))
+            parts.append(Share(armature, action))
             keys = _shape(armature, action, job)
             reports.append(replace(report, output=job.output, keys=keys))
         # A prop is keyed under its parent, which may be a hand or another prop.
@@ -78,7 +78,7 @@ def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None =
         BakedProp(p.name, _name(source_of(action).action), action.name, float(spec.mass_kg), keys)
         for (p, action, keys), spec in zip(baked, job.shot.scenery.props, strict=True)
     )
-    parts += (Part(prop, action) for prop, action, _ in baked)
+    parts += (Share(prop, action) for prop, action, _ in baked)
     first = replace(first, others=tuple(others), props=baked_props)
     library.enlist(parts, [first, *others])
     show_take(*parts[0])

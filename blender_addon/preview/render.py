@@ -23,7 +23,7 @@ from ..host.truncation import cut_short
 from ..scene.cast import cast_of
 from ..takes import library
 from . import camera, encoding
-from .scene import Actor, filming
+from .scene import Filmed, filming
 
 PREVIEW_ENDS = ("preview.mp4", "sheet.png")
 _MOST_FRAMES_PER_S = 30
@@ -61,7 +61,7 @@ def write_preview(
     sources[armature] = source_playback(armature, source_action.name if source_action else None)
     playbacks = {"Take": {owner: alone(owner, action) for owner, action in cast}, "Source": sources}
     rigs = [owner for owner, take in cast if owner == armature or library.report_of(take)]
-    actors = [Actor.of(rig, frames, sources[rig].action) for rig in rigs]
+    actors = [Filmed.of(rig, frames, sources[rig].action) for rig in rigs]
     targets = (pin.target for rig in rigs for pin in rig.poise.pins if pin.enabled and pin.target)
     extras = [thing for thing in (*sources, *targets) if thing not in rigs]
     render = bpy.context.scene.render
@@ -112,7 +112,7 @@ def write_strip(
         "The strip's direction is vertical or zero; give one such as (0, -1).",
     )
     rigs.sort(key=lambda rig: cast_of(rig)[0] != rig)  # The view and the floor are the leader's.
-    actors = [Actor.of(rig, (min(frames), max(frames) + 1), None) for rig in rigs]
+    actors = [Filmed.of(rig, (min(frames), max(frames) + 1), None) for rig in rigs]
     extras = [
         thing
         for thing in scene.objects

@@ -33,7 +33,7 @@ _UNDER_SCENERY_M = 0.005
 _SCENERY_COLOUR, _PROP_COLOUR = (0.42, 0.5, 0.58, 1.0), (0.75, 0.12, 0.1, 1.0)
 
 
-class Actor(NamedTuple):
+class Filmed(NamedTuple):
     armature: Any
     source: Source
     bone_map: BoneMap
@@ -41,7 +41,7 @@ class Actor(NamedTuple):
     ragdoll: RagdollSpec
 
     @classmethod
-    def of(cls, armature: Any, frames: tuple[int, int], action: Any) -> Actor:
+    def of(cls, armature: Any, frames: tuple[int, int], action: Any) -> Filmed:
         """With the floor and the bones of its last bake."""
         result = armature.poise.result
         bones = tuple((row.role, row.bone) for row in result.bones if row.role in ROLES)
@@ -74,7 +74,7 @@ class Actor(NamedTuple):
 class FilmSet:
     """Holds only the rigs and the fixed scenery until it is dressed, so rays meet nothing else."""
 
-    def __init__(self, actors: Sequence[Actor], backdrop: Backdrop, frames: Sequence[int]) -> None:
+    def __init__(self, actors: Sequence[Filmed], backdrop: Backdrop, frames: Sequence[int]) -> None:
         self.actors, self.frames, self._backdrop = actors, frames, backdrop
         saved = cast_of(actors[0].armature)[0].poise
         self._solids = sort_solids(saved.scenery, [actor.armature for actor in actors])
@@ -170,7 +170,7 @@ class FilmSet:
 
 @contextmanager
 def filming(
-    actors: Sequence[Actor], playbacks: Mapping[Any, Playback], frames: Sequence[int]
+    actors: Sequence[Filmed], playbacks: Mapping[Any, Playback], frames: Sequence[int]
 ) -> Iterator[FilmSet]:
     """An object that has no playback here plays what it plays now."""
     # A backdrop copies each object that is given a playback, and only a copy may be dressed.
@@ -185,7 +185,7 @@ def _heights(evaluated: Any, world_from_object: Any) -> Array:
     return np.array(evaluated.bound_box) @ up[:3] + up[3]
 
 
-def _stand_in(rig: Any, actor: Actor) -> Any:
+def _stand_in(rig: Any, actor: Filmed) -> Any:
     """A mannequin for a rig that has no mesh, with soles that reach the floor."""
     source, bone_map = actor.source, actor.bone_map
     mapped = zip(bone_map.bodies, bone_map.bones, bone_map.bone_from_body, strict=True)

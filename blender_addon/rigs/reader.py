@@ -28,7 +28,7 @@ from ..animation.playback import (
     require_switchable,
     source_playback,
 )
-from ..animation.pose_sampling import Poses, Stage, rotation_part, sample, staged
+from ..animation.pose_sampling import Poses, RigStage, rotation_part, sample, staged
 from ..animation.timeline import Clock, Timeline, is_rate_suspect
 from ..host.limits import require_readable
 from ..host.memory import Workload, require_memory
@@ -275,7 +275,7 @@ def _natural_range(armature: Any, playback: Playback) -> tuple[int, int]:
     return motion_range(armature, playback) or Timeline.of_scene().key_range(shown)
 
 
-def _sample(stage: Stage, frames: range, controls: ControlRig | None) -> tuple[Poses, Poses]:
+def _sample(stage: RigStage, frames: range, controls: ControlRig | None) -> tuple[Poses, Poses]:
     """`Source.poses` and `Source.rig_poses`."""
     rig_poses = sample(stage, frames, controls.sampled if controls else None)
     require_finite_poses(rig_poses)
@@ -289,7 +289,7 @@ def _roles(skeleton: Skeleton, clip: Clip, settings: Settings, known: dict[str, 
 
 
 def _roles_among(
-    stage: Stage, frames: range, settings: Settings, bones: Collection[str]
+    stage: RigStage, frames: range, settings: Settings, bones: Collection[str]
 ) -> dict[str, str]:
     """From a glance at the motion of these bones."""
     poses = sample(stage, frames[:: -(-len(frames) // _GLANCE_SAMPLES)], bones)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...physics_core.maths.rotations import Array, inverse, rotate
 from ...physics_core.skeleton import Skin
-from ..animation.pose_sampling import Poses, Stage, rotation_part
+from ..animation.pose_sampling import Poses, RigStage, rotation_part
 from .control_rig import ControlRig
 
 _MOST_VERTICES = 20_000
@@ -19,7 +19,7 @@ _SKIPPED_MODIFIERS = {"ARMATURE", "SUBSURF", "MULTIRES", "CLOTH", "SOFT_BODY", "
 
 def read_skin(
     armature: Any,
-    stage: Stage,
+    stage: RigStage,
     poses: Poses,
     metres_per_unit: float,
     controls: ControlRig | None = None,
@@ -51,7 +51,7 @@ def _is_skin(candidate: Any, armature: Any) -> bool:
 
 
 def _bound_vertices(
-    mesh: Any, armature: Any, stage: Stage, frame: int, deforming: dict[str, int]
+    mesh: Any, armature: Any, stage: RigStage, frame: int, deforming: dict[str, int]
 ) -> tuple[Array, Array]:
     """Each weighted vertex's strongest bone, and its place in the armature's frame."""
     copy = mesh.copy()

@@ -40,7 +40,7 @@ _TAKES, _ENTRY, _KEPT = "_poise_takes", "_poise_entry", "_poise_kept"
 _COMPARED = "_poise_compared"
 
 
-class Part(NamedTuple):
+class Share(NamedTuple):
     """One object's share of a bake."""
 
     owner: Any
@@ -54,7 +54,7 @@ class _Entry(NamedTuple):
     report: Report | None
 
 
-def enlist(parts: Sequence[Part], reports: Sequence[Report]) -> None:
+def enlist(parts: Sequence[Share], reports: Sequence[Report]) -> None:
     """Records a bake. The characters come first, each with its report, and then the props."""
     bake = _new_key()
     for index, (owner, action) in enumerate(parts):
@@ -141,16 +141,16 @@ def rename_in_report(take: Any, names: Names) -> None:
         take[_ENTRY] = json.dumps(entry)
 
 
-def cast_of(owner: Any, take: Any) -> list[Part]:
+def cast_of(owner: Any, take: Any) -> list[Share]:
     """The parts of the take's bake that still exist, with this one first."""
-    mine = Part(owner, take)
+    mine = Share(owner, take)
     if (entry := _entry(take)) is None:
         return [mine]
-    parts: dict[str, Part] = {}
+    parts: dict[str, Share] = {}
     for other in bpy.data.objects:
         action = _part_in(other, entry.bake) if other.library is None else None
         if (role := _entry(action)) and (role.owner not in parts or role.owner == other.name):
-            parts[role.owner] = Part(other, action)
+            parts[role.owner] = Share(other, action)
     if parts.pop(entry.owner, mine) != mine:
         return [mine]  # A duplicate of the object, or of the action, goes alone.
     return [mine, *parts.values()]
@@ -231,7 +231,7 @@ def unkept_takes(owner: Any) -> list[Any]:
 def spare_takes(owner: Any) -> list[Any]:
     """The unkept ones that are still Poise's to delete: neither edited nor in use anywhere."""
 
-    def idle(part: Part) -> bool:
+    def idle(part: Share) -> bool:
         action = part.action
         return action not in playing and ownership.is_unedited(action) and not _user_of(*part)
 

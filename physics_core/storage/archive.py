@@ -18,9 +18,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import schema
-from ..files.atomic import (
-    replacing,
-)
+from ..files.atomic import replacing
 from ..files.schema import BadKeyError, expect, inside
 from ..maths.rotations import Array
 from .record_rules import FIELD_CHECKS, RECORD_CHECKS, check_array

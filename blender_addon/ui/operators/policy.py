@@ -46,7 +46,7 @@ class POISE_OT_train(bpy.types.Operator):
         redraw(context)
         return {"FINISHED"}
 
-    def _start(self, context: Any) -> training_monitor.Run | None:
+    def _start(self, context: Any) -> training_monitor.Watched | None:
         out = typed_path(bpy.path.abspath(self.filepath)).absolute() if self.filepath else None
         try:
             return training_monitor.start(active_armature(context), out)

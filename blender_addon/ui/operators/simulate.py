@@ -22,7 +22,7 @@ _EDITING = {"BLOCKING", "MACRO", "UNDO", "UNDO_GROUPED"}
 _shortcuts: list[tuple[Any, Any]] = []
 
 
-class Run(NamedTuple):
+class Simulation(NamedTuple):
     job: job.Job
     worker: Worker
     window: int
@@ -51,7 +51,7 @@ class POISE_OT_simulate(bpy.types.Operator):
     bl_label = "Simulate"
     bl_options: ClassVar[set[str]] = {"UNDO"}
 
-    running: ClassVar[Run | None] = None
+    running: ClassVar[Simulation | None] = None
     """The simulation that the panel started."""
 
     def execute(self, context: Any) -> set[str]:
@@ -71,7 +71,7 @@ class POISE_OT_simulate(bpy.types.Operator):
         redraw(context)
         return {"INTERFACE"}  # Nothing has changed yet, so there is no step to undo.
 
-    def _start(self, context: Any) -> Run | None:
+    def _start(self, context: Any) -> Simulation | None:
         if (armature := active_armature(context)) is None:
             refuse(self, "No armature is active; select the character's armature.")
             return None
@@ -81,7 +81,7 @@ class POISE_OT_simulate(bpy.types.Operator):
             worker = Worker(prepared.shot, all_cores(), warm=True)
             window = context.window.as_pointer() if context.window else 0
             bystanders = frozenset(name for name in _edits_under_way() if hasattr(bpy.types, name))
-            return Run(prepared, worker, window, bystanders)
+            return Simulation(prepared, worker, window, bystanders)
         except InputError as fault:
             refuse(self, str(fault))
         except OSError as fault:
@@ -222,7 +222,7 @@ def _watch() -> float:
     return _POLL_S
 
 
-def _can_bake(run: Run, *besides: str) -> bool:
+def _can_bake(run: Simulation, *besides: str) -> bool:
     """Not during a drag or a render, whose data a bake would swap under it."""
     is_editing = _edits_under_way().difference(run.bystanders, besides)
     return not (run.worker.running or is_editing or bpy.app.is_job_running("RENDER"))
@@ -248,7 +248,7 @@ def _let_go(*_: Any) -> None:
         redraw(bpy.context)
 
 
-def _finish(operator: Any, run: Run) -> set[str]:
+def _finish(operator: Any, run: Simulation) -> set[str]:
     try:
         take = run.worker.take()
         report = job.finish(run.job, take, run.worker.elapsed_s, run.worker.resumed_at_s)

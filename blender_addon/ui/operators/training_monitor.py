@@ -27,7 +27,7 @@ from .simulate import redraw
 _POLL_S = 0.5
 
 
-class Run(NamedTuple):
+class Watched(NamedTuple):
     """Undo frees Blender's data, so the armature is only described."""
 
     training: Training
@@ -43,14 +43,14 @@ class Ending(NamedTuple):
 
 @dataclass
 class _State:
-    run: Run | None = None
+    run: Watched | None = None
     ending: Ending | None = None
 
 
 state = _State()
 
 
-def start(armature: Any, out: Path | None = None) -> Run:
+def start(armature: Any, out: Path | None = None) -> Watched:
     """With the armature's saved settings. `out` replaces the file that they lead to."""
     require(state.run is None, "A training is running; wait for it, or stop it.")
     python, asked = find_python(preferred_python()), armature.poise.training
@@ -61,10 +61,10 @@ def start(armature: Any, out: Path | None = None) -> Run:
     plan = Plan(asked.minutes, asked.heading, asked.resume, clip_name=lesson.clip_name)
     training = Training(lesson.shot, out, plan, python)
     state.ending = None
-    return Run(training, armature.session_uid, armature.name, bpy.data.filepath)
+    return Watched(training, armature.session_uid, armature.name, bpy.data.filepath)
 
 
-def wait(run: Run) -> Ending:
+def wait(run: Watched) -> Ending:
     try:
         while run.training.running:
             time.sleep(_POLL_S)
@@ -73,7 +73,7 @@ def wait(run: Run) -> Ending:
         run.training.close()
 
 
-def watch(run: Run) -> None:
+def watch(run: Watched) -> None:
     state.run = run
     bpy.app.timers.register(_look, first_interval=_POLL_S, persistent=True)
 
@@ -103,7 +103,7 @@ def _look() -> float | None:
     return None
 
 
-def _finish(run: Run) -> Ending:
+def _finish(run: Watched) -> Ending:
     """Chooses the new policy for its character, if that is still there."""
     training = run.training
     try:
@@ -121,7 +121,7 @@ def _finish(run: Run) -> Ending:
     return Ending(f'{verb} "{training.out.name}" for "{armature.name}".')
 
 
-def _armature_of(run: Run) -> Any:
+def _armature_of(run: Watched) -> Any:
     """Opening its file again gives it another uid."""
     objects = bpy.data.objects
     found = next((each for each in objects if each.session_uid == run.armature_uid), None)
