@@ -104,6 +104,11 @@ RIGS = (
 )
 
 
+@pytest.fixture
+def armature(tmp_path):
+    return open_rig(tmp_path)
+
+
 @pytest.mark.parametrize("change", RIGS)
 def test_with_physics_off_every_bone_returns_within_a_tenth_of_a_millimetre(armature, change):
     change(armature)

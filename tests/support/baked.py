@@ -2,7 +2,6 @@
 
 import bpy
 import numpy as np
-import pytest
 
 from poise.blender_addon.animation import rotation_channels
 from poise.blender_addon.animation.fcurves import write_curves
@@ -11,7 +10,7 @@ from poise.blender_addon.settings import Settings
 from poise.physics_core.maths.rotations import from_vector, rotate
 from poise.physics_core.shot import AssistUse, Take
 from poise.physics_core.skeleton import Clip
-from scenes import open_rig, played
+from scenes import played
 
 FRAMES = np.arange(1, 21)
 RANGE = Settings(frames=(1, 20))
@@ -77,8 +76,3 @@ def every_rotation_mode(armature):
         bone.rotation_mode, name = mode, rotation_channels.rotation_channel(mode)
         values = rotation_channels.to_values(np.array(turns), mode, np.array(getattr(bone, name)))
         write_curves(armature.animation_data.action, bone.path_from_id(name), "", FRAMES, values)
-
-
-@pytest.fixture
-def armature(tmp_path):
-    return open_rig(tmp_path)
