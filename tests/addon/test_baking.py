@@ -28,7 +28,7 @@ from poise.physics_core.maths.rotations import from_vector
 from poise.physics_core.shot import Push
 from poise.physics_core.simulation import simulate
 from rigs import HUMAN
-from scenes import assign_alone, curves, keys, played, snapshot
+from scenes import assign_alone, curves, keys, open_rig, played, snapshot
 
 NAMES = [row[0] for row in HUMAN]
 

@@ -21,11 +21,11 @@ CORE = sorted(ROOT.glob("physics_core/**/*.py"))
 ADDON = sorted(ROOT.glob("blender_addon/**/*.py"))
 TIERS = {
     "physics_core": [
-        "errors cores maths files kernel controllers",
+        "errors cores maths files kernel controllers declaring",
         "skeleton ragdoll bone_map scenery directing walk policy policy_spaces shot",
         "storage gait_files policy_files capture dynamics roles creatures fitting ragdoll_edits",
         "scene reference diagnosis engine",
-        "control/whole_body control/terrain control/common control/footsteps",
+        "control/whole_body control/terrain control/common control/behaviours control/footsteps",
         "control/tracker control/simbicon control/falls control/learned",
         "staging rollout search simulation training worker",
     ],
