@@ -18,6 +18,7 @@ from ..physics_core.files.ownership import save_as
 from ..physics_core.gait_files import GAITS, preset_gait
 from ..physics_core.maths import plane
 from ..physics_core.maths.rotations import Array
+from ..physics_core.ragdoll_edits import writing_preset
 from ..physics_core.walk import MOST_STATES, GaitStyle
 from .pipeline.walker_source import read_character, walk_frames
 from .properties.key_holders import add_beside, add_empty
@@ -65,7 +66,9 @@ def load_gait(armature: Any, path: Path) -> None:
 
 def save_gait(armature: Any, path: Path, overwrite: bool = False) -> Path:
     """Returns the file, which has a free name if the user's is in the way, unless `overwrite`."""
-    return save_as(path, partial(gait_files.save_gait, gait_of(armature)), overwrite)
+    write = partial(gait_files.save_gait, gait_of(armature))
+    with writing_preset(path):
+        return save_as(path, write, overwrite)
 
 
 def add_state(armature: Any) -> None:

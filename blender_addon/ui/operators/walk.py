@@ -7,7 +7,6 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
-from ....physics_core.errors import InputError
 from ... import directing, walk_directing
 from ...host.typed_paths import typed_path
 from .directing import ArmatureEdit, select_only
@@ -85,12 +84,8 @@ class POISE_OT_save_gait(ArmatureEdit, bpy.types.Operator, ExportHelper):
 
     def edit(self, context: Any, armature: Any) -> None:
         path = typed_path(bpy.path.abspath(self.filepath))
-        try:
-            # The file browser has warned of any file there. A script has had no warning.
-            directing.save_gait(armature, path, overwrite=self.options.is_invoke)
-        except OSError as fault:
-            cause = (fault.strerror or "it is no file").lower()
-            raise InputError(f'"{path}" cannot be written ({cause}); choose another.') from fault
+        # The file browser has warned of any file there. A script has had no warning.
+        directing.save_gait(armature, path, overwrite=self.options.is_invoke)
 
 
 class POISE_OT_load_gait(ArmatureEdit, bpy.types.Operator, ImportHelper):
