@@ -35,7 +35,7 @@ from ..report import Report, report_file
 from ..rigs.reader import LyingDownError
 from ..scene.cast import cast_of
 from ..settings import Settings
-from ..takes.upkeep import catch_up
+from ..takes.upkeep import mend_file
 from .arguments import Request
 from .output_names import plan as plan
 
@@ -79,7 +79,7 @@ def read_file(
     """Opens it, and gives what `prepare` makes of the chosen armatures, with any notices."""
     properties.register()
     found = load_file(path)
-    catch_up(bpy.data.objects)
+    mend_file()
     armatures = _choose(found, request)
     notices = settle_clips(path, armatures, request.flags.get("action"))
     try:
