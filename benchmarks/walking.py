@@ -49,7 +49,7 @@ def walking(rig: Shot, seconds: float, gait: str = "walk", speed_m_s=None, **wal
     )
     speeds_m_s = None if speed_m_s is None else np.array([speed_m_s])
     walk = Walk(preset_gait(gait), speeds_m_s, **walk)
-    return Shot(rig.ragdoll, clip, "simbicon", floor_m=0.0, walk=walk)
+    return Shot(rig.ragdoll, clip, controller="simbicon", floor_m=0.0, walk=walk)
 
 
 def over(shot: Shot, profile_m: list[tuple[float, float]]) -> Shot:

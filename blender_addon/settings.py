@@ -6,20 +6,22 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..physics_core.errors import InputError, require, require_known
+from ..physics_core.declaring import Tick, check_settings, setting
+from ..physics_core.errors import InputError, require_known
 from ..physics_core.gait_files import GAITS
+from ..physics_core.ragdoll import HUMAN_LEG_M, HUMAN_MASS_KG
 from ..physics_core.ragdoll_edits import RagdollEdits
-from ..physics_core.shot import MuscleStyle, Push
+from ..physics_core.shot import MuscleStyle, Push, ShotSettings
 from ..physics_core.walk import GaitStyle
 
 MAX_FRAME = 1_048_574
 """Blender's own limit, either side of zero."""
-MASS_RANGE_KG = (1.0, 2000.0)
-LEG_RANGE_M = (0.1, 5.0)
-TIME_SCALE_RANGE = (0.01, 10.0)
-REDUCE_RANGE_MM = (0.01, 100.0)
-OUTPUTS = ("action", "layer")
-LIMBS = ("fk", "ik")
+WALK_S = 10.0
+"""The length of a walk that is asked for by a flag alone."""
+OUTPUTS = {
+    "action": ("New Action", "An action that plays instead of the source"),
+    "layer": ("NLA Layer", "A strip over the source, whose influence dials the physics in"),
+}
 EXPORT_FORMATS = ("fbx", "glb", "bvh")
 PUSH_SPEEDS_M_S = {"nudge": 0.3, "shove": 0.8, "tackle": 3.5}
 """A named push's impulse is this times the character's mass."""
@@ -76,16 +78,29 @@ class WalkSettings:
     """
 
     gait: str | GaitStyle = GAITS[0]
-    speed_m_s: float | None = None
-    """In physical seconds, whatever the time scale. None is the gait's own."""
-    heading_rad: float = 0.0
-    """Anticlockwise from the way that it starts."""
+    speed_m_s: float | None = setting(
+        None, "Speed (m/s)",
+        "In metres a physical second; 0 stands. One that the gait cannot keep is clamped",
+        tick=Tick("use_speed", "Set Speed", "Replace the gait's own speed", 1.2),
+        least=0, slider_most=5, unit="m/s", flag="speed", metavar="M/S",
+        called="the speed", wanted="a number from 0 up, and the backward gait to back up",
+    )  # fmt: skip
+    heading_rad: float = setting(
+        0.0, "Heading", "The way it faces, anticlockwise from how it starts",
+        flag="heading", metavar="DEG", called="the heading",
+    )  # fmt: skip
     curve: Ref | str | None = None
     mark: Ref | str | tuple[float, float] | None = None
     """An object, or a world X and Y in Blender units."""
-    blind: bool = False
-    seconds: float | None = None
-    """The take's length when there is no range. With neither, the scene's range is used."""
+    blind: bool = setting(
+        False, "Blind", "Know the ground only by treading on it", flag="blind", saved=False
+    )
+    seconds: float | None = setting(
+        None, "Seconds", f"The take's length, {WALK_S:g} unless it is given",
+        least=1e-30, unit="s", saved=False, flag="seconds", metavar="S",
+        called="the walk's length", wanted="a time above 0",
+    )  # fmt: skip
+    """Used when there is no range. With neither, the scene's range is used."""
     use_speed_keys: bool = False
     """Whether keys and drivers on the controls, if there are any, replace `speed_m_s`."""
     use_heading_keys: bool = False
@@ -95,40 +110,45 @@ class WalkSettings:
     def __post_init__(self) -> None:
         if isinstance(self.gait, str):
             require_known("gait", self.gait, GAITS)
-        speed, seconds = self.speed_m_s, self.seconds
-        require(
-            speed is None or 0 <= speed < math.inf,
-            f"The speed is {speed} m/s; use a number from 0 up, and the backward gait to back up.",
-        )
-        require(
-            seconds is None or 0 < seconds < math.inf,
-            f"The walk lasts {seconds} s; use a time above 0.",
-        )
-        require(math.isfinite(self.heading_rad), "The heading is not a number; use a finite one.")
+        check_settings(self)
 
 
-@dataclass(frozen=True)
-class Settings:
+@dataclass(frozen=True, kw_only=True)
+class Settings(ShotSettings):
     """A field that is None is inferred from the scene. Frames and seconds are the timeline's."""
 
+    # Each character's own.
     action: str | None = None
     """The source's name; by default, whatever the armature plays."""
-    frames: tuple[int, int] | None = None
-    """Inclusive."""
-    controller: str = "tracker"
     muscles: MuscleStyle = field(default_factory=MuscleStyle)
-    assist: float = 1.0
-    effort: str = "draft"
-    seed: int = 0
-    resume: str = "here"
-    mass_kg: float | None = None
-    leg_m: float | None = None
-    """The character's size, as the real length of thigh plus shin."""
-    floor_z: float | None = None
-    """World height of the floor, in Blender units."""
+    walk: WalkSettings = field(default_factory=WalkSettings)
+    policy: Path | None = None
+    """The file that the "learned" controller runs."""
+    mass_kg: float | None = setting(
+        None, "Mass (kg)",
+        tick=Tick("use_mass", "Set Mass", "Replace the inferred mass", HUMAN_MASS_KG),
+        least=1, most=2000, unit="kg", flag="mass", metavar="KG", trains=True, called="the mass",
+    )  # fmt: skip
+    floor_z: float | None = setting(
+        None, "Floor", "World height of the floor",
+        tick=Tick("use_floor", "Set Floor", "Replace the inferred floor"),
+        unit="Blender units", flag="floor", metavar="Z", trains=True, shared=True,
+        called="the floor", wanted="a finite height",
+    )  # fmt: skip
     contacts: tuple[ContactSpan, ...] = ()
     bones: tuple[tuple[str, str], ...] = ()
     """Pairs of role and bone name."""
+    control_bones: tuple[tuple[str, str], ...] = ()
+    """Pairs of role and control bone."""
+    limbs: str = setting(
+        "fk", "Limbs", "Which of a control rig's arm and leg controls get the keys",
+        saved=False, flag="limbs", called="kind of limbs",
+        options={
+            "fk": ("FK", "Key each segment's rotation, and switch the limbs to FK"),
+            "ik": ("IK", "Key feet, hands and poles, and switch the limbs to IK"),
+        },
+    )  # fmt: skip
+    ragdoll: RagdollEdits = field(default_factory=RagdollEdits)
     pushes: tuple[Push, ...] = ()
     arrows: tuple[ArrowPush, ...] = ()
     pins: tuple[PinSetting, ...] = ()
@@ -137,42 +157,67 @@ class Settings:
     use_assist_keys: bool = False
     """Whether keys and drivers, if there are any, replace `assist`."""
     animated: tuple[str, ...] = ()
-    fall: str = "protect"
     get_ups: tuple[Ref, ...] = ()
-    lie_s: float = 0.5
-    loop: bool = False
-    keep_closed: bool = True
-    """Whether a cycle that nothing disturbs ends as it starts, as its source does."""
-    in_place: bool = True
     others: tuple[Ref, ...] = ()
     """The armatures that are simulated with this one."""
 
-    # Like `frames` and `leg_m`, the rest is read from the first character alone.
+    # The rest is read from the first character alone.
+    frames: tuple[int, int] | None = None
+    """Inclusive."""
+    leg_m: float | None = setting(
+        None, "Leg (m)", "The real length of thigh plus shin; an adult's is about 0.85 m",
+        tick=Tick("use_size", "Set Size", "Replace the inferred size", HUMAN_LEG_M),
+        least=0.1, most=5, unit="m", flag="leg-length", metavar="M", trains=True, shared=True,
+        lead_only="size", called="the leg length",
+    )  # fmt: skip
     span: tuple[int, int] | None = None
     """The frames to simulate, inclusive. The other `frames` are baked as the source has them."""
-    blend_s: float = 0.4
-    time_scale: float | None = None
-    """Physical seconds in each second of the timeline, before any Time Stretching."""
+    blend_s: float = setting(
+        0.4, "Blend Out (s)",
+        "How long before the part's end the take starts to become the source again",
+        least=0, slider_most=2, unit="s", checked=False,
+    )  # fmt: skip
+    """It matters only with a span, and `Span` checks it."""
+    time_scale: float | None = setting(
+        None, "Time Scale",
+        "Physical seconds in each second of the timeline; below 1 is slow motion",
+        tick=Tick("use_time_scale", "Set Time Scale", "Replace the inferred time scale", 1),
+        least=0.01, most=10, slider_most=2, flag="time-scale", metavar="X|auto", trains=True,
+        shared=True, lead_only="time scale", called="the time scale",
+    )  # fmt: skip
+    """Before any Time Stretching."""
     scenery: Ref | None = None
-    auto_scenery: bool = True
-    """Whether objects outside that collection can be solid too."""
-    endless_floor: bool = True
-    use_scene_gravity: bool = True
-    use_fields: bool = False
-    output: str = "action"
-    """One of `OUTPUTS`."""
-    reduce_mm: float | None = None
-    """How far removing keys may move a joint or a bone's tip; None keeps a key on every frame."""
-
-    # These are each character's own again.
-    limbs: str = "fk"
-    """One of `LIMBS`: which of a control rig's controls get the keys."""
-    control_bones: tuple[tuple[str, str], ...] = ()
-    """Pairs of role and control bone."""
-    ragdoll: RagdollEdits = field(default_factory=RagdollEdits)
-    walk: WalkSettings = field(default_factory=WalkSettings)
-    policy: Path | None = None
-    """The file that the "learned" controller runs."""
+    auto_scenery: bool = setting(
+        True, "Automatic",
+        "Colliders are solid, and so are rendered meshes while no scenery is chosen",
+        flag="auto-scenery", shared=True, lead_only="automatic scenery",
+    )  # fmt: skip
+    endless_floor: bool = setting(
+        True, "Endless Floor",
+        "A level floor under the clip's feet, or under the scenery it starts on", lead_only="floor",
+    )  # fmt: skip
+    use_scene_gravity: bool = setting(
+        True, "Scene Gravity", "Use the scene's gravity, and not Earth's",
+        flag="scene-gravity", shared=True, lead_only="gravity",
+    )  # fmt: skip
+    use_fields: bool = setting(
+        False, "Force Fields",
+        "Let the scene's force fields act; their Strength is newtons on an adult",
+        lead_only="force fields",
+    )  # fmt: skip
+    """Off, since a wind that was made for cloth would fell a character."""
+    output: str = setting(
+        "action", "Output", "What the next bake makes", options=OUTPUTS, flag="output", shared=True
+    )
+    reduce_mm: float | None = setting(
+        None, "Within (mm)", "How far removing keys may move any joint or bone tip",
+        tick=Tick(
+            "use_reduce", "Reduce Keys", "Let the next bake keep only the keys that it needs", 2
+        ),
+        least=0.01, most=100, slider_most=20, unit="mm", flag="reduce", metavar="MM", shared=True,
+        called="the tolerance for keys",
+    )  # fmt: skip
+    """None keeps a key on every frame."""
 
     def __post_init__(self) -> None:
         if self.frames is not None:
@@ -186,26 +231,7 @@ class Settings:
             raise InputError(
                 "The part to simulate, {}:{}, is empty; end it after it starts.".format(*self.span)
             )
-        low, high = TIME_SCALE_RANGE
-        low -= 1e-9  # Blender's 0.01 is a little less.
-        if self.time_scale is not None and not low <= self.time_scale <= high:
-            raise InputError(f"The time scale is {self.time_scale:g}; use {low:g} to {high:g}.")
-        for what, value, (low, high), unit in (
-            ("mass", self.mass_kg, MASS_RANGE_KG, "kg"),
-            ("leg length", self.leg_m, LEG_RANGE_M, "m"),
-        ):
-            if value is not None and not low <= value <= high:
-                raise InputError(f"The {what} is {value:g} {unit}; use {low:g} to {high:g} {unit}.")
-        low, high = REDUCE_RANGE_MM
-        if self.reduce_mm is not None and not low - 1e-9 <= self.reduce_mm <= high:
-            raise InputError(
-                f"The tolerance for keys is {self.reduce_mm:g} mm; use {low:g} to {high:g} mm."
-            )
-        for what, word, words in (("output", self.output, OUTPUTS), ("limbs", self.limbs, LIMBS)):
-            if word not in words:
-                raise InputError(f'"{word}" is no choice of {what}; use {" or ".join(words)}.')
-        if self.floor_z is not None and not math.isfinite(self.floor_z):
-            raise InputError(f"The floor is at {self.floor_z}; use a finite height.")
+        check_settings(self)
         for span in self.contacts:
             if span.frame_end < span.frame_start:
                 raise InputError(

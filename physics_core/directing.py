@@ -12,7 +12,6 @@ from .ragdoll import EXTRA, RagdollSpec
 from .scenery import Motion
 
 REGIONS = ("spine", "head", "arm.L", "arm.R", "leg.L", "leg.R")
-FALLS = ("protect", "limp")
 MOST_STRENGTH = 4.0
 _REGION_OF_PART = {
     **dict.fromkeys(("pelvis", "spine", "chest"), "spine"),

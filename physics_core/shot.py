@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
 from .controllers import CONTROLLERS, ControllerKind
-from .directing import FALLS, REGIONS, Keys, Pin, Span
+from .declaring import check_settings, setting
+from .directing import REGIONS, Keys, Pin, Span
 from .errors import InputError, require, require_known
 from .maths.rotations import Array
 from .policy import Policy
@@ -15,8 +16,7 @@ from .scenery import Motion, Scenery
 from .skeleton import Clip, is_humanoid
 from .walk import Walk
 
-EFFORTS = ("draft", "final")
-RESUMES = ("here", "path")
+EFFORTS = {"draft": ("Draft", "One pass"), "final": ("Final", "Search where the draft fails")}
 GRAVITY_M_S2 = 9.81
 TICK_HZ = 80
 """The rate of the reference, of the controllers and of the record of a take."""
@@ -40,19 +40,22 @@ def ticks_for(clip: Clip) -> int:
 class MuscleStyle:
     """How every joint's PD muscle is set."""
 
-    stiffness: float = 400.0
-    """N·m/rad per kg·m² that the joint moves, so the square of its natural frequency [1/s²]."""
-    damping_ratio: float = 1.0
-    """1 is critical."""
-    sway: float = 0.0
-    """How much the sense of balance wanders: 0 is sober and 1 is drunk."""
+    stiffness: float = setting(
+        400.0, "Stiffness", "N·m/rad for each kg·m² that a joint moves",
+        least=0, slider_most=2000, called="muscle stiffness",
+    )  # fmt: skip
+    """So the square of the joint's natural frequency [1/s²]."""
+    damping_ratio: float = setting(
+        1.0, "Damping Ratio", "Below 1 a joint overshoots, and above 1 it creeps",
+        least=0, slider_most=3, called="muscle damping ratio",
+    )  # fmt: skip
+    sway: float = setting(
+        0.0, "Sway", "How much the sense of balance wanders: 0 is sober and 1 is drunk",
+        least=0, slider_most=1, called="muscle sway",
+    )  # fmt: skip
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            require(
-                0 <= value < math.inf,
-                f"Muscle {name.replace('_', ' ')} is {value}; use a number from 0 up.",
-            )
+        check_settings(self)
 
 
 @dataclass(frozen=True)
@@ -85,40 +88,88 @@ class ContactOverride:
     planted: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class ShotSettings:
+    """The settings that pass from the user into a character's `Shot`.
+
+    One whose unit is "s" is typed in the timeline's seconds, and arrives in physical ones.
+    """
+
+    controller: str = setting(
+        "tracker", "Controller", "What drives the joints", flag="controller",
+        options={name: (kind.label, kind.description) for name, kind in CONTROLLERS.items()},
+    )  # fmt: skip
+    assist: float = setting(
+        1.0, "Assist", "Ceiling of the outside force on the pelvis, in body weights; 0 is none",
+        least=0, slider_most=2, flag="assist",
+    )  # fmt: skip
+    """Only a controller that `takes_assist` uses any."""
+    effort: str = setting(
+        "draft", "Effort", "How hard to try", options=EFFORTS, flag="effort", shared=True
+    )
+    seed: int = setting(
+        0, "Seed", "Picks among the takes of final effort",
+        least=0, flag="seed", metavar="N", shared=True, called="the seed",
+    )  # fmt: skip
+    """It also picks among sways and gusts."""
+    resume: str = setting(
+        "here", "Resume", "What to do after a stagger", flag="resume", called="way to resume",
+        options={
+            "here": ("From Here", "Go on from where a stagger ends"),
+            "path": ("On Path", "Walk back to the clip's path"),
+        },
+    )  # fmt: skip
+    fall: str = setting(
+        "protect", "Fall", "What it does once its balance is lost",
+        flag="fall", called="way to fall",
+        options={
+            "protect": ("Protect", "Reach out and guard the head"),
+            "limp": ("Go Limp", "Drop with no muscles"),
+        },
+    )  # fmt: skip
+    lie_s: float = setting(
+        0.5, "Lie (s)", "How long it lies still before it gets up",
+        least=0, slider_most=5, unit="s", called="the time that it lies",
+    )  # fmt: skip
+    loop: bool = setting(False, "Loop", "Make the take end as it starts", flag="loop", shared=True)
+    keep_closed: bool = setting(
+        True, "Keep Cycles Closed",
+        "A cycle that nothing disturbs ends as it starts, as its source does", shared=True,
+    )  # fmt: skip
+    in_place: bool = setting(
+        True, "Keep in Place",
+        "Bake a cycle that walks on the spot without the travel it was simulated with",
+        flag="in-place",
+    )  # fmt: skip
+    """The travel stays if the ground ahead is uneven."""
+
+
 @dataclass(frozen=True)
-class Shot:
+class Shot(ShotSettings):
     """Everything that decides a take: the same shot gives the same take."""
 
     ragdoll: RagdollSpec
     clip: Clip
     """The source's motion per body, from `BoneMap.to_bodies`."""
-    controller: str = "tracker"
+    _: KW_ONLY
+    name: str = ""
+    """The character's, for notices."""
     muscles: MuscleStyle = MuscleStyle()
-    assist: float = 1.0
-    """Ceiling of the outside force, in body weights. Only the tracker uses any."""
-    pushes: tuple[Push, ...] = ()
-    effort: str = "draft"
-    seed: int = 0
-    """Picks among the takes that final effort can find, and among sways and gusts."""
-    resume: str = "here"
-    """After a stagger, go on from "here" or walk back to the clip's "path"."""
+    walk: Walk | None = None
+    """What the "simbicon" controller does. None is the natural walk.
+    A policy that steers takes its path or its heading, and nothing else."""
+    policy: Policy | None = None
+    """For the "learned" controller."""
     floor_m: float | None = None
     """Height of the floor; inferred when None."""
     contacts: tuple[ContactOverride, ...] = ()
+    pushes: tuple[Push, ...] = ()
     keys: Keys = field(default_factory=Keys)
     animated: tuple[str, ...] = ()
     """The `REGIONS` that keep the clip's own pose. With both legs, the pelvis is carried too."""
     pins: tuple[Pin, ...] = ()
-    fall: str = "protect"
-    """With its balance lost, the character will "protect" itself or go "limp"."""
     get_ups: tuple[Clip, ...] = ()
     """Per body, like `clip`. After a fall it plays the one that starts most as it lies."""
-    lie_s: float = 0.5
-    """How long it lies still before it gets up."""
-    loop: bool = False
-    """Makes the take end as it starts."""
-    in_place: bool = True
-    """Keeps an in-place cycle on its spot, unless the ground ahead of it is uneven."""
 
     # The rest belongs to the whole scene, and is read from the first character alone.
     others: tuple[Shot, ...] = ()
@@ -127,31 +178,16 @@ class Shot:
     gravity_m_s2: Vector = (0.0, 0.0, -GRAVITY_M_S2)
     span: Span | None = None
 
-    walk: Walk | None = None
-    """Each character's own: what the "simbicon" controller does. None is the natural walk.
-    A policy that steers takes its path or its heading, and nothing else."""
-    policy: Policy | None = None
-    """Each character's own, for the "learned" controller."""
-    name: str = ""
-    """The character's own, for notices."""
-    keep_closed: bool = True
-    """Makes a cycle that nothing disturbs end as it starts, as its clip does."""
-
     def __post_init__(self) -> None:
+        check_settings(self)
         choices = (
-            ("controller", self.controller, CONTROLLERS),
-            ("effort", self.effort, EFFORTS),
-            ("way to resume", self.resume, RESUMES),
             *(("body to push", push.body, self.ragdoll.names) for push in self.pushes),
             *(("foot", contact.foot, ("foot.L", "foot.R")) for contact in self.contacts),
             *(("body to pin", pin.body, self.ragdoll.names) for pin in self.pins),
             *(("region", region, REGIONS) for region in self.animated),
-            ("way to fall", self.fall, FALLS),
         )
         for choice in choices:
             require_known(*choice)
-        require(0 <= self.assist < math.inf, f"Assist is {self.assist}; use a number from 0 up.")
-        require(self.seed >= 0, f"The seed is {self.seed}; use a whole number from 0 up.")
         require(self.clip.duration_s > 0, "The range is too short; use at least two frames.")
         for push in self.pushes:
             require(
@@ -159,7 +195,6 @@ class Shot:
                 f"A push starts at {push.start_s:g} s, after the clip's "
                 f"{self.clip.duration_s:.2f} s; start it earlier or bake a longer range.",
             )
-        require(0 <= self.lie_s < math.inf, f"It lies for {self.lie_s} s; use a time from 0 up.")
         require(
             math.hypot(*self.gravity_m_s2) <= 10 * GRAVITY_M_S2,
             f"Gravity is {math.hypot(*self.gravity_m_s2):g} m/s²; use at most ten times Earth's.",

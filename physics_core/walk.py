@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 
+from .declaring import Setting, declared
 from .errors import require, require_known
 from .maths.rotations import Array
 from .ragdoll import Vector
@@ -15,24 +16,29 @@ METHODS = ("paper", "pendulum")
 MOST_STATES = 8
 
 
-class Dial(NamedTuple):
-    """How a number of a gait is checked, and shown in a panel."""
+@dataclass(frozen=True)
+class Dial(Setting):
+    """A number of a gait."""
 
-    label: str
-    about: str
-    least: float
-    most: float
     methods: tuple[str, ...] = METHODS
     """Those that use it."""
 
 
-def _dial(default: float, *dial: Any) -> Any:
-    return field(default=default, metadata={"dial": Dial(*dial)})
+def _dial(
+    default: float,
+    label: str,
+    about: str,
+    least: float,
+    most: float,
+    methods: tuple[str, ...] = METHODS,
+) -> Any:
+    dial = Dial(default, label, about, least=least, most=most, methods=methods)
+    return field(default=default, metadata={Setting: dial})
 
 
 def dials(kind: type) -> dict[str, Dial]:
     """The numbers of `GaitState` or `GaitStyle`, by field."""
-    return {each.name: each.metadata["dial"] for each in fields(kind) if each.metadata}
+    return cast("dict[str, Dial]", declared(kind))
 
 
 def _require_in_range(record: Any) -> None:

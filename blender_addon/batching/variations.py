@@ -19,7 +19,7 @@ from ..host.typed_paths import job_path
 from .sweeps import choices, keyed, pushes, require_few
 
 _NOT_PER_JOB = ("out", "jobs", "time-limit")
-_SWITCHES = ("loop", "in-place", "blind", "preview", "scene-gravity", "auto-scenery")
+_SWITCHES = [flag for flag in bake_flags() if f"no-{flag}" in bake_flags()]
 _REPEATABLE = ("push", "bone", "control", "export")
 _FILES = {"ragdoll": (), "policy": (DEMO,), "gait": GAITS}
 """The flags that take a file, with the words that each takes in its place."""

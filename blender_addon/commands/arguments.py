@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from ...physics_core.controllers import kind_of
 from ...physics_core.cores import all_cores
+from ...physics_core.declaring import Setting, declared
 from ...physics_core.errors import InputError, require, require_known
 from ...physics_core.gait_files import GAITS
 from ...physics_core.ragdoll_edits import load_edits
@@ -20,21 +21,21 @@ from ...physics_core.storage.presets import muscle_styles
 from ...physics_core.training.plan import Plan
 from ..host.policy_cache import DEMO
 from ..host.typed_paths import typed_path
-from ..settings import EXPORT_FORMATS, Settings, WalkSettings
+from ..settings import EXPORT_FORMATS, WALK_S, Settings, WalkSettings
 from . import flag_types as values
 
-_SHARED = (
-    "frames", "span", "time_scale", "leg_m", "floor_z", "effort", "seed", "loop", "output",
-    "reduce_mm", "keep_closed", "use_scene_gravity", "auto_scenery",
-)  # fmt: skip
+_SHARED = ("frames", "span", *(name for name, each in declared(Settings).items() if each.shared))
 """The flags that are about a whole simulation, and not about one character in it."""
 _WALK_FLAGS = {
-    "gait": "--gait", "speed_m_s": "--speed", "seconds": "--seconds", "heading_rad": "--heading",
-    "curve": "--curve", "mark": "--mark", "blind": "--blind",
-}  # fmt: skip
+    "gait": "--gait",
+    **{name: f"--{each.flag}" for name, each in declared(WalkSettings).items() if each.flag},
+    "curve": "--curve",
+    "mark": "--mark",
+}
 _STEERING = ("heading_rad", "curve")
 """The walk flags that a policy takes too."""
-_WALK_S = 10.0
+_TYPES = {"time_scale": values.time_scale, "heading_rad": values.degrees}
+"""The numbers that are not typed just as their settings hold them."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Request:
         given = dict(self.walk_flags)
         # A .blend that was set up for a walk has the scene's range, as it does in the panel.
         if kind_of(saved.controller).plays_clip:
-            given.setdefault("seconds", _WALK_S)
+            given.setdefault("seconds", WALK_S)
         if "gait" in given:
             given["gait_fault"] = ""
         if "speed_m_s" in given:
@@ -190,9 +191,6 @@ def _settings_in(given: dict[str, Any]) -> dict[str, Any]:
         flags["time_scale"] = None
     if flags.get("loop") is False:
         flags["keep_closed"] = False
-    require(
-        flags.get("assist", 0) >= 0, f"Assist is {flags.get('assist')}; use a number from 0 up."
-    )
     for role, _ in flags.get("bones", ()):
         require_known("role", role, ROLES)
     if "muscles" in flags:
@@ -261,7 +259,7 @@ def _parser() -> argparse.ArgumentParser:
         "examples",
         help="write the manual's shots as .blend files",
         description="Writes a .blend for each example shot, ready to open and simulate. "
-        "Files of the same names are replaced.",
+        "Only Poise's own examples that have not been edited are replaced.",
     ).add_argument("out", type=typed_path, metavar="DIR", help="folder for the files")
     return parser
 
@@ -278,6 +276,7 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     add("--out", required=True, type=typed_path, metavar="DIR", help="folder for the results")
     add("--armature", type=values.name, metavar="NAME", help="default: every animated character")
     _add_character_flags(bake)
+    _add_declared(bake, Settings)
     add(
         "--simulate",
         dest="span",
@@ -285,35 +284,7 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
         metavar="A:B",
         help="simulate only these frames, and keep the source on the others",
     )
-    add("--loop", action=argparse.BooleanOptionalAction, help="make the take end as it starts")
-    add(
-        "--in-place",
-        action=argparse.BooleanOptionalAction,
-        help="keep a cycle that walks on the spot there, which is the default",
-    )
-    add(
-        "--scene-gravity",
-        dest="use_scene_gravity",
-        action=argparse.BooleanOptionalAction,
-        help="use the scene's gravity, which is the default, or else Earth's",
-    )
-    add(
-        "--auto-scenery",
-        action=argparse.BooleanOptionalAction,
-        help="make the rendered meshes within reach solid, which is the default",
-    )
-    _add_choice(bake, "fall", "what it does once its balance is lost; default: protect")
-    _add_choice(bake, "controller", "default: tracker")
     add("--policy", metavar=f"FILE|{DEMO}", help="a trained policy; implies --controller learned")
-    add(
-        "--assist",
-        type=values.number,
-        metavar="X",
-        help="most outside force in body weights; default: 1",
-    )
-    _add_choice(bake, "effort", "final searches where draft, the default, fails")
-    add("--seed", type=values.seed, metavar="N", help="picks among the takes of final effort")
-    _add_choice(bake, "resume", "after a stagger, go on from here or regain the path")
     add(
         "--push",
         dest="pushes",
@@ -321,15 +292,6 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
         type=values.push,
         metavar="T:ROLE:X,Y,Z:DURATION",
         help="seconds from the first baked frame, newtons along world axes; may be repeated",
-    )
-    _add_choice(bake, "limbs", "the controls of a control rig that get keys; default: fk")
-    _add_choice(bake, "output", "a new action, the default, or an NLA layer")
-    add(
-        "--reduce",
-        dest="reduce_mm",
-        type=values.number,
-        metavar="MM",
-        help="remove keys, within this",
     )
     add(
         "--export",
@@ -349,9 +311,34 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     _add_walk_flags(bake)
 
 
-def _add_choice(command: argparse.ArgumentParser, flag: str, meaning: str) -> None:
-    tidy = partial(values.tidy, flag)
-    command.add_argument(f"--{flag}", type=tidy, choices=values.CHOICES[flag], help=meaning)
+def _add_declared(command: Any, record: type, trains: bool = False) -> None:
+    """The flags of a dataclass's settings: those that `poise train` has too, or else the rest."""
+    for name, each in declared(record).items():
+        if not each.flag or each.trains != trains:
+            continue
+        add = partial(command.add_argument, f"--{each.flag}", dest=name, help=_help(each))
+        if each.kind is bool:
+            add(action=argparse.BooleanOptionalAction)
+        elif each.options:
+            add(type=partial(values.tidy, each.flag), choices=tuple(each.options))
+        else:
+            number = values.whole if each.kind is int else values.number
+            add(type=_TYPES.get(name, number), metavar=each.metavar)
+
+
+def _help(setting: Setting) -> str:
+    def clause(sentence: str) -> str:
+        return sentence[:1].lower() + sentence[1:]
+
+    options = ", ".join(f"{word} ({clause(about)})" for word, (_, about) in setting.options.items())
+    parts = (setting.tick.about if setting.tick else "", setting.about, options)
+    text, default = ": ".join(clause(part) for part in parts if part), setting.default
+    text += f" [{setting.unit}]" if setting.unit else ""
+    if setting.kind is bool:
+        text += "; on by default" if default else ""
+    elif default is not None:
+        text += f"; default: {default:g}" if setting.kind is float else f"; default: {default}"
+    return text.replace("%", "%%")
 
 
 def _add_character_flags(command: argparse.ArgumentParser) -> None:
@@ -360,28 +347,13 @@ def _add_character_flags(command: argparse.ArgumentParser) -> None:
     add("--action", type=values.name, metavar="NAME", help="default: whatever the armature plays")
     add("--frames", type=values.frames, metavar="A:B", help="use only these frames, inclusive")
     add(
-        "--time-scale",
-        type=values.time_scale,
-        metavar=f"X|{values.AUTO}",
-        help="physical seconds in a second of the scene; default: inferred",
+        "--muscles",
+        type=partial(values.tidy, "muscles"),
+        choices=tuple(muscle_styles()),
+        help="default: the first",
     )
-    _add_choice(command, "muscles", "default: the first")
     add("--ragdoll", type=typed_path, metavar="PRESET.json", help="a saved ragdoll, for its edits")
-    add("--mass", dest="mass_kg", type=values.number, metavar="KG", help="default: from the size")
-    add(
-        "--leg-length",
-        dest="leg_m",
-        type=values.number,
-        metavar="M",
-        help="real size: thigh plus shin",
-    )
-    add(
-        "--floor",
-        dest="floor_z",
-        type=values.number,
-        metavar="Z",
-        help="its height in Blender units",
-    )
+    _add_declared(command, Settings, trains=True)
     add(
         "--bone",
         dest="bones",
@@ -426,7 +398,7 @@ def _add_train_flags(train: argparse.ArgumentParser) -> None:
         metavar="N",
         help="processes; default: all cores",
     )
-    add("--seed", type=values.seed, default=Plan.seed, metavar="N", help="default: %(default)s")
+    add("--seed", type=values.whole, default=Plan.seed, metavar="N", help="default: %(default)s")
     add(
         "--python",
         metavar="EXE",
@@ -470,36 +442,13 @@ def _add_process_flags(command: argparse.ArgumentParser, default_limit: str) -> 
 
 
 def _add_walk_flags(bake: argparse.ArgumentParser) -> None:
-    add = bake.add_argument_group(
+    group = bake.add_argument_group(
         "with --controller simbicon", "A policy that steers takes --heading and --curve too."
-    ).add_argument
+    )
+    add = group.add_argument
     add("--gait", metavar="NAME|FILE.json", help=f"{', '.join(GAITS)}; default: {GAITS[0]}")
-    add(
-        "--speed",
-        dest="speed_m_s",
-        type=values.number,
-        metavar="M/S",
-        help="default: the gait's own",
-    )
-    add(
-        "--seconds",
-        type=values.number,
-        metavar="S",
-        help=f"the take's length; default: {_WALK_S:g}",
-    )
-    add(
-        "--heading",
-        dest="heading_rad",
-        type=values.degrees,
-        metavar="DEG",
-        help="turn this far anticlockwise from the start",
-    )
+    _add_declared(group, WalkSettings)
     add("--curve", type=values.name, metavar="OBJECT", help="start on this curve and follow it")
     add(
         "--mark", type=values.mark, metavar="OBJECT|X,Y", help="stop here; X and Y in Blender units"
-    )
-    add(
-        "--blind",
-        action=argparse.BooleanOptionalAction,
-        help="know the ground only by treading on it",
     )

@@ -9,33 +9,29 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ...physics_core.controllers import CONTROLLERS
-from ...physics_core.directing import FALLS
+from ...physics_core.declaring import declared
 from ...physics_core.errors import InputError, require_known
 from ...physics_core.files.spelling import spelled
 from ...physics_core.gait_files import GAITS, load_gait
 from ...physics_core.policy_files import DEMO_POLICY
 from ...physics_core.roles.assignment import HUMAN_BODIES, body_named
-from ...physics_core.shot import EFFORTS, RESUMES, Push
+from ...physics_core.shot import Push
 from ...physics_core.skeleton import ROLES
 from ...physics_core.storage.presets import muscle_styles
 from ...physics_core.walk import GaitStyle
 from ..host.policy_cache import DEMO, read_policy
 from ..host.typed_paths import typed_path
-from ..settings import EXPORT_FORMATS, LIMBS, MAX_FRAME, OUTPUTS, whole_frames
+from ..settings import EXPORT_FORMATS, MAX_FRAME, Settings, WalkSettings, whole_frames
 
 AUTO = "auto"
-CHOICES = {
-    "controller": tuple(CONTROLLERS),
-    "effort": EFFORTS,
-    "fall": FALLS,
-    "limbs": LIMBS,
+_WORDS = {
+    **{s.flag: tuple(s.options) for s in (declared(Settings) | declared(WalkSettings)).values()},
     "muscles": tuple(muscle_styles()),
-    "output": OUTPUTS,
-    "resume": RESUMES,
+    "gait": GAITS,
+    "policy": (DEMO,),
+    "time-scale": (AUTO,),
 }
 """By flag."""
-_WORDS = CHOICES | {"gait": GAITS, "policy": (DEMO,), "time-scale": (AUTO,)}
 _LARGEST = 1e6
 """No length, force, speed or time of a shot comes near this."""
 LONGEST_WAIT_S = 1e9
@@ -87,7 +83,7 @@ def time_scale(text: str) -> float | str:
     return AUTO if tidy("time-scale", text) == AUTO else number(text)
 
 
-def seed(text: str) -> int:
+def whole(text: str) -> int:
     with suppress(ValueError):
         if 0 <= int(text) < 2**63:
             return int(text)

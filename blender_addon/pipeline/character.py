@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import bpy
 
 from ...physics_core.bone_map import BoneMap
 from ...physics_core.controllers import kind_of
+from ...physics_core.declaring import declared
 from ...physics_core.errors import InputError
 from ...physics_core.fitting import fit_ragdoll
 from ...physics_core.fitting.humanoid import with_room_for
 from ...physics_core.ragdoll_edits import edited, idle_edits
-from ...physics_core.shot import ContactOverride, Shot
+from ...physics_core.shot import ContactOverride, Shot, ShotSettings
 from ..animation.evaluation_scene import Backdrop
 from ..baking.action import require_keyable
 from ..host.policy_cache import read_policy
@@ -24,16 +26,8 @@ from . import directions
 from .directions import Member
 from .walker_source import read_character
 
-_LEAD_ONLY = {
-    "frames": "range",
-    "leg_m": "size",
-    "span": "part to simulate",
-    "time_scale": "time scale",
-    "scenery": "scenery",
-    "auto_scenery": "automatic scenery",
-    "endless_floor": "floor",
-    "use_scene_gravity": "gravity",
-    "use_fields": "force fields",
+_LEAD_ONLY = {"frames": "range", "span": "part to simulate", "scenery": "scenery"} | {
+    name: each.lead_only for name, each in declared(Settings).items() if each.lead_only
 }
 
 
@@ -89,16 +83,16 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
     for get_up in get_ups:
         ragdoll = with_room_for(ragdoll, get_up)
     learned = kind_of(settings.controller).runs_policy
+    plain: dict[str, Any] = {}
+    for name, each in declared(ShotSettings).items():
+        value = getattr(settings, name)
+        plain[name] = clock.lasting(value) if each.unit == "s" and value else value
     shot = Shot(
         ragdoll,
         bone_map.to_bodies(source.clip),
-        controller=settings.controller,
+        **plain,
         muscles=settings.muscles,
-        assist=settings.assist,
         pushes=tuple(directions.pushes(member, ragdoll, backdrop, clock)),
-        effort=settings.effort,
-        seed=settings.seed,
-        resume=settings.resume,
         floor_m=None if settings.floor_z is None else settings.floor_z * source.metres_per_unit,
         contacts=tuple(
             # A frame lasts half a frame either side, so no rounding can drop an end.
@@ -111,14 +105,9 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
             for span in settings.contacts
         ),
         animated=settings.animated,
-        fall=settings.fall,
         get_ups=get_ups,
-        lie_s=clock.lasting(settings.lie_s),
-        loop=settings.loop,
-        in_place=settings.in_place,
         policy=read_policy(settings.policy) if learned else None,
         name=armature.name,
-        keep_closed=settings.keep_closed,
     )
     return Job(
         shot,

@@ -46,7 +46,7 @@ class Filmed(NamedTuple):
         result = armature.poise.result
         bones = tuple((row.role, row.bone) for row in result.bones if row.role in ROLES)
         name = action.name if action else None
-        settings = Settings(name, controller="passive", floor_z=result.floor_z, bones=bones)
+        settings = Settings(action=name, controller="passive", floor_z=result.floor_z, bones=bones)
         source = read_rig(armature, replace(settings, time_scale=1.0), key_frames=frames)
         ragdoll, bone_map = fit_ragdoll(
             source.skeleton, source.clip, source.roles, skin=source.skin

@@ -4,12 +4,15 @@ from typing import Any
 
 import bpy
 
+from ...physics_core.declaring import declared
 from ...physics_core.errors import require
 from ...physics_core.skeleton import ROLES
-from .kinds import EnumProperty, IntProperty, StringProperty, label_of
+from ..settings import Settings
+from .kinds import IntProperty, StringProperty, label_of, property_for
 
 CONTROLS_FORMAT = 1
 CONTROL_FIELDS = {role: role.replace(".", "_").lower() for role in ROLES}
+_LIMBS = declared(Settings)["limbs"].options
 
 
 def _stamp(group: Any, _: Any) -> None:
@@ -19,13 +22,11 @@ def _stamp(group: Any, _: Any) -> None:
 class PoiseControls(bpy.types.PropertyGroup):
     __annotations__ = {
         "format": IntProperty(),
-        "limbs": EnumProperty(
-            name="Limbs",
-            description="Which of a control rig's arm and leg controls get the keys",
-            items=(
-                ("fk", "FK", "Key each segment's rotation, and switch the limbs to FK", 0),
-                ("ik", "IK", "Key feet, hands and poles, and switch the limbs to IK", 1),
-            ),
+        "limbs": property_for(
+            Settings,
+            "limbs",
+            # Files hold these by their place in the list.
+            items=[(option, *words) for option, words in _LIMBS.items()],
             update=_stamp,
         ),
         **{

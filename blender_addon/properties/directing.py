@@ -8,7 +8,7 @@ import bpy
 from ...physics_core.ragdoll import EXTRA
 from ...physics_core.scenery import Collider, Prop
 from ...physics_core.skeleton import ROLES
-from ..settings import PUSH_SPEEDS_M_S, ArrowPush, PinSetting, Ref
+from ..settings import PUSH_SPEEDS_M_S, ArrowPush, PinSetting, Ref, WalkSettings
 from .kinds import (
     KEYABLE,
     BoolProperty,
@@ -16,10 +16,10 @@ from .kinds import (
     IntProperty,
     StringProperty,
     choice,
+    property_for,
     ref_in,
     target,
 )
-from .walk import heading_property, speed_property
 
 OTHER_BONE = "other_bone"
 PARTS = (*ROLES, OTHER_BONE)
@@ -151,8 +151,8 @@ class PoiseKeys(bpy.types.PropertyGroup):
     held: BoolProperty(
         name="Held", description="Key this to take hold and let go", default=True, options=KEYABLE
     )
-    speed_m_s: speed_property(options=KEYABLE)
-    heading_rad: heading_property(options=KEYABLE)
+    speed_m_s: property_for(WalkSettings, "speed_m_s", options=KEYABLE)
+    heading_rad: property_for(WalkSettings, "heading_rad", options=KEYABLE)
 
 
 def _swap_defaults(solid: Any, context: Any) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import count
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 import bpy
 from bpy import props
 
-from ...physics_core.controllers import CONTROLLERS
+from ...physics_core.declaring import declared
 from ..settings import Ref
 
 PROPERTIES_FORMAT = 5
@@ -29,20 +31,11 @@ StringProperty = partial(props.StringProperty, override=_OVERRIDE)
 CollectionProperty = partial(props.CollectionProperty, override=_OVERRIDE | {"USE_INSERTION"})
 
 _CHOICES = {
-    **{name: (kind.label, kind.description) for name, kind in CONTROLLERS.items()},
     "published": ("As Published", "The SIMBICON paper's walk, with its own numbers"),
     "brisk": ("Brisk Walk", ""),
     "backward": ("Backward Walk", ""),
     "paper": ("As Published", "Fixed target angles, with feedback on the swinging hip"),
     "pendulum": ("Pendulum", "Adds foot placement and gravity compensation"),
-    "draft": ("Draft", "One pass"),
-    "final": ("Final", "Search where the draft fails"),
-    "here": ("From Here", "Go on from where a stagger ends"),
-    "path": ("On Path", "Walk back to the clip's path"),
-    "protect": ("Protect", "Reach out and guard the head"),
-    "limp": ("Go Limp", "Drop with no muscles"),
-    "action": ("New Action", "An action that plays instead of the source"),
-    "layer": ("NLA Layer", "A strip over the source, whose influence dials the physics in"),
     "automatic": ("Automatic", "If it is in the scenery, or is rendered while none is chosen"),
     "always": ("Always", "Even if it is hidden, or the source passes through it"),
     "never": ("Never", "Characters and props pass through it"),
@@ -59,11 +52,50 @@ def label_of(option: str) -> str:
 
 
 def choice(name: str, description: str, options: tuple[str, ...], default: str = "") -> Any:
-    # Blender stores the number, so one derived from the name survives new options.
-    items = [(o, *_CHOICES.get(o, (label_of(o), "")), _number(o)) for o in options]
+    words = {option: _CHOICES.get(option, (label_of(option), "")) for option in options}
     return EnumProperty(
-        name=name, description=description, items=items, default=default or options[0]
+        name=name, description=description, items=_items(words), default=default or options[0]
     )
+
+
+def property_for(record: type, field: str, **options: Any) -> Any:
+    """The property that a field's declaration describes. `options` are Blender's own."""
+    setting = declared(record)[field]
+    default = setting.tick.start if setting.tick else setting.default
+    own = {"name": setting.label, "description": setting.about, "default": default}
+    if field.endswith("_rad"):
+        own["subtype"] = "ANGLE"
+    if setting.options:
+        own["items"] = _items(setting.options)
+    ends = {"min": setting.least, "max": setting.most, "soft_max": setting.slider_most}
+    own |= {key: end for key, end in ends.items() if end is not None and math.isfinite(end)}
+    make = {str: EnumProperty, bool: BoolProperty, int: IntProperty, float: FloatProperty}
+    return make[setting.kind](**own | options)
+
+
+def with_settings(record: type, **options: dict[str, Any]) -> Callable[[Any], Any]:
+    """Gives a property group a dataclass's settings. `options` are Blender's, by property."""
+
+    def add(group: Any) -> Any:
+        for name, setting in declared(record).items():
+            if tick := setting.tick:
+                group.__annotations__[tick.name] = BoolProperty(
+                    name=tick.label, description=tick.about, **options.get(tick.name, {})
+                )
+            if setting.saved:
+                group.__annotations__[name] = property_for(record, name, **options.get(name, {}))
+        return group
+
+    return add
+
+
+def saved_settings(group: Any, record: type) -> dict[str, Any]:
+    """The values of the properties that `with_settings` added, by field."""
+    return {
+        name: None if each.tick and not getattr(group, each.tick.name) else getattr(group, name)
+        for name, each in declared(record).items()
+        if each.saved
+    }
 
 
 def file_property(name: str, description: str) -> Any:
@@ -114,5 +146,6 @@ def add_row(rows: Any, stem: str) -> Any:
     return row
 
 
-def _number(option: str) -> int:
-    return int.from_bytes(option.encode(), "big") % 32749
+def _items(options: Mapping[str, tuple[str, str]]) -> list[tuple[str, str, str, int]]:
+    # Blender stores the number, so one derived from the name survives new options.
+    return [(o, *words, int.from_bytes(o.encode(), "big") % 32749) for o, words in options.items()]

@@ -11,14 +11,14 @@ from ...physics_core.storage.presets import muscle_styles
 from ..scene.cast import cast_of
 from ..settings import ContactSpan, Ref, Settings
 from .control_rig import saved_controls
-from .kinds import PROPERTIES_FORMAT, ref_in, ref_to, region_property
+from .kinds import PROPERTIES_FORMAT, ref_in, ref_to, region_property, saved_settings
 from .policy_path import saved_policy
 from .ragdoll import saved_edits
 from .references import problems
 
 
 def muscles_of(saved: Any) -> MuscleStyle:
-    custom = MuscleStyle(saved.stiffness, saved.damping_ratio, saved.sway)
+    custom = MuscleStyle(**saved_settings(saved, MuscleStyle))
     return muscle_styles().get(saved.muscles, custom)
 
 
@@ -34,17 +34,10 @@ def settings_of(armature: Any) -> Settings:
     others += [ref_in(row, "armature") for row in saved.others if row.enabled]
     limbs, control_bones = saved_controls(armature)
     return Settings(
+        **saved_settings(saved, Settings),
         action=saved.action.name if saved.action else None,
         frames=(saved.frame_start, saved.frame_end) if saved.use_range else None,
-        controller=saved.controller,
         muscles=muscles_of(saved),
-        assist=saved.assist,
-        effort=saved.effort,
-        seed=saved.seed,
-        resume=saved.resume,
-        mass_kg=saved.mass_kg if saved.use_mass else None,
-        leg_m=saved.leg_m if saved.use_size else None,
-        floor_z=saved.floor_z if saved.use_floor else None,
         contacts=tuple(
             ContactSpan(span.foot, span.frame_start, span.frame_end, span.planted)
             for span in saved.contacts
@@ -55,23 +48,10 @@ def settings_of(armature: Any) -> Settings:
         controls=ref_in(saved, "controls"),
         use_assist_keys=True,
         animated=tuple(r for r in REGIONS if getattr(saved, region_property("animated", r))),
-        fall=saved.fall,
         get_ups=tuple(filter(None, (ref_in(row, "action") for row in saved.get_ups))),
-        lie_s=saved.lie_s,
-        loop=saved.loop,
-        keep_closed=saved.keep_closed,
-        in_place=saved.in_place,
         others=tuple(dict.fromkeys(filter(None, others))),
         span=(saved.span_start, saved.span_end) if saved.use_span else None,
-        blend_s=saved.blend_s,
-        time_scale=saved.time_scale if saved.use_time_scale else None,
         scenery=ref_in(saved, "scenery"),
-        auto_scenery=saved.auto_scenery,
-        endless_floor=saved.endless_floor,
-        use_scene_gravity=saved.use_scene_gravity,
-        use_fields=saved.use_fields,
-        output=saved.output,
-        reduce_mm=saved.reduce_mm if saved.use_reduce else None,
         limbs=limbs,
         control_bones=control_bones,
         ragdoll=saved_edits(armature),

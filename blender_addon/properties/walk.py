@@ -13,50 +13,21 @@ from ..settings import WalkSettings
 from .kinds import (
     BoolProperty,
     CollectionProperty,
-    FloatProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
     add_row,
     choice,
     ref_in,
+    saved_settings,
     target,
+    with_settings,
 )
 
 CUSTOM_GAIT = "custom"
 
 
-def speed_property(**options: Any) -> Any:
-    about = "In metres a physical second; 0 stands. One that the gait cannot keep is clamped"
-    return FloatProperty(
-        name="Speed (m/s)", description=about, default=1.2, min=0, soft_max=5, **options
-    )
-
-
-def heading_property(**options: Any) -> Any:
-    about = "The way it faces, anticlockwise from how it starts"
-    return FloatProperty(name="Heading", description=about, subtype="ANGLE", **options)
-
-
-def _with_dials(kind: type) -> Any:
-    """Gives a property group a number for each of a dataclass's dials."""
-
-    def add(group: Any) -> Any:
-        for name, dial in dials(kind).items():
-            group.__annotations__[name] = FloatProperty(
-                name=dial.label,
-                description=dial.about,
-                default=getattr(kind, name),
-                min=dial.least,
-                max=dial.most,
-                subtype="ANGLE" if name.endswith("_rad") else "NONE",
-            )
-        return group
-
-    return add
-
-
-@_with_dials(GaitState)
+@with_settings(GaitState)
 class PoiseGaitState(bpy.types.PropertyGroup):
     label: StringProperty(name="Name")  # `name` has to be unique, and never change.
     until_contact: BoolProperty(
@@ -64,7 +35,7 @@ class PoiseGaitState(bpy.types.PropertyGroup):
     )
 
 
-@_with_dials(GaitStyle)
+@with_settings(GaitStyle)
 class PoiseGait(bpy.types.PropertyGroup):
     label: StringProperty(name="Name")
     method: choice("Method", "How the swinging leg is aimed", METHODS, GaitStyle.method)
@@ -84,12 +55,10 @@ def _is_another(walk: Any, candidate: Any) -> bool:
     return bool(candidate != walk.id_data)
 
 
+@with_settings(WalkSettings)
 class PoiseWalk(bpy.types.PropertyGroup):
     gait: choice("Gait", "How it moves", (*GAITS, CUSTOM_GAIT))
     custom: PointerProperty(type=PoiseGait)
-    use_speed: BoolProperty(name="Set Speed", description="Replace the gait's own speed")
-    speed_m_s: speed_property()
-    heading_rad: heading_property()
     curve: target("curve", "Curve", "It starts on this curve and follows it", poll=_is_curve)
     curve_name: StringProperty()
     mark: target("mark", "Mark", "It stops at this object", poll=_is_another)
@@ -107,11 +76,13 @@ class PoiseWalk(bpy.types.PropertyGroup):
                 gait = stored_gait(self.custom)
             except InputError as refusal:  # It must not stop another controller.
                 gait, fault = GAITS[0], str(refusal)
+        plain = saved_settings(self, WalkSettings)
+        if self.use_speed:
+            plain["speed_m_s"] = _as_typed(self.speed_m_s)
         return WalkSettings(
+            **plain,
             gait=gait,
             gait_fault=fault,
-            speed_m_s=_as_typed(self.speed_m_s) if self.use_speed else None,
-            heading_rad=self.heading_rad,
             use_speed_keys=True,
             use_heading_keys=True,
             curve=ref_in(self, "curve"),

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ..controllers import CONTROLLERS
-from ..directing import FALLS, MOST_STRENGTH, REGIONS
+from ..declaring import declared
+from ..directing import MOST_STRENGTH, REGIONS
 from ..files import schema
 from ..files.schema import Check, expect, inside
 from ..maths.rotations import Array
 from ..policy import POLICY_FORMAT
 from ..policy_spaces import ACTION, OBSERVATION
 from ..scenery import FIELD_KINDS
-from ..shot import EFFORTS, RESUMES
-from ..walk import GaitState, GaitStyle, dials
+from ..shot import MuscleStyle, Shot
+from ..walk import GaitState, GaitStyle
 
 _MOST_LINKS = 126
 """PyBullet holds 128, and two are toes."""
@@ -38,6 +38,14 @@ def _array(*shape: int | None, least: float = -math.inf, most: float = math.inf)
         expect(within, key, f"has a value outside {least:g} to {most:g}")
 
     return check
+
+
+def _settings(record: type) -> dict[str, Check]:
+    return {
+        name: schema.one_of(*s.options) if s.options else schema.number(s.least, s.most)
+        for name, s in declared(record).items()
+        if s.kind is not bool
+    }
 
 
 _FROM_ZERO = schema.number(0)
@@ -66,7 +74,7 @@ FIELD_CHECKS: dict[str, dict[str, Check]] = {
         "positions_m": _array(None, None, 3),
     },
     "Motion": {"rotations": _array(None, 3, 3, least=-1.001, most=1.001), "positions_m": _POINTS},
-    "MuscleStyle": dict.fromkeys(("stiffness", "damping_ratio", "sway"), _FROM_ZERO),
+    "MuscleStyle": _settings(MuscleStyle),
     "Push": {"start_s": _FROM_ZERO, "duration_s": schema.positive},
     "ContactOverride": {"foot": schema.one_of("foot.L", "foot.R")},
     "Keys": {
@@ -83,19 +91,10 @@ FIELD_CHECKS: dict[str, dict[str, Check]] = {
     },
     "Prop": {"vertices_m": _POINTS, "friction": _SHARE, "bounce": _SHARE},
     "Field": {"kind": schema.one_of(*FIELD_KINDS), "strength_n": _array(None)},
-    **{
-        kind.__name__: {name: schema.number(d.least, d.most) for name, d in dials(kind).items()}
-        for kind in (GaitState, GaitStyle)
-    },
+    "GaitState": _settings(GaitState),
+    "GaitStyle": _settings(GaitStyle),
     "Walk": {"speed_m_s": _array(None, least=0), "heading_rad": _array(None), "path_m": _POINTS},
-    "Shot": {
-        "controller": schema.one_of(*CONTROLLERS),
-        "effort": schema.one_of(*EFFORTS),
-        "resume": schema.one_of(*RESUMES),
-        "fall": schema.one_of(*FALLS),
-        "animated": schema.items(schema.one_of(*REGIONS)),
-        **dict.fromkeys(("assist", "seed", "lie_s"), _FROM_ZERO),
-    },
+    "Shot": {**_settings(Shot), "animated": schema.items(schema.one_of(*REGIONS))},
     "Layer": {"weights": _array(None, None), "biases": _array(None)},
     "Policy": {
         "format": schema.one_of(POLICY_FORMAT),
