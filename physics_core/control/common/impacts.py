@@ -6,7 +6,7 @@ import numpy as np
 
 from ...dynamics.rigid_body import Model
 from ...ragdoll import as_vector
-from ...scene.sensors import Touch
+from ...scene.sensors import Senses, Touch
 from ...shot import TICK_S, Push
 
 _FAINTEST_M_S = 0.006
@@ -23,6 +23,11 @@ Brushed = tuple[tuple[int, float], ...]
 def brushed(before: Brushed, touches: tuple[Touch, ...], time_s: float) -> Brushed:
     now = {touch.body: time_s + _BRUSHED_S for touch in touches if touch.obstructs}
     return tuple(({body: until_s for body, until_s in before if until_s > time_s} | now).items())
+
+
+def caught_bodies(senses: Senses, brushed: Brushed) -> tuple[int, ...]:
+    """Those that a pin holds or an obstacle blocks."""
+    return senses.pinned + tuple(body for body, _ in brushed)
 
 
 def with_touches(

@@ -14,7 +14,6 @@ from ...shot import TICK_S
 
 _LEAN_SHARES = {"pelvis": 0.35, "spine": 0.7, "chest": 1.0, "head": 0.8}
 _TWIST_SHARES = {"pelvis": 1.0, "spine": 0.7, "thigh": 0.5, "shin": 0.5, "foot": 0.0}
-_DROOP_SHARES = {"spine": 0.15, "chest": 0.35, "head": 1.0, "thigh": -0.4, "shin": 0.4}
 _LEG_SHARES = {"thigh": 0.7, "shin": 0.7, "foot": 1.0}
 _ARM_SHARES = {"upper_arm": 1.0, "forearm": 0.85, "hand": 0.85}
 _ARMS_OUT_RAD_M, _MOST_ARMS_OUT_RAD = 2.0, 0.7
@@ -25,7 +24,6 @@ _RAISING_RATE, _LOWERING_RATE = 11.0, 4.5
 class Posture:
     def __init__(self, model: Model) -> None:
         parts, self._model, self._size = model.parts, model, model.size
-        self._droop_shares = np.array([_DROOP_SHARES.get(part, 0.0) for part in parts])
         self._lean_shares = np.array([_LEAN_SHARES.get(part, 0.0) for part in parts])
         self._twist_shares = np.array([_TWIST_SHARES.get(part, 0.35) for part in parts])
         self._chest, self._arms = model.spec.index("chest"), model.spec.pair("upper_arm")
@@ -43,11 +41,6 @@ class Posture:
         """How far the arms are spread [rad] a tick later."""
         wanted = self.spread_rad(unsteadiness_m)
         return ease(now, wanted, _RAISING_RATE if wanted > now[0] else _LOWERING_RATE, TICK_S)
-
-    def drooped(self, target: Target, weakness: float) -> Target:
-        """The head hangs and the back rounds, as they do before a faint."""
-        turn = np.outer((-0.8 * weakness, 0, 0), target.rotations[0, :, 0])
-        return target.bent(self._droop_shares, turn)
 
     def bent_at_once(self, target: Target, lean: Array, angles: list[float]) -> Target:
         """Like `bent`, in one rotation a body. `angles` are four `Eased`, end to end: more lean

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Sequence
 from typing import Self
 
-from ...dynamics.muscles import Actuator, Errors
+from ...dynamics.muscles import Actuator
 from ...dynamics.rigid_body import Dynamics, State
 from ...dynamics.self_collision import Pairs
 from ...maths import plane
@@ -14,13 +14,13 @@ from ...maths.signals import ease
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses
 from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S, ticks_in
+from ..behaviours.registry import with_behaviours
 from ..common import goal_offsets
 from ..common.base import Command
 from ..common.hit_reaction import Startle, startle
-from ..common.impacts import brushed, with_touches
+from ..common.impacts import brushed, caught_bodies, with_touches
 from ..common.part import Part
-from ..common.strength import exert, pull_of, yielding_to
-from ..whole_body.solver import Problem
+from ..common.plan import TickPlan, solve_plan
 from . import leg_targets
 from .foot_placement import Pendulum
 from .leg_targets import Footwork
@@ -113,7 +113,11 @@ class Walker:
         target = self.part.posture.bent(
             walking.upper_body.target(stride, swings), lean, STILL, stride.arms_out
         )
-        return self._solve(now, work, target, felt, senses)
+        unsteadiness_m = abs(stride.upset_m) - _UPSET * self._body.leg_m
+        stride.arms_out = self.part.posture.arms_out(stride.arms_out, unsteadiness_m)
+        plan = self._plan(time_s, now, work, target, felt.tone, senses)
+        command, stride.strain = solve_plan(plan, stride.strain)
+        return command
 
     @property
     def _pendulum(self) -> Pendulum:
@@ -250,22 +254,34 @@ class Walker:
         pull = paper.pull(self.part.muscles, stride, now._replace(dynamics=dynamics), upper)
         return Command(self._actuator.torques_nm(dynamics, pull, None, paper.wirings[stride.swing]))
 
-    def _solve(
-        self, now: Situation, work: Footwork, target: Target, felt: Startle, senses: Senses
-    ) -> Command:
-        part, stride, maker, dynamics = self.part, self.stride, self._walking.tasks, now.dynamics
-        unsteadiness_m = abs(stride.upset_m) - _UPSET * self._body.leg_m
-        stride.arms_out = part.posture.arms_out(stride.arms_out, unsteadiness_m)
-        if now.cue.weakened:
-            target = part.posture.drooped(target, 1 - now.cue.spine)
-        cue = yielding_to(part, now.cue, senses.pinned + tuple(body for body, _ in stride.brushed))
-
-        errors = Errors.between(part.model, dynamics.state, target.state)
+    def _plan(
+        self,
+        time_s: float,
+        now: Situation,
+        work: Footwork,
+        target: Target,
+        tone: float,
+        senses: Senses,
+    ) -> TickPlan:
+        stride, maker, dynamics = self.stride, self._walking.tasks, now.dynamics
         contacts, toe_levers_m = maker.contacts(now.feet, work.legs)
+        draft = TickPlan(
+            part=self.part,
+            time_s=time_s,
+            dynamics=dynamics,
+            target=target,
+            gains=self._walking.gains,
+            tone=tone,
+            cue=now.cue,
+            contacts=contacts,
+            toe_levers_m=toe_levers_m,
+            caught=caught_bodies(senses, stride.brushed),
+        )
+        plan, grounded = with_behaviours(draft), len(contacts.bodies) > 0
         knees, stops = maker.knees(dynamics, work.legs)
-        tone = max(felt.tone * cue.spine**2, 0.05)
-        tasks = [
-            maker.trunk(target, errors, tone, grounded=len(contacts.bodies) > 0),
+        plan.stops.append(stops)
+        plan.tasks += [
+            maker.trunk(plan.target, plan.errors, plan.trunk_tone, grounded=grounded),
             maker.soles(dynamics, now.feet, work.legs),
             maker.feet(dynamics, work.legs),
             knees,
@@ -273,14 +289,8 @@ class Walker:
         if work.pressure_m is not None and work.rise:
             foot = now.feet[stride.stance]._replace(ground_m=stride.ground_m)
             point_m = work.pressure_m.real, work.pressure_m.imag, foot.height_at_m(work.pressure_m)
-            tasks.append(maker.support(dynamics, point_m, work.rise.acceleration_m_s2))
-        pull = pull_of(part, self._walking.gains, dynamics.state, errors, felt.tone, cue)
-        limits = [stops, part.limits.tasks(dynamics.state)]
-        problem = Problem(dynamics, pull, target.turning, contacts, None, tasks, limits)
-        solution = exert(problem, target, cue, stride.strain)
-        stride.strain = solution.strain
-        toes_nm = tuple((toe_levers_m @ solution.forces_n[:, 2]).tolist())
-        return Command(solution.torques_nm, _STEPS_PER_TICK, None, toes_nm)
+            plan.tasks.append(maker.support(dynamics, point_m, work.rise.acceleration_m_s2))
+        return plan
 
 
 def _outside_m(now: Situation) -> complex:

@@ -5,24 +5,24 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ...dynamics.muscles import Errors
 from ...dynamics.rigid_body import Dynamics, State
 from ...maths.rotations import Array
 from ...maths.signals import Eased
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses, Surface
-from ...shot import GRAVITY_M_S2, PHYSICS_HZ, TICK_HZ
+from ...shot import GRAVITY_M_S2
+from ..behaviours.registry import with_behaviours
 from ..common import goal_offsets
 from ..common.base import Command
 from ..common.hit_reaction import Startle, startle
+from ..common.impacts import caught_bodies
 from ..common.keyed_inputs import Cue
-from ..common.strength import exert, pull_of, yielding_to
+from ..common.plan import TickPlan, solve_plan
 from ..footsteps.capture_point import advance_clock, plan_steps
 from ..footsteps.leg_reach import LegReach
 from ..footsteps.state import Feeling, Gait
 from ..terrain.foothold_search import Finder
 from ..whole_body.assist import Allowance
-from ..whole_body.solver import Problem
 from .base import Tracker, com_errors
 from .setup import BipedSetup
 from .support_contacts import Bearing, Footing
@@ -70,7 +70,9 @@ class BipedTracker(Tracker):
             )
             feeling = now.feeling._replace(support_m=bearing.outline_m)
             now = now._replace(bearing=bearing, feeling=feeling)
-        return self._serve(now, intent, senses)
+        command, strain = solve_plan(self._plan(time_s, now, intent, senses), self.memory.strain)
+        self._remember(now, intent, senses, strain)
+        return command
 
     def _sense(self, time_s: float, state: State, senses: Senses) -> Situation:
         part, memory, ground = self.part, self.memory, senses.ground
@@ -128,53 +130,55 @@ class BipedTracker(Tracker):
         astray = feeling.com_error_m, feeling.com_error_m_s
         return reach.next(part.model, now.target, astray, now.gait.feet, unsteadiness_m)
 
-    def _serve(self, now: Situation, intent: Intent, senses: Senses) -> Command:
-        """The torques that take the body to its targets. It leaves the next `memory`."""
-        part, memory, ground, find = self.part, self.memory, senses.ground, now.feeling.footprint
-        setup = part.prepared(BipedSetup)
-        model, footfalls, terrain = part.model, part.footfalls, memory.terrain
-        gait, cue, dynamics, felt = now.gait, now.cue, now.dynamics, now.felt
-        state, footing, bearing = dynamics.state, now.footing, now.bearing
-        target, pressure_m, rise, reach, arms_out = intent
+    def _plan(self, time_s: float, now: Situation, intent: Intent, senses: Senses) -> TickPlan:
+        part, terrain, setup = self.part, self.memory.terrain, self.part.prepared(BipedSetup)
+        gait, dynamics, footing, rise = now.gait, now.dynamics, now.footing, intent.rise
         rise[2] += terrain.level[2] + terrain.carriage.acceleration_m_s2[2]
-        if cue.weakened:
-            target = part.posture.drooped(target, 1 - cue.spine)
-            rise[0] -= cue.sagging_m * model.size
-        cue = yielding_to(part, cue, senses.pinned + tuple(body for body, _ in memory.brushed))
-
-        errors = Errors.between(model, state, target.state)
-        hinges, knee_stops = setup.tasks.knees(state, target, errors)
-        stops = [knee_stops, part.limits.tasks(state)]
-        tone, grounded = felt.tone * cue.spine**2, bool(bearing.outline_m)
-        wishes = [
-            setup.tasks.centre_of_mass(state, target, gait, now.feeling, pressure_m, rise),
-            setup.tasks.soles(dynamics, footing, gait),
-            setup.tasks.orientations(target, errors, reach, max(tone, 0.05), grounded),
+        if now.cue.weakened:
+            rise[0] -= now.cue.sagging_m * part.model.size
+        draft = TickPlan(
+            part=part,
+            time_s=time_s,
+            dynamics=dynamics,
+            target=intent.target,
+            gains=self._gains,
+            tone=now.felt.tone,
+            cue=now.cue,
+            contacts=now.bearing.contacts,
+            toe_levers_m=now.bearing.toe_levers_m,
+            allowance=now.allowance,
+            caught=caught_bodies(senses, self.memory.brushed),
+        )
+        plan, maker, state = with_behaviours(draft), setup.tasks, dynamics.state
+        target, errors, grounded = plan.target, plan.errors, bool(now.bearing.outline_m)
+        hinges, knee_stops = maker.knees(state, target, errors)
+        plan.stops.append(knee_stops)
+        plan.tasks += [
+            maker.centre_of_mass(state, target, gait, now.feeling, intent.pressure_m, rise),
+            maker.soles(dynamics, footing, gait),
+            maker.orientations(target, errors, intent.reach, plan.trunk_tone, grounded),
             hinges,
         ]
-        if not footfalls.on_feet[gait.tick]:
+        if not part.footfalls.on_feet[gait.tick]:
             resting = part.reference.resting[gait.tick]
-            wishes.append(setup.tasks.resting(dynamics, footing, resting, setup.soles.touching_m))
-        pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
-        problem = Problem(
-            dynamics, pull, target.turning, bearing.contacts, now.allowance, wishes, stops
-        )
-        solution = exert(problem, target, cue, memory.strain)
+            plan.tasks.append(maker.resting(dynamics, footing, resting, setup.soles.touching_m))
+        return plan
 
-        advance_clock(gait, footfalls)
+    def _remember(self, now: Situation, intent: Intent, senses: Senses, strain: Array) -> None:
+        terrain, ground, find = self.memory.terrain, senses.ground, now.feeling.footprint
+        advance_clock(now.gait, self.part.footfalls)
         if ground and now.under and find:
-            terrain = setup.underfoot.next(terrain, dynamics, now.under, gait, ground, find)
-        self.memory = memory._replace(
-            gait=gait,
+            underfoot = self.part.prepared(BipedSetup).underfoot
+            terrain = underfoot.next(terrain, now.dynamics, now.under, now.gait, ground, find)
+        self.memory = self.memory._replace(
+            gait=now.gait,
             terrain=terrain,
-            reach=reach,
-            arms_out=arms_out,
+            reach=intent.reach,
+            arms_out=intent.arms_out,
             capture_error_m=now.capture_error_m,
-            strain=solution.strain,
+            strain=strain,
             off_balance_m=now.off_balance_m,
         )
-        toes_nm = tuple((bearing.toe_levers_m @ solution.forces_n[:, 2]).tolist())
-        return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, toes_nm)
 
     def _feeling(
         self,

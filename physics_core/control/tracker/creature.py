@@ -12,13 +12,15 @@ from ...maths.rotations import UP, Array
 from ...maths.signals import ease
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses, Surface, level_floor
-from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S
+from ...shot import TICK_HZ, TICK_S
+from ..behaviours.registry import with_behaviours
 from ..common import goal_offsets
 from ..common.base import Command
 from ..common.hit_reaction import startle
-from ..common.strength import exert, pull_of
+from ..common.impacts import caught_bodies
+from ..common.plan import TickPlan, solve_plan
 from ..terrain.foothold_search import DEEPEST_STEP_M
-from ..whole_body.solver import Contacts, Problem, Tasks, cones
+from ..whole_body.solver import Contacts, Tasks, cones
 from .base import Tracker, com_errors
 from .creature_steps import Paw, Paws
 from .setup import paws_of
@@ -74,21 +76,30 @@ class CreatureTracker(Tracker):
             np.ones(len(balls)),
             cones(under.normals[balls], under.frictions[balls]),
         )
-        errors = Errors.between(model, state, target.state)
         allowance = self._allowance(gait, felt, cue, abs(off_balance_m) * gait.shaken)
         place_m = legs.base_m(paws) - complex(*nudge[0, goal_offsets.CAPTURE_M])
         place_m -= complex(*senses.steady_n[:2]) / (model.mass_kg * part.rates[tick] ** 2)
         rise_m = nudge[0, goal_offsets.RISE_M] - cue.sagging_m * model.size
-        pull = pull_of(part, self._gains, state, errors, felt.tone, cue)
         held = (0.02 if not len(balls) and not allowance else 1.0) * max(felt.alertness, 0.05)
-        wishes = [
+        draft = TickPlan(
+            part=part,
+            time_s=time_s,
+            dynamics=dynamics,
+            target=target,
+            gains=self._gains,
+            tone=felt.tone,
+            cue=cue,
+            contacts=contacts,
+            allowance=allowance,
+            caught=caught_bodies(senses, memory.brushed),
+        )
+        plan = with_behaviours(draft)
+        plan.tasks += [
             self._body(state, target, np.array([place_m.real, place_m.imag, rise_m]), held),
-            self._trunk(target, errors, dynamics, under, paws, felt.tone),
+            self._trunk(plan.target, plan.errors, dynamics, under, paws, plan.tone),
             self._paws(dynamics, anchors, behind, paws, heights_m, under),
         ]
-        stops = [part.limits.tasks(state)]
-        problem = Problem(dynamics, pull, target.turning, contacts, allowance, wishes, stops)
-        solution = exert(problem, target, cue, memory.strain)
+        command, strain = solve_plan(plan, memory.strain)
 
         gait.clock = min(gait.clock + 1, part.reference.ticks - 1.0)
         if senses.ground is not None:
@@ -100,11 +111,11 @@ class CreatureTracker(Tracker):
             gait=gait,
             terrain=terrain,
             capture_error_m=capture_error_m,
-            strain=solution.strain,
+            strain=strain,
             off_balance_m=off_balance_m,
             paws=paws,
         )
-        return Command(solution.torques_nm, PHYSICS_HZ // TICK_HZ, solution.assist, ())
+        return command
 
     def _paws_behind(self, dynamics: Dynamics, tick: int) -> tuple[Array, Array]:
         """Each paw as a blend of its lowest balls; and the clip's less the real, with two rates."""

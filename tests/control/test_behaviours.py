@@ -1,0 +1,54 @@
+"""A behaviour is a class and an entry in one list, and acts on its region for its time."""
+
+import numpy as np
+import pytest
+
+from poise.physics_core.control.behaviours.base import Addition, Behaviour
+from poise.physics_core.control.behaviours.registry import BEHAVIOURS
+from poise.physics_core.maths import rotations as rot
+from poise.physics_core.simulation import simulate
+from shots import learned, standing
+
+START_S, END_S, LIFT_RAD = 0.5, 1.3, 0.7
+SHOTS = {
+    "tracker": lambda: standing(2.4),
+    "simbicon": lambda: standing(2.4, controller="simbicon"),
+    "learned": lambda: learned(2.4),
+}
+
+
+class LiftingAnArm(Behaviour):
+    """It asks to bend every body, so that only its region can confine it."""
+
+    regions = ("arm.L",)
+
+    def is_active(self, plan):
+        return START_S <= plan.time_s < END_S
+
+    def addition(self, plan):
+        forward = plan.target.rotations[0, :, 1]
+        return Addition(bend=(np.ones(plan.part.model.count), np.outer((LIFT_RAD, 0, 0), forward)))
+
+
+@pytest.fixture
+def add():
+    before = BEHAVIOURS.copy()
+    yield BEHAVIOURS.append
+    BEHAVIOURS[:] = before
+
+
+@pytest.mark.parametrize("controller", SHOTS)
+def test_a_new_behaviour_moves_its_region_for_its_time(controller, add):
+    shot = SHOTS[controller]()
+    plain = simulate(shot).clip
+    add(LiftingAnArm)
+    take = simulate(shot)
+    apart_rad = rot.length(rot.to_vector(take.clip.rotations @ rot.inverse(plain.rotations)))
+    left, right, chest = map(shot.ragdoll.index, ("upper_arm.L", "upper_arm.R", "chest"))
+    before, during = plain.times_s < START_S, int(END_S * plain.rate_hz)
+
+    assert take.fell_at_s is None
+    assert np.array_equal(take.clip.rotations[before], plain.rotations[before])
+    assert apart_rad[during, left] == pytest.approx(LIFT_RAD, abs=0.2)
+    assert apart_rad[during, [right, chest]].max() < 0.15
+    assert apart_rad[-1, left] < 0.15
