@@ -10,10 +10,9 @@ from itertools import islice
 
 import numpy as np
 
-from ..control.common.base import Carried, Controller
+from ..control.common.base import Carried, Controller, Phase
 from ..control.common.part import Part
-from ..control.falls.falling import Falling
-from ..control.simbicon.controller import Walker
+from ..control.common.standing import is_down
 from ..control.terrain.ground_frame import Carriage
 from ..control.tracker.base import Tracker
 from ..control.tracker.terrain_adaptation import Terrain
@@ -32,7 +31,7 @@ from ..staging.stage import NO_ASSIST, Actor, Moment, Stage
 from ..staging.treadmill import belt_pace
 from .factories import FACTORIES
 from .substepping import LiveStage, Pushes
-from .transitions import is_down, next_controller
+from .transitions import next_controller
 
 _BLEW_UP = "The simulation blew up; lower the forces, or shorten or thicken the ragdoll's chains."
 _SETTLED_M = 0.025
@@ -144,8 +143,8 @@ def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
 def _ignored(actor: Actor) -> Pairs:
     """The pairs that the clip brings together; off the clip, those that have yet to part."""
     part, clock = actor.controller.part, actor.controller.clock
-    if isinstance(actor.controller, Walker):
-        return actor.controller.passing | part.reference.overlaps[0]
+    if (passing := actor.controller.passing) is not None:
+        return passing | part.reference.overlaps[0]
     if clock is None:
         return still_overlapping(part.model, actor.state, actor.ignored)
     return part.reference.overlaps[min(int(clock), part.reference.ticks - 1)]
@@ -154,7 +153,7 @@ def _ignored(actor: Actor) -> Pairs:
 def _has_fallen(controller: Controller, time_s: float, state: State, senses: Senses) -> bool:
     part = controller.part
     if part.shot.kind.balances:
-        return isinstance(controller, Falling)
+        return controller.phase is Phase.FALLING
     under = (senses.ground or level_floor)(state.com_m[None], 3 * part.model.size)
     height_m = state.com_m[2] - under.heights_m[0]
     return is_down(part, time_s * TICK_HZ, state, height_m)
@@ -165,7 +164,7 @@ def _limited(controller: Controller) -> Controller:
     if not isinstance(controller, Tracker):
         return controller
     part, direction = controller.part, controller.direction
-    if direction.limited or not controller.memory.gait.shaken or part.shot.assist == 0:
+    if direction.limited or not controller.is_disturbed or part.shot.assist == 0:
         return controller
     if part.needed is None:
         part.needed = _rehearse(part)

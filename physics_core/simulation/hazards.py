@@ -8,8 +8,8 @@ from contextlib import closing
 
 import numpy as np
 
+from ..control.common.base import Phase
 from ..control.common.part import Part
-from ..control.falls.airborne import Adrift
 from ..control.terrain.foothold_search import DEEPEST_STEP_M
 from ..engine.survey import Survey
 from ..maths import signals
@@ -34,7 +34,7 @@ def hazards(
 ) -> Iterator[Hazard]:
     """The likeliest for each fall that has one, and each stand of the clip on what is not there."""
     hangs = any(pin.held[0] for pin in part.shot.pins)
-    if isinstance(actors[0].controller, Adrift) and not hangs:
+    if actors[0].controller.phase is Phase.ADRIFT and not hangs:
         with closing(Survey(stage.setting)) as survey:
             gap_m = _feet_m(part, actors[0]) - _ground_m(survey, actors[0])
         if gap_m < _DEEPEST_M:

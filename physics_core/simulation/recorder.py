@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from array import array
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
+from ..control.common.base import Phase
 from ..control.common.part import Part
-from ..control.falls.airborne import Adrift
-from ..control.falls.falling import Falling
-from ..control.falls.get_up_start import Gathering
 from ..control.learned import clip_match
-from ..control.simbicon.controller import Walker
 from ..control.simbicon.setup import WalkerPart
-from ..control.tracker.base import Tracker
 from ..diagnosis.pose_error import pose_error_m
 from ..maths import rotations as rot
 from ..maths.rotations import Array
@@ -63,10 +59,11 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
     clip = replace(clip, positions_m=clip.positions_m + offsets_m[:, None])
     force, torque = rot.length(np.array([actor.assist for actor in actors[1:]])).T
     force = force / (part.model.mass_kg * GRAVITY_M_S2)
-    falls_s = _beginnings_s(actors, Falling, Gathering) if shot.kind.balances else ()
+    falls_s = _beginnings_s(actors, Phase.FALLING) if shot.kind.balances else ()
     falls_s = falls_s or (() if fell_at_s is None else (fell_at_s,))
     steps_s, hits_s = _steps_and_hits_s(actors)
     walks = not shot.kind.plays_clip
+    planted = np.array([each.controller.planted for each in actors]) if walks else reference.planted
     return Take(
         clip=clip,
         assist=AssistUse(*map(float, (force.mean(), force.max(), torque.mean(), torque.max()))),
@@ -74,13 +71,13 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         fell_at_s=fell_at_s,
         recovery_steps_s=steps_s,
         floor_m=own_floor_m(part) if shot.floor_m is None else shot.floor_m,
-        planted=(_planted(actors) if walks else reference.planted)[ticks],
+        planted=planted[ticks],
         travel_m_s=as_vector(reference.travel_m_s),
         cpu_s=cpu_s,
         in_place=part.in_place,
         source_times_s=None if walks else _source_times_s(actors, shot.clip, reference),
         falls_s=falls_s,
-        get_ups_s=_beginnings_s(actors, Gathering, Gathering),
+        get_ups_s=_beginnings_s(actors, Phase.GATHERING),
         hits_s=tuple(sorted(hits_s | {push.start_s for push in shot.pushes if any(push.force_n)})),
         toes_rad=toes_rad,
         hazards=tuple(hazards(stage, part, actors, falls_s)),
@@ -120,21 +117,13 @@ def _props(stage: Stage, branches: list[Branch]) -> tuple[Motion, ...]:
     return tuple(map(Motion, clip.rotations.swapaxes(0, 1), clip.positions_m.swapaxes(0, 1)))
 
 
-def _beginnings_s(actors: list[Actor], kind: type, unless_after: type) -> tuple[float, ...]:
-    """When a controller of this kind took over."""
-    controllers = [actor.controller for actor in actors]
+def _beginnings_s(actors: list[Actor], phase: Phase) -> tuple[float, ...]:
+    """When the character entered this phase. To lie down again from gathering is no new fall."""
+    phases = pairwise(actor.controller.phase for actor in actors)
     return tuple(
         tick * TICK_S
-        for tick in range(1, len(actors))
-        if isinstance(controllers[tick], kind)
-        and not isinstance(controllers[tick - 1], (kind, unless_after))
-    )
-
-
-def _planted(actors: list[Actor]) -> Array:
-    controllers = (actor.controller for actor in actors)
-    return np.array(
-        [c.stride.planted if isinstance(c, Walker) else (False, False) for c in controllers]
+        for tick, (before, now) in enumerate(phases, 1)
+        if now is phase and before not in (phase, Phase.GATHERING)
     )
 
 
@@ -143,32 +132,23 @@ def _steps_and_hits_s(actors: list[Actor]) -> tuple[tuple[float, ...], set[float
     hits_s: set[float] = set()
     for _, run in groupby((actor.controller for actor in actors), type):
         *_, last = run
-        if isinstance(last, Tracker):
-            memory = last.memory
-            steps_s += [memory.began_s + time_s for time_s in memory.gait.landings_s]
-            hits_s |= {hit.start_s for hit in memory.hits}
-        elif isinstance(last, Walker):
-            steps_s += last.stride.landings_s
-            hits_s |= {hit.start_s for hit in last.stride.hits}
+        steps_s += last.events.recovery_steps_s
+        hits_s.update(last.events.hits_s)
     return tuple(steps_s), hits_s
 
 
 def _source_times_s(actors: list[Actor], source: Clip, reference: Reference) -> Array | None:
     controllers = [actor.controller for actor in actors]
-    shaken = any(
-        isinstance(each, Adrift) or (isinstance(each, Tracker) and each.memory.gait.shaken)
-        for each in controllers
-    )
+    shaken = any(controller.is_disturbed for controller in controllers)
     retimed = reference.source_ticks
     if not shaken and not actors[-1].fallen and retimed is None:
         return None
     clocks, pace = [0.0], 1.0
     for tick, (actor, controller) in enumerate(zip(actors[1:], controllers[1:], strict=True), 1):
-        calm = isinstance(controller, Tracker) and not controller.memory.gait.shaken
         if actor.fallen:
             pace *= 1 - TICK_S / _WINDING_DOWN_S
             clocks.append(clocks[-1] + pace)
-        elif calm or controller.clock is None:
+        elif controller.is_disturbed is False or controller.clock is None:
             clocks.append(tick)  # as in a take with no hit, to which this part must be equal
         else:
             clocks.append(clocks[-1] + 1 + 0.2 * (controller.clock - clocks[-1] - 1))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import copy
-from typing import NamedTuple, Protocol, Self
+from abc import ABC, abstractmethod
+from enum import Enum, auto
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...dynamics.muscles import Actuator, Errors, Gains
 from ...dynamics.rigid_body import Dynamics, State
+from ...dynamics.self_collision import Pairs
 from ...maths import rotations as rot
 from ...maths.rotations import UP, Array
 from ...reference.trajectory import Target
@@ -38,36 +41,95 @@ class Command(NamedTuple):
     """Whether two steps of the engine will do for a tick, where there is only a level floor."""
 
 
-class Controller(Protocol):
-    @property
-    def part(self) -> Part: ...
+class Phase(Enum):
+    """What a controller is doing with its character."""
+
+    PERFORMING = auto()
+    ADRIFT = auto()
+    FALLING = auto()
+    GATHERING = auto()
+
+
+class Ending(Enum):
+    """Why a controller gives its character up. `rollout.transitions` has what follows each."""
+
+    FELL = auto()
+    CANNOT_STAND = auto()
+    """For now: it hangs, drops or is weak at the knees."""
+    LANDED = auto()
+    RESTED = auto()
+    READY_TO_RISE = auto()
+    ROLLED_AWAY = auto()
+    """From the pose that its get-up starts in."""
+
+
+class Events(NamedTuple):
+    """When things have happened to a controller, in the shot's time."""
+
+    recovery_steps_s: tuple[float, ...] = ()
+    hits_s: tuple[float, ...] = ()
+
+
+class Controller(ABC):
+    """Drives one character. The stepping loop and the recorder ask it what is here."""
+
+    part: Part
+    phase = Phase.PERFORMING
+
+    @abstractmethod
+    def act(self, time_s: float, state: State, senses: Senses) -> Command: ...
+
+    def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
+        """Asked after every tick. None to go on."""
+        return None
+
+    def fork(self) -> Self:
+        """A copy that goes on independently, for rewinding. Extend it for mutable state."""
+        twin = object.__new__(type(self))  # a quarter of the time of `copy.copy`, on every tick
+        twin.__dict__.update(self.__dict__)
+        return twin
 
     @property
     def clock(self) -> float | None:
         """The tick of its part's reference that it is following, if it is following any."""
+        return None
+
+    @property
+    def is_disturbed(self) -> bool | None:
+        """Whether anything has put it off its clip's timing. None if it cannot tell."""
+        return None
 
     @property
     def may_strike(self) -> bool:
         """Whether more than its soles may come down hard, so that it needs shorter steps."""
+        return True
 
-    def act(self, time_s: float, state: State, senses: Senses) -> Command: ...
+    @property
+    def passing(self) -> Pairs | None:
+        """The pairs of its own bodies that may overlap, if it has a gait of its own."""
+        return None
 
-    def fork(self) -> Self:
-        """A copy that goes on independently, for rewinding."""
+    @property
+    def planted(self) -> tuple[bool, ...]:
+        """Whether each foot bears weight, if it has a gait of its own."""
+        return False, False
+
+    @property
+    def events(self) -> Events:
+        return Events()
 
 
-class Muscular:
+class Muscular(Controller):
     """Drives the muscles alone, once a physics step."""
 
-    may_strike = True
+    clock: float | None = None
 
     def __init__(self, part: Part) -> None:
         self.part = part
-        self.clock: float | None = None
         self._actuator = Actuator(part.model)
 
     def fork(self) -> Self:
-        twin = copy.copy(self)
+        twin = super().fork()
         twin._actuator = copy.copy(self._actuator)
         return twin
 

@@ -8,9 +8,10 @@ from ...dynamics.rigid_body import State
 from ...maths import rotations as rot
 from ...maths.rotations import UP, Array
 from ...ragdoll import HUMAN_LEG_M
-from ...scene.sensors import Senses
+from ...scene.sensors import Senses, level_floor
 from ...shot import PHYSICS_HZ, TICK_HZ
-from ..common.base import Command, Muscular
+from ..common.base import Command, Ending, Muscular, Phase
+from ..common.standing import ENOUGH_TO_STAND, FALLEN_TILT_RAD, LIFTED_S, is_down, tilt_rad
 from ..tracker.base import Tracker
 
 _HANGING_TONE, _DROPPING_TONE = 0.2, 1.0
@@ -24,14 +25,19 @@ _WITH_THE_TRUNK = 0.5
 """The share of its tilt that the legs go along with, since swinging against it would add to it."""
 _LANDING_RAD = {"thigh": 0.3, "shin": -0.25, "foot": -0.12}
 """Each part of a leg's pitch from the vertical, ready to land."""
+_STANDING_TILT_RAD = 0.6
+_HIGHEST_LANDING_M = 3.5
+"""Of the centre of mass over the ground. From higher, it does not try to land on its feet."""
 
 
 class Adrift(Muscular):
     """Keeps playing the clip's pose, loosely. `tracker` is the one to go back to."""
 
+    phase, is_disturbed = Phase.ADRIFT, True
+
     def __init__(self, tracker: Tracker, time_s: float) -> None:
         super().__init__(tracker.part)
-        self.tracker, self.since_s = tracker, time_s
+        self.tracker, self._since_s = tracker, time_s
         self.clock = tracker.clock
         self._ready = 0.0
         """From 0 to 1, how far the legs are reaching for the ground."""
@@ -50,6 +56,24 @@ class Adrift(Muscular):
         tones[model.in_arm] *= _ARM_SHARE
         tones[~(model.in_leg | model.in_arm)] /= tone  # the trunk and head stay firm
         return self._drive(state, part.muscles.toward(state, pose), self._gains(tones))
+
+    def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
+        part, model, clock = self.part, self.part.model, self.clock or 0.0
+        standing_on = [touch for touch in senses.touches if touch.supports]
+        tilted_rad = tilt_rad(part, int(clock), state)
+        if not standing_on:
+            dropping = not senses.pinned and state.com_m_s[2] < 0
+            ground = senses.ground or level_floor
+            below = ground(state.com_m[None], _HIGHEST_LANDING_M * model.size)
+            hopeless = tilted_rad > FALLEN_TILT_RAD or below.heights_m[0] == -np.inf
+            return Ending.FELL if dropping and hopeless else None
+        height_m = state.com_m[2] - min(touch.point_m[2] for touch in standing_on)
+        on_feet = all(touch.body in model.paws for touch in standing_on)
+        if not on_feet or is_down(part, clock, state, height_m):
+            held_up = senses.pinned and tilted_rad < FALLEN_TILT_RAD
+            return None if held_up else Ending.FELL
+        weak, early = part.cue(time_s).legs < ENOUGH_TO_STAND, time_s - self._since_s < LIFTED_S
+        return None if weak or early or tilted_rad > _STANDING_TILT_RAD else Ending.LANDED
 
     def _landing_pose(self, state: State) -> Array:
         model, rotations = self.part.model, state.rotations.copy()

@@ -11,8 +11,9 @@ from ...maths import rotations as rot
 from ...maths.rotations import Array
 from ...scene.sensors import Senses
 from ...shot import PHYSICS_HZ
-from ..common.base import Command, Muscular
+from ..common.base import Command, Ending, Muscular, Phase
 from ..common.part import Part
+from ..common.standing import ENOUGH_TO_STAND
 from .protective_pose import guard_pose, guard_tones, sprawl_pose
 
 _LAST_TONE = 0.3
@@ -28,10 +29,13 @@ _DRY_FRICTION_S2 = 2.0
 _SETTLING_AFTER_S, _SETTLING_S, _SETTLED = 1.0, 0.05, 10.0
 """Once the trunk has stopped, that friction grows, as joints take up their slack."""
 _STILL_RAD_S = 0.35
+_SHORTEST_REST_S = 0.1
 _TRUNK = ("pelvis", "spine", "chest", "head")
 
 
 class Falling(Muscular):
+    phase = Phase.FALLING
+
     def __init__(
         self, part: Part, state: State, time_s: float, *, protecting: bool, tone: float = _LAST_TONE
     ) -> None:
@@ -45,7 +49,7 @@ class Falling(Muscular):
         self._sprawling *= part.model.human[1:] * (tone > 0)
         self._landed_s = math.inf
         self._tumbled_s = time_s
-        self.still_s = 0.0
+        self._still_s = 0.0
         """How long it has lain still."""
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
@@ -59,6 +63,12 @@ class Falling(Muscular):
         settled = min(max(calm_s - _SETTLING_AFTER_S, 0) / _SETTLING_S, _SETTLED)
         friction_nm = (1 + settled) * _DRY_FRICTION_S2 * part.inertias_kg_m2
         return command._replace(friction_nm=friction_nm)
+
+    def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
+        """Only a character that tracks a clip can follow a get-up's."""
+        shot, strong = self.part.shot, self.part.cue(time_s).legs >= ENOUGH_TO_STAND
+        rested = self._still_s > max(shot.lie_s, _SHORTEST_REST_S)
+        return Ending.RESTED if shot.kind.tracks and rested and strong else None
 
     def _pose_and_tone(self, time_s: float, state: State, calm_s: float) -> tuple[Array, Array]:
         part, since_s = self.part, time_s - self._since_s
@@ -91,7 +101,7 @@ class Falling(Muscular):
             if self._protecting:
                 self._way = _way_down(model.spec.index("chest"), state, velocity_m_s)
         quiet = np.abs(state.spins_rad_s).max() < _STILL_RAD_S and time_s > self._tumbled_s
-        self.still_s = self.still_s + 1 / PHYSICS_HZ if quiet and not senses.pinned else 0.0
+        self._still_s = self._still_s + 1 / PHYSICS_HZ if quiet and not senses.pinned else 0.0
 
 
 def _way_down(chest: int, state: State, velocity_m_s: Array) -> Array:

@@ -9,7 +9,7 @@ from ...maths import rotations as rot
 from ...maths.plane import flat
 from ...maths.signals import smoothstep
 from ...scene.sensors import Senses
-from ..common.base import Command, Muscular
+from ..common.base import Command, Ending, Muscular, Phase
 from ..common.part import Part
 from ..terrain.ground_frame import Carriage
 
@@ -18,9 +18,10 @@ _SETTLING_S = 0.15
 _TONE = 1.5
 _LEAST_LIKENESS = -0.3
 """On its side, a body can roll to either get-up. It cannot turn right over."""
+_LYING_AS_ASKED = 0.6
 
 
-def likeness(part: Part, state: State, get_up: int) -> float:
+def _likeness(part: Part, state: State, get_up: int) -> float:
     """From -1 to 1: how nearly the trunk lies the same way up as at the start of this get-up."""
     trunk = [body for body, name in enumerate(part.model.parts) if name in ("pelvis", "chest")]
     ups = part.lead.shot.get_ups[get_up].rotations[0, trunk, 2]
@@ -28,7 +29,7 @@ def likeness(part: Part, state: State, get_up: int) -> float:
 
 
 def fitting_get_up(part: Part, state: State) -> Part | None:
-    likenesses = [likeness(part, state, i) for i in range(len(part.lead.shot.get_ups))]
+    likenesses = [_likeness(part, state, i) for i in range(len(part.lead.shot.get_ups))]
     if max(likenesses, default=-1) < _LEAST_LIKENESS:
         return None
     return part.getting_up(int(np.argmax(likenesses)))
@@ -44,6 +45,8 @@ def aligned(part: Part, state: State) -> Carriage:
 
 
 class Gathering(Muscular):
+    phase = Phase.GATHERING
+
     def __init__(self, part: Part, state: State, time_s: float) -> None:
         super().__init__(part)
         self._from, first = (
@@ -53,10 +56,16 @@ class Gathering(Muscular):
         self._turns = first - self._from
         self._since_s = time_s
         self._lasts_s = _SHORTEST_S + _SECONDS_PER_RAD * float(rot.length(self._turns).max())
-        self.done_s = time_s + self._lasts_s + _SETTLING_S
+        self._done_s = time_s + self._lasts_s + _SETTLING_S
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         x = min((time_s - self._since_s) / self._lasts_s, 1.0)
         pose = self._from + self._turns * smoothstep(x)
         tone = _TONE * min(4 * x, 1.0) * self.part.cue(time_s).stiffness
         return self._drive(state, self.part.muscles.toward(state, pose), self._gains(tone))
+
+    def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
+        if time_s < self._done_s:
+            return None
+        astray = _likeness(self.part, state, self.part.get_up or 0) < _LYING_AS_ASKED
+        return Ending.ROLLED_AWAY if astray else Ending.READY_TO_RISE

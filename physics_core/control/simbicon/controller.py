@@ -16,11 +16,12 @@ from ...scene.sensors import Senses
 from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S, ticks_in
 from ..behaviours.registry import with_behaviours
 from ..common import goal_offsets
-from ..common.base import Command
+from ..common.base import Command, Controller, Ending, Events
 from ..common.hit_reaction import Startle, startle
 from ..common.impacts import brushed, caught_bodies, with_touches
 from ..common.part import Part
 from ..common.plan import TickPlan, solve_plan
+from ..common.standing import LEAST_TO_STAND
 from . import leg_targets
 from .foot_placement import Pendulum
 from .leg_targets import Footwork
@@ -49,35 +50,42 @@ _STEPS_TO_SETTLE = 4
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 
 
-class Walker:
+class Walker(Controller):
     def __init__(self, part: Part, walking: Walking, state: State) -> None:
         self.part, self._walking, self._body = part, walking, walking.body
         self.stride = Stride(walking.route.first, float(state.com_m[2]) - walking.body.com_m)
-        self.clock: float | None = None
         self._actuator = Actuator(part.model)
         self._servoing: tuple[Situation, Target] | None = None
         """What the paper's servos go by until the next tick."""
 
     def fork(self) -> Self:
-        twin = copy.copy(self)
+        twin = super().fork()
         twin.stride, twin._actuator = self.stride.copy(), copy.copy(self._actuator)
         return twin
 
     @property
     def passing(self) -> Pairs:
-        """The pairs of its own bodies that its gait lets overlap."""
         return self._walking.passing
 
     @property
     def may_strike(self) -> bool:
         return self._is_upset(_STAGGERING) or bool(self.stride.brushed)
 
-    def has_fallen(self, state: State) -> bool:
+    @property
+    def planted(self) -> tuple[bool, ...]:
+        return self.stride.planted
+
+    @property
+    def events(self) -> Events:
+        return Events(self.stride.landings_s, tuple(hit.start_s for hit in self.stride.hits))
+
+    def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
         body, stride = self._body, self.stride
         low = state.com_m[2] - stride.ground_m < body.com_m - _FALLEN * body.leg_m
         upright = min(state.rotations[0, 2, 2], state.rotations[body.chest, 2, 2])
         lifted = stride.aloft_s > _LONGEST_ALOFT_S * body.time_scale
-        return bool(low or upright < _FALLEN_COSINE or lifted)
+        weak = self.part.cue(time_s).legs < LEAST_TO_STAND
+        return Ending.FELL if low or upright < _FALLEN_COSINE or lifted or weak else None
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         dynamics, stride, walking = Dynamics(self.part.model, state), self.stride, self._walking

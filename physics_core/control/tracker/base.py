@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -17,11 +17,12 @@ from ...ragdoll import as_vector
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses
 from ...shot import GRAVITY_M_S2, TICK_S, Push, ticks_in
-from ..common.base import Command
+from ..common.base import Command, Controller, Ending, Events
 from ..common.hit_reaction import Startle
 from ..common.impacts import Brushed, brushed, with_touches
 from ..common.keyed_inputs import Cue
 from ..common.part import Part
+from ..common.standing import LEAST_TO_STAND, LIFTED_S, is_down
 from ..footsteps.leg_reach import LegReach
 from ..footsteps.state import Gait
 from ..whole_body.assist import Allowance, full_ceilings
@@ -39,6 +40,7 @@ _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
 _LANDING_S = 1.0
 """From touching down after a drop to having risen again."""
+_LANDING_CROUCH_M = 0.25
 _BREEZE = 0.005
 """A steady force below this share of the body's weight is no disturbance."""
 
@@ -87,7 +89,7 @@ def com_errors(state: State, target: Target) -> tuple[complex, complex]:
     return complex(at_x - x, at_y - y), complex(going_x - x_s, going_y - y_s)
 
 
-class Tracker(ABC):
+class Tracker(Controller):
     def __init__(self, part: Part, terrain: Terrain, began_s: float) -> None:
         shot, model, self.part = part.shot, part.model, part
         ceilings = full_ceilings(shot.assist, model.mass_kg, part.reference.ticks)
@@ -100,7 +102,29 @@ class Tracker(ABC):
     def clock(self) -> float:
         return self.memory.gait.clock
 
-    def is_overwhelmed(self, state: State) -> bool:
+    @property
+    def is_disturbed(self) -> bool:
+        return self.memory.gait.shaken
+
+    @property
+    def events(self) -> Events:
+        memory = self.memory
+        steps_s = tuple(memory.began_s + time_s for time_s in memory.gait.landings_s)
+        return Events(steps_s, tuple(hit.start_s for hit in memory.hits))
+
+    def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
+        part, memory = self.part, self.memory
+        lifted = senses.pinned and memory.aloft_s > LIFTED_S
+        dropping = memory.terrain.missing and memory.aloft_s > 0
+        if part.cue(time_s).legs < LEAST_TO_STAND or lifted or dropping:
+            return Ending.CANNOT_STAND
+        height_m = state.com_m.item(2) - memory.terrain.height_m
+        if memory.is_landing(time_s):
+            height_m += _LANDING_CROUCH_M * part.model.size
+        fell = self._is_overwhelmed(state) or is_down(part, self.clock, state, height_m)
+        return Ending.FELL if fell else None
+
+    def _is_overwhelmed(self, state: State) -> bool:
         """Whether to give up: struggling against a hopeless hit would only look wild."""
         part, gait = self.part, self.memory.gait
         off_m = abs(self.memory.off_balance_m) / part.model.size * gait.shaken
@@ -119,11 +143,6 @@ class Tracker(ABC):
         uneven = abs(left - right) > 0.02 * size
         on_feet = self.part.model.feet and self.part.footfalls.on_feet[memory.gait.tick]
         return bool(staggering or uneven or memory.brushed or not on_feet)
-
-    def fork(self) -> Self:
-        twin = object.__new__(type(self))  # a quarter of the time of `copy.copy`, on every tick
-        twin.__dict__.update(self.__dict__)
-        return twin
 
     def directed(self, direction: Direction) -> Self:
         twin = self.fork()

@@ -1,0 +1,29 @@
+"""Whether a character is still up, and whether its legs could hold it."""
+
+from __future__ import annotations
+
+import math
+
+from ...dynamics.rigid_body import State
+from .part import Part
+
+LEAST_TO_STAND, ENOUGH_TO_STAND = 0.15, 0.3
+"""Of the legs' strength."""
+LIFTED_S = 0.1
+"""This long with no weight on its feet is more than a stumble."""
+FALLEN_TILT_RAD = 1.1
+_FALLEN_BELOW_M = 0.27
+"""A centre of mass this far under the clip's has fallen."""
+
+
+def is_down(part: Part, clock: float, state: State, height_m: float) -> bool:
+    """Whether a body, with its centre of mass this high over the ground, has left its clip."""
+    tick = min(int(clock), part.reference.ticks - 1)
+    low = part.reference.com.item(tick, 0, 2) - height_m > _FALLEN_BELOW_M * part.model.size
+    return bool(low or tilt_rad(part, tick, state) > FALLEN_TILT_RAD)
+
+
+def tilt_rad(part: Part, tick: int, state: State) -> float:
+    """Between up as the pelvis sees it and as the clip's does: facing another way is no tilt."""
+    cosine = float(part.reference.rotations[tick, 0, 2].dot(state.rotations[0, 2]))
+    return math.acos(min(max(cosine, -1), 1))
