@@ -16,10 +16,10 @@ from .zmp_filter import Leeway
 _FURTHEST_M, _FURTHEST_ASSISTED_M = 0.15, 0.06
 """How far the centre of mass may be moved."""
 _ASSIST_PLANNED = 0.7
-"""The share of the assist that a plan may count on. Feedback needs the rest."""
+"""The share of the assist that the adjustment may count on. Feedback needs the rest."""
 
 
-class Plan(NamedTuple):
+class AdjustedMotion(NamedTuple):
     rotations: Array
     origins_m: Array
     com_m: Array
@@ -27,9 +27,9 @@ class Plan(NamedTuple):
     support: zmp_filter.Support
 
 
-def make_plan(
+def adjust_motion(
     model: Model, rotations: Array, com_m: Array, planted: Array, resting: Array, assist: float
-) -> Plan:
+) -> AdjustedMotion:
     poser = _Poser(model, rotations, com_m, planted)
     start, shift = com_m, np.zeros_like(com_m)
     lacking = signals.running_max(np.maximum(-poser.headroom_m(shift), 0), ticks_in(0.05))
@@ -55,7 +55,7 @@ def make_plan(
         more = UP * zmp_filter.vertical_shift_m(model, com_m, grounded, leeway, headroom_m)
         loading = zmp_filter.find_loading(model, rotations, com_m + more, support)
         more[:, :2] = zmp_filter.horizontal_shift_m(com_m, loading, leeway)
-    return Plan(rotations, model.origins_m(rotations, com_m), com_m + more, support)
+    return AdjustedMotion(rotations, model.origins_m(rotations, com_m), com_m + more, support)
 
 
 class _Poser:

@@ -17,7 +17,7 @@ from ..maths.rotations import UP, Array
 from ..shot import GRAVITY_M_S2, TICK_HZ, Shot, ticks_for, ticks_in
 from ..skeleton import Clip
 from . import contact_labels, zmp_filter
-from .com_adjustment import Plan, make_plan
+from .com_adjustment import AdjustedMotion, adjust_motion
 from .flights import refitted_flights
 from .ground_poses import lay_on_floor
 
@@ -188,7 +188,7 @@ def _prepared(shot: Shot, model: Model, clip: Clip, first_tick: int) -> Referenc
         source_ticks = clocks if np.any(clocks != np.arange(len(clocks))) else None
         unplanned = laid.rotations, laid.com_m
 
-    rotations, origins, com, support = _plan(shot, model, laid)
+    rotations, origins, com, support = _adjusted(shot, model, laid)
     balls = model.ball_centres_m(rotations, origins)
     targets = _targets(model, rotations, origins, com, balls)
     # The centre of mass obeys gravity whatever the pace, so its rows are left as they are.
@@ -252,13 +252,13 @@ def _under_gravity(laid: _Laid, model: Model) -> tuple[_Laid, Array]:
     return _Laid(rotations, com_m[held], *(values[ticks] for values in laid[2:])), clocks
 
 
-def _plan(shot: Shot, model: Model, laid: _Laid) -> Plan:
+def _adjusted(shot: Shot, model: Model, laid: _Laid) -> AdjustedMotion:
     rotations, com_m, planted, resting, *_ = laid
     if model.feet:
         assist = shot.assist if shot.kind.tracks else _AS_IF_ASSISTED
-        return make_plan(model, rotations, com_m, planted, resting, assist)
+        return adjust_motion(model, rotations, com_m, planted, resting, assist)
     support = zmp_filter.Support(_balls_m(model, rotations, com_m)[..., :2], resting.astype(float))
-    return Plan(rotations, model.origins_m(rotations, com_m), com_m, support)
+    return AdjustedMotion(rotations, model.origins_m(rotations, com_m), com_m, support)
 
 
 def _targets(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..control.terrain.foothold_search import STEEPEST
+from ..control.terrain.foothold_search import STEEPEST_GRADIENT
 from ..dynamics.rigid_body import Model
 from ..maths import rotations as rot
 from ..maths import signals
@@ -27,7 +27,7 @@ _GRAZING_M, _ROOM_M = 0.04, 2.5
 _LEANED_ON_M = 0.7
 """An arm that goes into something wider is only resting on it."""
 _TRUNK, _LEG, _ARM = range(3)
-_LEVEL = 1 / np.hypot(1, STEEPEST)
+_LEVEL = 1 / np.hypot(1, STEEPEST_GRADIENT)
 
 
 class Sweep(NamedTuple):

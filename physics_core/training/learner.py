@@ -20,7 +20,7 @@ from ..maths.rotations import Array
 from ..policy import Layer
 from ..policy_spaces import Mirror
 from .networks import MirroredPolicy, Mirrors, Networks
-from .rollout_workers import Actor, Episode
+from .rollout_workers import Episode, NoisyActor
 
 _DISCOUNT, _TRACE = 0.975, 0.9
 _LARGEST_VALUE = 4.0
@@ -66,10 +66,10 @@ class Learner:
     def layers(self) -> tuple[Layer, ...]:
         return self._networks.actor_layers()
 
-    def actor(self, exploration: Array) -> Actor:
+    def actor(self, exploration: Array) -> NoisyActor:
         """For the next episodes, with this spread of noise on each action."""
         self.policy.log_std.data[:] = self._tensor(np.log(exploration))
-        return Actor(self.layers, self._mirrors, exploration)
+        return NoisyActor(self.layers, self._mirrors, exploration)
 
     def imitate(self, episodes: list[Episode]) -> None:
         lessons = [lesson for episode in episodes for lesson in episode.lessons]

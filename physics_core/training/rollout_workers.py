@@ -25,7 +25,9 @@ from ..policy_spaces import Mirror
 _NO_FORESIGHT = np.zeros(0)
 
 
-class Actor(NamedTuple):
+class NoisyActor(NamedTuple):
+    """A policy as it acts in training, with noise and a teacher's help."""
+
     layers: tuple[Layer, ...]
     mirrors: tuple[Mirror, Mirror]
     """Of its observations and its actions."""
@@ -54,7 +56,7 @@ class Episode(NamedTuple):
     lessons: list[tuple[Array, Array]]
 
 
-def rehearse(environment: Any, actor: Actor, scene: Scene) -> Episode:
+def rehearse(environment: Any, actor: NoisyActor, scene: Scene) -> Episode:
     random, environment.lessons = (
         np.random.default_rng([scene.seed, scene.tries + 1]),
         actor.lessons,
@@ -91,7 +93,9 @@ class Rehearsals:
         self._make, self._threads, self._own = make, ThreadPoolExecutor(jobs), local()
         self._processes: list[Any] = []
 
-    def run(self, actor: Actor, scenes: list[Scene], stopped: Callable[[], bool]) -> list[Episode]:
+    def run(
+        self, actor: NoisyActor, scenes: list[Scene], stopped: Callable[[], bool]
+    ) -> list[Episode]:
         """Fewer than asked for, but at least one, if it is stopped."""
         episodes = []
         for episode in self._threads.map(partial(self._ask, actor), scenes):
@@ -106,7 +110,7 @@ class Rehearsals:
             process.kill()
             process.join()
 
-    def _ask(self, actor: Actor, scene: Scene) -> Episode:
+    def _ask(self, actor: NoisyActor, scene: Scene) -> Episode:
         try:
             if not hasattr(self._own, "pipe"):
                 self._own.pipe = self._start()

@@ -9,10 +9,10 @@ import pytest
 from poise.physics_core.errors import InputError
 from poise.physics_core.policy import Layer
 from poise.physics_core.policy_spaces import Mirror
-from poise.physics_core.training.rollout_workers import Actor, Rehearsals, Scene
+from poise.physics_core.training.rollout_workers import NoisyActor, Rehearsals, Scene
 
 SAME = Mirror(np.arange(1), np.ones(1))
-ACTOR = Actor((Layer(np.ones((1, 1)), np.zeros(1)),), (SAME, SAME), np.zeros(1))
+ACTOR = NoisyActor((Layer(np.ones((1, 1)), np.zeros(1)),), (SAME, SAME), np.zeros(1))
 
 
 class Echo:

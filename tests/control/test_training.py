@@ -25,7 +25,7 @@ from poise.physics_core.training.episodes import CALM, Conditions
 from poise.physics_core.training.learner import Learner
 from poise.physics_core.training.networks import Mirrors
 from poise.physics_core.training.plan import Plan, checkpoint_path, curve_path
-from poise.physics_core.training.rollout_workers import Actor, Scene, rehearse
+from poise.physics_core.training.rollout_workers import NoisyActor, Scene, rehearse
 from poise.physics_core.training.trainer import MIRRORS, Recipe, train
 from shots import captured, learned
 
@@ -106,7 +106,7 @@ def test_the_environment_passes_gymnasiums_checker(conditions):
 def test_an_episode_is_the_bake_of_the_same_policy():
     shot = learned(4)
     environment = ClipEnv(shot, replace(CALM, seconds=1))
-    actor = Actor(shot.policy.layers, MIRRORS[:2], np.zeros(ACTION.size))
+    actor = NoisyActor(shot.policy.layers, MIRRORS[:2], np.zeros(ACTION.size))
     seen, _ = environment.reset(seed=0, options={"start_s": 0})
     for _ in range(30):
         seen, _, fell, over, _ = environment.step(evaluate(actor.layers, seen))

@@ -11,7 +11,7 @@ from ...shot import TICK_S
 from .dimensions import STANDING_KNEE_RAD, Physique
 from .foot_placement import Step
 from .gait_cycle import Cycle
-from .sensing import Situation
+from .sensing import WalkerSituation
 from .state import Stride
 from .swing_trajectory import sought_m
 
@@ -37,7 +37,7 @@ class Rise(NamedTuple):
     acceleration_m_s2: float
 
 
-def standing_rise(body: Physique, now: Situation) -> Rise:
+def standing_rise(body: Physique, now: WalkerSituation) -> Rise:
     """To where the first knee is as straight as in a stand."""
     model, origins, rate = body.model, now.dynamics.origins[:, 0], _STAND_RATE / body.time_scale
     legs_m = enumerate((origins[model.thighs] - origins[model.feet]).tolist())
@@ -51,7 +51,9 @@ def standing_rise(body: Physique, now: Situation) -> Rise:
     return Rise(further_m, ground_m_s, rate * (rate * further_m + 2 * slow_m_s))
 
 
-def vaulting_rise(body: Physique, cycle: Cycle, stride: Stride, now: Situation, step: Step) -> Rise:
+def vaulting_rise(
+    body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: Step
+) -> Rise:
     """A cosine from the last landing, over the straight stance leg, down to the next landing."""
     foot, dynamics = now.feet[stride.stance], now.dynamics
     left, right = dynamics.origins[body.model.thighs, :2, 2].tolist()
@@ -80,7 +82,7 @@ def vaulting_rise(body: Physique, cycle: Cycle, stride: Stride, now: Situation, 
     return Rise(z - hips_m, z_s, _within(z_ss, body, _HARDEST_VAULT))
 
 
-def bouncing_rise(body: Physique, stride: Stride, now: Situation, step: Step) -> Rise:
+def bouncing_rise(body: Physique, stride: Stride, now: WalkerSituation, step: Step) -> Rise:
     """Down and up again, to leave the ground with the speed that the flight needs."""
     foot, gravity, duty = now.feet[stride.stance], body.gravity_m_s2, 1 - step.flight
     stance_s, x = duty / step.rate, min(max(stride.phase / duty, 0), 1)
@@ -103,7 +105,7 @@ def bouncing_rise(body: Physique, stride: Stride, now: Situation, step: Step) ->
 
 
 def _dip_m(
-    body: Physique, cycle: Cycle, stride: Stride, now: Situation, step: Step, top_m: float
+    body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: Step, top_m: float
 ) -> float:
     """The least that lets the swinging foot reach its landing."""
     hip_m = complex(*now.dynamics.origins[body.model.thighs[stride.swing], 0, :2].tolist())

@@ -25,7 +25,7 @@ from ..common.standing import LEAST_TO_STAND
 from . import leg_targets
 from .foot_placement import Pendulum
 from .leg_targets import Footwork
-from .sensing import Foot, Situation, feel_fall, feel_feet
+from .sensing import SensedFoot, WalkerSituation, feel_fall, feel_feet
 from .setup import Walking
 from .state import STILL, Stride
 
@@ -55,7 +55,7 @@ class Walker(Controller):
         self.part, self._walking, self._body = part, walking, walking.body
         self.stride = Stride(walking.route.first, float(state.com_m[2]) - walking.body.com_m)
         self._actuator = Actuator(part.model)
-        self._servoing: tuple[Situation, Target] | None = None
+        self._servoing: tuple[WalkerSituation, Target] | None = None
         """What the paper's servos go by until the next tick."""
 
     def fork(self) -> Self:
@@ -135,7 +135,7 @@ class Walker(Controller):
         return abs(self.stride.upset_m) > by * self._body.leg_m
 
     def _startle(
-        self, time_s: float, dynamics: Dynamics, feet: list[Foot], senses: Senses
+        self, time_s: float, dynamics: Dynamics, feet: list[SensedFoot], senses: Senses
     ) -> Startle:
         stride = self.stride
         stride.hits = with_touches(stride.hits, senses.touches, time_s, dynamics.model)
@@ -144,8 +144,13 @@ class Walker(Controller):
         return startle(time_s, senses.pushes + stride.hits, dynamics, self._body.falling_rate)
 
     def _situation(
-        self, time_s: float, dynamics: Dynamics, feet: list[Foot], senses: Senses, felt: Startle
-    ) -> Situation:
+        self,
+        time_s: float,
+        dynamics: Dynamics,
+        feet: list[SensedFoot],
+        senses: Senses,
+        felt: Startle,
+    ) -> WalkerSituation:
         stride, body, foot = self.stride, self._body, feet[self.stride.stance]
         if min(foot.heights_m) < 0.3 * body.leg_m:
             stride.ground_m = foot.ground_m
@@ -155,9 +160,9 @@ class Walker(Controller):
         astray_m = complex(*self.part.sway[ticks_in(time_s), 0, goal_offsets.CAPTURE_M].tolist())
         fall = fall._replace(leaning_m=fall.leaning_m + _SWAYING * astray_m)
         sight = None if self._walking.blind else senses.ground
-        return Situation(dynamics, feet, fall, self.part.cue(time_s), sight)
+        return WalkerSituation(dynamics, feet, fall, self.part.cue(time_s), sight)
 
-    def _has_landed(self, foot: Foot) -> bool:
+    def _has_landed(self, foot: SensedFoot) -> bool:
         """The last state ends on contact or on its timer."""
         stride, cycle = self.stride, self._pendulum.cycle
         touched = foot.pressing and stride.phase > cycle.earliest_landing
@@ -166,7 +171,7 @@ class Walker(Controller):
         timed_out = stride.phase >= 1 and not cycle.gait.states[-1].until_contact
         return stride.stepping and (touched or timed_out)
 
-    def _change_feet(self, time_s: float, now: Situation) -> None:
+    def _change_feet(self, time_s: float, now: WalkerSituation) -> None:
         stride, course, body = self.stride, self.stride.course, self._body
         if self._is_upset(_UPSET):
             stride.landings_s += (time_s,)
@@ -193,7 +198,7 @@ class Walker(Controller):
         if gear != self.stride.gear:
             self.stride.gear, self.stride.habit_m, self.stride.hips_m = gear, 0j, None
 
-    def _flee_if_need_be(self, now: Situation) -> None:
+    def _flee_if_need_be(self, now: WalkerSituation) -> None:
         """Faster than it can walk, it runs, and then slows down."""
         stride, scale = self.stride, self._body.speed_scale
         onward_m_s = plane.dot(now.fall.velocity_m_s, stride.course.facing)
@@ -208,7 +213,7 @@ class Walker(Controller):
                 stride.gear = "run"
                 stride.begin_step(stride.swing, min(max(stride.phase, 0), _FLIGHT_FROM))
 
-    def _steer(self, time_s: float, now: Situation) -> None:
+    def _steer(self, time_s: float, now: WalkerSituation) -> None:
         stride, rate = self.stride, _CARRIAGE_RATE / self._body.time_scale
         calm = stride.steps > _STEPS_TO_SETTLE and not self._is_upset(_CALM)
         com_m_s = complex(
@@ -227,7 +232,7 @@ class Walker(Controller):
         share = stride.course.speed_m_s / self._walking.gears["own"].cycle.speed_m_s
         stride.moving = ease(stride.moving, min(2 * share, 1), rate, TICK_S)
 
-    def _stand(self, now: Situation) -> complex | None:
+    def _stand(self, now: WalkerSituation) -> complex | None:
         """Where the capture point should be, or None if it takes a step."""
         stride, body = self.stride, self._body
         middles_m = [foot.ahead_m(body.middle_m) for foot in now.feet]
@@ -244,7 +249,7 @@ class Walker(Controller):
         stride.steps, stride.hips_m = 0, None
         return None
 
-    def _tick_as_published(self, now: Situation) -> Command:
+    def _tick_as_published(self, now: WalkerSituation) -> Command:
         stride, cycle = self.stride, self._pendulum.cycle
         stride.phase += TICK_S / cycle.seconds
         stride.upset_m, stride.planted = 0j, (stride.swing == 1, stride.swing == 0)
@@ -265,7 +270,7 @@ class Walker(Controller):
     def _plan(
         self,
         time_s: float,
-        now: Situation,
+        now: WalkerSituation,
         work: Footwork,
         target: Target,
         tone: float,
@@ -301,7 +306,7 @@ class Walker(Controller):
         return plan
 
 
-def _outside_m(now: Situation) -> complex:
+def _outside_m(now: WalkerSituation) -> complex:
     """The capture point, from the nearest point that the feet cover."""
     capture_m = now.fall.capture_m
     return capture_m - plane.nearest_in_hull(capture_m, leg_targets.outline_m(now))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ...maths import plane
 from .dimensions import Physique
 from .gait_cycle import Cycle
-from .sensing import Foot, Situation
+from .sensing import SensedFoot, WalkerSituation
 from .state import Stride
 
 # Lengths are in leg lengths.
@@ -74,7 +74,7 @@ class Pendulum:
         self._first_m, self._last_m = -0.35 * half_m * striking, -1.5 * half_m * leaving
         """Where the pressure starts and ends, from the middle of the sole."""
 
-    def plan(self, stride: Stride, now: Situation) -> Step:
+    def plan(self, stride: Stride, now: WalkerSituation) -> Step:
         cycle, body, fall, foot = self.cycle, self._body, now.fall, now.feet[stride.stance]
         step_s, rocking = cycle.step_s(stride.course.speed_m_s), min(stride.rocking, 1)
         flight = cycle.gait.flight * math.sqrt(body.springiness)
@@ -195,7 +195,7 @@ class Pendulum:
             haste = min(haste, max(step_s * (1 - self.cycle.lift_off) / least_s, 1))
         return stride.haste + _HASTENING * (haste - stride.haste)
 
-    def _on_sole(self, foot: Foot, point_m: complex) -> complex:
+    def _on_sole(self, foot: SensedFoot, point_m: complex) -> complex:
         body, local_m = self._body, (point_m - foot.ankle_m) / foot.facing
         back_m = body.ball_m if foot.pitch_rad < -0.06 else 0.8 * body.heel_m
         along_m = min(max(local_m.real, back_m), body.ball_m + 0.7 * body.rocking**2 * body.toes_m)

@@ -11,7 +11,7 @@ from .com_height import Rise, bouncing_rise, standing_rise, vaulting_rise
 from .dimensions import SOON_S, Physique
 from .foot_placement import Step
 from .gait_cycle import Curve, Curves, Cycle
-from .sensing import Situation
+from .sensing import WalkerSituation
 from .state import Stride
 from .swing_trajectory import Swing
 from .tasks import Leg
@@ -33,7 +33,7 @@ class Footwork(NamedTuple):
     rise: Rise | None = None
 
 
-def standing(body: Physique, now: Situation, goal_m: complex) -> Footwork:
+def standing(body: Physique, now: WalkerSituation, goal_m: complex) -> Footwork:
     """Brings the capture point to the goal."""
     pressure_m = goal_m + now.cue.balance * _STANDING_GAIN * (now.fall.capture_m - goal_m)
     return Footwork(
@@ -43,12 +43,12 @@ def standing(body: Physique, now: Situation, goal_m: complex) -> Footwork:
     )
 
 
-def outline_m(now: Situation) -> list[complex]:
+def outline_m(now: WalkerSituation) -> list[complex]:
     return plane.hull([complex(x, y) for foot in now.feet for x, y, _ in foot.pads_m])
 
 
 def stepping(
-    body: Physique, cycle: Cycle, stride: Stride, now: Situation, step: Step, curves: Curves
+    body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: Step, curves: Curves
 ) -> Footwork:
     sharing = max(stride.phase, 0) / cycle.lift_off if cycle.lift_off else math.inf
     """From 0 to 1 while the weight changes feet."""
@@ -80,7 +80,7 @@ def stepping(
 
 
 def _bearing(
-    body: Physique, now: Situation, side: int, pitch: Curve, load: float, rise: Rise
+    body: Physique, now: WalkerSituation, side: int, pitch: Curve, load: float, rise: Rise
 ) -> Leg:
     """With the knee that would give the hip its rise."""
     foot, model, origins = now.feet[side], body.model, now.dynamics.origins
@@ -93,7 +93,7 @@ def _bearing(
     return Leg(foot.facing, foot.slope, pitch, min(load, 1), knee=knee)
 
 
-def _heel_up(body: Physique, now: Situation, side: int, pitch: Curve) -> Curve:
+def _heel_up(body: Physique, now: WalkerSituation, side: int, pitch: Curve) -> Curve:
     """The heel rises further if the leg would be too short, or the ankle too bent."""
     foot, dynamics, thigh = now.feet[side], now.dynamics, body.model.thighs[side]
     (x, y, z), (_, _, z_s), _ = dynamics.origins[thigh].tolist()
@@ -118,7 +118,7 @@ def _heel_up(body: Physique, now: Situation, side: int, pitch: Curve) -> Curve:
     return [min(pitch[0], math.atan2(sine, cosine) + _BENT_ANKLE_RAD - slope_rad), *pitch[1:]]
 
 
-def _pushed_off(body: Physique, now: Situation, side: int, pitch: Curve) -> Leg:
+def _pushed_off(body: Physique, now: WalkerSituation, side: int, pitch: Curve) -> Leg:
     """The stance leg in flight, which folds, and whose heel rises behind."""
     sole = body.sole(now.dynamics, side)
     wanted_m_s = 0.6 * now.dynamics.state.com_m_s + 1.5 * body.speed_scale * UP

@@ -11,7 +11,7 @@ from ...maths.rotations import UP, Array
 from ...scene.sensors import Probe, Senses
 from ..common.hit_reaction import Startle
 from ..common.keyed_inputs import Cue
-from ..whole_body.solver import STEEPEST
+from ..whole_body.solver import LEAST_NORMAL_Z
 from .dimensions import Physique
 from .state import Stride
 
@@ -21,7 +21,7 @@ _SPIN_AS_SPEED = 0.8
 _STILL_M_S = 0 * UP
 
 
-class Foot(NamedTuple):
+class SensedFoot(NamedTuple):
     ankle_m: complex
     facing: complex
     pitch_rad: float
@@ -62,9 +62,9 @@ class Fall(NamedTuple):
         return self.at_m + self.velocity_m_s / self.rate + self.leaning_m
 
 
-class Situation(NamedTuple):
+class WalkerSituation(NamedTuple):
     dynamics: Dynamics
-    feet: list[Foot]
+    feet: list[SensedFoot]
     fall: Fall
     cue: Cue
     sight: Probe | None
@@ -77,10 +77,10 @@ class Situation(NamedTuple):
 
 def slope_of(normal: Array) -> complex:
     x, y, z = normal.tolist()
-    return -complex(x, y) / z if z > STEEPEST else 0j
+    return -complex(x, y) / z if z > LEAST_NORMAL_Z else 0j
 
 
-def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[Foot]:
+def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[SensedFoot]:
     model, rotations = dynamics.model, dynamics.state.rotations
     pads_m = dynamics.balls[model.soles, 0] - model.ball_radii_m[model.soles, None] * UP
     under = senses.ground and senses.ground(pads_m + _LOOK_FROM * leg_m * UP, _LOOK_DOWN * leg_m)
@@ -103,7 +103,7 @@ def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[Foot]:
         ankle_m, (x, y, z) = complex(*dynamics.origins[body, 0, :2].tolist()), pads[lowest]
         ground_m = z - heights[lowest] + plane.dot(slope, ankle_m - complex(x, y))
         ground = ground_m, slope, friction, ground_m_s
-        feet.append(Foot(ankle_m, facing, pitch_rad, pads, heights, *ground, bool(touches)))
+        feet.append(SensedFoot(ankle_m, facing, pitch_rad, pads, heights, *ground, bool(touches)))
     return feet
 
 
@@ -111,7 +111,7 @@ def feel_fall(
     body: Physique,
     dynamics: Dynamics,
     stride: Stride,
-    foot: Foot,
+    foot: SensedFoot,
     senses: Senses,
     felt: Startle,
     *,

@@ -10,7 +10,7 @@ from ...maths.signals import Eased
 from ...shot import Push
 from ..common.impacts import Brushed
 from ..whole_body.solver import FIRST_GUESS
-from .steering import Course
+from .steering import CourseState
 
 STILL = (0.0, 0.0, 0.0)
 
@@ -41,7 +41,7 @@ _NOWHERE = Foothold(0j, 0.0, 0j)
 class Stride:
     """A copy is changed during one tick, and then left alone."""
 
-    course: Course
+    course: CourseState
     ground_m: float
     """The height of what it last stood on."""
     stepping: bool = False

@@ -35,7 +35,7 @@ _LEASH_M = 0.15
 _FACED_RAD = 0.15
 
 
-class Course(NamedTuple):
+class CourseState(NamedTuple):
     """What the walker is aiming for on one tick."""
 
     facing_rad: float
@@ -60,6 +60,22 @@ class Course(NamedTuple):
     @property
     def steady(self) -> bool:
         return self.speed_m_s == self.asked_m_s > 0
+
+
+class _Guidance(NamedTuple):
+    """What a heading or a path asks for on one tick, before any limit on acceleration."""
+
+    asked_m_s: float
+    way_rad: float
+    """The direction of travel."""
+    off_rad: float
+    """The turn that is left to make."""
+    closing_m_s: complex
+    """The velocity that takes it back to its line."""
+    done: bool
+    point: int = 0
+    aside_m: float = 0.0
+    arrived: bool = False
 
 
 class Route:
@@ -99,83 +115,96 @@ class Route:
             turns_rad = on_ticks(walk.heading_rad, rate_hz, ticks)
             self._notice_turns(turns_rad)
         self._headings_rad: list[float] = (start_rad + turns_rad).tolist()
-        self.first = Course(start_rad, cmath.rect(1, start_rad))
+        self.first = CourseState(start_rad, cmath.rect(1, start_rad))
 
     def steer(
         self,
-        course: Course,
+        course: CourseState,
         tick: int,
         at_m: complex,
         moving_m_s: complex,
         *,
         calm: bool,
-    ) -> Course:
+    ) -> CourseState:
         """The next tick's. The trim learns only while it is `calm`."""
-        body, path, tick = self._body, self._path, min(tick, len(self._speeds_m_s) - 1)
-        asked_m_s, point, closing_m_s = self._speeds_m_s[tick], course.point, 0j
-        aside_m, arrived = 0.0, course.arrived
-        lead_s, done = _LEAD_S * body.time_scale, asked_m_s == 0
-        if path is None:
-            off_rad = self._headings_rad[tick] - course.facing_rad
-            way_rad = course.facing_rad + self._about_rad
-            if not done:  # A line that a push has taken it far from is given up.
-                aside_m = course.aside_m + TICK_S * (moving_m_s / course.facing).imag
-                aside_m = min(max(aside_m, -_LEASH_M * body.scale), _LEASH_M * body.scale)
-                closing_m_s = -1j * course.facing * aside_m / (_CLOSING_S * body.time_scale)
-            asked_m_s = min(
-                asked_m_s, self._limits.cornering_m_s2 / (abs(course.turning_rad_s) + 1e-6)
-            )
+        tick = min(tick, len(self._speeds_m_s) - 1)
+        if self._path is None:
+            guidance = self._along_heading(course, tick, moving_m_s)
         else:
-            point, lead_m = path.nearest(point, at_m), lead_s * course.speed_m_s
-            way_rad = path.ways_rad[path.beyond(point, _WAY_LEAD * lead_m)]
-            left_m = path.left_m(point, at_m)
-            off_rad = path.ways_rad[path.beyond(point, _FACING_LEAD * lead_m)] + self._about_rad
-            off_rad = math.remainder(off_rad - course.facing_rad, math.tau)
-            closing_m_s = (
-                (path.points_m[point] - at_m) * (not done) / (_PATH_CLOSING_S * body.time_scale)
-            )
-            closing_m_s = plane.clamp(closing_m_s, _FASTEST_CLOSING_M_S * body.speed_scale)
-            arrived = left_m < (_DISPLACED_M if arrived else _ARRIVED_M) * body.scale
-            off_rad *= not (done := done or arrived)
-            # It turns on the spot before it sets off another way.
-            asked_m_s = min(asked_m_s, path.fastest_m_s[path.beyond(point, lead_m / 2)]) * (
-                not done
-            )
-            asked_m_s *= min(max(2 * math.cos(off_rad) - 0.6, 0), 1)
-
-        turning_rad_s = self._turning_rad_s(course, off_rad)
-        change_m_s = body.speed_scale / body.time_scale * TICK_S
-        speed_m_s = min(asked_m_s, course.speed_m_s + _SPEEDING_M_S2 * change_m_s)
-        speed_m_s = max(speed_m_s, course.speed_m_s - _SLOWING_M_S2 * change_m_s)
-        trim = course.trim
+            guidance = self._along_path(self._path, course, tick, at_m)
+        turning_rad_s = self._turning_rad_s(course, guidance.off_rad)
+        speed_m_s, trim = self._speed_m_s(course, guidance.asked_m_s), course.trim
         if calm and course.steady:
-            missing_m_s = speed_m_s + (closing_m_s - moving_m_s) / cmath.rect(
-                1, course.facing_rad + self._about_rad
-            )
-            missing = (missing_m_s - missing_m_s.real * self._unhurried) / max(
-                speed_m_s, self._own_m_s / 3
-            )
-            trim = plane.clamp(
-                trim + missing * TICK_S / (_TRIMMING_S * body.time_scale), _MOST_TRIM
-            )
-            if abs(turning_rad_s) > self._limits.turning_rad_s / 5:
-                trim = complex(min(trim.real, max(course.trim.real, self._most_urge)), trim.imag)
+            trim = self._trim(course, speed_m_s, guidance.closing_m_s - moving_m_s, turning_rad_s)
         facing_rad = course.facing_rad + turning_rad_s * TICK_S
-        return Course(
+        return CourseState(
             facing_rad,
             cmath.rect(1, facing_rad),
             turning_rad_s,
             speed_m_s,
-            asked_m_s,
-            (1 + trim) * cmath.rect(speed_m_s, way_rad) + closing_m_s,
+            guidance.asked_m_s,
+            (1 + trim) * cmath.rect(speed_m_s, guidance.way_rad) + guidance.closing_m_s,
             trim,
-            point,
-            aside_m,
-            arrived,
-            resting=done and speed_m_s == 0 and abs(off_rad) < _FACED_RAD,
+            guidance.point,
+            guidance.aside_m,
+            guidance.arrived,
+            resting=guidance.done and speed_m_s == 0 and abs(guidance.off_rad) < _FACED_RAD,
         )
 
-    def _turning_rad_s(self, course: Course, off_rad: float) -> float:
+    def _along_heading(self, course: CourseState, tick: int, moving_m_s: complex) -> _Guidance:
+        body, asked_m_s, aside_m, closing_m_s = self._body, self._speeds_m_s[tick], 0.0, 0j
+        if asked_m_s:  # A line that a push has taken it far from is given up.
+            aside_m = course.aside_m + TICK_S * (moving_m_s / course.facing).imag
+            aside_m = min(max(aside_m, -_LEASH_M * body.scale), _LEASH_M * body.scale)
+            closing_m_s = -1j * course.facing * aside_m / (_CLOSING_S * body.time_scale)
+        cornering_m_s = self._limits.cornering_m_s2 / (abs(course.turning_rad_s) + 1e-6)
+        return _Guidance(
+            asked_m_s=min(asked_m_s, cornering_m_s),
+            way_rad=course.facing_rad + self._about_rad,
+            off_rad=self._headings_rad[tick] - course.facing_rad,
+            closing_m_s=closing_m_s,
+            done=asked_m_s == 0,
+            aside_m=aside_m,
+        )
+
+    def _along_path(self, path: Path, course: CourseState, tick: int, at_m: complex) -> _Guidance:
+        body, asked_m_s = self._body, self._speeds_m_s[tick]
+        point, done = path.nearest(course.point, at_m), asked_m_s == 0
+        lead_m = _LEAD_S * body.time_scale * course.speed_m_s
+        way_rad = path.ways_rad[path.beyond(point, _WAY_LEAD * lead_m)]
+        facing_rad = path.ways_rad[path.beyond(point, _FACING_LEAD * lead_m)] + self._about_rad
+        astray_m = (path.points_m[point] - at_m) * (not done)
+        closing_m_s = plane.clamp(
+            astray_m / (_PATH_CLOSING_S * body.time_scale), _FASTEST_CLOSING_M_S * body.speed_scale
+        )
+        within_m = (_DISPLACED_M if course.arrived else _ARRIVED_M) * body.scale
+        arrived = path.left_m(point, at_m) < within_m
+        done = done or arrived
+        off_rad = math.remainder(facing_rad - course.facing_rad, math.tau) * (not done)
+        asked_m_s = min(asked_m_s, path.fastest_m_s[path.beyond(point, lead_m / 2)]) * (not done)
+        # It turns on the spot before it sets off another way.
+        asked_m_s *= min(max(2 * math.cos(off_rad) - 0.6, 0), 1)
+        return _Guidance(asked_m_s, way_rad, off_rad, closing_m_s, done, point, arrived=arrived)
+
+    def _speed_m_s(self, course: CourseState, asked_m_s: float) -> float:
+        change_m_s = self._body.speed_scale / self._body.time_scale * TICK_S
+        speed_m_s = min(asked_m_s, course.speed_m_s + _SPEEDING_M_S2 * change_m_s)
+        return max(speed_m_s, course.speed_m_s - _SLOWING_M_S2 * change_m_s)
+
+    def _trim(
+        self, course: CourseState, speed_m_s: float, rest_m_s: complex, turning_rad_s: float
+    ) -> complex:
+        """Integrates the velocity's error. `rest_m_s` is the closing velocity less the real one."""
+        missing_m_s = speed_m_s + rest_m_s / cmath.rect(1, course.facing_rad + self._about_rad)
+        missing_m_s -= missing_m_s.real * self._unhurried
+        missing = missing_m_s / max(speed_m_s, self._own_m_s / 3)
+        trimming_s = _TRIMMING_S * self._body.time_scale
+        trim = plane.clamp(course.trim + missing * TICK_S / trimming_s, _MOST_TRIM)
+        if abs(turning_rad_s) > self._limits.turning_rad_s / 5:
+            return complex(min(trim.real, max(course.trim.real, self._most_urge)), trim.imag)
+        return trim
+
+    def _turning_rad_s(self, course: CourseState, off_rad: float) -> float:
         rate, limits = _FACING_RATE / self._body.time_scale, self._limits
         most = min(limits.turning_rad_s, 1.2 * limits.cornering_m_s2 / (course.speed_m_s + 1e-6))
         wanted = min(max(rate / 2 * off_rad, -most), most)

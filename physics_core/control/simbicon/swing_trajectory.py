@@ -14,7 +14,7 @@ from .dimensions import SOON_S, Physique
 from .foot_placement import Step
 from .foothold_search import obstacle_m, seen_foothold
 from .gait_cycle import Curve, Curves, Cycle
-from .sensing import Situation
+from .sensing import WalkerSituation
 from .state import STILL, Foothold, LiftOff, Stride
 from .tasks import Leg
 
@@ -45,7 +45,7 @@ class Swing:
     """Lasts one tick, and changes the stride."""
 
     def __init__(
-        self, body: Physique, cycle: Cycle, stride: Stride, now: Situation, step: Step
+        self, body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: Step
     ) -> None:
         self._body, self._cycle, self._stride, self._now, self._step = (
             body,

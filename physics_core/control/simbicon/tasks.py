@@ -14,25 +14,36 @@ from ...maths.rotations import Array
 from ...ragdoll import Vector
 from ...reference.trajectory import Target
 from ..whole_body.solver import Contacts, Tasks, cones
-from ..whole_body.tasks import TOES_USED, knee_frames, sole_tasks, sprung_turning
+from ..whole_body.tasks import (
+    BRAKING_PER_S,
+    TOES_USED,
+    Servo,
+    knee_frames,
+    sole_tasks,
+    sprung_turning,
+)
 from .dimensions import Physique
-from .sensing import Foot
+from .sensing import SensedFoot
 
 _PRESSURE_WEIGHT, _RISE_WEIGHT = 3.5, 2.5
-_PLANTED_WEIGHT, _TRAILING_WEIGHT, _SWINGING_WEIGHT = 6.0, 1.5, 0.3
-_SOLE_RATE = 24.0
+_SOLE = Servo(weight=6.0, rate_per_s=24.0)
+_TRAILING_WEIGHT, _SWINGING_WEIGHT = 1.5, 0.3
+"""Of a sole that bears nothing."""
+_SEEKING_M, _FURTHEST_SEEK_M = 0.003, 0.08
+"""How far under the ground, and at most under itself, a stance foot that hovers aims."""
 _HARDEST_M_S2 = 130.0
-_FOOT_WEIGHT, _FOOT_RATE = 0.03, 26.0
-_PELVIS_WEIGHT, _CHEST_WEIGHT, _TRUNK_RATE = 0.3, 0.12, 16.0
+_FOOT = Servo(weight=0.03, rate_per_s=26.0)
+_TRUNK, _CHEST_WEIGHT = Servo(weight=0.3, rate_per_s=16.0), 0.12
 _TRUNK_IN_FLIGHT = 0.2
-_KNEE_WEIGHT, _KNEE_RATE = 0.11, 20.0
-_BENT_RAD = 0.5
-_HINGE_WEIGHT, _HINGE_RATE = 0.04, 25.0
+_KNEE = Servo(weight=0.11, rate_per_s=20.0)
+_BENT_RAD, _FURTHEST_KNEE_RAD = 0.5, 0.4
+_HINGE = Servo(weight=0.04, rate_per_s=25.0)
 _SWIVEL_WEIGHT = 0.006
-_STOP_WEIGHT, _STOP_RATE = 0.33, 22.0
+_STOP = Servo(weight=0.33, rate_per_s=22.0)
 _STRAIGHTEST_RAD = 0.04
-_LIGHTEST = 0.35
-"""The least share of its weight that it keeps on the ground."""
+_LIGHTEST, _LIGHTEST_WEIGHT = 0.35, 5
+"""The least share of its weight that it keeps on the ground, and how much that counts."""
+_LEAST_TIME_SCALE = 0.85
 _TOUCHING_M = 0.02
 _ROCKED_RAD = 0.05
 
@@ -58,24 +69,24 @@ class LegTasks:
         self._body, self._model = body, body.model
         model = body.model
         self._mass_kg, self._inertia_kg_m2 = model.mass_kg, model.mass_kg * body.leg_scale**2
-        self._quick = 1 / max(body.time_scale, 0.85)
+        self._quick = 1 / max(body.time_scale, _LEAST_TIME_SCALE)
         """A smaller body is quicker, as far as the ticks allow."""
         self._trunk = np.array([0, body.chest])
         self._trunk_rows = model.rows[self._trunk].reshape(6, -1)
         self._foot_rows = model.rows[model.feet].reshape(6, -1)
         self._thigh_rows = model.rows[model.thighs]
         self._pads = [slice(pads[0], pads[-1] + 1) for pads in model.pads]
-        self._foot_weights = np.full(6, _FOOT_WEIGHT * self._inertia_kg_m2)
+        self._foot_weights = np.full(6, _FOOT.weight * self._inertia_kg_m2)
         self._rise_row = np.eye(3, 3 + 3 * model.count)[2:]
         pressing = _PRESSURE_WEIGHT / (model.mass_kg * body.com_m**2)
         self._support_weights = np.array([pressing, pressing, _RISE_WEIGHT * model.mass_kg])
 
     def trunk(self, target: Target, errors: Errors, tone: float, *, grounded: bool) -> Tasks:
         """Pelvis and chest are servoed in the world. The stance hip takes what that needs."""
-        rate, which = _TRUNK_RATE * self._quick * tone**0.3, self._trunk
+        rate, which = _TRUNK.rate_per_s * self._quick * tone**0.3, self._trunk
         off, lag, turning = (each.take(which, 0) for each in (*errors[:2], target.turning))
         wanted = sprung_turning(off, lag, turning, [rate, rate])
-        shares = np.array([_PELVIS_WEIGHT, _CHEST_WEIGHT * tone**2]).repeat(3)
+        shares = np.array([_TRUNK.weight, _CHEST_WEIGHT * tone**2]).repeat(3)
         weights = shares * self._inertia_kg_m2 * (1 if grounded else _TRUNK_IN_FLIGHT)
         return Tasks(self._trunk_rows, wanted, weights)
 
@@ -89,7 +100,7 @@ class LegTasks:
         tipping = dynamics.bias.reshape(-1, 3)[:, :2].sum(axis=0) + model.gravity_m_s2 * lever[:, 2]
         return Tasks(rows, np.append(-tipping, rising_m_s2), self._support_weights)
 
-    def soles(self, dynamics: Dynamics, feet: list[Foot], legs: list[Leg]) -> Tasks:
+    def soles(self, dynamics: Dynamics, feet: list[SensedFoot], legs: list[Leg]) -> Tasks:
         """One that bears turns about the pads that it is on. One in the air follows its path."""
         anchors, weights = np.zeros((2, len(dynamics.balls))), []
         goals: list[float] = []
@@ -99,21 +110,21 @@ class LegTasks:
         now = (anchors @ dynamics.balls.reshape(-1, 9)).reshape(2, 3, 3)
         for (x, y, z), foot, leg in zip(now[:, 0].tolist(), feet, legs, strict=True):
             if leg.sole is None:
-                gap_m = max(min(foot.heights_m), 0) + 0.003 * (not foot.pressing)
-                goals += x, y, z - min(gap_m, 0.08), *foot.ground_m_s.tolist(), 0, 0, 0
-                share = _TRAILING_WEIGHT + leg.load * (_PLANTED_WEIGHT - _TRAILING_WEIGHT)
+                gap_m = max(min(foot.heights_m), 0) + _SEEKING_M * (not foot.pressing)
+                goals += x, y, z - min(gap_m, _FURTHEST_SEEK_M), *foot.ground_m_s.tolist(), 0, 0, 0
+                share = _TRAILING_WEIGHT + leg.load * (_SOLE.weight - _TRAILING_WEIGHT)
             else:
                 goals += leg.sole.ravel().tolist()
                 share = _SWINGING_WEIGHT * leg.heed
             weights.append(self._mass_kg * share)
         settings, turn = (
-            (_SOLE_RATE * self._quick, _HARDEST_M_S2, 1.0, 1.0),
+            (_SOLE.rate_per_s * self._quick, _HARDEST_M_S2, 1.0, 1.0),
             dynamics.state.rotations,
         )
         return Tasks(*sole_tasks(self._model, turn, anchors, -now, goals, weights, settings))
 
     def feet(self, dynamics: Dynamics, legs: list[Leg]) -> Tasks:
-        state, which, rate = dynamics.state, self._model.feet, _FOOT_RATE * self._quick
+        state, which, rate = dynamics.state, self._model.feet, _FOOT.rate_per_s * self._quick
         goals = np.array([_foot_turn(leg) for leg in legs])
         off = rot.to_chord(goals @ rot.inverse(state.rotations.take(which, 0)))
         turning = goals[..., 0] * [[leg.pitch[2] + 2 * rate * leg.pitch[1]] for leg in legs]
@@ -127,11 +138,11 @@ class LegTasks:
         back = rot.inverse(state.rotations.take(model.thighs, 0))
         swivels = back[:, 2:] @ self._thigh_rows
         wanted, weights, stops = [], [], []
-        rate, hinge = _KNEE_RATE * self._quick, _HINGE_RATE
+        rate, hinge = _KNEE.rate_per_s * self._quick, _HINGE.rate_per_s
         for side, leg in enumerate(legs):
             angle, tilt, twist, speed, tilting, twisting = readings[side].tolist()
             goal, goal_s, goal_ss = leg.knee or (angle, 0.0, 0.0)
-            off = min(max(goal - angle, -0.4), 0.4)
+            off = min(max(goal - angle, -_FURTHEST_KNEE_RAD), _FURTHEST_KNEE_RAD)
             (right_x, right_y, _), _, along = back[side].tolist()
             swivel = right_x * leg.facing.real + right_y * leg.facing.imag
             swivelling = float(state.spins_rad_s[model.thighs[side]] @ along)
@@ -142,12 +153,13 @@ class LegTasks:
                 -rate * (rate * swivel + 2 * swivelling),
             ]
             weights += [
-                _KNEE_WEIGHT / (1 + (angle / _BENT_RAD) ** 2) if leg.knee else 0,
-                _HINGE_WEIGHT,
-                _HINGE_WEIGHT,
+                _KNEE.weight / (1 + (angle / _BENT_RAD) ** 2) if leg.knee else 0,
+                _HINGE.weight,
+                _HINGE.weight,
                 _SWIVEL_WEIGHT,
             ]
-            stops.append(50 * (_STOP_RATE * (-angle - _STRAIGHTEST_RAD) - speed))
+            fastest = _STOP.rate_per_s * (-angle - _STRAIGHTEST_RAD)
+            stops.append(BRAKING_PER_S * (fastest - speed))
         grounded = any(leg.load for leg in legs)
         stops.append((1 - _LIGHTEST) * model.gravity_m_s2 if grounded else math.inf)
         return (
@@ -159,11 +171,11 @@ class LegTasks:
             Tasks(
                 np.concatenate([rows[:, 0], -self._rise_row]),
                 np.array(stops),
-                np.array([_STOP_WEIGHT * inertia] * 2 + [5 * self._mass_kg]),
+                np.array([_STOP.weight * inertia] * 2 + [_LIGHTEST_WEIGHT * self._mass_kg]),
             ),
         )
 
-    def contacts(self, feet: list[Foot], legs: list[Leg]) -> tuple[Contacts, Array]:
+    def contacts(self, feet: list[SensedFoot], legs: list[Leg]) -> tuple[Contacts, Array]:
         """The pads that may bear, and the map from their upward forces to the toes' torques."""
         body, rows = self._body, []
         lever_m, within_m = TOES_USED * body.toes_m, _TOUCHING_M * body.scale

@@ -19,7 +19,7 @@ HIGHEST_STEP_M = 0.36
 """Anything higher is a wall, which the character walks into."""
 DEEPEST_STEP_M = 0.4
 """Anything lower is a hole, which it steps into as if the ground went on."""
-STEEPEST = 0.55
+STEEPEST_GRADIENT = 0.55
 """The gradient beyond which a surface is no foothold."""
 _SPARE_M = 0.025
 _EVEN_M = 0.008
@@ -124,7 +124,7 @@ class Footprints:
         if np.abs(heights_m[best] @ self._misfit).max() > 3 * _EVEN_M * self._size:
             return Footprint(shift, float(np.percentile(heights_m[best], 65)), 0j)
         height_m, across, along = heights_m[best] @ self._fit
-        return Footprint(shift, height_m, clamp(complex(across, along) * right, STEEPEST))
+        return Footprint(shift, height_m, clamp(complex(across, along) * right, STEEPEST_GRADIENT))
 
     def _unevenness_m(self, heights_m: Array) -> Array:
         worst = np.abs(heights_m @ self._misfit).max(axis=1)

@@ -21,17 +21,18 @@ from ..common.impacts import caught_bodies
 from ..common.plan import TickPlan, solve_plan
 from ..terrain.foothold_search import DEEPEST_STEP_M
 from ..whole_body.solver import Contacts, Tasks, cones
+from ..whole_body.tasks import FURTHEST_TURN_RAD, Servo
 from .base import Tracker, com_errors
 from .creature_steps import Paw, Paws
 from .setup import paws_of
 from .terrain_adaptation import Terrain, upsets
 
 _TOUCHING_M = 0.025
-_BODY_WEIGHT, _BODY_RATE, _HARDEST_M_S2 = 2.0, 7.0, 6.0
-_TRUNK_WEIGHT, _TRUNK_RATE = 0.3, 14.0
-_STANDING_WEIGHT, _SWINGING_WEIGHT, _PAW_RATE = 3.0, 0.5, 25.0
+_BODY, _HARDEST_M_S2 = Servo(weight=2.0, rate_per_s=7.0), 6.0
+_TRUNK = Servo(weight=0.3, rate_per_s=14.0)
+_PAW, _SWINGING_WEIGHT, _HARDEST_PAW_M_S2 = Servo(weight=3.0, rate_per_s=25.0), 0.5, 80.0
 _CLEARANCE_M = 0.015
-_LEVEL_RATE = 10.0
+_LEVEL_RATE_PER_S = 10.0
 
 
 class CreatureTracker(Tracker):
@@ -135,12 +136,12 @@ class CreatureTracker(Tracker):
 
     def _body(self, state: State, target: Target, offset_m: Array, held: float) -> Tasks:
         model = self.part.model
-        rates = _BODY_RATE / model.size**0.5 * np.array([1, 1, 1.5])
+        rates = _BODY.rate_per_s / model.size**0.5 * np.array([1, 1, 1.5])
         astray_m, slow_m_s = target.com[0] + offset_m - state.com_m, target.com[1] - state.com_m_s
         wanted = target.com[2] + rot.capped(
             rates * (rates * astray_m + 2 * slow_m_s), _HARDEST_M_S2
         )
-        weights = _BODY_WEIGHT * model.mass_kg * np.array([held, held, max(held, 0.5)])
+        weights = _BODY.weight * model.mass_kg * np.array([held, held, max(held, 0.5)])
         return Tasks(np.eye(3, 3 + 3 * model.count), wanted, weights)
 
     def _trunk(
@@ -158,10 +159,10 @@ class CreatureTracker(Tracker):
         doubt = len(paws) * (0.12 * model.size) ** 2 * np.eye(2)  # a narrow stance stays upright
         rises_m = under.heights_m[firsts] - under.heights_m[firsts].mean()
         x, y = np.clip(np.linalg.solve(spread.T @ spread + doubt, spread.T @ rises_m), -0.5, 0.5)
-        hips, rate = model.hips, _TRUNK_RATE * tone**0.3 / model.size**0.5
-        off = rot.capped(errors.bodies_rad[hips] + (y, -x, 0), 0.6)
+        hips, rate = model.hips, _TRUNK.rate_per_s * tone**0.3 / model.size**0.5
+        off = rot.capped(errors.bodies_rad[hips] + (y, -x, 0), FURTHEST_TURN_RAD)
         wanted = target.turning[hips] + rate * (rate * off + 2 * errors.bodies_rad_s[hips])
-        weight = _TRUNK_WEIGHT * tone * model.mass_kg * model.size**2 / len(hips)
+        weight = _TRUNK.weight * tone * model.mass_kg * model.size**2 / len(hips)
         rows = model.rows[hips].reshape(3 * len(hips), -1)
         return Tasks(rows, wanted.ravel(), np.full(len(rows), weight))
 
@@ -186,9 +187,9 @@ class CreatureTracker(Tracker):
             else:  # it goes to the ground and stays there, wherever the clip has it
                 behind[index] = -own[index]
                 behind[index, 0] = -max(over_m, 0) * UP
-            weights.append(_SWINGING_WEIGHT if paw.swinging else _STANDING_WEIGHT)
-        correction = _PAW_RATE * (_PAW_RATE * behind[:, 0] + 2 * behind[:, 1])
-        wanted = behind[:, 2] + rot.capped(correction, 80.0)
+            weights.append(_SWINGING_WEIGHT if paw.swinging else _PAW.weight)
+        correction = _PAW.rate_per_s * (_PAW.rate_per_s * behind[:, 0] + 2 * behind[:, 1])
+        wanted = behind[:, 2] + rot.capped(correction, _HARDEST_PAW_M_S2)
         shares = np.repeat(weights, 3) * 2 / len(paws)
         return Tasks(dynamics.ball_rows(anchors), wanted.ravel(), model.mass_kg * shares)
 
@@ -201,5 +202,5 @@ class CreatureTracker(Tracker):
         goal_m = terrain.level[0] + float(np.maximum(near_m, -0.3 * self.part.model.size).mean())
         return terrain._replace(
             carriage=terrain.carriage.carried(state.com_m, slip_m_s, turning),
-            level=ease(terrain.level, goal_m, _LEVEL_RATE, TICK_S),
+            level=ease(terrain.level, goal_m, _LEVEL_RATE_PER_S, TICK_S),
         )

@@ -20,7 +20,9 @@ from ..footsteps.leg_reach import LegReach
 from ..footsteps.state import Feeling, Gait
 from ..whole_body.solver import Tasks
 from ..whole_body.tasks import (
+    BRAKING_PER_S,
     FURTHEST_TURN_RAD,
+    Servo,
     knee_frames,
     sole_tasks,
     turn_springs,
@@ -28,40 +30,36 @@ from ..whole_body.tasks import (
 from .support_contacts import Footing
 
 _SIDEWAYS_WEIGHT = 2.1
-_UPWARD_WEIGHT = 3.8
-_UPWARD_RATE = 11.0
-_LANDING_RATE = 8.0
+_UPWARD = Servo(weight=3.8, rate_per_s=11.0)
+_HARDEST_RISE_M_S2, _HARDEST_SINK_G = 10, 0.61
+_DROP_M_S, _LANDING_RATE_PER_S = 1, 8.0
 """The legs push harder than usual only against a drop that the clip does not have."""
 _HIPS_AND_ARMS_M = 0.02
-"""How far beyond the feet the centre of pressure may be asked for. Turning pays for that."""
-_ASSISTED_FLIGHT_RATE = 6.0
+"""Hip strategy: the centre of pressure may be asked for this far beyond the feet, and the trunk
+and arms rotate to supply the missing moment."""
+_FLIGHT_DAMPING_PER_S, _FLIGHT_CLOSING_PER_S = 6.0, 2
+"""How the assist steers a body in the air."""
 
-_BEARING_WEIGHT = 4.7
-_LANDING_WEIGHT = 3.8
-_SWINGING_WEIGHT = 1.2
-_SOLE_RATE = 25.0
-_GIVING_UP_M = 0.06
-_MOST_GIVEN_UP = 2.5
-_SEEKING_M = 0.004
+_SOLE = Servo(weight=4.7, rate_per_s=25.0)
+_LANDING_WEIGHT, _SWINGING_WEIGHT = 3.8, 1.2
+"""Of a sole that does not bear."""
+_GIVING_UP_M, _MOST_GIVEN_UP = 0.06, 2.5
+_CLEAR_M, _SEEKING_M = 0.002, 0.004
+"""A stance foot that is clear of the ground aims this much lower."""
 _HARDEST_CORRECTION_M_S2 = 80.0
 
-_PELVIS_WEIGHT = 0.36
-_CHEST_WEIGHT = 0.12
-_TRUNK_RATE = 17.0
+_TRUNK, _CHEST_WEIGHT = Servo(weight=0.36, rate_per_s=17.0), 0.12
 _TRUNK_IN_FLIGHT = 0.17
 """In the air the trunk can only be turned against the legs, which have a landing to make."""
-_FOOT_WEIGHT = 0.027
-_FOOT_RATE = 24.0
+_FOOT = Servo(weight=0.027, rate_per_s=24.0)
 
-_HINGE_WEIGHT = 0.042
-_HINGE_RATE = 25.0
-_STOP_WEIGHT = 0.33
-_STOP_RATE = 15.0
+_HINGE = Servo(weight=0.042, rate_per_s=25.0)
+_STOP = Servo(weight=0.33, rate_per_s=15.0)
 _STRAIGHTEST_RAD = 0.06
 _KNEE_BRAKING_RAD_S2 = 500.0
 
-
 _RESTING_WEIGHT, _REACHING_WEIGHT = 0.5, 0.02
+_RESTING_STIFFNESS_PER_S2, _RESTING_DAMPING_PER_S, _FURTHEST_REST_M = 300, 30, 0.05
 
 
 @twinned(lambda *_: ((4,),))
@@ -112,10 +110,10 @@ class TaskMaker:
         self._inertia_kg_m2 = model.mass_kg * model.size**2
         self._turned = [0, model.spec.index("chest"), *model.feet]
         self._turn_rows = model.rows[self._turned].reshape(12, -1)
-        self._hinge_weights = np.full(4, _HINGE_WEIGHT * self._inertia_kg_m2)
-        self._stop_weights = np.full(2, _STOP_WEIGHT * self._inertia_kg_m2)
+        self._hinge_weights = np.full(4, _HINGE.weight * self._inertia_kg_m2)
+        self._stop_weights = np.full(2, _STOP.weight * self._inertia_kg_m2)
         self._com_weights = model.mass_kg * np.array(
-            [_SIDEWAYS_WEIGHT, _SIDEWAYS_WEIGHT, _UPWARD_WEIGHT]
+            [_SIDEWAYS_WEIGHT, _SIDEWAYS_WEIGHT, _UPWARD.weight]
         )
         self._com_rows = np.eye(3, 3 + 3 * model.count)
 
@@ -137,12 +135,13 @@ class TaskMaker:
         )
         (x, y, z), (_, _, z_s), (x_ss, y_ss, z_ss), _ = target.com.tolist()
         (com_x, com_y, com_z), (rise, rise_s, rise_ss) = state.com_m.tolist(), added_rise.tolist()
-        rate = _UPWARD_RATE * (1 if outline else helped**0.5)
+        rate = _UPWARD.rate_per_s * (1 if outline else helped**0.5)
         low_m, slow_m_s = z + rise - com_z, z_s * gait.pace + rise_s - state.com_m_s.item(2)
         upward = z_ss * gait.pace**2 + rise_ss
-        hardest = 10 + _LANDING_RATE * max(slow_m_s - 1, 0)
+        hardest = _HARDEST_RISE_M_S2 + _LANDING_RATE_PER_S * max(slow_m_s - _DROP_M_S, 0)
         upward += min(
-            max(rate * (rate * low_m + 2 * slow_m_s), -0.61 * model.gravity_m_s2), hardest
+            max(rate * (rate * low_m + 2 * slow_m_s), -_HARDEST_SINK_G * model.gravity_m_s2),
+            hardest,
         )
 
         in_clip, fall_rate = footfalls.pressure[gait.tick], footfalls.fall_rate[gait.tick]
@@ -154,8 +153,10 @@ class TaskMaker:
             sideways = complex(x_ss, y_ss) - fall_rate * (complex(x, y) - in_clip)
             sideways += falling * (complex(com_x, com_y) - pressure)
         else:
-            astray = feeling.com_error_m_s + 2 * (feeling.com_error_m - gait.base_m(footfalls))
-            sideways = helped * (complex(x_ss, y_ss) - _ASSISTED_FLIGHT_RATE * astray)
+            astray = feeling.com_error_m_s + _FLIGHT_CLOSING_PER_S * (
+                feeling.com_error_m - gait.base_m(footfalls)
+            )
+            sideways = helped * (complex(x_ss, y_ss) - _FLIGHT_DAMPING_PER_S * astray)
         weights = self._com_weights if outline else self._com_weights * (0.01 + helped)
         return Tasks(self._com_rows, np.array([sideways.real, sideways.imag, upward]), weights)
 
@@ -164,15 +165,15 @@ class TaskMaker:
         for foot, lowest_m, touching in zip(
             gait.feet, footing.lowest_m, footing.touching, strict=True
         ):
-            seeking_m = _SEEKING_M * (not foot.swinging and lowest_m > 0.002)
+            seeking_m = _SEEKING_M * (not foot.swinging and lowest_m > _CLEAR_M)
             offsets += [foot.offset_m.real, foot.offset_m.imag, foot.lift[0] - seeking_m]
             offsets += [foot.offset_m_s.real, foot.offset_m_s.imag, foot.lift[1]]
             offsets += [foot.offset_m_s2.real, foot.offset_m_s2.imag, foot.lift[2]]
-            planted = _BEARING_WEIGHT if touching else _LANDING_WEIGHT
+            planted = _SOLE.weight if touching else _LANDING_WEIGHT
             weights.append(self._model.mass_kg * (_SWINGING_WEIGHT if foot.swinging else planted))
         # A foot that cannot get there must not drag the trunk down trying.
         settings = (
-            _SOLE_RATE,
+            _SOLE.rate_per_s,
             _HARDEST_CORRECTION_M_S2,
             _GIVING_UP_M * self._model.size,
             _MOST_GIVEN_UP,
@@ -184,12 +185,12 @@ class TaskMaker:
         self, target: Target, errors: Errors, reach: LegReach, tone: float, grounded: bool
     ) -> Tasks:
         """Pelvis, chest and feet keep the clip's orientation in the world."""
-        trunk_rate = _TRUNK_RATE * tone**0.3
-        settings = trunk_rate, _FOOT_RATE, FURTHEST_TURN_RAD
+        trunk_rate = _TRUNK.rate_per_s * tone**0.3
+        settings = trunk_rate, _FOOT.rate_per_s, FURTHEST_TURN_RAD
         heels = *reach.heels_rad, *reach.heels_rad_s, *reach.flats
         (wanted,) = _held_turns(*target[:3], *errors[:2], self._turned, heels, settings)
         trunk = 1 if grounded else _TRUNK_IN_FLIGHT
-        shares = trunk * _PELVIS_WEIGHT, trunk * _CHEST_WEIGHT * tone**2, _FOOT_WEIGHT, _FOOT_WEIGHT
+        shares = trunk * _TRUNK.weight, trunk * _CHEST_WEIGHT * tone**2, _FOOT.weight, _FOOT.weight
         weights = np.array([share * self._inertia_kg_m2 for share in shares]).repeat(3)
         return Tasks(self._turn_rows, wanted, weights)
 
@@ -198,13 +199,13 @@ class TaskMaker:
         model, turn = self._model, state.rotations
         rows, readings = knee_frames(model, turn, state.spins_rad_s, model.shins)
         (wanted,) = _hinge_springs(
-            model, turn, target.turning, *errors[2:], model.shins, [_HINGE_RATE]
+            model, turn, target.turning, *errors[2:], model.shins, [_HINGE.rate_per_s]
         )
         stops = []
         for angle, _, _, speed, _, _ in readings.tolist():
             room = -angle - _STRAIGHTEST_RAD
-            fastest = min(_STOP_RATE * room, math.sqrt(2 * _KNEE_BRAKING_RAD_S2 * abs(room)))
-            stops.append(50 * (fastest - speed))
+            fastest = min(_STOP.rate_per_s * room, math.sqrt(2 * _KNEE_BRAKING_RAD_S2 * abs(room)))
+            stops.append(BRAKING_PER_S * (fastest - speed))
         return (
             Tasks(rows[:, 1:].reshape(4, -1), wanted, self._hinge_weights),
             Tasks(rows[:, 0], np.array(stops), self._stop_weights),
@@ -213,7 +214,8 @@ class TaskMaker:
     def resting(self, dynamics: Dynamics, footing: Footing, balls: Array, within_m: float) -> Tasks:
         """Hands, knees and back go to the floor when the clip has them there, and stay put."""
         moving, heights = dynamics.balls[balls], np.array(footing.heights_m)[balls]
-        wanted = -30 * moving[:, 1] - moving[:, 2] - 300 * np.minimum(heights[:, None], 0.05) * UP
+        lowering = _RESTING_STIFFNESS_PER_S2 * np.minimum(heights[:, None], _FURTHEST_REST_M) * UP
+        wanted = -_RESTING_DAMPING_PER_S * moving[:, 1] - moving[:, 2] - lowering
         shares = np.where(heights < within_m, _RESTING_WEIGHT, _REACHING_WEIGHT)
         rows = dynamics.ball_rows(np.eye(len(balls))[balls])
         return Tasks(rows, wanted.ravel(), (self._model.mass_kg * shares).repeat(3))

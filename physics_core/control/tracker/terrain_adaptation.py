@@ -22,7 +22,7 @@ from ...shot import TICK_S
 from ..footsteps.state import Gait
 from ..terrain.foothold_search import (
     DEEPEST_STEP_M,
-    STEEPEST,
+    STEEPEST_GRADIENT,
     Finder,
     Footprint,
     Footprints,
@@ -198,7 +198,7 @@ class Underfoot:
         tilted_m = (slopes.conj()[:, None] * (points - points.mean(axis=1, keepdims=True))).real
         # An edge may lie anywhere between two points, and is passed with room to spare.
         along = np.abs(np.diff(points.mean(axis=1)))
-        steps_m = np.abs(np.diff(heights_m, axis=0)) - STEEPEST / 2 * along[:, None]
+        steps_m = np.abs(np.diff(heights_m, axis=0)) - STEEPEST_GRADIENT / 2 * along[:, None]
         edges_m = np.maximum(heights_m[1:], heights_m[:-1]) + _STEP_OVER_M * size
         edges_m[steps_m < 0.02 * size] = -np.inf
         heights_m[:-1] = np.maximum(heights_m[:-1], edges_m)
@@ -213,9 +213,9 @@ def _standing(pads_m: Array, under: Surface) -> Tread:
     axes = np.stack([spread.real, spread.imag], axis=1)
     slope = complex(*np.linalg.solve(axes.T @ axes + 1e-7 * np.eye(2), axes.T @ heights_m))
     x, y, z = under.normals[top]
-    own = clamp(complex(x, y) / -max(z, 0.1), STEEPEST)
+    own = clamp(complex(x, y) / -max(z, 0.1), STEEPEST_GRADIENT)
     # A foot on its toes covers too little ground to tell a slope by.
-    if abs(slope) > STEEPEST or np.linalg.det(axes.T @ axes) < 0.3 * _spread_m4(pads_m):
+    if abs(slope) > STEEPEST_GRADIENT or np.linalg.det(axes.T @ axes) < 0.3 * _spread_m4(pads_m):
         slope = own
     height_m = float((heights_m - (slope.conjugate() * spread).real).max())
     (x_s, y_s, z_s), (about_x, about_y, _) = under.velocities_m_s[top], under.turning_rad_s[top]

@@ -26,7 +26,7 @@ _CONTACT_EASE = 15.0
 """Per kg of the body. Higher meets the tasks more exactly; lower shares the load more evenly."""
 _CAP_ROUNDS, _MOST_BEFORE_HOLDING = 3, 14
 """The second counts the balances."""
-STEEPEST = 0.7
+LEAST_NORMAL_Z = 0.7
 """The least upward part of a normal that is ground, and not the side of an edge."""
 FIRST_GUESS = np.array([0, 0, 1e-2, 0, 0, 0])
 
@@ -53,7 +53,7 @@ class Contacts(NamedTuple):
 
 def cones(normals: Array, frictions: Array) -> Array:
     """For contacts with these surfaces, shape (contacts, edges, 3)."""
-    normals = np.where(normals[:, 2:] > STEEPEST, normals, UP)
+    normals = np.where(normals[:, 2:] > LEAST_NORMAL_Z, normals, UP)
     along = _CONE_EDGES - (normals @ _CONE_EDGES.T)[..., None] * normals[:, None]
     along -= (UP - normals[:, 2:] * normals)[:, None]
     return normals[:, None] + frictions[:, None, None] * along

@@ -1,10 +1,11 @@
 """Whole-body tasks that any controller may set: soles, orientations, knees and joint limits.
 
-Weights are shares of the body's mass, or of its mass times a square metre. Rates [1/s] are
-those of critically damped springs.
+Their gains, and those of each controller's own tasks, are `Servo` records.
 """
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,22 @@ from ...maths import rotations as rot
 from ...maths.rotations import Array
 from .solver import Tasks
 
+
+class Servo(NamedTuple):
+    """The gains of one task."""
+
+    weight: float
+    """As a share of the body's mass; or, for a turn, of its mass times a square metre."""
+    rate_per_s: float
+    """Of the critically damped spring that it follows; or, for a stop, of nearing it."""
+
+
+BRAKING_PER_S = 50
+"""How quickly a joint that nears its stop too fast is to lose the excess speed."""
 FURTHEST_TURN_RAD = 0.6
 """A body that is further off than this is pulled no harder."""
 _LEG_LIMIT_WEIGHT, _LIMIT_WEIGHT = 0.2, 0.005
-_LIMIT_RATE = 55.0
+_LIMIT_RATE_PER_S = 55.0
 _SHORT_OF_STOP_RAD = 0.03
 TOES_USED = 0.75
 """Leaves some load on the ball of the foot, which would otherwise lift off."""
@@ -83,5 +96,5 @@ class LimitTasks:
     def tasks(self, state: State) -> Tasks:
         """The most that each joint may speed toward its stops, if it is not to strike them."""
         room_rad, nearing, rows = self._stops.room(state)
-        fastest = np.maximum(_LIMIT_RATE * (room_rad - _SHORT_OF_STOP_RAD), -1)
-        return Tasks(rows, 50 * (fastest - nearing), self._limit_weights)
+        fastest = np.maximum(_LIMIT_RATE_PER_S * (room_rad - _SHORT_OF_STOP_RAD), -1)
+        return Tasks(rows, BRAKING_PER_S * (fastest - nearing), self._limit_weights)
