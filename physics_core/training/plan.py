@@ -5,12 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import require
-
-if TYPE_CHECKING:
-    from ..files.ownership import Results
+from ..files.ownership import Results
 
 CHECKPOINT_END, CURVE_END = "checkpoint.npz", "curve.png"
 LIBRARIES = ("torch", "stable_baselines3", "gymnasium", "matplotlib")
@@ -67,8 +64,6 @@ class Status:
 
 def training_files(policy: Path) -> Results:
     """The policy, its checkpoint and its curve, under that name or else a free one."""
-    from ..files.ownership import Results
-
     return Results(policy.with_suffix(""), (policy.suffix[1:], CHECKPOINT_END, CURVE_END))
 
 
