@@ -153,9 +153,8 @@ class TaskMaker:
             sideways = complex(x_ss, y_ss) - fall_rate * (complex(x, y) - in_clip)
             sideways += falling * (complex(com_x, com_y) - pressure)
         else:
-            astray = feeling.com_error_m_s + _FLIGHT_CLOSING_PER_S * (
-                feeling.com_error_m - gait.base_m(footfalls)
-            )
+            off_m = feeling.com_error_m - gait.base_m(footfalls)
+            astray = feeling.com_error_m_s + _FLIGHT_CLOSING_PER_S * off_m
             sideways = helped * (complex(x_ss, y_ss) - _FLIGHT_DAMPING_PER_S * astray)
         weights = self._com_weights if outline else self._com_weights * (0.01 + helped)
         return Tasks(self._com_rows, np.array([sideways.real, sideways.imag, upward]), weights)
