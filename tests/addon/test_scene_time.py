@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import pytest
 
+from capturing import capture
 from directed import cube, shot_of
 from places import MOCAP
 from poise.blender_addon import directing
@@ -19,7 +20,6 @@ from poise.physics_core.reference.flights import refitted_flights
 from poise.physics_core.simulation import simulate
 from scenes import played
 from sets import com_m
-from shots import captured
 
 
 def test_slow_motion_is_inferred_shown_and_can_be_overridden(walker):
@@ -88,7 +88,7 @@ def test_a_flight_keeps_its_launch_and_follows_the_closed_form(share):
 
 
 def test_a_leap_is_higher_on_the_moon():
-    shot = captured("jump", 1, assist=1.0)
+    shot = replace(capture("jump", 1), assist=1.0)
     heights_m = [
         com_m(shot, simulate(replace(shot, gravity_m_s2=(0, 0, -g))).clip)[:, 2]
         for g in (9.81, 1.62)

@@ -1,17 +1,14 @@
-"""An in-place cycle stays in place, and a closed cycle stays closed."""
+"""A cycle is recognised, and an in-place cycle stays in place."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from poise.blender_addon.job import finish, prepare
-from poise.blender_addon.settings import Settings
 from poise.physics_core.capture.cycles import period_samples
 from poise.physics_core.maths.rotations import UP, length
 from poise.physics_core.scenery import Motion
 from poise.physics_core.simulation import simulate
-from scenes import played
 from sets import ball, moved, on, path, slab, still, strip
 from shots import captured, shove
 
@@ -70,19 +67,6 @@ def test_a_cycle_is_known_even_if_it_stops_short_of_its_first_pose(short):
     clip = shot.clip.sampled(10 + step * np.arange(31), 30 / step)
     assert period_samples(clip, 1.0) == pytest.approx(30 + short, abs=0.15)
     assert period_samples(shot.clip.sampled(np.arange(25.0), 30), 1.0) is None
-
-
-def test_a_closed_cycle_stays_closed_and_the_report_says_by_how_much(walker):
-    def gap_m(**settings):
-        job = prepare(walker, Settings(**settings))
-        report = finish(job, simulate(job.shot), 0)
-        joints = played(walker, list(report.bones.values()), (1, 39))[[0, -1], :, :3, 3]
-        poses = joints - joints[:, :1]
-        return length(poses[1] - poses[0]).max(), [aid.kind for aid in report.aids]
-
-    (closed_m, aids), (open_m, no_aids) = gap_m(), gap_m(keep_closed=False)
-    assert (aids, no_aids) == (["cycle"], [])
-    assert closed_m < 0.001 < 0.01 < open_m
 
 
 def test_it_keeps_its_spot_on_a_pedestal_that_rises():

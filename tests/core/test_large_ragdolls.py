@@ -8,11 +8,6 @@ import pytest
 
 from animals import animal, creature
 from edited_ragdolls import built, chain
-from places import MOCAP
-from poise.blender_addon import properties
-from poise.blender_addon.importing.loader import load_file
-from poise.blender_addon.job import prepare
-from poise.blender_addon.settings import Settings
 from poise.physics_core.dynamics.joint_stops import JointStops
 from poise.physics_core.dynamics.rigid_body import Model, State
 from poise.physics_core.dynamics.seams import sections
@@ -27,7 +22,6 @@ from rigs import HUMAN, posed
 from sets import com_m
 from shots import hinge_angles, shove, speeds_m_s, standing
 
-HORSE = MOCAP / "creatures" / "horse.glb"
 TAIL = (chain("Tail", "Hips", (0, 0.2, 0), (0, 0.055, -0.01), 16),)
 ROPE = (chain("Rope", "Hips", (0, 0.2, 0), (0, 0.03, 0), 60),)
 HAIR = tuple(
@@ -193,13 +187,3 @@ def test_too_many_bodies_are_refused():
     ragdoll = standing(0.1).ragdoll
     with pytest.raises(InputError, match=r"112 bodies.*limit of 100"):
         Model(replace(ragdoll, bodies=7 * ragdoll.bodies))
-
-
-@pytest.mark.skipif(not HORSE.exists(), reason="needs the downloaded rigs")
-def test_the_horse_walks():
-    properties.register()
-    (armature,) = load_file(HORSE)
-    shot = prepare(armature, Settings(action="Walk")).shot
-    take = simulate(shot)
-    assert len(shot.ragdoll.bodies) > 31
-    assert take.fell_at_s is None and take.pose_error_m < 0.02

@@ -4,25 +4,25 @@ import numpy as np
 import pytest
 
 from places import DATA
-from poise.blender_addon import job
-from poise.blender_addon.settings import ContactSpan, Settings
 from poise.physics_core import storage
 from poise.physics_core.errors import InputError
 from poise.physics_core.files.atomic import replacing
-from poise.physics_core.shot import Push, Shot, Take
+from poise.physics_core.shot import ContactOverride, Push, Shot, Take
 from poise.physics_core.simulation import simulate
 from poise.physics_core.storage import archive
+from shots import captured
 
 
 @pytest.fixture
-def shot(walker):
-    settings = Settings(
-        frames=(1, 12),
-        floor_z=0.0,
-        contacts=(ContactSpan("foot.L", 2, 4, planted=True),),
+def shot():
+    return captured(
+        "run",
+        1,
+        assist=1.0,
+        floor_m=0.0,
+        contacts=(ContactOverride("foot.L", 1 / 30, 0.1, planted=True),),
         pushes=(Push(0.1, "chest", (1 / 3, 0.0, 0.0), 0.1),),
     )
-    return job.prepare(walker, settings).shot
 
 
 def test_a_saved_shot_gives_the_same_take_and_a_saved_take_is_unchanged(shot, tmp_path):

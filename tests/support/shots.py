@@ -3,13 +3,10 @@
 from dataclasses import replace
 from functools import cache
 
-import bpy
 import numpy as np
 
-from poise.blender_addon.job import prepare
-from poise.blender_addon.samples.mannequin import add_mannequin, animate, perform
-from poise.blender_addon.samples.motions import generated_walk
-from poise.blender_addon.settings import Settings
+from places import SHOTS
+from poise.physics_core import storage
 from poise.physics_core.dynamics.muscles import Actuator, Errors, Gains, Muscles
 from poise.physics_core.dynamics.rigid_body import Dynamics, Model, State
 from poise.physics_core.engine.puppet import World
@@ -37,26 +34,19 @@ def standing(seconds=3.0, angles=swaying, rate_hz=30.0, **options):
 
 
 @cache
-def _captured(clip, cycles):
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    armature = add_mannequin()
-    animate(armature, clip, cycles)
-    return prepare(armature, Settings(mass_kg=70, assist=0)).shot
+def _stored(name):
+    """`capturing.py` lists the shots and writes them."""
+    return storage.load(Shot, SHOTS / f"{name}.npz", "run tests/support/capturing.py")
 
 
 def captured(clip="walk", cycles=3, **options):
     """The same, on the skinned mannequin."""
-    return replace(_captured(clip, cycles), **options)
+    return replace(_stored(f"{clip}-{cycles}"), **options)
 
 
 @cache
 def _demo():
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    armature = add_mannequin()
-    perform(armature, generated_walk(8, 30))
-    return replace(
-        prepare(armature, Settings()).shot, controller="learned", policy=load_policy(DEMO_POLICY)
-    )
+    return replace(_stored("demo"), controller="learned", policy=load_policy(DEMO_POLICY))
 
 
 def learned(seconds=3.0, **options):
