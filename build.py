@@ -11,7 +11,11 @@ from build_support.environment import ROOT, run_command, set_up, set_up_readers
 
 # Whole files go to each process, so that a module's fixtures are made once.
 IN_PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
-TOOLS = {"zip": "build_support.extension", "matrix": "build_support.matrix"}
+TOOLS = {
+    "zip": "build_support.extension",
+    "matrix": "build_support.matrix",
+    "window": "build_support.window",
+}
 NEED_PYTORCH = ("policy", "test", "setup")
 NEED_READERS = ("test", "setup")
 
@@ -22,8 +26,9 @@ def main() -> int:
         "target",
         nargs="?",
         default="zip",
-        choices=("zip", "matrix", "demo", "examples", "policy", "test", "setup"),
+        choices=("zip", "matrix", "window", "demo", "examples", "policy", "test", "setup"),
         help="zip (the default) writes dist/, matrix installs it and bakes in each Blender, "
+        "window clicks through its panel in a real Blender window, "
         "demo and examples write out/, policy trains the demo character's policy again, "
         "setup only installs what the tests need",
     )

@@ -1,7 +1,7 @@
 """The built zip in a real Blender window. `window_driver.py` does the clicking.
 
-It runs when POISE_BLENDER is the command of a Blender 4.2 or later, and leaves its screenshots and
-Blender's output in out/window.
+It runs when POISE_BLENDER is the command of a Blender 4.2 or later, which `build.py window` sets
+up. It leaves its screenshots and Blender's output in out/window.
 """
 
 import json
@@ -30,7 +30,7 @@ LONGEST_S = 600
 PUSH_FRAME = 45
 
 pytestmark = [
-    pytest.mark.skipif(not BLENDER, reason="POISE_BLENDER names no Blender to open a window with"),
+    pytest.mark.skipif(not BLENDER, reason="needs a real Blender; run `python3 build.py window`"),
     pytest.mark.skipif(
         not (os.environ.get("DISPLAY") or shutil.which("Xvfb")),
         reason="there is neither a display nor Xvfb",
