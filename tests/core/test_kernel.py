@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks import walking
 from poise.physics_core import kernel, storage
-from poise.physics_core.control.common import strength
+from poise.physics_core.control.common import plan
 from poise.physics_core.control.whole_body import solver
 from poise.physics_core.directing import Keys
 from poise.physics_core.gait_files import preset_gait
@@ -41,7 +41,7 @@ def shots():
 def recorded():
     """By name, the arguments of the calls."""
     calls = {name: [] for name in (*kernel.TWINS, "solve")}
-    call, solve, made = kernel.call, strength.solve, shots()
+    call, solve, made = kernel.call, plan.solve, shots()
 
     def recording(name, shapes, *arguments):
         calls.get(name, []).append([np.copy(a) if type(a) is np.ndarray else a for a in arguments])
@@ -53,7 +53,7 @@ def recorded():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(kernel, "call", recording)
-        patch.setattr(strength, "solve", solving)
+        patch.setattr(plan, "solve", solving)
         for shot in made:
             simulate(shot)
         dynamics = calls["solve"][0][0].dynamics
