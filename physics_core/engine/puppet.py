@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Self
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from ..dynamics.seams import sections
 from ..kernel import twinned
 from ..maths import rotations as rot
 from ..maths.rotations import Array
-from ..shot import GRAVITY_M_S2, PHYSICS_HZ
 from .bullet import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS, Engine, own_group
 from .multibody import Link, Multibody, Seam
 
@@ -173,24 +171,3 @@ class Puppet:
                     local[joints].tolist(),
                     own_spins[joints].tolist(),
                 )
-
-
-class World(Puppet):
-    """One ragdoll alone over a floor at height 0: a test bench for muscles and equations."""
-
-    def __init__(self, model: Model, state: State, *, gravity_m_s2: float = GRAVITY_M_S2) -> None:
-        engine = Engine((0.0, 0.0, -gravity_m_s2))
-        engine.add_floor()
-        super().__init__(engine, model, state)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.engine.disconnect()
-
-    def step(self, state: State, torques_nm: Array, toes_nm: tuple[float, ...], steps: int) -> None:
-        """Holds the joint torques (world axes) for this many physics steps."""
-        self.engine.pace(steps / PHYSICS_HZ, steps)
-        self.drive(state, torques_nm, toes_nm, steps)
-        self.engine.stepSimulation()

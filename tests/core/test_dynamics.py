@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from poise.physics_core.dynamics.rigid_body import Dynamics, Model, State
-from poise.physics_core.engine.puppet import World
 from poise.physics_core.maths import rotations as rot
 from poise.physics_core.maths import signals
 from poise.physics_core.shot import GRAVITY_M_S2, ContactOverride, Push
 from poise.physics_core.simulation import simulate
 from shots import standing
+from world import World
 
 FINE_HZ = 24_000
 """So short a step that its change of velocity is an acceleration."""
@@ -20,7 +20,7 @@ FINE_HZ = 24_000
 @pytest.mark.parametrize("seed", range(3))
 def test_inverse_dynamics_gives_the_torques_that_pybullet_was_given(seed, monkeypatch):
     monkeypatch.setattr("poise.physics_core.engine.multibody._TOES_SHARE", 1e-4)  # no toes
-    monkeypatch.setattr("poise.physics_core.engine.puppet.PHYSICS_HZ", FINE_HZ)
+    monkeypatch.setattr("world.PHYSICS_HZ", FINE_HZ)
     random, model = np.random.default_rng(seed), Model(standing(0.1).ragdoll)
     turns, spins = random.normal(size=(2, model.count, 3))
     state = State(rot.from_vector(turns), spins, 5 * rot.UP, random.normal(size=3))

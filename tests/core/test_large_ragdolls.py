@@ -11,7 +11,6 @@ from edited_ragdolls import built, chain
 from poise.physics_core.dynamics.joint_stops import JointStops
 from poise.physics_core.dynamics.rigid_body import Model, State
 from poise.physics_core.dynamics.seams import sections
-from poise.physics_core.engine.puppet import World
 from poise.physics_core.errors import InputError
 from poise.physics_core.fitting.chains import Chain
 from poise.physics_core.maths import rotations as rot
@@ -21,6 +20,7 @@ from poise.physics_core.simulation import Simulator, simulate
 from rigs import HUMAN, posed
 from sets import com_m
 from shots import hinge_angles, shove, speeds_m_s, standing
+from world import World
 
 TAIL = (chain("Tail", "Hips", (0, 0.2, 0), (0, 0.055, -0.01), 16),)
 ROPE = (chain("Rope", "Hips", (0, 0.2, 0), (0, 0.03, 0), 60),)

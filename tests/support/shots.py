@@ -9,7 +9,6 @@ from places import SHOTS
 from poise.physics_core import storage
 from poise.physics_core.dynamics.muscles import Actuator, Errors, Gains, Muscles
 from poise.physics_core.dynamics.rigid_body import Dynamics, Model, State
-from poise.physics_core.engine.puppet import World
 from poise.physics_core.fitting import fit_ragdoll
 from poise.physics_core.maths import rotations as rot
 from poise.physics_core.policy_files import DEMO_POLICY, load_policy
@@ -17,6 +16,7 @@ from poise.physics_core.ragdoll import RagdollSpec
 from poise.physics_core.shot import PHYSICS_HZ, Push, Shot
 from poise.physics_core.skeleton import Clip
 from rigs import BONES, posed, swaying
+from world import World
 
 ZERO = (0.0, 0.0, 0.0)
 
