@@ -63,6 +63,7 @@ def enlist(parts: Sequence[Share], reports: Sequence[Report]) -> None:
         action[_ENTRY], action[_KEPT] = json.dumps(entry), False
         if report:
             stamp_assist_keys(owner, action)
+    for owner, action in parts:  # All have their entries by now, so none passes for an old take.
         migrate(owner)  # It may have been appended since the file was opened.
         if _TAKES not in owner:
             owner[_TAKES] = {}

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="it suspends and kill
 
 _WRITER = """if True:
     import pathlib, sys
-    from poise.physics_core.litter import partial_file, temporary_folder
+    from poise.physics_core.files.litter import partial_file, temporary_folder
     with temporary_folder() as folder, partial_file(pathlib.Path(sys.argv[1])) as partial:
         for path in (folder / "frame.png", partial, pathlib.Path(f"{partial}@")):
             path.write_text("half")

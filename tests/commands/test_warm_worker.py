@@ -101,7 +101,7 @@ def test_it_ends_and_tidies_up_when_its_parent_is_killed_idle_or_busy(tmp_path, 
     storage.save(standing(seconds), tmp_path / "shot.npz")
     script = """if True:
         import os, pathlib, sys, time
-        from poise.blender_addon.worker import Shot, Worker, storage
+        from poise.blender_addon.processes.simulation_client import Shot, Worker, storage
         worker = Worker(storage.load(Shot, pathlib.Path(sys.argv[1])), warm=True)
         while worker.running and not 0 < worker.progress < 0.01:
             time.sleep(0.005)

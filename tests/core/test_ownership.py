@@ -72,7 +72,7 @@ def test_a_damaged_record_proves_nothing(tmp_path):
 
 def test_processes_that_share_a_result_never_disown_it(tmp_path):
     script = (
-        "import os, pathlib, sys; from poise.physics_core.ownership import save_as\n"
+        "import os, pathlib, sys; from poise.physics_core.files.ownership import save_as\n"
         "for n in range(150):\n"
         "    save_as(pathlib.Path(sys.argv[1]), lambda p: p.write_text(f'{os.getpid()} {n}'))"
     )
