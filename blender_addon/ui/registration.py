@@ -1,20 +1,25 @@
-"""Adds Poise's properties, buttons, panels and command to Blender, and takes them away."""
+"""Adds Poise's properties, buttons, panels, overlays and command to Blender, and removes them."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import bpy
 
 from ...physics_core import kernel
 from .. import cli, properties
 from ..learning import preferences
-from . import review_registration
-from .operators import directing, policy, simulate, training_monitor, walk
-from .panels import control_rig, main, output, overrides, scene
+from ..takes.markers import update_markers
+from ..takes.upkeep import catch_up, mend_file
+from .operators import directing, policy, ragdoll, simulate, takes, training_monitor, walk
+from .overlays import drawing
+from .panels import control_rig, main, output, overrides, ragdoll_fields, review, scene
 from .panels import directing as directing_panels
 from .panels import policy as policy_panels
+from .panels import ragdoll as ragdoll_panel
 from .panels import walk as walk_panels
 
-_OPERATORS = (simulate, directing, walk, policy)
+_OPERATORS = (simulate, directing, walk, policy, ragdoll, takes)
 _PANELS = (
     main,
     directing_panels,
@@ -22,12 +27,22 @@ _PANELS = (
     policy_panels,
     scene,
     overrides,
+    ragdoll_panel,
     control_rig,
     output,
+    review,
 )
-"""A group's panels appear in this order."""
-_CLASSES = tuple(kind for module in (preferences, *_OPERATORS, *_PANELS) for kind in module.CLASSES)
+"""A group's panels appear in this order, and then in the order of their file."""
+_CLASSES = [
+    kind
+    for module in (preferences, drawing, ragdoll_fields, *_OPERATORS, *_PANELS)
+    for kind in vars(module).values()
+    if isinstance(kind, type) and kind.__module__ == module.__name__
+    if issubclass(kind, bpy.types.bpy_struct)
+]
+_FILE_HANDLERS = (bpy.app.handlers.load_post, bpy.app.handlers.save_pre)
 _commands: list[object] = []
+_draw_handlers: list[object] = []
 
 
 def register() -> None:
@@ -35,7 +50,12 @@ def register() -> None:
     for kind in _CLASSES:
         bpy.utils.register_class(kind)
     simulate.register()
-    review_registration.register()
+    bpy.types.Scene.poise_view = bpy.props.PointerProperty(type=drawing.PoiseView)
+    bpy.app.handlers.depsgraph_update_post.append(_follow_takes)
+    for handlers in _FILE_HANDLERS:
+        handlers.append(_mend_file)
+    handler = bpy.types.SpaceView3D.draw_handler_add(drawing.draw, (), "WINDOW", "POST_VIEW")
+    _draw_handlers.append(handler)
     _commands.append(bpy.utils.register_cli_command("poise", cli.main))
 
 
@@ -44,8 +64,31 @@ def unregister() -> None:
     training_monitor.leave()
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
-    review_registration.unregister()
+    while _draw_handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
+    bpy.app.handlers.depsgraph_update_post.remove(_follow_takes)
+    for handlers in _FILE_HANDLERS:
+        handlers.remove(_mend_file)
+    del bpy.types.Scene.poise_view
     for kind in reversed(_CLASSES):
         bpy.utils.unregister_class(kind)
+    review.free_pictures()
     properties.unregister()
     kernel.unload()
+
+
+@bpy.app.handlers.persistent
+def _follow_takes(scene: Any, graph: Any) -> None:
+    """Follows what is done by hand: an action assigned or deleted, a bone renamed, a rig gone."""
+    changed = (update.id for update in graph.updates)
+    if scene == bpy.context.scene and any(
+        isinstance(block, bpy.types.Collection) or getattr(block, "type", "") == "ARMATURE"
+        for block in changed
+    ):
+        catch_up(scene.objects)
+        update_markers(scene)
+
+
+@bpy.app.handlers.persistent
+def _mend_file(*_: Any) -> None:
+    mend_file()

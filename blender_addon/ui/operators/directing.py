@@ -6,32 +6,11 @@ from typing import Any, ClassVar
 import bpy
 from bpy.props import IntProperty, StringProperty
 
-from ....physics_core.errors import InputError
 from ....physics_core.skeleton import ROLES
 from ... import directing
 from ...properties.kinds import choice
 from ...samples.demo_character import add_demo_character
-from .simulate import active_armature
-
-
-class ArmatureEdit:
-    """A button that calls its `edit` on the active armature, and reports bad input."""
-
-    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
-    report: Any
-    edit: Any
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return active_armature(context) is not None
-
-    def execute(self, context: Any) -> set[str]:
-        try:
-            self.edit(context, active_armature(context))
-        except InputError as fault:
-            self.report({"ERROR"}, str(fault))
-            return {"CANCELLED"}
-        return {"FINISHED"}
+from .base import ArmatureEdit, active_armature
 
 
 class POISE_OT_add_demo(bpy.types.Operator):
@@ -158,17 +137,3 @@ def select_only(context: Any, chosen: Any) -> None:
             other.select_set(False)
         context.view_layer.objects.active = chosen
     chosen.select_set(True)
-
-
-CLASSES = (
-    POISE_OT_add_demo,
-    POISE_OT_add_push,
-    POISE_OT_add_pin,
-    POISE_OT_add_controls,
-    POISE_OT_key_assist,
-    POISE_OT_add_scenery,
-    POISE_OT_add_character,
-    POISE_OT_add_get_up,
-    POISE_OT_remove,
-    POISE_OT_select,
-)

@@ -13,8 +13,7 @@ from ...host.typed_paths import typed_path
 from ...learning.output import has_curve
 from ...properties.policy_path import set_policy
 from . import training_monitor
-from .directing import ArmatureEdit
-from .simulate import active_armature, redraw, refuse
+from .base import ArmatureEdit, active_armature, redraw_panels, refuse
 
 
 class POISE_OT_train(bpy.types.Operator):
@@ -43,7 +42,7 @@ class POISE_OT_train(bpy.types.Operator):
         if (run := self._start(context)) is None:
             return {"CANCELLED"}
         training_monitor.watch(run)
-        redraw(context)
+        redraw_panels()
         return {"FINISHED"}
 
     def _start(self, context: Any) -> training_monitor.Watched | None:
@@ -67,7 +66,7 @@ class POISE_OT_stop_training(bpy.types.Operator):
     def execute(self, context: Any) -> set[str]:
         if run := training_monitor.state.run:
             run.training.stop()
-        redraw(context)
+        redraw_panels()
         return {"FINISHED"}
 
 
@@ -80,7 +79,7 @@ class POISE_OT_dismiss_training(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[str]:
         training_monitor.state.ending = None
-        redraw(context)
+        redraw_panels()
         return {"FINISHED"}
 
 
@@ -109,12 +108,3 @@ class POISE_OT_use_demo_policy(ArmatureEdit, bpy.types.Operator):
 
     def edit(self, context: Any, armature: Any) -> None:
         set_policy(armature)
-
-
-CLASSES = (
-    POISE_OT_train,
-    POISE_OT_stop_training,
-    POISE_OT_dismiss_training,
-    POISE_OT_open_learning_curve,
-    POISE_OT_use_demo_policy,
-)

@@ -10,7 +10,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 from ... import ragdoll_editing as editing
 from ...host.typed_paths import typed_path
 from ...ragdoll_view import close_view, open_view, redraw_views
-from .directing import ArmatureEdit
+from .base import ArmatureEdit
 
 
 class _Button(ArmatureEdit):
@@ -115,14 +115,3 @@ class POISE_OT_load_ragdoll(_Button, bpy.types.Operator, ImportHelper):
     def apply(self, armature: Any) -> None:
         if missing := editing.load_preset(armature, typed_path(bpy.path.abspath(self.filepath))):
             self.report({"WARNING"}, f"Left out, as this rig lacks them: {', '.join(missing)}")
-
-
-CLASSES = (
-    POISE_OT_edit_ragdoll,
-    POISE_OT_set_chain,
-    POISE_OT_remove_chain,
-    POISE_OT_mirror_ragdoll,
-    POISE_OT_reset_ragdoll,
-    POISE_OT_save_ragdoll,
-    POISE_OT_load_ragdoll,
-)

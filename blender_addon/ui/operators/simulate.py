@@ -1,5 +1,5 @@
 # mypy: disable-error-code="valid-type"
-"""The buttons. Each one only translates between Blender and a plain function."""
+"""Simulate and Cancel, and the buttons that show a take or override what was inferred."""
 
 import sys
 from typing import Any, ClassVar, NamedTuple
@@ -13,7 +13,7 @@ from ... import job
 from ...preparing import prepare_saved
 from ...processes.simulation_client import Worker, WorkerError, rest, warm_up
 from ...properties.kinds import add_row
-from ...scene.cast import character_of
+from .base import ArmatureEdit, active_armature, redraw_panels, refuse
 
 _POLL_S = 0.04
 _REDRAW_S = 0.2
@@ -29,19 +29,6 @@ class Simulation(NamedTuple):
     """The address of the one that it was started in."""
     bystanders: frozenset[str]
     """Add-ons' modal operators that ran as it started. Some run for the whole session."""
-
-
-def active_armature(context: Any) -> Any:
-    """The active armature, or the one whose arrow, pin, controls or scenery is active; or None."""
-    return character_of(context.view_layer.objects.active)
-
-
-class _ArmatureOperator:
-    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return active_armature(context) is not None
 
 
 class POISE_OT_simulate(bpy.types.Operator):
@@ -68,7 +55,7 @@ class POISE_OT_simulate(bpy.types.Operator):
         # A timer watches it, because Blender does not autosave while a modal operator runs.
         POISE_OT_simulate.running = run
         bpy.app.timers.register(_watch, first_interval=_POLL_S)
-        redraw(context)
+        redraw_panels()
         return {"INTERFACE"}  # Nothing has changed yet, so there is no step to undo.
 
     def _start(self, context: Any) -> Simulation | None:
@@ -135,22 +122,18 @@ class POISE_OT_cancel(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class POISE_OT_show(_ArmatureOperator, bpy.types.Operator):
+class POISE_OT_show(ArmatureEdit, bpy.types.Operator):
     """Play the source motion, or the simulated take"""
 
     bl_idname = "poise.show"
     bl_label = "Show Source or Take"
     take: BoolProperty(name="Take", default=True)
 
-    def execute(self, context: Any) -> set[str]:
-        try:
-            job.show(active_armature(context), self.take)
-        except InputError as fault:
-            return refuse(self, str(fault))
-        return {"FINISHED"}
+    def edit(self, context: Any, armature: Any) -> None:
+        job.show(armature, self.take)
 
 
-class POISE_OT_choose_bone(_ArmatureOperator, bpy.types.Operator):
+class POISE_OT_choose_bone(ArmatureEdit, bpy.types.Operator):
     """Choose this role's bone yourself"""
 
     bl_idname = "poise.choose_bone"
@@ -158,13 +141,12 @@ class POISE_OT_choose_bone(_ArmatureOperator, bpy.types.Operator):
     role: StringProperty()
     bone: StringProperty()
 
-    def execute(self, context: Any) -> set[str]:
-        row = add_row(active_armature(context).poise.bones, self.role)
+    def edit(self, context: Any, armature: Any) -> None:
+        row = add_row(armature.poise.bones, self.role)
         row.role, row.bone = self.role, self.bone
-        return {"FINISHED"}
 
 
-class POISE_OT_set_contact(_ArmatureOperator, bpy.types.Operator):
+class POISE_OT_set_contact(ArmatureEdit, bpy.types.Operator):
     """Say yourself whether this foot is planted, over a span of frames"""
 
     bl_idname = "poise.set_contact"
@@ -173,13 +155,12 @@ class POISE_OT_set_contact(_ArmatureOperator, bpy.types.Operator):
     frame_start: IntProperty()
     frame_end: IntProperty()
 
-    def execute(self, context: Any) -> set[str]:
-        row = add_row(active_armature(context).poise.contacts, self.foot)
+    def edit(self, context: Any, armature: Any) -> None:
+        row = add_row(armature.poise.contacts, self.foot)
         row.foot, row.frame_start, row.frame_end = self.foot, self.frame_start, self.frame_end
-        return {"FINISHED"}
 
 
-class POISE_OT_remove_override(_ArmatureOperator, bpy.types.Operator):
+class POISE_OT_remove_override(ArmatureEdit, bpy.types.Operator):
     """Go back to what Poise infers"""
 
     bl_idname = "poise.remove_override"
@@ -187,9 +168,8 @@ class POISE_OT_remove_override(_ArmatureOperator, bpy.types.Operator):
     collection: StringProperty(description='"bones" or "contacts"')
     index: IntProperty()
 
-    def execute(self, context: Any) -> set[str]:
-        getattr(active_armature(context).poise, self.collection).remove(self.index)
-        return {"FINISHED"}
+    def edit(self, context: Any, armature: Any) -> None:
+        getattr(armature.poise, self.collection).remove(self.index)
 
 
 def register() -> None:
@@ -214,7 +194,7 @@ def _watch() -> float:
     run, windows = POISE_OT_simulate.running, bpy.context.window_manager.windows
     assert run
     if run.worker.elapsed_s % _REDRAW_S < _POLL_S:
-        redraw(bpy.context)
+        redraw_panels()
     if _can_bake(run):
         window = next((each for each in windows if each.as_pointer() == run.window), windows[0])
         with bpy.context.temp_override(window=window):
@@ -245,7 +225,7 @@ def _let_go(*_: Any) -> None:
     if run := POISE_OT_simulate.running:
         POISE_OT_simulate.running = None
         run.worker.close()
-        redraw(bpy.context)
+        redraw_panels()
 
 
 def _finish(operator: Any, run: Simulation) -> set[str]:
@@ -261,27 +241,3 @@ def _finish(operator: Any, run: Simulation) -> set[str]:
         run.worker.close()
     operator.report({"INFO"}, f"Baked {report.baked_action}: {report.summary()}")
     return {"FINISHED"}
-
-
-def refuse(operator: Any, sentence: str) -> set[str]:
-    operator.report({"ERROR"}, sentence)
-    return {"CANCELLED"}
-
-
-def redraw(context: Any) -> None:
-    for window in context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions:
-                if (area.type, region.type) == ("VIEW_3D", "UI"):
-                    region.tag_redraw()
-
-
-CLASSES = (
-    POISE_OT_simulate,
-    POISE_OT_bake_simulation,
-    POISE_OT_cancel,
-    POISE_OT_show,
-    POISE_OT_choose_bone,
-    POISE_OT_set_contact,
-    POISE_OT_remove_override,
-)

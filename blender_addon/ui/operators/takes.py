@@ -1,41 +1,27 @@
 # mypy: disable-error-code="valid-type"
 """The buttons of the list of takes."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 from bpy.props import StringProperty
 
-from ....physics_core.errors import InputError
 from ...pipeline.finishing import show_take
+from ...ragdoll_view import redraw_views
 from ...takes import library
 from ...takes.markers import update_markers
-from ..overlays.drawing import redraw
-from .simulate import active_armature
+from .base import ArmatureEdit, active_armature
 
 
-class _TakeOperator:
-    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
+class _TakeOperator(ArmatureEdit):
     take: StringProperty(name="Take", description="The name of the take's action")
-    report: Any
+    apply: Any
+    """Takes the active armature and its take."""
 
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return active_armature(context) is not None
-
-    def execute(self, context: Any) -> set[str]:
-        armature = active_armature(context)
-        try:
-            self.apply(armature, library.named(armature, self.take))
-        except InputError as fault:
-            self.report({"ERROR"}, str(fault))
-            return {"CANCELLED"}
+    def edit(self, context: Any, armature: Any) -> None:
+        self.apply(armature, library.named(armature, self.take))
         update_markers(context.scene)
-        redraw(self, context)
-        return {"FINISHED"}
-
-    def apply(self, armature: Any, take: Any) -> None:
-        raise NotImplementedError
+        redraw_views()
 
 
 class POISE_OT_show_take(_TakeOperator, bpy.types.Operator):
@@ -78,16 +64,11 @@ class POISE_OT_delete_take(_TakeOperator, bpy.types.Operator):
         library.delete(armature, take)
 
 
-class POISE_OT_delete_unkept(bpy.types.Operator):
+class POISE_OT_delete_unkept(ArmatureEdit, bpy.types.Operator):
     """Delete this armature's takes, except the current one and those kept, edited or in use"""
 
     bl_idname = "poise.delete_unkept"
     bl_label = "Delete Unkept"
-    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return active_armature(context) is not None
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         count = len(library.spare_takes(active_armature(context)))
@@ -96,20 +77,9 @@ class POISE_OT_delete_unkept(bpy.types.Operator):
             self, event, title=title, confirm_text="Delete"
         )
 
-    def execute(self, context: Any) -> set[str]:
-        armature = active_armature(context)
+    def edit(self, context: Any, armature: Any) -> None:
         for take in library.spare_takes(armature):
             library.delete(armature, take)
         if left := [f'"{take.name}"' for take in library.unkept_takes(armature)]:
             self.report({"INFO"}, f"Left, as they may be edited or in use: {', '.join(left)}")
-        redraw(self, context)
-        return {"FINISHED"}
-
-
-CLASSES = (
-    POISE_OT_show_take,
-    POISE_OT_compare_take,
-    POISE_OT_keep_take,
-    POISE_OT_delete_take,
-    POISE_OT_delete_unkept,
-)
+        redraw_views()

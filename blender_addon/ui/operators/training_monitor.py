@@ -22,7 +22,7 @@ from ...learning.output import fresh_path, require_trainable, require_writable
 from ...learning.preferences import preferred_python
 from ...learning.process import Training, TrainingError, find_python
 from ...properties.policy_path import saved_policy, store_policy
-from .simulate import redraw
+from .base import redraw_panels
 
 _POLL_S = 0.5
 
@@ -92,14 +92,14 @@ def _look() -> float | None:
     run = state.run
     if run.training.running:
         if run.training.poll():
-            redraw(bpy.context)
+            redraw_panels()
         return _POLL_S
     try:
         state.ending = _finish(run)
     finally:
         state.run = None
         run.training.close()
-        redraw(bpy.context)
+        redraw_panels()
     return None
 
 

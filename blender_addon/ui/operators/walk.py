@@ -9,7 +9,8 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ... import directing, walk_directing
 from ...host.typed_paths import typed_path
-from .directing import ArmatureEdit, select_only
+from .base import ArmatureEdit
+from .directing import select_only
 
 
 class POISE_OT_add_curve(ArmatureEdit, bpy.types.Operator):
@@ -97,15 +98,3 @@ class POISE_OT_load_gait(ArmatureEdit, bpy.types.Operator, ImportHelper):
 
     def edit(self, context: Any, armature: Any) -> None:
         directing.load_gait(armature, typed_path(bpy.path.abspath(self.filepath)))
-
-
-CLASSES = (
-    POISE_OT_add_curve,
-    POISE_OT_add_mark,
-    POISE_OT_key_walk,
-    POISE_OT_copy_gait,
-    POISE_OT_add_state,
-    POISE_OT_remove_state,
-    POISE_OT_save_gait,
-    POISE_OT_load_gait,
-)

@@ -10,7 +10,7 @@ import numpy as np
 from bpy.props import BoolProperty
 from gpu_extras.batch import batch_for_shader
 
-from ...ragdoll_view import View, view_of
+from ...ragdoll_view import View, redraw_views, view_of
 from ...takes import library
 from ...takes.markers import update_markers
 from ...takes.overlay_data import recording_of
@@ -18,15 +18,13 @@ from . import geometry, ragdoll
 from .geometry import Drawing
 
 
-def redraw(_: Any, context: Any) -> None:
-    for window in context.window_manager.windows:
-        for area in window.screen.areas:
-            if area.type == "VIEW_3D":
-                area.tag_redraw()
-
-
 def _switch(name: str, description: str) -> Any:
-    return BoolProperty(name=name, description=description, update=redraw, options=set())
+    return BoolProperty(
+        name=name,
+        description=description,
+        update=lambda view, context: redraw_views(),
+        options=set(),
+    )
 
 
 class PoiseView(bpy.types.PropertyGroup):

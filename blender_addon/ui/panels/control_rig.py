@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ...properties.control_rig import CONTROL_FIELDS
-from ..operators.simulate import active_armature
+from ..operators.base import active_armature
 from .main import SubPanel, form, paragraph
 
 
@@ -20,6 +20,3 @@ class POISE_PT_controls(SubPanel, bpy.types.Panel):
         column = layout.column(align=True)
         for field in CONTROL_FIELDS.values():
             column.prop_search(armature.poise_controls, field, armature.data, "bones")
-
-
-CLASSES = (POISE_PT_controls,)

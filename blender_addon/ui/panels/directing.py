@@ -11,7 +11,7 @@ from ...properties.directing import CUSTOM_PUSH, OTHER_BONE
 from ...properties.key_holders import assist_holder
 from ...properties.kinds import ref_in, region_property
 from ...scene.cast import in_scene
-from ..operators.simulate import active_armature
+from ..operators.base import active_armature
 from .main import SubPanel, form, named_row, paragraph
 
 
@@ -170,6 +170,3 @@ def _keyable(layout: Any, group: Any, name: str) -> None:
     row = layout.row(align=True)
     row.prop(group, name, slider=True)
     row.prop_decorator(group, name)
-
-
-CLASSES = (POISE_PT_problems, POISE_PT_pushes, POISE_PT_strength, POISE_PT_falls, POISE_PT_pins)

@@ -15,7 +15,8 @@ from ...properties.key_holders import assist_holder
 from ...properties.to_settings import muscles_of
 from ...report import Walked
 from ...takes import library
-from ..operators.simulate import POISE_OT_simulate, active_armature
+from ..operators.base import active_armature
+from ..operators.simulate import POISE_OT_simulate
 
 _LETTER_PIXELS = 6.4
 _MARGIN_PIXELS = 75
@@ -229,14 +230,3 @@ def _draw_walked(layout: Any, walk: Walked) -> None:
     for name, gap_m in (("Off Curve", walk.off_path_m), ("Off Mark", walk.off_mark_m)):
         if gap_m is not None:
             figure(layout, name, f"{gap_m * 100:.0f} cm")
-
-
-CLASSES = (
-    POISE_PT_main,
-    POISE_PT_direct,
-    POISE_PT_scene,
-    POISE_PT_review,
-    POISE_PT_setup,
-    POISE_PT_control,
-    POISE_PT_muscles,
-)

@@ -2,7 +2,7 @@
 """The Output sub-panel and its buttons."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
@@ -13,7 +13,7 @@ from ...exporting import export_take
 from ...host.typed_paths import typed_path
 from ...settings import EXPORT_FORMATS
 from ...takes import library
-from ..operators.simulate import active_armature
+from ..operators.base import ArmatureEdit, active_armature
 from .main import SubPanel, figure, form
 
 _LABELS = {"fbx": "FBX", "glb": "glTF", "bvh": "BVH"}
@@ -63,23 +63,20 @@ class POISE_OT_export(bpy.types.Operator):
         self.report({level}, text.encode(errors="replace").decode())
 
 
-class POISE_OT_share_influence(bpy.types.Operator):
+class POISE_OT_share_influence(ArmatureEdit, bpy.types.Operator):
     """Give this influence and its keys to the characters and props of the same take"""
 
     bl_idname = "poise.share_influence"
     bl_label = "Copy Influence to Cast"
-    bl_options: ClassVar[set[str]] = {"UNDO", "INTERNAL"}
 
     @classmethod
     def poll(cls, context: Any) -> bool:
         armature = active_armature(context)
         return armature is not None and bool(_layered_with(armature))
 
-    def execute(self, context: Any) -> set[str]:
-        armature = active_armature(context)
+    def edit(self, context: Any, armature: Any) -> None:
         for other in _layered_with(armature):
             nla.copy_dial(armature, other)
-        return {"FINISHED"}
 
 
 class POISE_PT_output(SubPanel, bpy.types.Panel):
@@ -109,6 +106,3 @@ def _layered_with(armature: Any) -> list[Any]:
     take = nla.layer_of(armature)
     cast = library.cast_of(armature, take)[1:] if take else []
     return [owner for owner, action in cast if nla.layer_of(owner) == action]
-
-
-CLASSES = (POISE_OT_export, POISE_OT_share_influence, POISE_PT_output)

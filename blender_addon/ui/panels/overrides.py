@@ -7,9 +7,7 @@ import bpy
 from ....physics_core.controllers import kind_of
 from ....physics_core.skeleton import ROLES
 from ...ragdoll_view import View, view_of
-from ..operators import ragdoll
-from ..operators.simulate import active_armature
-from . import ragdoll as ragdoll_panel
+from ..operators.base import active_armature
 from .main import SubPanel, form, named_row, override_row, paragraph
 
 _FEET = {"foot.L": "Left", "foot.R": "Right"}
@@ -94,12 +92,3 @@ class POISE_PT_bones(SubPanel, bpy.types.Panel):
 def _remove_button(row: Any, collection: str, index: int) -> None:
     button = row.operator("poise.remove_override", text="", icon="TRASH")
     button.collection, button.index = collection, index
-
-
-CLASSES = (
-    POISE_PT_body,
-    POISE_PT_contacts,
-    POISE_PT_bones,
-    *ragdoll.CLASSES,
-    *ragdoll_panel.CLASSES,
-)

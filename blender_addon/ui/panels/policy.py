@@ -16,7 +16,7 @@ from ...properties.key_holders import walk_holder
 from ...properties.kinds import ref_in
 from ...properties.policy_path import saved_policy
 from ..operators import training_monitor
-from ..operators.simulate import active_armature
+from ..operators.base import active_armature
 from .main import SubPanel, figure, form, paragraph
 from .walk import draw_steering
 
@@ -121,6 +121,3 @@ def _draw_progress(layout: Any, training: Training) -> None:
 def _curve_button(layout: Any, policy: Path) -> None:
     if has_curve(policy):
         layout.operator("poise.open_learning_curve", icon="GRAPH").policy = str(policy)
-
-
-CLASSES = (POISE_PT_policy, POISE_PT_train, POISE_PT_training)

@@ -9,9 +9,8 @@ from ....physics_core.fitting.body_edits import AXES, BodyEdit
 from ...properties.kinds import label_of
 from ...ragdoll_editing import body_edit, edits_of
 from ...ragdoll_view import View, view_of
-from ..operators.simulate import active_armature
+from ..operators.base import active_armature
 from .main import SubPanel, figure, form, named_row, paragraph
-from .ragdoll_fields import PoiseBody
 
 _KINDS = {False: "Passive", True: "Driven"}
 
@@ -83,6 +82,3 @@ def _draw_chains(layout: Any, armature: Any, is_open: bool) -> None:
         row = named_row(layout, "Add Chain")
         for driven, text in _KINDS.items():
             row.operator("poise.set_chain", text=text).driven = driven
-
-
-CLASSES = (PoiseBody, POISE_PT_ragdoll)

@@ -16,7 +16,7 @@ from ....physics_core.ragdoll import EXTRA, Body, as_vector
 from ...properties.kinds import label_of
 from ...ragdoll_editing import body_edit, edit_body
 from ...ragdoll_view import View, close_views, redraw_views, view_of
-from ..operators.simulate import active_armature
+from ..operators.base import active_armature
 
 _menu: list[tuple[str, str, str]] = []
 """Blender does not keep a menu's strings alive."""

@@ -15,7 +15,7 @@ from ...properties.to_settings import muscles_of
 from ...report import Report
 from ...takes import library
 from ...takes.overlay_data import Recording, recording_of
-from ..operators.simulate import active_armature
+from ..operators.base import active_armature
 from . import response_plot
 from .main import SubPanel, draw_muscles, figure, form, paragraph
 
@@ -148,6 +148,3 @@ def _key_figures(report: Report) -> str:
     elif steps:
         figures.append(f"{steps} step{'s' * (steps > 1)}")
     return ", ".join(figures)
-
-
-CLASSES = (POISE_PT_takes, POISE_PT_overlays, POISE_PT_response)

@@ -10,7 +10,7 @@ from ...report import Inferred
 from ...scene.cast import cast_of, is_scenery
 from ...scene.solids import is_shaped
 from ...takes.library import report_of
-from ..operators.simulate import active_armature
+from ..operators.base import active_armature
 from .directing import remove_button, target_field
 from .main import SubPanel, figure, form, override_row, paragraph
 
@@ -114,6 +114,3 @@ def _draw_solid(box: Any, solid: Any, listed: bool) -> None:
     if listed and saved.loose:
         fields.prop(saved, "mass_kg")
         fields.prop(saved, "release_frame")
-
-
-CLASSES = (POISE_PT_scenery, POISE_PT_characters, POISE_PT_time)

@@ -10,7 +10,7 @@ from ....physics_core.walk import GaitState, GaitStyle, dials
 from ...properties.key_holders import walk_holder
 from ...properties.kinds import label_of, ref_in
 from ...properties.walk import CUSTOM_GAIT
-from ..operators.simulate import active_armature
+from ..operators.base import active_armature
 from .directing import remove_button, target_field
 from .main import SubPanel, form, named_row, paragraph
 
@@ -120,6 +120,3 @@ def _draw_dials(layout: Any, group: Any, kind: type, method: str) -> None:
     for name, dial in dials(kind).items():
         if method in dial.methods:
             column.prop(group, name)
-
-
-CLASSES = (POISE_UL_states, POISE_PT_walk, POISE_PT_gait)
