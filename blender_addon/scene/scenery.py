@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Any
 
 import bpy
@@ -25,9 +26,17 @@ from .solids import Solids, listed, surface_of
 
 _LIGHTEST_KG = 0.01
 _DEEPEST_DROP_M = 10.0
-_CHANGING = "Scenery that changes shape or size is taken as on the first frame: {}."
-_MISSING = "The library of {} is missing, so there is nothing there to touch."
-_PASSED = "The source passes through {}, so the take does too; to stop it, set Solid to Always."
+
+
+class _Notice(Enum):
+    """A way in which the take treats an object otherwise than the scene suggests."""
+
+    WORN = "Scenery that a character carries is left out: {}."
+    CHANGING = "Scenery that changes shape or size is taken as on the first frame: {}."
+    MISSING = "The library of {} is missing, so there is nothing there to touch."
+    FACELESS = "Scenery with no faces on the first frame is left out: {}."
+    PASSED = "The source passes through {}, so the take does too; to stop it, set Solid to Always."
+    DYNAMIC = "Blender's rigid bodies stay still unless they are Loose or baked to keys: {}."
 
 
 @dataclass(frozen=True)
@@ -43,13 +52,11 @@ class SceneryReader:
         with backdrop_of(self.solids.prop_parts, self.sources) as backdrop:
             loose = read_shapes(backdrop, self.clock, self.metres_per_unit)
         shot = replace(shot, scenery=replace(shot.scenery, props=tuple(self._props(loose))))
-        colliders: list[Collider] = []
-        left_out = {"Scenery that a character carries is left out: {}.": set(self.solids.worn)}
-        left_out[_CHANGING] = set(loose.changing)
-        left_out[_MISSING] = set(filter(_is_missing, bpy.context.scene.objects))
-        if self.solids.fixed or self.solids.rendered:
-            colliders = self._colliders(shot, left_out)
-        notices = [why.format(listed(objects)) for why, objects in left_out.items() if objects]
+        colliders, noted = self._colliders(shot)
+        noted[_Notice.WORN] = set(self.solids.worn)
+        noted[_Notice.CHANGING] = {*loose.changing, *noted.get(_Notice.CHANGING, ())}
+        noted[_Notice.MISSING] = set(filter(_is_missing, bpy.context.scene.objects))
+        notices = [why.value.format(listed(noted[why])) for why in _Notice if noted.get(why)]
         return replace(shot, scenery=replace(shot.scenery, colliders=tuple(colliders))), notices
 
     def _props(self, shapes: Shapes) -> Iterator[Prop]:
@@ -66,16 +73,15 @@ class SceneryReader:
                 release_s=max(self.clock.at(saved.release_frame), 0.0),
             )
 
-    def _colliders(self, shot: Shot, left_out: dict[str, set[Any]]) -> list[Collider]:
-        candidates = [*self.solids.fixed, *self.solids.rendered]
+    def _colliders(self, shot: Shot) -> tuple[list[Collider], dict[_Notice, set[Any]]]:
+        """The fixed and keyed scenery within reach, and the objects that deserve a notice."""
+        if not (candidates := [*self.solids.fixed, *self.solids.rendered]):
+            return [], {}
         moves = self._moves([each for each in candidates if may_change(each)])
-        reach = reach_of(shot)
-        if not (near := self._near(candidates, reach, moves)):
-            return []
-        # On ice, or down a slope, it goes further.
-        friction = min(surface_of(each).friction for each in near)
-        reach = reach_of(shot, friction, self._drop_m(shot, near))
-        shapes = self._shapes(near := self._near(candidates, reach, moves), reach, moves)
+        if (reach := self._reach(shot, candidates, moves)) is None:
+            return [], {}
+        near = self._near(candidates, reach, moves)
+        shapes = self._shapes(near, reach, moves)
 
         colliders, passed, sweeps = {}, set(), list(map(Sweep.of, shot.characters))
         for piece in sorted(shapes.meshes, key=lambda piece: (piece[0].name_full, piece[1] or ())):
@@ -89,16 +95,25 @@ class SceneryReader:
 
         used = {owner for owner, _ in colliders}
         faced = {owner for (owner, _), mesh in shapes.meshes.items() if len(mesh.triangles)}
-        faceless = set(near).intersection(self.solids.fixed) - faced
-        left_out[_CHANGING] |= used.intersection(shapes.changing)
-        left_out |= {
-            "Scenery with no faces on the first frame is left out: {}.": faceless,
-            _PASSED: passed,
-            "Blender's rigid bodies stay still unless they are Loose or baked to keys: {}.": {
-                each for each in used if _is_dynamic(each.rigid_body)
-            },
+        return list(colliders.values()), {
+            _Notice.CHANGING: used.intersection(shapes.changing),
+            _Notice.FACELESS: set(near).intersection(self.solids.fixed) - faced,
+            _Notice.PASSED: passed,
+            _Notice.DYNAMIC: {each for each in used if _is_dynamic(each.rigid_body)},
         }
-        return list(colliders.values())
+
+    def _reach(
+        self, shot: Shot, objects: Sequence[Any], moves: Mapping[Any, Array]
+    ) -> Reach | None:
+        """Where the shot can get to, or None if no object is there.
+
+        On ice, or down a slope, it goes further, so the reach on firm, level ground comes first,
+        to find the surfaces that decide the real one.
+        """
+        if not (near := self._near(objects, reach_of(shot), moves)):
+            return None
+        friction = min(surface_of(each).friction for each in near)
+        return reach_of(shot, friction, self._drop_m(shot, near))
 
     def _moves(self, movers: Sequence[Any]) -> dict[Any, Array]:
         with backdrop_of(movers, self.sources) as backdrop:
