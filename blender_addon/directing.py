@@ -175,7 +175,7 @@ def add_character(armature: Any, other: Any = None) -> Any:
 
 
 def add_get_up(armature: Any, action: Any = None) -> Any:
-    """By default an unlisted action that is named like a get-up; if there is none, an empty row."""
+    """Adds a get-up clip: by default an unlisted action named like one, or else an empty row."""
     rows = armature.poise.get_ups
     if action is None:
         listed = [row.action for row in rows]
@@ -245,7 +245,7 @@ def _require_body_name(body: str) -> None:
 
 
 def _place_of(armature: Any, body: str, frame: int) -> _Place:
-    """In what the armature shows, which may be a take."""
+    """Where a body part is in what the armature shows, which may be a take."""
     require_rig(armature)
     _require_body_name(body)
     playing = armature.animation_data.action if armature.animation_data else None

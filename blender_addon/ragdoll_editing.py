@@ -19,7 +19,7 @@ from .ragdoll_view import view_of
 
 
 def edits_of(armature: Any) -> RagdollEdits:
-    """With the bones that the user chose, and every name as this rig spells it."""
+    """The ragdoll's edits, with the chosen bones, and every name as this rig spells it."""
     bones = tuple((row.role, row.bone) for row in armature.poise.bones if row.bone)
     return replace(saved_edits(armature).on(armature.data.bones.keys()), bones=bones)
 

@@ -127,7 +127,7 @@ def add_mark(armature: Any, location: Sequence[float] | None = None) -> Any:
 
 
 def _places(points: Iterable[Sequence[float]]) -> Array:
-    """With a height of 0 where none is given."""
+    """The points in three dimensions, with a height of 0 where none is given."""
     return np.array([(*point, 0.0)[:3] for point in points], float)
 
 

@@ -32,7 +32,7 @@ class TransformCurves:
         return "Object Transforms" if self.bone is None else str(self.bone.name)
 
     def values(self, frames: Array) -> Array:
-        """Shape (frames, components)."""
+        """The property's value on each frame, shape (frames, components)."""
         return np.column_stack([_values(curve, frames) for curve in self.curves])
 
 

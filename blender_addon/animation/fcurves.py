@@ -23,7 +23,7 @@ def curves_of(action: Any, slot: str) -> list[Any]:
 
 
 def all_curves(action: Any) -> list[Any]:
-    """Those of every slot."""
+    """The F-curves of every slot of the action."""
     return [curve for holder in _holders(action) for curve in holder.fcurves]
 
 

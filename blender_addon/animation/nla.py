@@ -27,7 +27,7 @@ _KEY_WORDS = ("interpolation", "easing", "handle_left_type", "handle_right_type"
 _KEY_POINTS = ("co", "handle_left", "handle_right")
 
 
-class _Laid(NamedTuple):
+class _Layering(NamedTuple):
     actions: dict[str, Any]
     """Of each strip, by its role; None once the action is deleted."""
     states: dict[str, list[Any]]
@@ -135,7 +135,7 @@ def lay(owner: Any, take: Any) -> None:
     animation.action, animation.use_nla = None, True
     actions = {role: strip.action for role, (_, strip) in added.items()}
     states = {role: ownership.strip_state(*pair) for role, pair in added.items()}
-    _note(owner, _Laid(actions, states, silenced))
+    _note(owner, _Layering(actions, states, silenced))
 
 
 def lift(owner: Any) -> None:
@@ -152,7 +152,7 @@ def lift(owner: Any) -> None:
     if pose := laid.actions.get(_POSE):
         ownership.discard(pose)
     if is_laid(owner):  # What the user keeps would be taken for a layer again, by its names.
-        _note(owner, _Laid({}, {}, {}))
+        _note(owner, _Layering({}, {}, {}))
     for track, mute, solo in states:
         track.mute = mute
         if solo:
@@ -201,27 +201,27 @@ def _is_undialled(owner: Any, strip: Any) -> bool:
     return not dial["keys"] and dial["influence"] in (1, owner.animation_data.action_influence)
 
 
-def _note(owner: Any, laid: _Laid) -> None:
+def _note(owner: Any, laid: _Layering) -> None:
     record = {"format": LAID_FORMAT, "states": laid.states, "silenced": laid.silenced}
     owner[_LAID] = {"record": json.dumps(record)} | laid.actions
 
 
-def _laid(owner: Any) -> _Laid:
+def _laid(owner: Any) -> _Layering:
     if _LAID not in owner:
         return _laid_by_names(owner)
     actions = dict(owner[_LAID])
     record = json.loads(actions.pop("record"))
     if record["format"] > LAID_FORMAT:
-        return _Laid({}, {}, {})
-    return _Laid(actions, record["states"], record["silenced"])
+        return _Layering({}, {}, {})
+    return _Layering(actions, record["states"], record["silenced"])
 
 
-def _laid_by_names(owner: Any) -> _Laid:
+def _laid_by_names(owner: Any) -> _Layering:
     """What `lay` would have noted. Older files have no note, and a library override loses its."""
     strips = [strip for _, strip in _strips(owner) if strip.action]
     laid = [s.action for s in strips if s.name.startswith(_PHYSICS) and is_layer(s.action)]
     if not laid:
-        return _Laid({}, {}, {})
+        return _Layering({}, {}, {})
     take, animation = laid[-1], owner.animation_data
     actions = {_PHYSICS: take}
     states = {_PHYSICS: [_PHYSICS, _PHYSICS, *take.frame_range, "REPLACE", "NOTHING"]}
@@ -231,7 +231,7 @@ def _laid_by_names(owner: Any) -> _Laid:
         mixing = animation.action_blend_type, animation.action_extrapolation
         actions[_SOURCE] = source
         states[_SOURCE] = [_SOURCE, _SOURCE, *_span(source, take), *mixing]
-    return _Laid(actions, states, json.loads(take.get(_SILENCED, "{}")))
+    return _Layering(actions, states, json.loads(take.get(_SILENCED, "{}")))
 
 
 def _span(source: Any, take: Any) -> tuple[float, float]:

@@ -84,7 +84,7 @@ def is_strip_unedited(track: Any, strip: Any, state: list[Any]) -> bool:
 
 
 def _fingerprint(action: Any) -> str:
-    """It leaves out the names of bones, since renaming one is no edit of the motion."""
+    """A hash of the action. It leaves out bones' names, since renaming one is no edit."""
     markers = [(marker.name, marker.frame) for marker in action.pose_markers]
     notes = sorted(key for key in action.keys() if not key.lstrip("_").startswith("poise"))  # noqa: SIM118
     flags = (action.use_frame_range, action.use_cyclic, action.asset_data is None)

@@ -147,7 +147,7 @@ def mark_take(take: Any, source: Playback, held: dict[str, Any]) -> None:
 
 @contextmanager
 def cut_from_source(take: Any) -> Iterator[None]:
-    """To evaluate a take, Blender would copy every key of the action that it points to as well."""
+    """Unlinks a take from its source for a while, or evaluating it would copy the source too."""
     source, take[_SOURCE] = take.get(_SOURCE), None
     try:
         yield

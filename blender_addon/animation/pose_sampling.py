@@ -115,7 +115,7 @@ def staged(armature: Any, playback: Playback) -> Iterator[RigStage]:
 
 
 def describe_bones(armature: Any, only: Collection[str] | None = None) -> tuple[BoneInfo, ...]:
-    """Of a part of the bones, each has its nearest ancestor among them as its parent."""
+    """The bones, or only those named, each with its nearest ancestor among them as parent."""
     depths: dict[str, int] = {}
     for bone in armature.data.bones:  # Blender lists these after their parents.
         depths[bone.name] = depths[bone.parent.name] + 1 if bone.parent else 0
@@ -133,7 +133,7 @@ def describe_bones(armature: Any, only: Collection[str] | None = None) -> tuple[
 
 
 def sample(stage: RigStage, frames: Sequence[int], only: Collection[str] | None = None) -> Poses:
-    """Of all the bones, or only of those named."""
+    """The evaluated pose on each frame, of all the bones or only of those named."""
     bones = describe_bones(stage.rig, only)
     order = _places(stage, [info.name for info in bones])
     matrices = np.empty((len(frames), len(bones), 4, 4), np.float32)

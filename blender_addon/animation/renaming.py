@@ -30,7 +30,7 @@ def note_bones(armature: Any) -> None:
 
 
 def renamed_bones(armature: Any) -> Names:
-    """Since `note_bones`.
+    """The new name of each bone that was renamed since `note_bones`.
 
     It is the same bone if two of three things say so: its place in the list, its place in the rest
     pose, and its old name having gone as the new one came.
@@ -56,7 +56,7 @@ def renamed_bones(armature: Any) -> Names:
 
 
 def assigned_actions(owner: Any) -> set[Any]:
-    """Those in which Blender follows a renaming by itself."""
+    """The actions that the owner plays, in which Blender follows a renaming by itself."""
     if (animation := owner.animation_data) is None:
         return set()
     strips = (strip for track in animation.nla_tracks for strip in track.strips)

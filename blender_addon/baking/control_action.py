@@ -21,7 +21,7 @@ from ..animation.rotation_channels import rotation_channel, to_matrices, to_valu
 from ..rigs.control_rig import ControlRig, line_of
 from ..rigs.reader import Source
 from .action import TOLERANCE_M, TOLERANCE_RAD, new_take_action
-from .control_goals import Goal, goals_of
+from .control_goals import ControlGoal, goals_of
 from .retarget import OBJECT, Posing, Values, changed_channels
 
 _MOST_PASSES = 12
@@ -81,7 +81,7 @@ class _Keys:
         self.metres_per_unit = float(size) * source.metres_per_unit
         """Of the armature's own space."""
 
-    def correct(self, goals: Sequence[Goal], played: Matrices) -> bool:
+    def correct(self, goals: Sequence[ControlGoal], played: Matrices) -> bool:
         """Whether any control had to move. `played` becomes a forecast of the next pass."""
         lines = {name: set(line_of(name, self.controls.carriers)) for name in played}
         moved = False
@@ -111,7 +111,7 @@ class _Keys:
         stretched = [goal for goal in goals if self._stretch(goal, played)]
         return moved or bool(stretched)
 
-    def _stretch(self, goal: Goal, played: Matrices) -> bool:
+    def _stretch(self, goal: ControlGoal, played: Matrices) -> bool:
         if goal.span is None:
             return False
         end, wanted = goal.span

@@ -16,7 +16,9 @@ _STRAIGHT = 0.08
 """A knee nearer than this share of the limb's length to straight says little about its aim."""
 
 
-class Goal(NamedTuple):
+class ControlGoal(NamedTuple):
+    """Where a control has to bring the bone `watched`, on every frame."""
+
     control: str
     watched: str
     object_from_wanted: Array
@@ -30,7 +32,7 @@ class Goal(NamedTuple):
 
 def goals_of(
     controls: ControlRig, joints: Poses, rig: Poses, posed: Mapping[str, Array]
-) -> Iterator[Goal]:
+) -> Iterator[ControlGoal]:
     """`joints` and `rig` are the source; `posed` has the take's object_from_joint by name."""
     for link in controls.links:
         if link.joint not in posed:
@@ -42,26 +44,28 @@ def goals_of(
         span = None
         if end := link.spans_to:
             span = end.watched, rot.length((posed[end.joint] - posed[link.joint])[:, :3, 3])
-        yield Goal(link.control, link.watched, wanted, link.turns, link.places, link.after_ik, span)
+        yield ControlGoal(
+            link.control, link.watched, wanted, link.turns, link.places, link.after_ik, span
+        )
     for limb in controls.limbs:
         yield from _bend_goals(limb, posed)
 
 
-def _bend_goals(limb: Limb, posed: Mapping[str, Array]) -> Iterator[Goal]:
+def _bend_goals(limb: Limb, posed: Mapping[str, Array]) -> Iterator[ControlGoal]:
     upper, (tip_joint, tip) = posed[limb.upper], limb.tip
     line = (posed[tip_joint] @ [*tip, 1.0] - upper[:, :, 3])[:, :3]
     root = upper @ limb.upper_from_root
     if limb.hinge is not None:
         turn = _hinge_plane(limb.hinge, upper, posed[limb.hinge.joint], line)
         root[:, :3, :3] = turn @ limb.upper_from_root[:3, :3]
-        yield Goal(limb.root, limb.root, root, turns=True, places=True)
+        yield ControlGoal(limb.root, limb.root, root, turns=True, places=True)
     if limb.pole is not None:
         # Blender turns the chain about the line until this axis of its root faces the pole.
         up = rotation_part(root) @ [np.cos(limb.pole_angle_rad), 0, np.sin(limb.pole_angle_rad)]
         reach = rot.length(line).max()
         pole = root.copy()
         pole[:, :3, 3] += line / 2 + reach * rot.unit(_across(up, line))
-        yield Goal(limb.pole, limb.pole, pole, turns=False, places=True)
+        yield ControlGoal(limb.pole, limb.pole, pole, turns=False, places=True)
 
 
 def _hinge_plane(hinge: Hinge, upper: Array, middle: Array, line: Array) -> Array:

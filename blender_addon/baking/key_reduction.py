@@ -36,7 +36,7 @@ class _Channel:
 def reduce_keys(
     owner: Any, take: Any, frames: Array, metres_per_unit: float, tolerance_mm: float
 ) -> Keys:
-    """No joint or bone tip, or corner of a prop, moves further than the tolerance on any frame."""
+    """Removes keys, moving no joint, bone tip or prop's corner by more than the tolerance."""
     before, tolerance_m = count_keys(owner, take), tolerance_mm / 1000
     wanted_m = _points(owner, take, frames) * metres_per_unit
     channels = [
@@ -114,7 +114,7 @@ def _write(take: Any, channel: _Channel, frames: Array) -> None:
 
 
 def _points(owner: Any, take: Any, frames: Array) -> Array:
-    """In the world: (frames, bones, head and tip, 3), or a prop's (frames, 1, corners, 3)."""
+    """World positions: (frames, bones, head and tip, 3), or a prop's (frames, 1, corners, 3)."""
     playback = alone(owner, take)
     if owner.type == "ARMATURE":
         with staged(owner, playback) as stage:

@@ -219,7 +219,7 @@ class _Rig:
                 self.new[other][:, :3, 3] += in_world
 
     def movers(self, line: list[int], axes: Array) -> list[int]:
-        """From the pelvis up, the owners of a location that moves along these world axes."""
+        """The owners of a location that moves along these world axes, from the pelvis up."""
         found = []
         for bone in (*(b for b in line if not self.bones[b].connected), OBJECT):
             location = self.channel(bone, "location")

@@ -37,7 +37,7 @@ def digest(outcome: Outcome, clip: Path, baked: Baked) -> Outcome:
 
 
 def _figures(reports: Sequence[Report], notice: str) -> dict[str, Any]:
-    """With several characters, counts are their sum, and the rest their worst."""
+    """A job's figures for the summary. Over a cast, counts are summed and the rest the worst."""
     first = reports[0]
     errors_mm = [report.pose_error_mm for report in reports if not report.walk]
     fell_at = [report.fell_at for report in reports if report.fell_at is not None]
@@ -58,7 +58,7 @@ def _figures(reports: Sequence[Report], notice: str) -> dict[str, Any]:
 
 
 def _saved_policies(clip: Path, reports: Sequence[Report]) -> Iterator[str]:
-    """Those that a .blend names. One from a flag is part of the job itself."""
+    """The policy files that a .blend names. One from a flag is part of the job itself."""
     for armature in (bpy.context.scene.objects[r.armature] for r in reports if r.policy):
         text, path = armature.poise.policy, saved_policy(armature)
         if path and text != DEMO:

@@ -37,7 +37,7 @@ def dry_run(jobs: Sequence[BatchJob], statuses: Mapping[str, int | None], count:
 
 @cache
 def _require_enough(*arguments: str) -> None:
-    """For a clip that has no saved settings to complete these flags."""
+    """Refuses flags that need saved settings, for a clip that has none."""
     request = parse_bake(["--out=.", *arguments])
     settings = request.applied_to(Settings())
     request.require_walker([settings.controller])

@@ -54,7 +54,7 @@ class Ledger:
             yield
 
     def outcome(self, job: BatchJob) -> Outcome | None:
-        """None if the job has not ended since it changed, or a result has gone or changed size."""
+        """How the job ended; None if it has changed since, or a result is gone or resized."""
         record = _read(self.out, job.name)
         try:
             outcome = Outcome(**record["outcome"])
@@ -104,7 +104,7 @@ class Ledger:
         self.write(self.out / RECORD_FOLDER / f"{job.name}.json", text.encode())
 
     def _fingerprint(self, job: BatchJob) -> str:
-        """Of contents and not of places or dates, so that a library can be moved or copied."""
+        """A hash of a job's contents, not its places or dates, so that a library can be moved."""
         flags = [
             (name, self._hash_of(value) if isinstance(value, Path) else value)
             for name, value in job.variation.flags
@@ -119,7 +119,7 @@ def is_claimed(path: Path, out: Path) -> bool:
 
 
 def _read(out: Path, name: str) -> dict[str, Any]:
-    """Empty if it is missing, damaged or of another format."""
+    """A job's record; empty if it is missing, damaged or of another format."""
     try:
         record = json.loads((out / RECORD_FOLDER / f"{name}.json").read_bytes())
         sound = record["format"] == LEDGER_FORMAT and isinstance(record["kinds"], list)

@@ -16,7 +16,7 @@ _WIDTH, _HEIGHT, _FLOOR = 720, 200, 192
 
 
 def sketch(recording: Recording, falls: Sequence[int], get_ups: Sequence[int]) -> list[Any]:
-    """Per pose, whether it is down, and each capsule as whole x0, y0, x1, y1 and thickness."""
+    """Stick figures: per pose, whether it is down, and each capsule's x0, y0, x1, y1, width."""
     take, bodies, shapes_m = recording.take, recording.shape_bodies, recording.shapes_m
     samples = np.linspace(0, len(take.positions_m) - 1, _POSES).round().astype(int)
     world_from_body = take.rotations[samples][:, bodies]
@@ -45,7 +45,7 @@ def sketch(recording: Recording, falls: Sequence[int], get_ups: Sequence[int]) -
 
 
 def as_svg(poses: Sequence[Any]) -> str:
-    """Only whole numbers get from a sketch into the markup."""
+    """The markup of a sketch. Only whole numbers get into it."""
     if not poses:
         return ""
     parts = [f'<path class="floor" d="M0 {_FLOOR}H{_WIDTH}"/>']

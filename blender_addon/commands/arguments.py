@@ -342,7 +342,7 @@ def _help(setting: Setting) -> str:
 
 
 def _add_character_flags(command: argparse.ArgumentParser) -> None:
-    """Those that decide the clip and the ragdoll."""
+    """Adds the flags that decide the clip and the ragdoll."""
     add = command.add_argument
     add("--action", type=values.name, metavar="NAME", help="default: whatever the armature plays")
     add("--frames", type=values.frames, metavar="A:B", help="use only these frames, inclusive")

@@ -65,14 +65,14 @@ def gait(text: str) -> str | GaitStyle:
 
 
 def name(text: str) -> str:
-    """Of something in Blender."""
+    """The name of something in Blender."""
     if re.search(r"[\ud800-\udfff]", text):
         raise argparse.ArgumentTypeError(f'"{text}" is not UTF-8, as names in Blender are')
     return text
 
 
 def number(text: str) -> float:
-    """Its setting has the exact range, and refuses NaN."""
+    """A number of moderate size. Its setting has the exact range, and refuses NaN."""
     try:
         return _moderate(text)
     except ValueError:
@@ -174,7 +174,7 @@ def _push_parts(text: str) -> list[str]:
 
 
 def _word(flag: str, text: str) -> str:
-    """For a flag that takes a word or a file. A file that is called "Demo" stays that file."""
+    """The word or the file that a flag names. A file that is called "Demo" stays that file."""
     return text if os.path.isfile(text) else tidy(flag, text)  # noqa: PTH113 (Path's may raise)
 
 

@@ -25,7 +25,7 @@ def plan(request: Request) -> list[tuple[Path, Path]]:
 
 
 def inputs_of(request: Request) -> tuple[Path, ...]:
-    """Those that it names, or else the file that Blender has open."""
+    """The files that the request names, or else the one that Blender has open."""
     opened = sys.modules["bpy"].data.filepath if "bpy" in sys.modules else ""
     if not (request.inputs or opened):
         raise InputError("There is no input; name a .blend, .bvh, .fbx, .glb or .gltf file.")

@@ -24,18 +24,18 @@ _STILL = 5e-5
 """As a share of the figure's size: a joint that slides less gets no position channels."""
 
 
-class _Node(NamedTuple):
+class _Joint(NamedTuple):
     name: str
     offset: Array
     places: Array | None
     turns: Array
     tip: Array
-    children: list[_Node]
+    children: list[_Joint]
 
 
 def write_bvh(skeleton: JointTree, rate_hz: float, path: Path) -> None:
     lines, columns = ["HIERARCHY"], []
-    pending: list[tuple[_Node | None, str]] = [(_hierarchy(skeleton), "")]
+    pending: list[tuple[_Joint | None, str]] = [(_hierarchy(skeleton), "")]
     while pending:
         node, indent = pending.pop()
         if node is None:
@@ -58,7 +58,7 @@ def write_bvh(skeleton: JointTree, rate_hz: float, path: Path) -> None:
         np.savetxt(file, np.hstack(columns), fmt="%.6f")
 
 
-def _hierarchy(skeleton: JointTree) -> _Node:
+def _hierarchy(skeleton: JointTree) -> _Joint:
     joints = skeleton.joints
     rests = np.array([joint.rest for joint in joints])
     world = np.array([joint.world_from_joint for joint in joints])
@@ -72,23 +72,23 @@ def _hierarchy(skeleton: JointTree) -> _Node:
     names: list[str] = []
     for joint in joints:
         names.append(free_name(re.sub(r"[\s{}]", "_", joint.name), names))
-    nodes: list[_Node] = []
+    nodes: list[_Joint] = []
     travelling, sliding, zero = _travelling(skeleton), _keyed_to_slide(skeleton), np.zeros(3)
     for at, joint in enumerate(joints):
         name, tip = names[at], _FILE_FROM_WORLD @ rests[at, :3, 1] * joint.length
         if (parent := joint.parent) < 0:
-            nodes.append(_Node(name, zero, places[at], turns[at], tip, []))
+            nodes.append(_Joint(name, zero, places[at], turns[at], tip, []))
             continue
         offset, back = heads[at] - heads[parent], inverse(turns[parent])
         place, turn = rotate(back, places[at] - places[parent]), back @ turns[at]
-        top = node = _Node(name, offset, None, turn, tip, [])
+        top = node = _Joint(name, offset, None, turn, tip, [])
         if at in travelling:
             top = node = node._replace(offset=zero, places=place)
         elif at in sliding or length(place - offset).max() > _STILL * skeleton.size:
             # It keeps its place in the rest pose, and a joint above it does the sliding.
             names.append(free_name(f"{name}_slide", names))
             unturned = np.broadcast_to(np.eye(3), turn.shape)
-            top = _Node(names[-1], zero, place - offset, unturned, tip, [node])
+            top = _Joint(names[-1], zero, place - offset, unturned, tip, [node])
         nodes[parent].children.append(top)
         nodes.append(node)
     return nodes[0]

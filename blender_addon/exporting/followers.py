@@ -82,7 +82,7 @@ def _anchors(follower: Any) -> Iterator[Anchor]:
 
 
 def _constrained_to(holder: Any) -> Iterator[Anchor]:
-    """Of an object or a pose bone."""
+    """The anchors that the constraints of an object or a pose bone follow."""
     for constraint in holder.constraints:
         acts = constraint.enabled and (constraint.influence > 0 or is_animated(holder.id_data))
         if acts and constraint.type in _CARRYING:
@@ -91,7 +91,7 @@ def _constrained_to(holder: Any) -> Iterator[Anchor]:
 
 
 def _bone_anchors(armature: Any) -> Iterator[Anchor]:
-    """Only to a leader that takes most of its bones along: one that holds a hand does not."""
+    """The leaders that take most of the bones along. One that only holds a hand does not."""
     first: dict[Any, Anchor] = {}
     led: dict[Any, set[str]] = {}
     for bone in armature.pose.bones:

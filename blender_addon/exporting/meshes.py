@@ -34,7 +34,7 @@ class Geometry(NamedTuple):
 
 
 def rest_geometry(objects: Collection[Any], frame: float, undo: ExitStack) -> dict[Any, Geometry]:
-    """Of all but the armatures, which are at rest meanwhile. `undo` removes the meshes."""
+    """Each object's geometry with the armatures at rest. `undo` removes the meshes."""
     with posed(objects, "REST"):
         return {each: _geometry(each, frame, undo) for each in objects if each.type != "ARMATURE"}
 
@@ -54,7 +54,7 @@ def _geometry(original: Any, frame: float, undo: ExitStack) -> Geometry:
 
 
 def points_of(points: Any) -> Array:
-    """Of a mesh's vertices or a shape key's data, shape (vertices, 3)."""
+    """The positions of a mesh's vertices or a shape key's data, shape (vertices, 3)."""
     values = np.empty((len(points), 3), np.float32)
     points.foreach_get("co", values.ravel())
     return values
@@ -163,7 +163,7 @@ def _corners(mesh: Any) -> bytes:
 
 
 def _borrow_weights(copy: Any, cage: Any) -> None:
-    """No file format binds a mesh to another, so it gets that one's skin weights."""
+    """Gives a mesh its cage's skin weights, since no file format binds one mesh to another."""
     for group in cage.vertex_groups:
         if group.name not in copy.vertex_groups:
             copy.vertex_groups.new(name=group.name)

@@ -141,7 +141,7 @@ def _animated_customs(owner: Any) -> Iterator[Custom]:
 
 
 def _curves(holder: Any) -> Iterator[Any]:
-    """Those of its drivers, its action and its NLA strips."""
+    """The F-curves of its drivers, its action and its NLA strips."""
     if (animation := holder.animation_data) is None:
         return
     yield from animation.drivers

@@ -28,7 +28,7 @@ _TOP_JOINT = re.compile(r"(.*:)?(root|hips?|pelvis|reference|bip\d+)", re.IGNORE
 
 @dataclass(frozen=True)
 class TreeJoint:
-    """In Blender units."""
+    """A joint of an exported skeleton, in Blender units."""
 
     name: str
     parent: int

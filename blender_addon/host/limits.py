@@ -13,12 +13,12 @@ MOST_FILE_BYTES = 4 * 10**9
 
 
 def require_readable(frames: int, bones: int) -> None:
-    """For a rig that is in the scene."""
+    """Refuses a rig in the scene whose motion is too large to read."""
     _require_few("The rig", frames, bones, "use a shorter range")
 
 
 def require_importable(name: str, frames: int, bones: int) -> None:
-    """For the counts that a file declares."""
+    """Refuses a file that declares more motion than can be imported."""
     _require_few(f'"{name}"', frames, bones, "export it in shorter clips")
 
 

@@ -37,7 +37,7 @@ class Workload(NamedTuple):
 
     @property
     def need_bytes(self) -> float:
-        """At the peak, which comes while simulating, or while keying if the keys are many."""
+        """Peak memory, which comes while simulating, or while keying if the keys are many."""
         action = self.keys * KEY_BYTES * _ACTION_COPIES
         source = action + self.frames * (_FRAME_BYTES + self.bones * _POSE_BYTES)
         simulating = self.duration_s * _SIMULATING_BYTES_S
@@ -56,7 +56,7 @@ def require_memory(subject: str, need_bytes: float, machine_bytes: int | None = 
 
 
 def physical_bytes() -> int | None:
-    """None where the system does not tell."""
+    """The machine's memory, or None where the system does not tell."""
     if sys.platform == "win32":
         # MEMORYSTATUSEX has 64 bytes. It starts with that size, and the total is at byte 8.
         status = (ctypes.c_uint64 * 8)(64)

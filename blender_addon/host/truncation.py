@@ -12,7 +12,7 @@ _ENDINGS = {
 
 
 def whole_contents(path: Path) -> bytes:
-    """Of a PNG, JPEG, MP4 or compressed .blend that Blender has just written."""
+    """The bytes of a PNG, JPEG, MP4 or compressed .blend, refused if it was cut short."""
     data = path.read_bytes() if path.is_file() else b""
     ended = any(data.startswith(start) and data.endswith(end) for start, end in _ENDINGS.items())
     if not (ended or _is_whole_mp4(data)):
@@ -25,7 +25,7 @@ def cut_short(folder: Path) -> OSError:
 
 
 def _is_whole_mp4(data: bytes) -> bool:
-    """It is a row of boxes that each state their size, and its index is written last."""
+    """Whether its boxes, which each state their size, fill it and include the index."""
     at, kinds = 0, set()
     while size := int.from_bytes(data[at : at + 4]):
         kinds.add(data[at + 4 : at + 8])

@@ -12,7 +12,7 @@ BACKSLASH_REMEDY = "write the path with / for each backslash, or in 'single quot
 
 
 def typed_path(text: str | Path) -> Path:
-    """With "~" as the home folder."""
+    """The path that a user typed, with "~" as the home folder."""
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on "~walk.bvh")
 
 

@@ -116,7 +116,7 @@ def _hierarchy(text: str, start: int, end: int) -> _Hierarchy:
 
 
 def _joint(statement: re.Match[str], hierarchy: _Hierarchy) -> str:
-    """Its opening lines. Its name and channels are added to the hierarchy."""
+    """A joint's opening lines. Its name and channels are added to the hierarchy."""
     name = "_".join(unicodedata.normalize("NFC", statement["name"]).split())
     if not name.isascii():
         stand_in = f"<joint-{len(hierarchy.channels)}>"
@@ -140,7 +140,7 @@ def _offset(text: str) -> str:
 
 
 def _missing_axes(channels: list[str]) -> list[str]:
-    """Those that a hinge lacks. The importer needs all three or none."""
+    """The rotation channels that a hinge lacks. The importer needs all three or none."""
     missing = [f"{axis}rotation" for axis in "XYZ" if f"{axis}rotation" not in channels]
     return missing if len(missing) < 3 else []
 
@@ -156,7 +156,7 @@ def _new_columns(joints: list[list[str]]) -> list[int]:
 
 
 def _numbers(text: str) -> list[str]:
-    """Its words, with points for any decimal commas; or none, unless all are numbers."""
+    """A line's words, with points for any decimal commas; or none, unless all are numbers."""
     words = text.replace(",", ".").split()
     try:
         sound = "".join(words).isascii() and (np.abs(np.array(words, float)) < _LARGEST).all()

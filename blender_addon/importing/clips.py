@@ -74,7 +74,7 @@ def _moves(action: Any, armature: Any) -> bool:
 
 
 def _play_clip(armature: Any, action: Any) -> None:
-    """On the other objects that the clip animates too, such as the rig's parent or a prop."""
+    """Plays a clip on the rig and on whatever else it animates, such as a parent or a prop."""
     if source_playback(armature, None).action == action:
         return
     play(armature, alone(armature, action))

@@ -58,7 +58,7 @@ def _curves(actions: Iterable[Any]) -> Iterator[Any]:
 
 
 def _key_times_s(actions: Iterable[Any], rate_hz: float) -> Array:
-    """In order, with one of any that differ only by rounding."""
+    """The times of the keys, in order, with one of any that differ only by rounding."""
     frames = (keys_of(curve)[:, 0] for curve in _curves(actions))
     times_s = np.unique(np.concatenate([np.empty(0), *frames])) / rate_hz
     return times_s[np.diff(times_s, prepend=-np.inf) > ROUNDED_S]

@@ -35,6 +35,3 @@ def preferences() -> Any:
 def preferred_python() -> str | None:
     saved = preferences()
     return saved.python if saved else None
-
-
-CLASSES = (PoisePreferences,)

@@ -32,7 +32,7 @@ def walk_objects(member: Member) -> list[Any]:
 
 
 def walk_channels(member: Member) -> dict[str, Channel]:
-    """Those of speed and heading that are keyed on the controls, by path."""
+    """The channels of speed and heading that are keyed on the controls, by path."""
     controls, walk = object_of(member.settings.controls), _heeded(member.settings)
     if controls is None or walk is None:
         return {}
@@ -88,7 +88,7 @@ def with_pace(member: Member, job: Job, tracks: Tracks) -> Job:
 
 
 def _heeded(settings: Settings) -> WalkSettings | None:
-    """As much of the walk as the controller takes."""
+    """The walk's settings, less those that the controller does not take."""
     walk, kind = settings.walk, kind_of(settings.controller)
     if kind.steerable and kind.plays_clip:
         return WalkSettings(
@@ -98,7 +98,7 @@ def _heeded(settings: Settings) -> WalkSettings | None:
 
 
 def _mark(asked: WalkSettings, backdrop: Backdrop, frame: int) -> Array | None:
-    """In Blender units."""
+    """Where the walk stops, in Blender units."""
     if isinstance(asked.mark, tuple):
         return np.array([*asked.mark, 0.0])
     if (mark := object_of(asked.mark)) is None:

@@ -109,7 +109,7 @@ def _holding(
 
 
 def _stand_in_action(acted: Source, opening: Source) -> _Stand:
-    """Its calmest pose, with each foot's toes flat and with the roots as they start."""
+    """The pose to stand in: the action's calmest, with flat toes and the roots as they start."""
     roles, poses = acted.roles, acted.rig_poses
     fitting = stand_pose.on_its_feet(acted.clip, roles)
     clip, bone_map = acted.clip, map_bones(acted.skeleton, fitting, roles)

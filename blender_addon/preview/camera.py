@@ -45,7 +45,7 @@ def aims(stage: FilmSet) -> Array:
 
 
 def distances(stage: FilmSet, toward_camera: Array) -> Array:
-    """Per frame, how many times further than for one standing figure the camera has to be."""
+    """The camera's distance on each frame, as a multiple of that for one standing figure."""
     axes = rotations.frame(studio.camera_offset(toward_camera, 1), np.cross(UP, toward_camera))
     seen_m = (stage.joints - aims(stage)[:, None]) @ axes / stage.unit
     reach_m = 2 * np.abs(seen_m[..., :2]) + np.maximum(

@@ -28,7 +28,7 @@ def add_capsules(
 
 
 def _rings_m(capsule: Capsule) -> Array:
-    """Shape (rings, AROUND, 3)."""
+    """A capsule's rings of vertices, shape (rings, AROUND, 3)."""
     along = np.subtract(capsule.end_m, capsule.start_m)
     along = along if length(along) > 1e-9 else UP
     axes = frame(along, IDENTITY[np.abs(along).argmin()])

@@ -42,7 +42,7 @@ class Filmed(NamedTuple):
 
     @classmethod
     def of(cls, armature: Any, frames: tuple[int, int], action: Any) -> Filmed:
-        """With the floor and the bones of its last bake."""
+        """The character to film, with the floor and the bones of its last bake."""
         result = armature.poise.result
         bones = tuple((row.role, row.bone) for row in result.bones if row.role in ROLES)
         name = action.name if action else None
@@ -58,7 +58,7 @@ class Filmed(NamedTuple):
         return leg_length(self.source.clip, self.source.roles) / HUMAN_LEG_M
 
     def meshes(self) -> list[Any]:
-        """Those of the scene that follow the armature."""
+        """The scene's meshes that follow the armature."""
         return [
             mesh
             for mesh in (bpy.context.scene.objects if self.source.skin else ())
@@ -149,7 +149,7 @@ class FilmSet:
         return np.array(joints)
 
     def _floor_z(self) -> float:
-        """As in the simulation, it is under all the scenery if the character starts on some."""
+        """The floor's height: as simulated, under all scenery if the character starts on some."""
         floor_z, hips = self.actors[0].floor_z, self.joints[0, 0]
         if not self.has_scenery:
             return floor_z
@@ -180,7 +180,7 @@ def filming(
 
 
 def _heights(evaluated: Any, world_from_object: Any) -> Array:
-    """Of the corners of its bounding box."""
+    """The world heights of the corners of an object's bounding box."""
     up = np.array(world_from_object)[2]
     return np.array(evaluated.bound_box) @ up[:3] + up[3]
 

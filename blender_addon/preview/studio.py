@@ -121,7 +121,7 @@ def _matte(colour: tuple[float, ...]) -> bpy.types.Material:
 
 
 def camera_offset(toward_camera: Array, unit: float) -> Array:
-    """From its target to the camera, a little above the horizontal direction `toward_camera`."""
+    """The vector from the camera's target to it, a little above the level `toward_camera`."""
     back = np.cos(_ELEVATION_RAD) * toward_camera + np.sin(_ELEVATION_RAD) * UP
     return DISTANCE_M * unit * back
 

@@ -46,7 +46,7 @@ _CHOICES = {
 
 
 def label_of(option: str) -> str:
-    """As the panel shows it: upper_arm.L is Left Upper Arm."""
+    """An option's name as the panel shows it: upper_arm.L is Left Upper Arm."""
     part, _, side = option.partition(".")
     return {"L": "Left ", "R": "Right "}.get(side, "") + part.replace("_", " ").title()
 

@@ -92,7 +92,7 @@ def _remap(blend: str, *_: Any) -> None:
 
 @bpy.app.handlers.persistent
 def _restore(blend: str, *_: Any) -> None:
-    """After saving a copy, or failing to save, the open file is still where it was."""
+    """Puts the paths back if the open file has not moved, as after a copy or a failed save."""
     if not _is_in_open_folder(blend):
         for owner, text in _before_saving:
             owner.poise.policy = text

@@ -21,7 +21,7 @@ _parsed = lru_cache(maxsize=16)(parse_edits)
 
 
 def saved_edits(armature: Any) -> RagdollEdits:
-    """Without a bone map, which is saved with the other settings."""
+    """The ragdoll's edits, without the bone map, which is saved with the other settings."""
     if not (text := getattr(armature, "poise_ragdoll", "")):
         return RagdollEdits()
     with schema.reading(f"{armature.name}'s ragdoll", "update the add-on, or reset the ragdoll"):

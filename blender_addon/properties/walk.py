@@ -99,7 +99,7 @@ def stored_states(saved: Any) -> list[GaitState]:
 
 
 def stored_gait(saved: Any) -> GaitStyle:
-    """From a `PoiseGait`."""
+    """The gait that a `PoiseGait` holds."""
     if not saved.state_count:
         raise InputError("The custom gait is empty; copy or load one under Walk > Edit Gait.")
     words = {"name": saved.label, "method": saved.method, "backward": saved.backward}

@@ -16,7 +16,7 @@ from .rigify import describe_rigify, is_rigify_human
 def find_controls(
     rig: Any, settings: Settings, roles_among: Callable[[Collection[str]], dict[str, str]]
 ) -> ControlRig | None:
-    """None for a plain rig. `roles_among` gives the bone of each role among some of the rig's."""
+    """The control rig, or None for a plain rig. `roles_among` finds roles among some bones."""
     if is_rigify_human(rig):
         notice = "Rigify's controls are known by name, so the chosen controls are not used."
         controls = describe_rigify(rig, settings.limbs)

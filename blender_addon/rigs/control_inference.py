@@ -13,10 +13,10 @@ from ...physics_core.errors import InputError, require
 from ...physics_core.skeleton import ROLES
 from ..animation.fcurves import curves_of, slot_for
 from .control_rig import (
+    ControlLink,
     ControlRig,
     Joint,
     Limb,
-    Link,
     carriers_of,
     line_of,
     parents_of,
@@ -54,7 +54,7 @@ def deforming_tree(rig: Any, chosen: set[str]) -> set[str]:
 def infer_controls(
     rig: Any, tree: set[str], roles: dict[str, str], limbs: str, chosen: Mapping[str, str]
 ) -> ControlRig | None:
-    """None if the roles' bones can simply be keyed. `chosen` maps roles to controls."""
+    """The control rig, or None if its bones can be keyed. `chosen` maps roles to controls."""
     for role, control in chosen.items():
         _require_known(rig, roles, role, control)
     wiring = _Wiring(rig, limbs, set(roles.values()))
@@ -67,7 +67,7 @@ def infer_controls(
     ]
     controls = {roles[role]: control for role, control in chosen.items()}
 
-    links: list[Link] = []
+    links: list[ControlLink] = []
     refusals = {}
     for joint in joints:
         try:
@@ -130,13 +130,13 @@ class _Wiring:
             if c.influence > 0 or self._varies(c)
         ]
 
-    def links(self, joint: Joint, chosen: str | None) -> Iterator[Link]:
+    def links(self, joint: Joint, chosen: str | None) -> Iterator[ControlLink]:
         name = joint.name
         turner = self._source([name], "rotation", chosen)
         placer = None if joint.connected else self._source([name], "location", chosen)
-        yield Link(turner, name, name, np.eye(4), places=placer == turner)
+        yield ControlLink(turner, name, name, np.eye(4), places=placer == turner)
         if placer not in (None, turner):
-            yield Link(str(placer), name, name, np.eye(4), turns=False)
+            yield ControlLink(str(placer), name, name, np.eye(4), turns=False)
 
     def _source(self, trail: list[str], channel: str, chosen: str | None) -> str:
         """The bone whose channel decides a joint's. `trail` has the joint and what it copies."""
@@ -199,7 +199,7 @@ class _Wiring:
 
 def _solver_links(
     rig: Any, joint_of: dict[str, str], bone: str, constraint: Any, limbs: str
-) -> tuple[list[Link], Limb | None]:
+) -> tuple[list[ControlLink], Limb | None]:
     """The chain's own bones are keyed too, so the solver starts at its solution and stays."""
     parents = parents_of(rig)
     chain = list(line_of(bone if constraint.use_tail else parents[bone], parents))
@@ -217,7 +217,7 @@ def _solver_links(
     tip = np.eye(4)
     tip[1, 3] = rig.data.bones[bone].length if constraint.use_tail else 0.0
     tip = rest_offset(rig, joint, bone) @ tip
-    link = Link(target, target, joint, tip, turns=False)
+    link = ControlLink(target, target, joint, tip, turns=False)
     if not constraint.pole_target or chain[-1] not in joint_of:
         return [link], None
     upper = joint_of[chain[-1]]

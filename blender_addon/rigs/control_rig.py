@@ -28,7 +28,7 @@ class Joint(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Link:
+class ControlLink:
     """`control` is keyed so that the bone `watched` follows `joint`."""
 
     control: str
@@ -39,7 +39,7 @@ class Link:
     turns: bool = True
     places: bool = True
     after_ik: bool = False
-    spans_to: Link | None = None
+    spans_to: ControlLink | None = None
     """If given, the control is scaled along itself until it reaches that link's."""
 
 
@@ -78,7 +78,7 @@ class ControlRig:
     joints: tuple[Joint, ...]
     """Parents before children."""
     roles: dict[str, str]
-    links: tuple[Link, ...]
+    links: tuple[ControlLink, ...]
     """Each before those that its control carries."""
     limbs: tuple[Limb, ...]
     switches: dict[str, Switch]

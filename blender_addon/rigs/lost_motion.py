@@ -116,7 +116,7 @@ def _movers(armature: Any) -> set[Any]:
 
 
 def _idle_bones(armature: Any, source: Source) -> list[Any]:
-    """Those that cannot move the body, such as a face's."""
+    """The bones that cannot move the body, such as a face's."""
     bones, skeleton = armature.pose.bones, source.skeleton
     moving = {skeleton.names[bone] for bone in source.roles.values()}
     moving |= {getattr(c, "subtarget", "") for bone in bones for c in bone.constraints}

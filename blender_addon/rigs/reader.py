@@ -82,7 +82,7 @@ class Source:
 
     @property
     def rig_poses(self) -> Poses:
-        """Of the bones that an action keys."""
+        """The poses of the bones that an action keys."""
         return self.control_poses or self.poses
 
     @property
@@ -204,7 +204,7 @@ def read_frames(armature: Any, playback: Playback, source: Source, frames: range
 
 
 def _count_keys(armature: Any, playback: Playback) -> int:
-    """Those of the action that a take will copy."""
+    """The number of keys in the action that a take will copy."""
     if playback.action is None or (playback.use_nla and is_layered(armature)):
         return 0
     return sum(len(curve.keyframe_points) for curve in curves_of(playback.action, playback.slot))
@@ -291,7 +291,7 @@ def _roles(skeleton: Skeleton, clip: Clip, settings: Settings, known: dict[str, 
 def _roles_among(
     stage: RigStage, frames: range, settings: Settings, bones: Collection[str]
 ) -> dict[str, str]:
-    """From a glance at the motion of these bones."""
+    """The bone of each role, from a glance at the motion of these bones."""
     poses = sample(stage, frames[:: -(-len(frames) // _GLANCE_SAMPLES)], bones)
     require_finite_poses(poses)
     skeleton, clip = _convert(stage.rig, poses, 1.0)
@@ -300,7 +300,7 @@ def _roles_among(
 
 
 def _convert(rig: Any, poses: Poses, rate_hz: float) -> tuple[Skeleton, Clip]:
-    """In Blender units."""
+    """The sampled poses as the core's skeleton and clip, in Blender units."""
     names, parents = zip(*((info.name, info.parent) for info in poses.bones), strict=True)
     tails = np.zeros((len(names), 3))
     tails[:, 1] = length(poses.world_from_bone(slice(1))[0, :, :3, 1])

@@ -8,7 +8,7 @@ from .reader import Source
 
 
 def region_bones(source: Source, region: str) -> Iterator[int]:
-    """Of the spine, the head with its neck, or an arm with its collarbone; none for a leg."""
+    """A region's bones: spine, head with neck, or arm with collarbone; none for a leg."""
     roles, above = source.roles, source.skeleton.ancestors
     part, _, side = region.partition(".")
     if part == "spine":

@@ -14,11 +14,11 @@ import numpy as np
 
 from ...physics_core.skeleton import LIMB_PARTS, SIDES
 from .control_rig import (
+    ControlLink,
     ControlRig,
     Hinge,
     Joint,
     Limb,
-    Link,
     carriers_of,
     line_of,
     parents_of,
@@ -111,7 +111,7 @@ def describe_rigify(rig: Any, limbs: str) -> ControlRig:
 
 
 def _control(name: str, suffix: str) -> str:
-    """As Rigify derives names: the suffix goes before the side or number."""
+    """A control's name as Rigify derives it: the suffix goes before the side or number."""
     stem, dot, rest = name.partition(".")
     return stem + suffix + dot + rest
 
@@ -138,12 +138,12 @@ def _joint_at(bone: str | None, parents: dict[str, str | None], joints: Any) -> 
     return next((name for name in names if name in joints), None)
 
 
-def _trunk_links(spine: list[str], trunk: list[str]) -> Iterator[Link]:
+def _trunk_links(spine: list[str], trunk: list[str]) -> Iterator[ControlLink]:
     pairs = [("root", "root"), ("torso", "DEF-spine")]
     pairs += [(_control(name, "_fk"), f"DEF-{name}") for name in trunk]
     pairs += [("neck", f"DEF-{spine[len(trunk)]}"), ("head", f"DEF-{spine[-1]}")]
     for control, joint in pairs:
-        yield Link(control, control, joint, None)
+        yield ControlLink(control, control, joint, None)
     for name in spine[1:-1]:
         if name != trunk[-1]:  # Its tweak would carry the arms off.
             yield _tweak(f"tweak_{name}", name)
@@ -156,16 +156,16 @@ def _copied(
     watched: str | None = None,
     places: bool = True,
     after_ik: bool = False,
-) -> Link:
-    """For a control that the source may have left anywhere, being switched off."""
+) -> ControlLink:
+    """The link of a control that the source may have left anywhere, being switched off."""
     watched = watched or control
     offset = rest_offset(rig, f"ORG-{name}", watched)
-    return Link(control, watched, f"DEF-{name}", offset, places=places, after_ik=after_ik)
+    return ControlLink(control, watched, f"DEF-{name}", offset, places=places, after_ik=after_ik)
 
 
-def _tweak(control: str, name: str) -> Link:
+def _tweak(control: str, name: str) -> ControlLink:
     """Takes up what a hinge, or a spine that is blended from its controls, cannot do."""
-    return Link(control, f"DEF-{name}", f"DEF-{name}", np.eye(4), turns=False, after_ik=True)
+    return ControlLink(control, f"DEF-{name}", f"DEF-{name}", np.eye(4), turns=False, after_ik=True)
 
 
 def _limb(rig: Any, names: list[str], constraint: Any) -> Limb:
@@ -179,11 +179,11 @@ def _limb(rig: Any, names: list[str], constraint: Any) -> Limb:
     )
 
 
-def _other_link(rig: Any, joint: Joint) -> Iterator[Link]:
+def _other_link(rig: Any, joint: Joint) -> Iterator[ControlLink]:
     """A collarbone, a finger or a tail."""
     name = joint.name.removeprefix("DEF-")
     for control in (name, _control(name, "_fk")):
         if control in rig.data.bones:
             is_collarbone = name.startswith("shoulder")
-            yield Link(control, control, joint.name, None, after_ik=not is_collarbone)
+            yield ControlLink(control, control, joint.name, None, after_ik=not is_collarbone)
             return

@@ -26,13 +26,13 @@ def pair_m(clip: Clip, roles: Roles, part: str) -> Array:
 
 
 def stands(clip: Clip, roles: Roles) -> Array:
-    """Per sample, whether the trunk is upright and the legs are under it."""
+    """Whether the trunk is upright and the legs are under it, per sample."""
     upright, hips_up = _posture(clip, roles)
     return (upright > _UPRIGHT) & (hips_up > _HIPS_UP_LEGS)
 
 
 def on_its_feet(clip: Clip, roles: Roles) -> Clip:
-    """Without the samples on which it is down, unless that leaves no motion."""
+    """The clip without the samples on which it is down, unless that leaves no motion."""
     up = stands(clip, roles)
     if up.all() or up.sum() < 2:
         return clip
@@ -58,7 +58,7 @@ def calmest_sample(clip: Clip, roles: Roles, bone_map: BoneMap) -> int:
 
 
 def flattest_samples(clip: Clip, roles: Roles, bone_map: BoneMap) -> list[int]:
-    """For each foot, the one on which it lies flattest on the floor."""
+    """The sample on which each foot lies flattest on the floor."""
     return [int(sample) for sample in _unplanted(clip, roles, bone_map).argmin(axis=0)]
 
 
@@ -70,7 +70,7 @@ def rise_m(clip: Clip, roles: Roles, sample: int, start: int) -> float:
 
 
 def rightward(clip: Clip, roles: Roles, parts: tuple[str, ...] = ("thigh", "upper_arm")) -> complex:
-    """On the first sample. Hips and shoulders twist against each other, so both are counted."""
+    """The first sample's right-hand direction: the mean of hips and shoulders, which twist."""
     lines = (rot.unit(np.diff(pair_m(clip, roles, part)[0], axis=0)) for part in parts)
     return complex(plane.flat(sum(lines, np.zeros(3)))[0]) / len(parts)
 
@@ -97,7 +97,7 @@ def _lowest_nearby_m(clip: Clip, roles: Roles) -> Array:
 
 
 def _unplanted(clip: Clip, roles: Roles, bone_map: BoneMap) -> Array:
-    """Per sample and foot: its tilt [rad] plus five times its height in leg lengths."""
+    """How unplanted each foot is, per sample: tilt [rad] plus 5 × height in leg lengths."""
     feet = [bone_map.bodies.index(f"foot.{side}") for side in SIDES]
     level = bone_map.to_bodies(clip).rotations[:, feet, 2, 2]
     heights_m = pair_m(clip, roles, "foot")[..., 2] - _lowest_nearby_m(clip, roles)[:, None]

@@ -51,7 +51,7 @@ def require_upright(armature: Any, poses: Poses, clip: Clip, roles: Roles) -> No
 
 
 def require_limbs(skeleton: Skeleton, roles: Roles) -> None:
-    """Only the tracker needs them."""
+    """Refuses a skeleton that is one chain, which gives the tracker no legs to balance on."""
     last = max(roles.values())
     if set(roles.values()) <= {last, *skeleton.ancestors(last)}:
         raise NotHumanoidError(

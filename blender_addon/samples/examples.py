@@ -23,7 +23,7 @@ from ..host.truncation import whole_contents
 from . import example_sets as sets
 from . import motions
 from .mannequin import action_for, add_mannequin, perform
-from .motions import Motion
+from .motions import Performance
 
 _BACKWARD = (0, 1, 0)
 
@@ -177,7 +177,7 @@ def write_example(name: str, folder: Path) -> Path:
     return save_as(path, lambda partial: partial.write_bytes(contents))
 
 
-def _actor(motion: Motion, name: str = "Mannequin") -> Any:
+def _actor(motion: Performance, name: str = "Mannequin") -> Any:
     bpy.ops.object.select_all(action="DESELECT")
     rig = add_mannequin(name)
     perform(rig, motion)

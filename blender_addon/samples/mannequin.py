@@ -10,7 +10,7 @@ from ...physics_core.maths.rotations import Array
 from ..animation.fcurves import new_action, write_curves
 from ..animation.playback import alone, play
 from ..preview.mannequin_mesh import Mount, add_figure
-from .motions import ANKLE_HEIGHT_M, HIP_HEIGHT_M, Motion, captured
+from .motions import ANKLE_HEIGHT_M, HIP_HEIGHT_M, Performance, captured
 
 # Rows are (bone, role, parent, head, tail) in metres from between the hips, facing -Y.
 # The limbs have the lengths of the humanoid that the clips were made for.
@@ -68,7 +68,7 @@ def animate(armature: bpy.types.Object, clip: str = "walk", cycles: int = 1) -> 
     return perform(armature, captured(clip, cycles))
 
 
-def perform(armature: bpy.types.Object, motion: Motion) -> bpy.types.Action:
+def perform(armature: bpy.types.Object, motion: Performance) -> bpy.types.Action:
     """Plays a motion from frame 1. The scene gets its rate and range."""
     action = action_for(armature, motion)
     play(armature, alone(armature, action))
@@ -79,7 +79,7 @@ def perform(armature: bpy.types.Object, motion: Motion) -> bpy.types.Action:
     return action
 
 
-def action_for(armature: bpy.types.Object, motion: Motion) -> bpy.types.Action:
+def action_for(armature: bpy.types.Object, motion: Performance) -> bpy.types.Action:
     """A new action, with a key on every frame from 1."""
     action = new_action(motion.name, None, "", armature.name)
     frames = np.arange(len(motion.hips_m)) + 1

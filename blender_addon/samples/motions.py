@@ -35,7 +35,9 @@ _COLUMNS = (
 _ARMATURE_FROM_CLIP = np.array([[0.0, 0.0, -1.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
 
 
-class Motion(NamedTuple):
+class Performance(NamedTuple):
+    """A motion of the mannequin, before it is keyed."""
+
     name: str
     rate_hz: float
     hips_m: Array
@@ -43,12 +45,12 @@ class Motion(NamedTuple):
     turns: dict[str, Array]
     """Each bone's turn from rest on its parent, shape (samples, 3, 3)."""
 
-    def picked(self, samples: Array | slice) -> Motion:
+    def picked(self, samples: Array | slice) -> Performance:
         turns = {bone: turn[samples] for bone, turn in self.turns.items()}
         return self._replace(hips_m=self.hips_m[samples], turns=turns)
 
 
-def captured(clip: str, cycles: int = 1) -> Motion:
+def captured(clip: str, cycles: int = 1) -> Performance:
     """One of PyBullet's humanoid3d clips, repeated with its travel."""
     once, wraps = _read_clip(clip)
     steps = len(once.hips_m) - 1
@@ -60,7 +62,7 @@ def captured(clip: str, cycles: int = 1) -> Motion:
     return repeated._replace(hips_m=repeated.hips_m + cycle[:, None] * stride_m)
 
 
-def generated_walk(seconds: float, rate_hz: float) -> Motion:
+def generated_walk(seconds: float, rate_hz: float) -> Performance:
     """A recorded stride of SIMBICON's walk, repeated with its travel. It needs no PyBullet."""
     stride = load_preset("demo_walk")
     cycles, phases = np.divmod(
@@ -74,17 +76,17 @@ def generated_walk(seconds: float, rate_hz: float) -> Motion:
     hips_m = stride["hips_m"]
     travel_m = np.outer(cycles, np.subtract(hips_m[-1], hips_m[0]))
     turns = {bone: rotations.from_vector(played(v)) for bone, v in stride["turns_rad"].items()}
-    return Motion("Demo Walk", rate_hz, played(hips_m) + travel_m, turns)
+    return Performance("Demo Walk", rate_hz, played(hips_m) + travel_m, turns)
 
 
-def get_up(face: str) -> Motion:
-    """From lying face "up" or "down", at `RATE_HZ`."""
+def get_up(face: str) -> Performance:
+    """A get-up from lying face "up" or "down", at `RATE_HZ`."""
     clip = captured(f"getup_face{face}")
     thinned = clip.picked(slice(None, None, round(clip.rate_hz / RATE_HZ)))
     return thinned._replace(name=f"Get Up Face {face.capitalize()}", rate_hz=RATE_HZ)
 
 
-def idle(seconds: float) -> Motion:
+def idle(seconds: float) -> Performance:
     """Stands at ease with its feet planted, breathing and shifting its weight."""
     times_s = np.arange(round(seconds * RATE_HZ) + 1) / RATE_HZ
     breath, shift = (np.sin(2 * np.pi * times_s / s) for s in (_BREATH_S, _WEIGHT_SHIFT_S))
@@ -103,10 +105,10 @@ def idle(seconds: float) -> Motion:
         turns[f"{side}Foot"] = rotations.inverse(thigh @ knee) @ foot
         turns[f"{side}Arm"] = _turn(2 + breath, -(9 + 0.6 * breath) * out, -12 * out)
         turns[f"{side}ForeArm"] = _turn(-20 - breath, 0, 0)
-    return Motion("Idle", RATE_HZ, hips_m, turns)
+    return Performance("Idle", RATE_HZ, hips_m, turns)
 
 
-def hang(seconds: float, let_go_s: float) -> Motion:
+def hang(seconds: float, let_go_s: float) -> Performance:
     """The idle with its right hand overhead, until it lets go and lowers the arm."""
     standing = idle(seconds)
     since_s = np.maximum(np.arange(len(standing.hips_m)) / RATE_HZ - let_go_s, 0)
@@ -121,11 +123,11 @@ def hang(seconds: float, let_go_s: float) -> Motion:
     for bone, degrees in hanging.items():
         at_ease = rotations.to_vector(turns[bone])
         turns[bone] = rotations.from_vector(at_ease + raised * (np.radians(degrees) - at_ease))
-    return Motion("Hang", RATE_HZ, standing.hips_m, turns)
+    return Performance("Hang", RATE_HZ, standing.hips_m, turns)
 
 
 def _turn(*degrees: Array | float) -> Array:
-    """From the X, Y and Z of a rotation vector."""
+    """Rotations from the X, Y and Z of a rotation vector, in degrees."""
     return rotations.from_vector(np.radians(np.stack(np.broadcast_arrays(*degrees), axis=-1)))
 
 
@@ -140,7 +142,7 @@ def _planted_leg(hip_to_ankle_m: Array, foot: Array) -> tuple[Array, Array, Arra
     return thigh, _turn(at_hip + at_ankle, 0, 0), foot
 
 
-def _read_clip(clip: str) -> tuple[Motion, bool]:
+def _read_clip(clip: str) -> tuple[Performance, bool]:
     """The clip, and whether it is a cycle."""
     package = find_spec("pybullet_data")
     if package is None or package.origin is None:
@@ -164,4 +166,4 @@ def _read_clip(clip: str) -> tuple[Motion, bool]:
             turn = rotations.from_vector(np.linspace(0 * gap, gap, len(turn))) @ turn
         turns[bone] = _ARMATURE_FROM_CLIP @ turn @ _ARMATURE_FROM_CLIP.T
     hips_m = rows[:, 1:4] @ _ARMATURE_FROM_CLIP.T + (ANKLE_HEIGHT_M - _CLIP_ANKLE_HEIGHT_M) * UP
-    return Motion(clip.capitalize(), 1 / rows[0, 0], hips_m, turns), wraps
+    return Performance(clip.capitalize(), 1 / rows[0, 0], hips_m, turns), wraps

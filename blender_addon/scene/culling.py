@@ -19,7 +19,7 @@ _RUN, _BATCH = 64, 50_000
 
 
 class Cull:
-    """For the meshes of one dependency graph."""
+    """A test of which meshes of one dependency graph are within reach."""
 
     def __init__(self, reach: Reach, metres_per_unit: float, moves: Mapping[Any, Array]) -> None:
         """`moves` has the world matrices over the shot of each object that does not stay still."""
@@ -51,7 +51,7 @@ class Cull:
         return count if count < HEAVY_TRIANGLES else round(count * self._share(mesh, matrix))
 
     def _bounds_of(self, found: Any) -> tuple[Array, Vector, float]:
-        """In the mesh's own frame: the corners of its box, and the sphere through them."""
+        """The corners of a mesh's box, and the sphere through them, in its own frame."""
         if (key := found.object.data.as_pointer()) not in self._bounds:
             points = np.array(found.object.bound_box)
             if found.is_instance and len(found.object.data.vertices):  # Its box is its owner's.
@@ -66,7 +66,7 @@ class Cull:
         return bool(self._reach.meets(placed.min(axis=-2), placed.max(axis=-2)).any())
 
     def _share(self, mesh: Any, matrix: Array) -> float:
-        """Of its faces. A face is out of reach if all its corners are beyond the same side."""
+        """The share of faces in reach. One is out if all its corners are beyond the same side."""
         sides = self._sides_beyond(read_vertices(mesh), matrix)
         corners, starts = (np.empty(len(each), np.int32) for each in (mesh.loops, mesh.polygons))
         mesh.attributes[".corner_vert"].data.foreach_get("value", corners)

@@ -14,7 +14,7 @@ from ..animation.fcurves import curves_of, slot_for
 
 
 def scene_gravity(key_frame: int) -> Vector:
-    """In m/s².
+    """The scene's gravity [m/s²].
 
     Blender leaves it at 9.81 when the unit scale changes, and some users then set it in their own
     units, such as 981 for centimetres. So it is read in whichever way is nearer to Earth's.

@@ -59,7 +59,7 @@ def read_meshes(graph: Any, owners: Mapping[Any, Any], wanted: Wanted) -> dict[P
 
 
 def _is_hidden_part(found: Any) -> bool:
-    """Of an instanced collection. Geometry nodes render their instances of a hidden object."""
+    """Whether it is a hidden member of an instanced collection. Geometry nodes render theirs."""
     return found.is_instance and bool(
         found.parent.instance_collection and found.object.original.hide_render
     )

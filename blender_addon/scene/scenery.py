@@ -121,7 +121,7 @@ class SceneryReader:
         return {owner: matrices for (owner, _), matrices in followed.items()}
 
     def _near(self, objects: Sequence[Any], reach: Reach, moves: Mapping[Any, Array]) -> list[Any]:
-        """Less those that the scene, as Blender has already evaluated it, shows out of reach."""
+        """The objects, less those that Blender's last evaluation shows to be out of reach."""
         cull, seen, near = Cull(reach, self.metres_per_unit, moves), set(), set()
         for owner, found in shown(bpy.context.evaluated_depsgraph_get(), {o: o for o in objects}):
             seen.add(owner)

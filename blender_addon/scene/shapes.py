@@ -35,7 +35,7 @@ class Shapes:
 def read_shapes(
     backdrop: Backdrop, clock: Clock, metres_per_unit: float, wanted: Wanted = lambda *_: True
 ) -> Shapes:
-    """Of all the objects on the backdrop."""
+    """The meshes and the motion of all the objects on the backdrop."""
     (first, last), owners = clock.key_frames, dict(backdrop.originals)
     meshes = read_meshes(backdrop.at(first), owners, wanted)
     suspects = {stand_in: owner for stand_in, owner in owners.items() if _may_deform(owner)}

@@ -52,7 +52,7 @@ def surface_of(solid: Any) -> Any:
 
 
 def sort_solids(collection: Any, cast: Collection[Any]) -> Solids:
-    """Those of a scenery collection."""
+    """A scenery collection's objects, sorted into fixed, loose and worn."""
     members = _by_name(collection.all_objects if collection else ())
     members = [o for o in members if o not in cast and not _skins(o) & set(cast)]
     props = {member: [member] for member in members if surface_of(member).loose}
@@ -73,7 +73,7 @@ def sort_solids(collection: Any, cast: Collection[Any]) -> Solids:
 def with_unlisted(
     listed: Solids, collection: Any, cast: Collection[Any], guides: Collection[Any]
 ) -> Solids:
-    """With the scene's colliders; and with all that is rendered, unless scenery was chosen.
+    """The solids plus the scene's colliders, and all that is rendered if no scenery is chosen.
 
     Add Selected and a thrown ball share one collection, so props alone are no choice of scenery.
     """

@@ -23,7 +23,7 @@ def _rendered(layer: Any) -> Iterator[Any]:
 
 
 def _is_hidden(found: Any) -> bool:
-    """If that is keyed, then on the scene's first frame, so that the playhead does not matter."""
+    """Whether it is hidden; if keyed, on the first frame, so the playhead does not matter."""
     action = found.animation_data.action if found.animation_data else None
     for curve in curves_of(action, slot_for(found, action)) if action else ():
         if curve.data_path == "hide_render" and not curve.mute:

@@ -135,7 +135,7 @@ def report_of(take: Any) -> Report | None:
 
 
 def rename_in_report(take: Any, names: Names) -> None:
-    """So that showing the take again puts the bones' present names in the panel."""
+    """Renames bones in a take's report, so that the panel shows their present names."""
     if report := report_of(take):
         entry = json.loads(take[_ENTRY])
         entry["report"]["bones"] = {role: names.get(b, b) for role, b in report.bones.items()}
@@ -224,7 +224,7 @@ def delete(owner: Any, take: Any) -> None:
 
 
 def unkept_takes(owner: Any) -> list[Any]:
-    """Those that have no star and are not the current one."""
+    """The takes that have no star and are not the current one."""
     unkept = (t for t in _listed(owner) if not any(is_kept(a) for _, a in cast_of(owner, t)))
     return [take for take in unkept if take != current(owner)]
 

@@ -24,7 +24,7 @@ _STEPS = 32767
 
 @dataclass(frozen=True)
 class Recording:
-    """In metres and world axes, with one sample a frame."""
+    """What the overlays draw of a take, in metres and world axes, with one sample a frame."""
 
     first_frame: int
     metres_per_unit: float
@@ -90,7 +90,7 @@ def attach(action: Any, recording: Recording) -> None:
 
 
 def recording_of(action: Any) -> Recording | None:
-    """None for an action that has none, or one that this version cannot read."""
+    """A take's recording; None if it has none, or one that this version cannot read."""
     packed = None if action is None else action.get(_KEY)
     return _unpacked(packed) if isinstance(packed, bytes) else None
 

@@ -17,7 +17,7 @@ _RESULT_ACTIONS = ("source_action", "take_action")
 
 
 def mend_file() -> None:
-    """For a file that has just been opened, or is about to be saved."""
+    """Brings the takes up to date in a file that has just been opened, or is to be saved."""
     for owner in bpy.data.objects:
         if owner.type == "ARMATURE" and owner.library is None:
             library.migrate(owner)

@@ -46,7 +46,7 @@ class _Clue(NamedTuple):
     """The standard deviation of its logarithm among natural clips."""
 
     def misfit(self, speed_up: float) -> float:
-        """In squared deviations. People hurry more readily than they float."""
+        """A speed-up's misfit in squared deviations. People hurry more readily than float."""
         deviations = math.log(self.slowness / speed_up) / self.spread
         return (deviations if deviations > 0 else deviations / 1.5) ** 2
 
@@ -83,7 +83,7 @@ def natural_rate_hz(
 
 
 def _flights(clip: Clip, roles: Roles) -> _Clue | None:
-    """From the parabolas that the body follows while it is off the ground."""
+    """The slowness suggested by the parabolas that the body follows off the ground."""
     leg_m, heights_m = leg_length(clip, roles), clip.positions_m[..., 2]
     lowest_m = heights_m[:, list(roles.values())].min(axis=1)
     bulk_m = heights_m[:, [roles[role] for role in _BULK]].mean(axis=1)
@@ -101,7 +101,7 @@ def _flights(clip: Clip, roles: Roles) -> _Clue | None:
 
 
 def _steps(clip: Clip, roles: Roles) -> _Clue | None:
-    """From how quickly one foot passes the other, as a pendulum would."""
+    """The slowness suggested by how quickly one foot passes the other, as a pendulum would."""
 
     def left_less_right(part: str) -> Array:
         return clip.positions_m[:, roles[f"{part}.L"]] - clip.positions_m[:, roles[f"{part}.R"]]
@@ -120,7 +120,7 @@ def _steps(clip: Clip, roles: Roles) -> _Clue | None:
 
 
 def _turning_back(clip: Clip, roles: Roles) -> _Clue | None:
-    """From the time after which the limbs' motion differs from what it was by as much as it is."""
+    """The slowness suggested by how soon the limbs' velocity changes by its own size."""
     joints_m = clip.positions_m[:, list(roles.values())] - clip.positions_m[:, [roles["pelvis"]]]
     lags = np.unique(np.geomspace(1, len(joints_m) // 3, 40).astype(int))
     changes = []

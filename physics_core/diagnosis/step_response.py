@@ -31,7 +31,7 @@ class StepResponse:
 
     @property
     def settling_s(self) -> float | None:
-        """None if it takes longer than `LONGEST_S`."""
+        """The settling time, or None if it is longer than `LONGEST_S`."""
         last = int(np.flatnonzero(np.abs(self.shares - 1) > SETTLED)[-1]) + 1
         return last / PHYSICS_HZ if last <= LONGEST_S * PHYSICS_HZ else None
 
@@ -42,7 +42,7 @@ def step_response(
     inertia_kg_m2: float = 1.0,
     max_torque_nm: float = math.inf,
 ) -> StepResponse:
-    """For a joint that moves this inertia with no load, as `Muscles.pull` drives it."""
+    """The step response of an unloaded joint with this inertia, as `Muscles.pull` drives it."""
     stiffness, damping = map(float, Gains.of(style, np.array(inertia_kg_m2)))
     # The tracker decides once a tick, and holds its torques in between.
     steps = PHYSICS_HZ // TICK_HZ if kind_of(controller).tracks else 1

@@ -91,7 +91,7 @@ def _stopped(shot: Shot, past_rad: Array) -> Finding | None:
 
 
 def _joint_errors_rad(shot: Shot, take: Take) -> Array:
-    """From the source to the take, in each joint's parent, shape (samples, joints, 3)."""
+    """Each joint's turn from source to take, in its parent, shape (samples, joints, 3)."""
     # Joint by joint, because the temporaries of them all would be a long bake's peak of memory.
     pairs = [[body.parent, child] for child, body in enumerate(shot.ragdoll.bodies)][1:]
     return np.stack([_joint_error_rad(shot.clip, take, pair) for pair in pairs], axis=1)

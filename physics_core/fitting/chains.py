@@ -63,7 +63,7 @@ def with_chains(
     skin: Skin | None,
     driven: dict[int, bool],
 ) -> tuple[RagdollSpec, BoneMap]:
-    """With a body for each of `chain_bones`. One that has a body already only changes strength."""
+    """The ragdoll with a body for each chain bone. One that has a body only changes strength."""
     links = _Links(ragdoll, bone_map, skeleton, clip, skin)
     for bone, is_driven in driven.items():
         links.add(bone, is_driven)

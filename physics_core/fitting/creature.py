@@ -30,7 +30,7 @@ _GROUNDED = 0.25
 def fit_creature(
     skeleton: Skeleton, clip: Clip, roles: Roles, skin: Skin | None, mass_kg: float | None
 ) -> tuple[RagdollSpec, BoneMap]:
-    """Its limits have yet to be widened for the clip."""
+    """The ragdoll and bone map of a non-humanoid, with limits not yet widened for the clip."""
     names, bones = tuple(roles), tuple(roles.values())
     parents = [
         next((bones.index(b) for b in skeleton.ancestors(bone) if b in bones), -1) for bone in bones
@@ -178,7 +178,7 @@ def _volume_m3(capsule: Capsule) -> float:
 
 
 def _joint(motion: Clip, body: int, parent: int) -> tuple[Array, Array]:
-    """Its mean place [m] and turn [rad] in the parent."""
+    """A joint's mean place [m] and turn [rad] in the parent."""
     if parent < 0:
         return np.zeros(3), np.zeros(3)
     back = rot.inverse(motion.rotations[:, parent])

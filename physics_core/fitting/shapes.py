@@ -13,7 +13,7 @@ _SMALLEST_SOLE_M = (0.06, 0.16, 0.0)
 
 
 def limb_capsule(length_m: float, radius_m: float, skin_m: Array) -> Capsule:
-    """Along -Z from the joint. Stops short of both joints, where flesh folds."""
+    """A limb's capsule, along -Z from its joint and short of both joints, where flesh folds."""
     if len(skin_m) >= FEWEST_VERTICES:
         fitted = float(np.median(np.hypot(skin_m[:, 0], skin_m[:, 1])))
         radius_m = float(np.clip(fitted, 0.4 * radius_m, 3 * radius_m))
@@ -67,7 +67,7 @@ def toe_length_m(foot: tuple[Capsule, ...]) -> float:
 
 
 def inertia_kg_m2(mass_kg: float, capsule: Capsule) -> Array:
-    """Of a solid cylinder with the capsule's volume, along the body's axes."""
+    """The inertia of a solid cylinder with the capsule's volume, along the body's axes."""
     span = np.subtract(capsule.end_m, capsule.start_m)
     length_m = float(np.linalg.norm(span)) + 4 / 3 * capsule.radius_m
     inertia = np.full(3, capsule.radius_m**2 / 4 + length_m**2 / 12)

@@ -34,7 +34,7 @@ _OUTER_BASIS = (
 
 
 def dot(a: Array, b: Array) -> Array:
-    """Along the last axis. A product with ones is NumPy's quickest sum of a few numbers."""
+    """The dot product along the last axis. A product with ones is NumPy's quickest sum."""
     return (a * b) @ _ONES[: a.shape[-1]]
 
 

@@ -45,7 +45,7 @@ def ease(now: Eased, goal: float, rate: float, step_s: float, least: float = -ma
 
 
 def smoothstep(x: Any) -> Any:
-    """From 0 to 1 as x goes from 0 to 1, at rest at both ends. For a number or an array."""
+    """The cubic ease from 0 to 1, at rest at both ends, of a number or an array."""
     x = np.clip(x, 0, 1) if isinstance(x, np.ndarray) else min(max(x, 0.0), 1.0)
     return x * x * (3 - 2 * x)
 
@@ -55,7 +55,7 @@ def rate_of_change(signal: Array, rate_hz: float) -> Array:
 
 
 def angular_velocity(rotations: Array, rate_hz: float) -> Array:
-    """In world axes [rad/s], by central differences."""
+    """Angular velocity in world axes [rad/s], by central differences."""
     turns = _turns_between(rotations[:-1], rotations[1:], (rotations[1:].size // 9,))[0] * rate_hz
     return np.concatenate([turns[:1], (turns[1:] + turns[:-1]) / 2, turns[-1:]])
 

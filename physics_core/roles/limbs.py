@@ -74,7 +74,7 @@ def fork(skeleton: Skeleton, first: int, second: int) -> int:
 
 
 def _chains(skeleton: Skeleton, clip: Clip) -> Iterator[list[list[int]]]:
-    """From every branch of the tree, the longest way to a tip, as the bones at each joint."""
+    """The longest way from each branch of the tree to a tip, as the bones at each joint."""
     heads = clip.positions_m
     offsets = np.median(length(heads - heads[:, list(skeleton.parents)]), axis=0)
     ways = [[bone] for bone in range(len(offsets))]
@@ -132,7 +132,7 @@ def _score(pair: _Pair, least_width: float) -> float:
 
 
 def _across(pair: _Pair) -> Array:
-    """From the second limb's root toward the first's, per sample."""
+    """The direction from the second limb's root toward the first's, per sample."""
     return unit(pair[0].joints[:, 0] - pair[1].joints[:, 0])
 
 

@@ -16,7 +16,7 @@ _CROWN_HEIGHT = 1.55
 
 
 def trunk_roles(skeleton: Skeleton, clip: Clip, limbs: Roles) -> Roles:
-    """Those of "pelvis", "chest" and "head" that can be found."""
+    """The bones of "pelvis", "chest" and "head", as far as they can be found."""
     thighs, arms = ([limbs[f"{part}.L"], limbs[f"{part}.R"]] for part in ("thigh", "upper_arm"))
     hips, shoulders = (clip.positions_m[:, pair].mean(axis=1) for pair in (thighs, arms))
     trunk = shoulders - hips

@@ -34,13 +34,13 @@ class MeshPieces:
         return pieces
 
     def piece(self, index: int) -> tuple[Array, Array]:
-        """Its vertices [m], and the flat list of its triangles' indices into them."""
+        """A piece's vertices [m], and the flat list of its triangles' indices into them."""
         triangles = self._triangles[index * _PIECE_TRIANGLES : (index + 1) * _PIECE_TRIANGLES]
         used, indices = np.unique(triangles.ravel(), return_inverse=True)
         return self._vertices_m[used], indices
 
     def triangles_in(self, middle_m: Array, half_m: Array) -> Array:
-        """Those whose bounds meet this box, in the mesh's frame."""
+        """The triangles whose bounds meet this box, in the mesh's frame."""
         low_m, high_m = middle_m - half_m, middle_m + half_m
         firsts = _PIECE_TRIANGLES * np.array(self.within(low_m, high_m), int)
         near = np.add.outer(firsts, np.arange(_PIECE_TRIANGLES))
@@ -50,5 +50,5 @@ class MeshPieces:
         return near[meets.all(axis=1)]
 
     def corners_m(self, triangles: Array) -> Array:
-        """Of some that `triangles_in` gave, shape (triangles, 3, 3)."""
+        """The corners of triangles that `triangles_in` gave, shape (triangles, 3, 3)."""
         return self._vertices_m[self._triangles[triangles]]

@@ -35,7 +35,7 @@ class Branch(NamedTuple):
 def run_branches(
     stage: Stage, trials: Trials | None, tell: Progress, history: History
 ) -> list[Branch]:
-    """With `trials`, at final effort. `history` supplies what runs it can, and gets the rest."""
+    """Runs the shot, at final effort if given `trials`. `history` supplies and keeps runs."""
     cast, last = stage.shot.characters, stage.reference.last_tick
     searches = [
         Search(stage, trials, who) for who, each in enumerate(cast) if trials and is_searched(each)

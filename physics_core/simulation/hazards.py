@@ -59,7 +59,7 @@ def hazards(
 
 
 def _drop(survey: Survey, part: Part, actors: Sequence[Actor], ticks: range) -> Hazard | None:
-    """Its feet are on their ground, or where they start, and there is none under its body."""
+    """A drop under the body while the feet are on their ground, or where they start."""
     feet_m = -_DEEPEST_M
     for tick in (*ticks, min(ticks[-1] + ticks_in(_AFTER_S), len(actors) - 1)):
         if tick == 0 or any(touch.supports for touch in actors[tick].touches):

@@ -56,7 +56,7 @@ class _Poses(NamedTuple):
         return _Poses(self.local[samples], self.joints_m[samples])
 
     def gap_to(self, other: _Poses) -> Array:
-        """Per sample and body, a turn and a shift; shape (samples, bodies, 6)."""
+        """The turn and shift to the other poses, shape (samples, bodies, 6)."""
         turns = rot.to_vector(rot.inverse(self.local) @ other.local)
         return np.concatenate([turns, other.joints_m - self.joints_m], axis=-1)
 
@@ -152,7 +152,7 @@ def _should_close(shot: Shot, take: Take) -> bool:
 
 
 def _as_closed_as(poses: _Poses, source: _Poses, share: Array, size: float) -> _Poses:
-    """With its last pose as far from its first as the source's is."""
+    """The poses, with the last as far from the first as the source's is."""
     own = source.at([0]).gap_to(source.at([-1]))
     gap = poses.at([-1]).gap_to(poses.at([0]).moved(own))
     # A cycle with root motion loops however far it gets, and making that up would slide its feet.
@@ -192,7 +192,7 @@ def _closed(poses: _Poses, source: _Poses, rate_hz: float) -> _Poses:
 
 
 def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
-    """With its records on the samples of the whole clip. `back` is the source's share of each."""
+    """The take with its records on the whole clip's samples. `back` is the source's share."""
     clip = take.clip
     start_s, count = samples.start / clip.rate_hz, len(clip.times_s)
 
@@ -235,7 +235,7 @@ def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
 
 
 def _prop(prop: Prop, simulated: Motion, samples: slice, clip: Clip) -> Motion:
-    """Its own animation until it is loose, and where it was left after the span."""
+    """A prop's motion: its own until it is loose, and where it was left after the span."""
     index = np.arange(len(clip.times_s))
     own = np.minimum(index, len(prop.motion.positions_m) - 1)
     left = np.clip(index - samples.start, 0, len(simulated.positions_m) - 1)

@@ -18,7 +18,7 @@ _HIGHEST_RAD = 1.4
 
 
 def toe_lifts_rad(model: Model, clip: Clip, hinges_rad: Array, setting: Setting) -> Array:
-    """From the plane of each sole, shape (samples, 2), given the clip and toes of the engine."""
+    """Each toe's lift from its sole's plane, shape (samples, 2), for the engine's clip."""
     pads_m = model.ball_centres_m(clip.rotations, clip.positions_m)[:, model.pads[:, 2:]]
     feet, radius_m = clip.rotations[:, model.feet], model.ball_radii_m[model.pads[0, 2]]
     tips_m = pads_m.mean(axis=2) + model.toe_reach_m(clip.rotations)

@@ -181,7 +181,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    """Also ends the simulation that the panel started, and the warm process."""
+    """Undoes `register`, and ends the panel's simulation and the warm process."""
     bpy.app.handlers.load_pre.remove(_let_go)
     while _shortcuts:
         keymap, item = _shortcuts.pop()
@@ -203,7 +203,7 @@ def _watch() -> float:
 
 
 def _can_bake(run: Simulation, *besides: str) -> bool:
-    """Not during a drag or a render, whose data a bake would swap under it."""
+    """Whether the simulation is over, and no drag or render holds data that a bake swaps."""
     is_editing = _edits_under_way().difference(run.bystanders, besides)
     return not (run.worker.running or is_editing or bpy.app.is_job_running("RENDER"))
 

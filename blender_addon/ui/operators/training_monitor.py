@@ -36,7 +36,9 @@ class Watched(NamedTuple):
     blend: str
 
 
-class Ending(NamedTuple):
+class Message(NamedTuple):
+    """What the panel says of how a training ended."""
+
     text: str
     failed: bool = False
 
@@ -44,14 +46,14 @@ class Ending(NamedTuple):
 @dataclass
 class _State:
     run: Watched | None = None
-    ending: Ending | None = None
+    ending: Message | None = None
 
 
 state = _State()
 
 
 def start(armature: Any, out: Path | None = None) -> Watched:
-    """With the armature's saved settings. `out` replaces the file that they lead to."""
+    """Starts training with the armature's saved settings. `out` replaces their file."""
     require(state.run is None, "A training is running; wait for it, or stop it.")
     python, asked = find_python(preferred_python()), armature.poise.training
     lesson = read_lesson(armature)
@@ -64,7 +66,7 @@ def start(armature: Any, out: Path | None = None) -> Watched:
     return Watched(training, armature.session_uid, armature.name, bpy.data.filepath)
 
 
-def wait(run: Watched) -> Ending:
+def wait(run: Watched) -> Message:
     try:
         while run.training.running:
             time.sleep(_POLL_S)
@@ -103,22 +105,22 @@ def _look() -> float | None:
     return None
 
 
-def _finish(run: Watched) -> Ending:
+def _finish(run: Watched) -> Message:
     """Chooses the new policy for its character, if that is still there."""
     training = run.training
     try:
         if not training.result():
-            return Ending("The training was stopped before it had saved anything.")
+            return Message("The training was stopped before it had saved anything.")
     except InputError as fault:
-        return Ending(str(fault), failed=True)
+        return Message(str(fault), failed=True)
     except TrainingError as fault:
         print(fault.log, file=sys.stderr)
-        return Ending(str(fault), failed=True)
+        return Message(str(fault), failed=True)
     if (armature := _armature_of(run)) is None:
-        return Ending(f'The policy for "{run.armature_name}" is in "{training.out}".')
+        return Message(f'The policy for "{run.armature_name}" is in "{training.out}".')
     store_policy(armature, training.out)
     verb = "Stopped, and kept" if training.is_stopping else "Trained"
-    return Ending(f'{verb} "{training.out.name}" for "{armature.name}".')
+    return Message(f'{verb} "{training.out.name}" for "{armature.name}".')
 
 
 def _armature_of(run: Watched) -> Any:
