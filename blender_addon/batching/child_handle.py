@@ -7,24 +7,20 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ...physics_core.files.litter import temporary_folder
 from ..host.console import FAILED
-from ..processes.children import PACKAGE, ending, own_environment, temporary_files_in
-from ..processes.janitor import APART, Janitor, kill, litter_at, partial_files, sweep
-from .tasks import FOLDER_VARIABLE, OUTCOME_FILE, TASK_FILE, Outcome, Task
+from ..processes.children import Child, own_environment, serving, tell
+from ..processes.janitor import Janitor, litter_at, partial_files, sweep
+from .tasks import OUTCOME_FILE, TASK_FILE, Outcome, Task
 
 POLL_S = 0.02
 _START_LIMIT_S = 300.0
 _MOST_TASKS = 100
 """A process is replaced after this many, which bounds whatever Blender's importers leak."""
-_LOG_FILE = "log.txt"
 
 
 class Baker:
@@ -37,7 +33,7 @@ class Baker:
         self._begun = False
 
     def start(self, task: Task) -> None:
-        if self._child and (self._child.served >= _MOST_TASKS or self._child.status is not None):
+        if self._child and (self._child.served >= _MOST_TASKS or not self._child.running):
             self.close()
         self._child = self._child or _Child()
         self._child.send(task)
@@ -46,13 +42,13 @@ class Baker:
     def poll(self) -> Outcome | None:
         """The current task's outcome, once there is one."""
         assert self.task and self._child
-        child, status = self._child, self._child.status
+        child, running = self._child, self._child.running
         if not self._begun and child.has_begun():  # Blender's start does not count against a clip.
             self._since_s, self._begun = time.monotonic(), True
         seconds = time.monotonic() - self._since_s
         outcome = child.receive()
         if outcome is None:
-            if (reason := self._trouble(status, seconds)) is None:
+            if (reason := self._trouble(running, seconds)) is None:
                 return None
             outcome = Outcome(FAILED, reason)
         self.task = None
@@ -65,16 +61,17 @@ class Baker:
             self._child.close()
         self._child = self.task = None
 
-    def _trouble(self, status: int | None, seconds: float) -> str | None:
+    def _trouble(self, running: bool, seconds: float) -> str | None:
         assert self.task and self._child
-        if status is not None and not self._begun:
+        if not running and not self._begun:
+            last_words = self._child.last_words or "no message"
             return (
-                f"Blender ended as it started ({ending(status)}: {self._child.last_words()}); "
+                f"Blender ended as it started ({self._child.ending}: {last_words}); "
                 "check that Poise bakes a single clip on this machine."
             )
-        if status is not None:
+        if not running:
             return (
-                f"Blender crashed or was killed ({ending(status)}); "
+                f"Blender crashed or was killed ({self._child.ending}); "
                 "check that the clip opens in Blender, and that there is enough memory."
             )
         if not self._begun and seconds > _START_LIMIT_S:
@@ -88,66 +85,39 @@ class Baker:
         return None
 
 
-class _Child:
-    """The process, with a folder for its messages and temporary files, and a janitor."""
+class _Child(Child):
+    """It may start no thread to notice its parent's end as it bakes, so a janitor ends it then."""
 
     def __init__(self) -> None:
-        self.served = 0
-        with ExitStack() as stack:
-            self._janitor = stack.enter_context(closing(Janitor()))
-            self._folder = stack.enter_context(temporary_folder())
-            self._litter = [litter_at(self._folder)]
-            self._janitor.instruct(self._litter)
-            places = temporary_files_in(self._folder) | {FOLDER_VARIABLE: str(self._folder)}
-            with (self._folder / _LOG_FILE).open("wb") as log:
-                self._process = subprocess.Popen(
-                    _command(),
-                    stdin=subprocess.PIPE,
-                    stdout=log,
-                    stderr=log,
-                    env=own_environment(with_search_path=True) | places,
-                    bufsize=0,
-                    **APART,
-                )
-            self._tidy = stack.pop_all().close
-
-    @property
-    def status(self) -> int | None:
-        return self._process.poll()
+        # The paths in a task may be relative.
+        super().__init__(_command(), own_environment(with_search_path=True), cwd=os.curdir)
+        self.served, self._janitor, self._litter = 0, Janitor(), [litter_at(self.folder)]
 
     def send(self, task: Task) -> None:
-        assert self._process.stdin
         self.served += 1
         self._litter[1:] = [partial_files(Path(task.out_stem))]
-        self._janitor.instruct(self._litter, self._process.pid)
-        (self._folder / TASK_FILE).write_text(json.dumps(asdict(task)), encoding="utf-8")
-        with suppress(OSError):  # If it has died, `status` says so.
-            self._process.stdin.write(b"\n")
+        self._janitor.instruct(self._litter, self.process.pid)
+        (self.folder / TASK_FILE).write_text(json.dumps(asdict(task)), encoding="utf-8")
+        tell(self.process)
 
     def has_begun(self) -> bool:
-        return not os.path.lexists(self._folder / TASK_FILE)
+        return not os.path.lexists(self.folder / TASK_FILE)
 
     def receive(self) -> Outcome | None:
-        path = self._folder / OUTCOME_FILE
+        path = self.folder / OUTCOME_FILE
         try:
             outcome = Outcome(**json.loads(path.read_bytes()))
             path.unlink()
         except (FileNotFoundError, PermissionError):  # Windows refuses during the rename.
             return None
         del self._litter[1:]
-        self._janitor.instruct(self._litter, self._process.pid)
+        self._janitor.instruct(self._litter, self.process.pid)
         return outcome
 
-    def last_words(self) -> str:
-        lines = (self._folder / _LOG_FILE).read_text("utf-8", "replace").strip().splitlines()
-        return lines[-1][:200] if lines else "no message"
-
     def close(self) -> None:
-        if self.status is None:
-            kill(self._process.pid)
-        self._process.communicate()
+        super().close()
         self._janitor.instruct(self._litter)
-        self._tidy()
+        self._janitor.close()
         sweep(*self._litter)
 
 
@@ -158,14 +128,13 @@ def blender_program() -> str:
 
 def _command() -> list[str]:
     """A process like this one: Blender, or Python with the bpy module."""
+    if not (program := blender_program()):
+        return serving("blender_addon.batching.child_main")
+    command = [program, "--background", "--python-exit-code", "1"]
+    if sys.modules["bpy"].app.factory_startup:
+        command.append("--factory-startup")
     package = __name__.rsplit(".", 3)[0]  # In Blender it is bl_ext.REPOSITORY.poise.
-    if program := blender_program():
-        command = [program, "--background", "--python-exit-code", "1"]
-        if sys.modules["bpy"].app.factory_startup:
-            command.append("--factory-startup")
-        command += ["--addons", package] if "--addons" in sys.argv else []
-        command.append("--python-expr")
-    else:
-        package, command = PACKAGE, [sys.executable, "-P", "-c"]
+    command += ["--addons", package] if "--addons" in sys.argv else []
     module = f"{package}.blender_addon.batching.child_main"
-    return [*command, f"import importlib; importlib.import_module({module!r}).serve()"]
+    script = f"import importlib, sys; importlib.import_module({module!r}).serve(sys.argv[-1])"
+    return [*command, "--python-expr", script, "--"]

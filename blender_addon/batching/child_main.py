@@ -12,24 +12,25 @@ from typing import NoReturn
 
 from ...physics_core.files.atomic import replacing
 from ...physics_core.files.litter import using
+from ...physics_core.processes.parent import parents_lines
 from ..commands.arguments import parse_bake
 from ..commands.bake_file import bake_file
 from ..host.console import BAKED
 from ..processes.janitor import partial_files, sweep
 from .digest import digest
-from .tasks import FOLDER_VARIABLE, OUTCOME_FILE, TASK_FILE, Outcome, Task, failure
+from .tasks import OUTCOME_FILE, TASK_FILE, Outcome, Task, failure
 
 
-def serve() -> NoReturn:
-    """Bakes the folder's task for each byte on standard input."""
-    folder, status = Path(os.environ[FOLDER_VARIABLE]), 1
+def serve(folder: str) -> NoReturn:
+    """Bakes the folder's task for each line from its parent."""
+    task_file, status = Path(folder, TASK_FILE), 1
     try:
-        with using(folder):
-            while os.read(0, 1):
-                task = Task(**json.loads((folder / TASK_FILE).read_bytes()))
-                (folder / TASK_FILE).unlink()
+        with using(Path(folder)):
+            for _ in parents_lines():
+                task = Task(**json.loads(task_file.read_bytes()))
+                task_file.unlink()
                 outcome = _bake(task)
-                with replacing(folder / OUTCOME_FILE) as partial:
+                with replacing(Path(folder, OUTCOME_FILE)) as partial:
                     partial.write_text(json.dumps(asdict(outcome)), encoding="utf-8")
         status = 0
     finally:

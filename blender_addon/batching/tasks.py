@@ -10,8 +10,6 @@ from typing import Any
 from ...physics_core.errors import InputError
 from ..host.console import BAD_INPUT, BAKED, FAILED
 
-FOLDER_VARIABLE = "POISE_BAKER_FOLDER"
-"""Tells a child where these two files are."""
 TASK_FILE = "task.json"
 """The child deletes it as it begins."""
 OUTCOME_FILE = "outcome.json"

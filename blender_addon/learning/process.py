@@ -5,27 +5,22 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
 import time
-import weakref
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO
 
 from ...physics_core import storage
 from ...physics_core.errors import InputError
-from ...physics_core.files.litter import remove_partial_files, temporary_folder
+from ...physics_core.files.litter import remove_partial_files
+from ...physics_core.processes.parent import SHOT_FILE
 from ...physics_core.shot import Shot
 from ...physics_core.training import worker as protocol
 from ...physics_core.training.plan import Plan, Status, training_files
-from ..processes.children import ending, own_environment, plain_environment, temporary_files_in
-from ..processes.janitor import APART
-from ..processes.worker_process import kill_with_children
+from ..processes import children
+from ..processes.children import Child, own_environment, plain_environment, serving, tell
 
-_LAUNCHER = Path(__file__).absolute().with_name("launcher.py")
 _IN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe")
 _ECHO_S = 1.0
 """A double click, or a Ctrl-C that a wrapper also passes on, comes again within this time."""
@@ -43,8 +38,10 @@ class TrainingError(RuntimeError):
         self.log = log
 
 
-class Training:
+class Training(Child):
     """One run. If it is closed, or Blender ends, before it has finished, it saves and ends."""
+
+    may_finish = True
 
     def __init__(self, shot: Shot, out: Path, plan: Plan, python: Path) -> None:
         self.out = training_files(out).path()
@@ -53,20 +50,19 @@ class Training:
         self._python, self._read_bytes = python, 0
         self._stopped_at_s: float | None = None
         self._killed, self._stamp_before = False, _stamp(self.out)
-        with ExitStack() as stack:
-            # Not in the folder, which on Windows an orphan could then not delete.
-            self._log = stack.enter_context(tempfile.TemporaryFile(prefix="poise-"))
-            self._folder = stack.enter_context(temporary_folder())
-            storage.save(shot, self._folder / protocol.SHOT_FILE)
-            order = json.dumps({"out": str(out.absolute()), "plan": asdict(plan)})
-            (self._folder / protocol.ORDER_FILE).write_text(order, encoding="utf-8")
-            self._process = _start(python, self._folder, self._log)
-            stack.callback(_let_go, self._process, out)
-            self.close = weakref.finalize(self, stack.pop_all().close)
-
-    @property
-    def running(self) -> bool:
-        return self._process.poll() is None
+        is_own = python == Path(sys.executable)  # Another could not use this one's libraries.
+        environment = own_environment(with_search_path=True) if is_own else plain_environment()
+        try:
+            super().__init__(serving("physics_core.training.worker", python=python), environment)
+        except children.StartError as fault:
+            cause = f'"{python}" cannot be run ({fault.strerror})'
+            raise InputError(f"{cause}; {_CHOOSE_PYTHON}.") from None
+        try:
+            storage.save(shot, self.folder / SHOT_FILE)
+        except BaseException:
+            self.close()
+            raise
+        tell(self.process, json.dumps({"out": str(out.absolute()), "plan": asdict(plan)}))
 
     @property
     def is_stopping(self) -> bool:
@@ -75,7 +71,7 @@ class Training:
     def poll(self) -> list[Status]:
         """Those that are new, which it also adds to `statuses`."""
         try:
-            with (self._folder / protocol.STATUS_FILE).open("rb") as file:
+            with (self.folder / protocol.STATUS_FILE).open("rb") as file:
                 file.seek(self._read_bytes)
                 *lines, _unfinished = file.read().split(b"\n")
         except OSError:
@@ -89,37 +85,36 @@ class Training:
 
     def stop(self) -> None:
         """Asks it to save and end. Asked again, it is ended at once, with its last checkpoint."""
-        assert self._process.stdin is not None
         if self._stopped_at_s is None:
             self._stopped_at_s = time.monotonic()
-            with suppress(OSError):  # It may have ended meanwhile.
-                self._process.stdin.write(b"\n")
-        elif time.monotonic() - self._stopped_at_s > _ECHO_S:
+            tell(self.process)
+        elif self.running and time.monotonic() - self._stopped_at_s > _ECHO_S:
             self._killed = True
-            kill_with_children(self._process)
+            children.kill_with_children(self.process.pid)
+
+    def close(self) -> None:
+        super().close()
+        remove_partial_files(self.out)
 
     def result(self) -> bool:
         """Once it has ended: whether it saved. Raises its `InputError`, or `TrainingError`."""
-        status, folder = self._process.wait(), self._folder
+        status, folder = self.process.wait(), self.folder
         if (saved := folder / protocol.SAVED_FILE).exists():
             with suppress(ValueError):  # A full disk may have cut it short.
                 self.out = self.out.with_name(json.loads(saved.read_bytes()))
             return True
         if self._killed:
             return _stamp(self.out) != self._stamp_before
-        if (refusal := folder / protocol.REFUSAL_FILE).exists():
-            raise InputError(refusal.read_text(encoding="utf-8"))
+        self.raise_any_refusal()
         if (failure := folder / protocol.FAILURE_FILE).exists():
             raise TrainingError(failure.read_text(encoding="utf-8").rstrip("."))
-        self._log.seek(0)
-        log = self._log.read().decode("utf-8", "replace")
-        last_words = log.strip().rpartition("\n")[2].strip(" .")[:200] or ending(status)
+        last_words = self.last_words or self.ending
         if status >= 0 and not (folder / protocol.STATUS_FILE).exists():
             raise InputError(f'"{self._python}" cannot run Poise ({last_words}); {_CHOOSE_PYTHON}.')
-        if status > 0 and "Traceback" in log:
-            raise TrainingError(last_words, log)
+        if status > 0 and "Traceback" in self.log:
+            raise TrainingError(last_words, self.log)
         if status:
-            raise TrainingError(ending(status))
+            raise TrainingError(self.ending)
         return False
 
 
@@ -139,33 +134,3 @@ def _stamp(path: Path) -> int | None:
         return path.stat().st_mtime_ns
     except OSError:
         return None
-
-
-def _start(python: Path, folder: Path, log: IO[bytes]) -> subprocess.Popen[bytes]:
-    is_own = python == Path(sys.executable)  # Another could not use this one's libraries.
-    environment = own_environment(with_search_path=True) if is_own else plain_environment()
-    # The safe path keeps the launcher's neighbours from hiding modules of the same names.
-    environment |= temporary_files_in(folder) | {"PYTHONSAFEPATH": "1"}
-    try:
-        return subprocess.Popen(
-            [python, _LAUNCHER, folder],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            cwd=folder.parent,  # Windows would not let the user's folder be moved meanwhile.
-            env=environment,
-            **APART,  # Ctrl-C must not reach it, or it could not save.
-        )
-    except OSError as fault:
-        raise InputError(
-            f'"{python}" cannot be run ({fault.strerror}); {_CHOOSE_PYTHON}.'
-        ) from None
-
-
-def _let_go(process: subprocess.Popen[bytes], out: Path) -> None:
-    assert process.stdin is not None
-    if process.poll() is not None:
-        kill_with_children(process)
-        remove_partial_files(out)
-    process.stdin.close()

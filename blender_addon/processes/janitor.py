@@ -9,24 +9,17 @@ from __future__ import annotations
 import json
 import os
 import re
-import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from ...physics_core.files.litter import remove_unless_used, temporary_folder
-from .children import PACKAGE, own_environment, temporary_files_in
+from ...physics_core.processes.parent import parents_lines
+from .children import kill_with_children, own_environment, serving, start, tell, temporary_files_in
 
-APART: dict[str, Any] = {
-    "start_new_session": True,
-    "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0),
-}
-"""Starts a process out of reach of signals that are meant for this one's group or console."""
 _OUTLIVING_S = 150.0
 """A training outlives its command by less than this, to save."""
 
@@ -38,22 +31,12 @@ class Janitor:
     """It keeps trying for `patience_s` to delete what is still in use."""
 
     def __init__(self, patience_s: float = 5.0) -> None:
-        module = f"{PACKAGE}.blender_addon.processes.janitor"
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, str(patience_s)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=own_environment(),
-            bufsize=0,
-            **APART,
-        )
+        command = serving("blender_addon.processes.janitor", str(patience_s))
+        self._process = start(command, own_environment(), subprocess.DEVNULL)
 
     def instruct(self, litter: Sequence[Litter], pid: int | None = None) -> None:
         """Replaces its orders: end this process, then delete these files."""
-        assert self._process.stdin
-        with suppress(OSError):  # If it was killed, the next run sweeps up instead.
-            self._process.stdin.write(json.dumps([litter, pid]).encode() + b"\n")
+        tell(self._process, json.dumps([litter, pid]))  # If it was killed, the next run sweeps up.
 
     def close(self) -> None:
         """Has the orders carried out now."""
@@ -95,27 +78,14 @@ def sweep(*litter: Litter) -> bool:
     return not any(map(os.path.lexists, found))
 
 
-def kill(pid: int) -> None:
-    """Ends a process that was started `APART`."""
-    with suppress(OSError):
-        if sys.platform == "win32":
-            os.kill(pid, signal.SIGTERM)
-        else:
-            os.killpg(pid, signal.SIGKILL)
-
-
-def _serve(patience_s: float) -> None:
+def serve(patience_s: str) -> None:
     litter, pid = [], None
-    for line in sys.stdin.buffer:
+    for line in parents_lines():
         with suppress(ValueError):  # The parent may die in the middle of a line.
             litter, pid = json.loads(line)
     if pid is not None:
-        kill(pid)
+        kill_with_children(pid)
         time.sleep(0.05)  # A call that makes a file may be under way.
-    deadline = time.monotonic() + patience_s
+    deadline = time.monotonic() + float(patience_s)
     while not sweep(*litter) and time.monotonic() < deadline:
         time.sleep(0.05)  # Windows keeps a file until the process that has it open is gone.
-
-
-if __name__ == "__main__":
-    _serve(float(sys.argv[1]))

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import os
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
 
 from ...physics_core import storage
 from ...physics_core import worker as protocol
-from ...physics_core.errors import InputError
+from ...physics_core.errors import require
+from ...physics_core.processes.parent import REFUSAL_FILE, SHOT_FILE
 from ...physics_core.shot import Shot, Take
-from .children import ending
-from .worker_process import WorkerProcess
+from .children import Child, own_environment, serving, tell
 
+IDLE_S = 1800.0
+"""A process that is asked nothing for this long ends by itself."""
+_WATCHED = [Path(__file__).parents[2] / name for name in ("physics_core", "presets")]
 _POLL_S = 0.005
 _waiting: list[WorkerProcess] = []
 """The warm process, unless there is none or a `Worker` has it."""
@@ -19,14 +28,31 @@ _waiting: list[WorkerProcess] = []
 class WorkerError(ChildProcessError):
     """The worker ended without a take. The message is one sentence; `log` has the details."""
 
-    def __init__(self, status: int, log: str) -> None:
+    def __init__(self, child: Child) -> None:
         # A process that was killed had no say, and one that raised ends with the exception.
-        last_words = log.strip().rpartition("\n")[2].strip(" .")[:200] if "Traceback" in log else ""
+        cause = child.last_words if "Traceback" in child.log else child.ending
         super().__init__(
-            f"The simulation stopped unexpectedly ({last_words or ending(status)}) and nothing was "
+            f"The simulation stopped unexpectedly ({cause}) and nothing was "
             "changed; check that there is enough memory, and try again."
         )
-        self.log = log
+        self.log = child.log
+
+
+class WorkerProcess(Child):
+    """The process that simulates, one shot after another."""
+
+    def __init__(self) -> None:
+        require(
+            find_spec("pybullet") is not None,
+            "This Blender has no pybullet; install the Poise zip that was built for its system.",
+        )
+        self._origin = _origin()
+        super().__init__(serving("physics_core.worker", str(IDLE_S)), own_environment())
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it is alive, and would do just what a new one would."""
+        return self.running and self.folder.exists() and self._origin == _origin()
 
 
 class Worker:
@@ -39,22 +65,22 @@ class Worker:
     def __init__(self, shot: Shot, jobs: int = 1, warm: bool = False) -> None:
         self._started_s = time.perf_counter()
         self._warm, self._closed = warm, False
-        self._process = _warm_process() if warm else WorkerProcess()
-        self.folder = self._process.folder
+        self._child = _warm_process() if warm else WorkerProcess()
+        self.folder = self._child.folder
         try:
-            storage.save(shot, self.folder / protocol.SHOT_FILE)
+            storage.save(shot, self.folder / SHOT_FILE)
         except BaseException:
-            self._process.end()
+            self._child.close()
             raise
-        self._process.send(str(jobs))
+        tell(self._child.process, str(jobs))
 
     @property
     def pid(self) -> int:
-        return self._process.popen.pid
+        return self._child.process.pid
 
     @property
     def running(self) -> bool:
-        return not self._closed and self._process.popen.poll() is None and not self._answered
+        return not self._closed and self._child.running and not self._answered
 
     @property
     def elapsed_s(self) -> float:
@@ -79,9 +105,8 @@ class Worker:
         while self.running:
             time.sleep(_POLL_S)
         if not self._answered:
-            raise WorkerError(self._process.popen.wait(), self._process.log)
-        if (refusal := self.folder / protocol.REFUSAL_FILE).exists():
-            raise InputError(refusal.read_text(encoding="utf-8"))
+            raise WorkerError(self._child)
+        self._child.raise_any_refusal()
         return storage.load(Take, self.folder / protocol.TAKE_FILE)
 
     def close(self) -> None:
@@ -89,14 +114,13 @@ class Worker:
             return
         self._closed = True
         if self._warm and self._answered and not _waiting and self._cleared():
-            _waiting.append(self._process)
+            _waiting.append(self._child)
         else:
-            self._process.end()
+            self._child.close()
 
     @property
     def _answered(self) -> bool:
-        names = protocol.TAKE_FILE, protocol.REFUSAL_FILE
-        return any((self.folder / name).exists() for name in names)
+        return any((self.folder / name).exists() for name in (protocol.TAKE_FILE, REFUSAL_FILE))
 
     def _cleared(self) -> bool:
         """Deletes this run's files, so that the next cannot take them for its own."""
@@ -110,15 +134,15 @@ class Worker:
 
 def warm_up() -> None:
     """Has the warm process ready for the next shot. A new one loads while the scene is read."""
-    process = _warm_process()
-    process.send("")
-    _waiting.append(process)
+    child = _warm_process()
+    tell(child.process)
+    _waiting.append(child)
 
 
 def rest() -> None:
     """Ends the warm process, if it is waiting."""
     while _waiting:
-        _waiting.pop().end()
+        _waiting.pop().close()
 
 
 def _warm_process() -> WorkerProcess:
@@ -126,3 +150,18 @@ def _warm_process() -> WorkerProcess:
         return _waiting.pop()
     rest()
     return WorkerProcess()
+
+
+def _origin() -> tuple[object, ...]:
+    """All that a process takes in when it starts, and would not notice changing."""
+    files = [stamp for folder in _WATCHED for stamp in _stamps(folder)]
+    return own_environment(), tempfile.gettempdir(), sorted(files)
+
+
+def _stamps(folder: str | Path) -> Iterator[tuple[str, int, int]]:
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_file():
+                yield entry.path, entry.stat().st_mtime_ns, entry.stat().st_size
+            elif entry.name != "__pycache__":
+                yield from _stamps(entry.path)

@@ -15,7 +15,7 @@ from ..rollout.substepping import Pushes
 from ..shot import TICK_HZ, ticks_in
 from ..staging.stage import Moment, Stage
 from .cost import FALLEN, judge, on_its_clip
-from .process_pool import Helper, Tickets
+from .helpers import Helper, Tickets
 
 POPULATION = 12
 """Trials that are run together."""

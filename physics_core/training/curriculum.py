@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from .rollout_workers import Episode, Scene
+from .rehearsal import Episode, Scene
 
 FIRST_VIGOUR, _LEAST_VIGOUR = 0.6, 0.15
 _STAYING_UP = 0.7

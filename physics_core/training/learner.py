@@ -20,7 +20,7 @@ from ..maths.rotations import Array
 from ..policy import Layer
 from ..policy_spaces import Mirror
 from .networks import MirroredPolicy, Mirrors, Networks
-from .rollout_workers import Episode, NoisyActor
+from .rehearsal import Episode, NoisyActor
 
 _DISCOUNT, _TRACE = 0.975, 0.9
 _LARGEST_VALUE = 4.0

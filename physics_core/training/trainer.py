@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from ..files.ownership import Results
 from ..policy import POLICY_FORMAT, Policy
 from ..policy_files import save_policy
 from ..policy_spaces import ACTION, OBSERVATION
+from ..processes.pool import ProcessPool
 from ..shot import Shot
 from .checkpoints import Checkpoint
 from .curriculum import FIRST_VIGOUR, Curriculum
@@ -30,7 +32,7 @@ from .learner import Learner
 from .learning_curve import plot
 from .networks import Mirrors
 from .plan import CHECKPOINT_END, CURVE_END, Plan, Status, checkpoint_path, training_files
-from .rollout_workers import Rehearsals
+from .rehearsal import rehearse
 
 MIRRORS = Mirrors(OBSERVATION.mirror, ACTION.mirror, OBSERVATION.mirror.then(FORESIGHT))
 _EXPLORATION = np.array(
@@ -82,10 +84,10 @@ def train(
     own = files.path(CHECKPOINT_END)
     run = _Run(shot, plan, recipe, jobs, own if own.exists() else checkpoint_path(out))
     conditions = replace(recipe.conditions, steered=_STEERED * run.policy.steers)
-    with closing(Rehearsals(partial(ClipEnv, shot, conditions), jobs)) as rehearsals:
+    with closing(ProcessPool(partial(ClipEnv, shot, conditions), jobs)) as pool:
         while True:
             started_s = time.monotonic()
-            status = run.advance(rehearsals, (started_s - began_s) / budget_s, stopped)
+            status = run.advance(pool, (started_s - began_s) / budget_s, stopped)
             now_s = time.monotonic()
             # It starts no rollout that would run over the budget.
             spent = 2 * now_s - started_s - began_s > budget_s
@@ -118,7 +120,7 @@ class _Run:
         vigour = self.curve[-1].vigour if self.curve else FIRST_VIGOUR
         self._curriculum = Curriculum(max(count, jobs), vigour)
 
-    def advance(self, rehearsals: Rehearsals, share: float, stopped: Callable[[], bool]) -> Status:
+    def advance(self, pool: ProcessPool, share: float, stopped: Callable[[], bool]) -> Status:
         """One rollout and its update, this far through the budget."""
         learner, recipe, samples = self._learner, self._recipe, self.policy.samples
         imitating = not self.curve or self.curve[-1].stage == "imitation"
@@ -129,7 +131,11 @@ class _Run:
             guided = math.exp(-samples / _GUIDANCE_SAMPLES)
             actor = actor._replace(lessons=_LESSONS_A_STEP, guided=guided)
         scenes = self._curriculum.scenes(np.random.default_rng([self._seed, samples]))
-        episodes = rehearsals.run(actor, scenes, stopped)
+        episodes = []
+        for episode in pool.map(rehearse, repeat(actor), scenes):
+            episodes.append(episode)
+            if stopped():
+                break
         if imitating:
             learner.imitate(episodes)
         elif len(episodes) == len(scenes):  # A step from a few would be mostly noise.

@@ -39,8 +39,8 @@ def test_stray_python_variables_do_not_reach_a_batch(tmp_path, stray_variables):
 def test_a_trainer_ignores_them_too_and_if_killed_gives_one_sentence(tmp_path, stray_variables):
     training = Training(standing(0.5), tmp_path / "a.npz", Plan(), Path(sys.executable))
     with closing(training):
-        until(lambda: any(training._folder.glob("status*")) or not training.running)
-        training._process.kill()
+        until(lambda: any(training.folder.glob("status*")) or not training.running)
+        training.process.kill()
         with pytest.raises(TrainingError, match="stopped unexpectedly") as raised:
             training.result()
     assert raised.value.log == ""

@@ -93,7 +93,7 @@ def test_a_python_without_the_extra_is_told_how_to_get_it(blend, tmp_path, capsy
 
 def test_the_launcher_and_its_spawned_children_load_the_copy_that_holds_it(tmp_path):
     copy = tmp_path / "any name"
-    launcher = put(copy / "blender_addon" / "learning" / "launcher.py")
+    launcher = put(copy / "blender_addon" / "processes" / "launcher.py")
     for name in ("__init__.py", launcher.relative_to(copy)):
         shutil.copy(ROOT / name, copy / name)
     put(
@@ -105,7 +105,8 @@ def test_the_launcher_and_its_spawned_children_load_the_copy_that_holds_it(tmp_p
     )
     for package in ("physics_core", "physics_core/training"):
         put(copy / package / "__init__.py", "")
-    printed = subprocess.check_output([sys.executable, "-P", launcher, "."], text=True)
+    command = [sys.executable, "-P", launcher, "physics_core.training.worker", "."]
+    printed = subprocess.check_output(command, text=True)
     assert [Path(line).parents[2] for line in printed.splitlines()] == [copy, copy]
 
 

@@ -14,7 +14,7 @@ import pytest
 
 import poise
 from poise.blender_addon import directing
-from poise.blender_addon.processes import worker_process
+from poise.blender_addon.processes import simulation_client
 from poise.blender_addon.processes.simulation_client import Worker, WorkerError, rest
 from poise.blender_addon.takes import library
 from poise.physics_core import storage
@@ -73,9 +73,9 @@ def test_a_cancel_or_a_crash_is_followed_by_a_new_process():
 
 
 def test_changed_code_or_a_changed_environment_needs_a_new_process(tmp_path, monkeypatch):
-    monkeypatch.setattr(worker_process, "_WATCHED", (tmp_path,))
+    monkeypatch.setattr(simulation_client, "_WATCHED", (tmp_path,))
     (source := tmp_path / "a.py").write_text("a = 1")
-    process = worker_process.WorkerProcess()
+    process = simulation_client.WorkerProcess()
     assert process.is_sound
     with monkeypatch.context() as patch:
         patch.setenv("POISE_KERNEL", "changed")
@@ -83,12 +83,12 @@ def test_changed_code_or_a_changed_environment_needs_a_new_process(tmp_path, mon
     assert process.is_sound
     source.write_text("a = 12")
     assert not process.is_sound
-    process.end()
+    process.close()
 
 
 @linux_only
 def test_it_ends_when_left_idle_and_the_next_shot_starts_another(monkeypatch):
-    monkeypatch.setattr(worker_process, "IDLE_S", 0.2)
+    monkeypatch.setattr(simulation_client, "IDLE_S", 0.2)
     first, _, _ = run(standing(0.1))
     wait_until(lambda: has_ended(first.pid))
     assert run(standing(0.1))[0].pid != first.pid

@@ -25,7 +25,7 @@ from poise.physics_core.training.episodes import CALM, Conditions
 from poise.physics_core.training.learner import Learner
 from poise.physics_core.training.networks import Mirrors
 from poise.physics_core.training.plan import Plan, checkpoint_path, curve_path
-from poise.physics_core.training.rollout_workers import NoisyActor, Scene, rehearse
+from poise.physics_core.training.rehearsal import NoisyActor, Scene, rehearse
 from poise.physics_core.training.trainer import MIRRORS, Recipe, train
 from shots import captured, learned
 

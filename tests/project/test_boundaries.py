@@ -21,7 +21,7 @@ CORE = sorted(ROOT.glob("physics_core/**/*.py"))
 ADDON = sorted(ROOT.glob("blender_addon/**/*.py"))
 TIERS = {
     "physics_core": [
-        "errors cores maths files kernel controllers declaring",
+        "errors cores maths files processes kernel controllers declaring",
         "skeleton ragdoll bone_map scenery directing walk policy policy_spaces shot",
         "storage gait_files policy_files capture dynamics roles creatures fitting ragdoll_edits",
         "scene reference diagnosis engine",

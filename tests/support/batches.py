@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from poise.blender_addon.batching.tasks import FOLDER_VARIABLE, TASK_FILE
+from poise.blender_addon.batching.tasks import TASK_FILE
 from poise.blender_addon.importing.loader import load_file
 from scenes import keys
 
@@ -58,7 +58,7 @@ def bakers(parent):
     found = []
     for child in parent.children():
         with suppress(psutil.Error, OSError):
-            is_baker = FOLDER_VARIABLE in child.environ()
+            is_baker = "child_main" in " ".join(child.cmdline())
             if is_baker and "/bpy/" in Path(f"/proc/{child.pid}/maps").read_text():
                 found.append(child)
     return found
@@ -68,7 +68,7 @@ def busy_baker(parent):
     """One of those that has taken up its task, or None."""
     for child in bakers(parent):
         with suppress(psutil.Error):
-            if not Path(child.environ().get(FOLDER_VARIABLE, ""), TASK_FILE).exists():
+            if not Path(*child.cmdline()[-1:], TASK_FILE).exists():
                 return child
     return None
 

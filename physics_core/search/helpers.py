@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import copyreg
 import io
-import multiprocessing
 import pickle
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ..control.common.part import Part
 from ..dynamics.rigid_body import Model
+from ..errors import InputError
+from ..processes.pool import SPAWN, ProcessPool
+from ..shot import Shot
 from ..staging.stage import Stage
-
-_GONE = (EOFError, OSError)
 
 
 class Tickets:
@@ -26,7 +26,7 @@ class Tickets:
     """
 
     def __init__(self) -> None:
-        self._next = multiprocessing.get_context("spawn").RawValue("i", 0)
+        self._next = SPAWN.RawValue("i", 0)
 
     def reset(self) -> None:
         self._next.value = 0
@@ -44,51 +44,37 @@ class Helper:
     """
 
     def __init__(self, stage: Stage, kind: Callable[..., Any], tickets: Tickets) -> None:
-        self.cpu_s = 0.0
-        self._stage, self._started = stage, False
-        context, packed = multiprocessing.get_context("spawn"), pickle.dumps(stage.shot)
-        # As a plain argument, the shot would keep this process waiting until that one has loaded.
-        self._shot = context.RawArray("c", packed)
-        self._pipe, far_end = context.Pipe()
-        self._process = context.Process(
-            target=_serve, args=(far_end, self._shot, kind, tickets), daemon=True
-        )
-        self._process.start()
-        far_end.close()
+        self._stage, self.cpu_s = stage, 0.0
+        self._pool = ProcessPool(partial(_staged, stage.shot, kind), 1, tickets)
+        self._asked = self._pool.submit(bool)  # Any call comes back once it has loaded.
 
     @property
     def is_ready(self) -> bool:
-        with suppress(*_GONE):
-            if not self._started and self._pipe.poll():
-                self._started = bool(self.answer())
-        return self._started
+        return self._asked.done()
 
     def ask(self, method: str, *arguments: Any) -> None:
-        with suppress(*_GONE):
-            self._pipe.send_bytes(_packed((method, arguments), self._stage))
+        self._asked = self._pool.submit(_call, method, _packed(arguments, self._stage))
 
     def answer(self) -> Any:
         try:
-            result, self.cpu_s = _unpacked(self._pipe.recv_bytes(), self._stage)
-        except _GONE:
-            self._started = False
+            packed, self.cpu_s = self._asked.result()
+        except (ChildProcessError, InputError):
             return None
-        return result
+        return _unpacked(packed, self._stage)
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self._pipe.close()
+        self._pool.close()
 
 
-def _serve(pipe: Any, shot: Any, kind: Callable[..., Any], tickets: Tickets) -> None:
-    stage = Stage.of(pickle.loads(shot.raw))
-    served, result = kind(stage, tickets), True
-    with suppress(EOFError, ConnectionError, KeyboardInterrupt):  # The caller has ended.
-        while True:
-            pipe.send_bytes(_packed((result, time.process_time()), stage))
-            method, arguments = _unpacked(pipe.recv_bytes(), stage)
-            result = getattr(served, method)(*arguments)
+def _staged(shot: Shot, kind: Callable[..., Any], tickets: Tickets) -> tuple[Stage, Any]:
+    stage = Stage.of(shot)
+    return stage, kind(stage, tickets)
+
+
+def _call(kept: tuple[Stage, Any], method: str, arguments: bytes) -> tuple[bytes, float]:
+    stage, served = kept
+    result = getattr(served, method)(*_unpacked(arguments, stage))
+    return _packed(result, stage), time.process_time()
 
 
 def _packed(value: Any, stage: Stage) -> bytes:

@@ -1,9 +1,9 @@
-"""The script that a training process starts with: `python launcher.py FOLDER`.
+"""The script that every Python child starts with: `python launcher.py MODULE [ARGUMENT...]`.
 
 It makes this copy of Poise the package `poise`, whatever its folder is called and whichever copy
-that Python has installed. Putting the folder above it on the import path would also bring in its
-neighbours, such as Blender's NumPy. A spawned child runs this script again before it imports
-anything, under another `__name__`, and so gets the same copy.
+that Python has installed, and calls the module's `serve`. Putting the folder above it on the import
+path would also bring in its neighbours, such as Blender's NumPy. A spawned child runs this script
+again before it imports anything, under another `__name__`, and so gets the same copy.
 """
 
 import sys
@@ -26,4 +26,4 @@ if __name__ in ("__main__", "__mp_main__"):
         sys.exit("it is older than Python {}.{}".format(*_OLDEST_PYTHON))
     _load_package()
 if __name__ == "__main__":
-    import_module(f"{_PACKAGE}.physics_core.training.worker").serve(Path(sys.argv[1]))
+    import_module(f"{_PACKAGE}.{sys.argv[1]}").serve(*sys.argv[2:])
