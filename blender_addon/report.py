@@ -3,48 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
-from ..physics_core.shot import Shot
-from .settings import ContactSpan
+import msgspec
+
+from ..physics_core.controllers import CONTROLLERS
+from ..physics_core.files.schema import Amount, Count, Positive, one_of
+from ..physics_core.shot import EFFORTS, Shot
+from .settings import OUTPUTS, ContactSpan
 
 REPORT_FORMAT = 1
+_Triple = Annotated[tuple[float, ...], msgspec.Meta(min_length=3, max_length=3)]
 
 
 @dataclass(frozen=True)
 class Assist:
-    mean: float
+    mean: Amount
     """Force, as a share of body weight."""
-    peak: float
-    mean_torque: float
+    peak: Amount
+    mean_torque: Amount
     """N·m."""
-    peak_torque: float
+    peak_torque: Amount
 
 
 @dataclass(frozen=True)
 class Seconds:
     """Wall time of each stage, and the simulation's processor time over all workers."""
 
-    read: float
-    simulate: float
-    bake: float
-    cpu: float
+    read: Amount
+    simulate: Amount
+    bake: Amount
+    cpu: Amount
 
 
 @dataclass(frozen=True)
 class Inferred:
     """The facts that the simulation used, whether it inferred them or was told."""
 
-    metres_per_unit: float
-    leg_m: float
+    metres_per_unit: Positive
+    leg_m: Positive
     floor_z: float
     """In Blender units."""
-    travel_m_s: tuple[float, ...]
+    travel_m_s: _Triple
     """The velocity at which an in-place cycle was simulated."""
     contacts: tuple[ContactSpan, ...]
-    time_scale: float = 1.0
-    gravity_m_s2: tuple[float, ...] = Shot.gravity_m_s2
+    time_scale: Positive = 1.0
+    gravity_m_s2: _Triple = Shot.gravity_m_s2
     scenery: tuple[str, ...] = ()
     """The objects that were solid, apart from loose props."""
 
@@ -53,10 +58,10 @@ class Inferred:
 class Keys:
     """What key reduction did. A key is counted once for each curve."""
 
-    before: int
-    after: int
-    tolerance_mm: float
-    error_mm: float
+    before: Count
+    after: Count
+    tolerance_mm: Positive
+    error_mm: Amount
     """The furthest that it moved a joint, a bone's tip or a prop's corner, on any frame."""
 
 
@@ -65,7 +70,7 @@ class BakedProp:
     object: str
     source_action: str | None
     baked_action: str
-    mass_kg: float
+    mass_kg: Positive
     keys: Keys | None = None
 
 
@@ -95,15 +100,15 @@ class Walked:
 
     gait: str
     method: str
-    speed_m_s: float | None
+    speed_m_s: Amount | None
     """As asked, or the gait's own; None if it was keyed to change."""
     blind: bool
-    steps: int
-    distance_m: float
+    steps: Count
+    distance_m: Amount
     """Of the hips along the ground, less their sway."""
-    off_path_m: float | None
+    off_path_m: Amount | None
     """The furthest that the hips were from the curve, if there is one."""
-    off_mark_m: float | None
+    off_mark_m: Amount | None
     """How far the hips end from the mark, if there is one."""
 
 
@@ -115,8 +120,8 @@ class PolicyUsed:
     """Its name, without its folder."""
     clip: str
     """The one that it was trained on."""
-    samples: int
-    seconds: float
+    samples: Count
+    seconds: Amount
     """The wall time of its training."""
     steered: bool
     """Whether this take followed a curve or a heading."""
@@ -129,19 +134,19 @@ class Report:
     armature: str
     source_action: str | None
     baked_action: str
-    mass_kg: float
+    mass_kg: Positive
     frame_start: int
     frame_end: int
     bones: dict[str, str]
     assist: Assist
     fell_at: int | None
     seconds: Seconds
-    pose_error_mm: float
+    pose_error_mm: Amount
     recovery_steps: tuple[int, ...]
     inferred: Inferred
-    controller: str
-    effort: str
-    seed: int
+    controller: Annotated[str, one_of(*CONTROLLERS)]
+    effort: Annotated[str, one_of(*EFFORTS)]
+    seed: Count
     notices: tuple[str, ...]
     others: tuple[Report, ...] = ()
     """The characters that were simulated with this one. Only the first has these, and `props`."""
@@ -153,7 +158,7 @@ class Report:
     aids: tuple[Aid, ...] = ()
     in_place: bool = True
     """False if an in-place cycle was baked with its travel."""
-    output: str = "action"
+    output: Annotated[str, one_of(*OUTPUTS)] = "action"
     keys: Keys | None = None
     """None unless the keys were reduced."""
     walk: Walked | None = None
@@ -197,27 +202,4 @@ def as_entry(report: Report) -> dict[str, Any]:
 
 def from_entry(entry: dict[str, Any]) -> Report:
     """Undoes `as_entry`, after a trip through JSON. Keys of a newer version are passed over."""
-    known = {field.name for field in fields(Report)} & entry.keys()
-    plain = _with_tuples({key: entry[key] for key in known})
-    inferred: dict[str, Any] = _with_tuples(entry["inferred"]) | {
-        "contacts": tuple(ContactSpan(**span) for span in entry["inferred"]["contacts"]),
-    }
-    nested: dict[str, Any] = {
-        "assist": Assist(**entry["assist"]),
-        "seconds": Seconds(**entry["seconds"]),
-        "inferred": Inferred(**inferred),
-        "props": tuple(BakedProp(**p | _keys_in(p)) for p in entry.get("props", ())),
-        "diagnosis": tuple(Diagnosis(**found) for found in entry.get("diagnosis", ())),
-        "aids": tuple(Aid(**aid) for aid in entry.get("aids", ())),
-        "walk": Walked(**entry["walk"]) if entry.get("walk") else None,
-        "policy": PolicyUsed(**entry["policy"]) if entry.get("policy") else None,
-    }
-    return Report(**plain | nested | _keys_in(entry))
-
-
-def _with_tuples(entry: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if type(value) is list else value for key, value in entry.items()}
-
-
-def _keys_in(entry: dict[str, Any]) -> dict[str, Any]:
-    return {"keys": Keys(**entry["keys"]) if entry.get("keys") else None}
+    return msgspec.convert(entry, Report)

@@ -19,7 +19,7 @@ _MAC_PROCESSORS = {"macos-arm64": ("arm64", 0x0100000C), "macos-x64": ("x86_64",
 
 
 def module_wheel(wheel: Wheel, platform: str) -> Path:
-    """Only the `pybullet` module, its licences, and any libraries that the wheel bundles for it.
+    """Only `pybullet` or `msgspec`, its licences, and any libraries that the wheel bundles for it.
 
     Each gets a project name of its own. Blender 4.2.0 ignores Python tags and installs one wheel
     per name, and no Blender replaces a wheel by another of the same name and version.
@@ -51,7 +51,7 @@ def _kept_files(published: Path, platform: str, info: str) -> dict[str, bytes]:
             top, _, rest = name.partition("/")
             if MODULE.fullmatch(name):
                 files[name] = _slim_library(wheel.read(name), platform)
-            elif top.endswith((".libs", ".dylibs")):
+            elif top == "msgspec" or top.endswith((".libs", ".dylibs")):
                 files[name] = wheel.read(name)
             elif top.endswith(".dist-info") and rest not in ("RECORD", "top_level.txt"):
                 files[f"{info}/{rest}"] = wheel.read(name)

@@ -1,4 +1,4 @@
-"""Which PyBullet wheels the extension carries: the pinned ones, or a studio's own."""
+"""Which wheels the extension carries: msgspec's, and PyBullet's as pinned or a studio's own."""
 
 from __future__ import annotations
 
@@ -42,6 +42,37 @@ PINS = {
         "99ca404653def609b8b420fb8b486a2bf6d4685ff0ad6c0be9f782d7e5c00ae9",
 }  # fmt: skip
 """The SHA-256 of each wheel on PyPI."""
+MSGSPEC_PINS = {
+    "msgspec-0.23.0-cp311-cp311-macosx_10_9_x86_64.whl":
+        "8546e43bc64c604a9ec8b64d636429f6bb400eab1f9f746f5f3902727650037b",
+    "msgspec-0.23.0-cp311-cp311-macosx_11_0_arm64.whl":
+        "68adebfc001bb6bafbbfade8d922691e13ac654293435b5e61f1cb38218a1636",
+    "msgspec-0.23.0-cp311-cp311-manylinux2014_aarch64."
+    "manylinux_2_17_aarch64.manylinux_2_28_aarch64.whl":
+        "6ce60801cf7c8368819ca755deec31a0da02137544dc5d3ab065aac5e59e7cdb",
+    "msgspec-0.23.0-cp311-cp311-manylinux2014_x86_64."
+    "manylinux_2_17_x86_64.manylinux_2_28_x86_64.whl":
+        "2e514e5b2a23e376f545f4962834b7312d9400705627c53330116b46daddfbe3",
+    "msgspec-0.23.0-cp311-cp311-win_amd64.whl":
+        "3f7373410e34db4d186c2a2d8dbe384e059fcad824febabf983c0cd69eaf1f50",
+    "msgspec-0.23.0-cp311-cp311-win_arm64.whl":
+        "62508294938b64f9dda1663ca18ef16f214e963d281d8d3499fbeb668ad9cd79",
+    "msgspec-0.23.0-cp313-cp313-macosx_10_13_x86_64.whl":
+        "4a3a40bec3559c6fc5fad1f2641f03d59104b2a1f069b5c146ae9fbb857e7c63",
+    "msgspec-0.23.0-cp313-cp313-macosx_11_0_arm64.whl":
+        "2e852f554a1a8e521f6727da6faa85a6f6d0e2ed34eef29030e51d1991b636b6",
+    "msgspec-0.23.0-cp313-cp313-manylinux2014_aarch64."
+    "manylinux_2_17_aarch64.manylinux_2_28_aarch64.whl":
+        "ff7f32930c370d2982613dff161d6f0fa05d4e0a4a7d3cd7369411c1e44c2635",
+    "msgspec-0.23.0-cp313-cp313-manylinux2014_x86_64."
+    "manylinux_2_17_x86_64.manylinux_2_28_x86_64.whl":
+        "35bfe3b61fbb966610c4071c02a27ea8c81ace0effce2aa67acc3ea03b93559b",
+    "msgspec-0.23.0-cp313-cp313-win_amd64.whl":
+        "290624a74fe844a21f01c0b4239561aaea8a7a1fa291c1433d73a40079c4a53f",
+    "msgspec-0.23.0-cp313-cp313-win_arm64.whl":
+        "a7bc3d5eb017bd22e6721480022f089db5040439c4e96227a7878c2998cbb75e",
+}  # fmt: skip
+"""For all of `PLATFORMS`, since a studio's PyBullet may add any of them."""
 _DOWNLOADS = ROOT / "build" / "published"
 
 
@@ -65,7 +96,10 @@ class Wheel(NamedTuple):
 
 
 def choose_wheels(own: Sequence[Path] = ()) -> dict[str, list[Wheel]]:
-    """For each platform, one wheel for each Python. A studio's replace the pins that they cover."""
+    """For each platform, a PyBullet for each Python, and then the msgspec that goes with each.
+
+    A studio's replace the pins that they cover.
+    """
     chosen: dict[str, dict[str, Wheel]] = {}
     for wheel in [*(Wheel(*pin) for pin in PINS.items()), *map(_own_wheel, own)]:
         for platform in wheel.platforms:
@@ -76,7 +110,14 @@ def choose_wheels(own: Sequence[Path] = ()) -> dict[str, list[Wheel]]:
                     "give only one."
                 )
             chosen[platform][wheel.python] = wheel
-    return {platform: list(wheels.values()) for platform, wheels in chosen.items()}
+    msgspec = [Wheel(*pin) for pin in MSGSPEC_PINS.items()]
+    return {
+        platform: [
+            *by_python.values(),
+            *(w for w in msgspec if platform in w.platforms and w.python in by_python),
+        ]
+        for platform, by_python in chosen.items()
+    }
 
 
 def fetch(wheel: Wheel) -> Path:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from .errors import require
+from .files.schema import Series, Shares, shaped
 from .maths.rotations import Array
 from .ragdoll import EXTRA, RagdollSpec
 from .scenery import Motion
@@ -39,11 +41,11 @@ def regions_of(ragdoll: RagdollSpec) -> list[str]:
 class Keys:
     """Values on each of the clip's samples, or one for all of them. None means 1 throughout."""
 
-    strength: Array | None = None
+    strength: Annotated[Array, shaped(None, len(REGIONS))] | None = None
     """Of each of `REGIONS`, shape (samples, 6): 0 is limp and 1 is the muscles as set."""
-    assist: Array | None = None
+    assist: Series | None = None
     """The share of `Shot.assist` that may be used, shape (samples,)."""
-    balance: Array | None = None
+    balance: Series | None = None
     """From 0, where the character does nothing to stay up, to 1; shape (samples,)."""
 
     def __post_init__(self) -> None:
@@ -52,6 +54,7 @@ class Keys:
             require(
                 values is None or bool(np.all((values >= 0) & (values <= most))),
                 f"A key of {name} is out of range; keep it from 0 to {most:g}.",
+                key=name,
             )
 
 
@@ -61,7 +64,7 @@ class Pin:
 
     name: str
     body: str
-    held: Array
+    held: Shares
     """True while it holds: one flag, or one on each sample."""
     to_object: Motion | None = None
     to_prop: int | None = None

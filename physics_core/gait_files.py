@@ -6,35 +6,27 @@ import json
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NotRequired, TypedDict
+
+from msgspec import Meta
 
 from .errors import InputError, require_known
-from .files import schema
 from .files.atomic import replacing
+from .files.schema import between, fields_of, one_of, read_json
 from .files.spelling import spelled
-from .walk import METHODS, MOST_STATES, GaitState, GaitStyle, dials
+from .walk import METHODS, MOST_STATES, GaitState, GaitStyle
 
 GAIT_FORMAT = 1
 GAITS = ("walk", "brisk", "backward", "march", "sneak", "run", "published")
 _FOLDER = Path(__file__).parents[1] / "presets" / "gaits"
-
-
-def _numbers(kind: type) -> dict[str, schema.Check]:
-    return {name: schema.number(dial.least, dial.most) for name, dial in dials(kind).items()}
-
-
-_STATE = schema.typed_record(
-    {}, {"name": schema.text, "until_contact": schema.flag, **_numbers(GaitState)}
-)
-_SCHEMA = schema.typed_record(
-    {"format": schema.one_of(GAIT_FORMAT), "states": schema.items(_STATE, 1, MOST_STATES)},
-    {
-        **dict.fromkeys(("name", "about"), schema.text),
-        "method": schema.word(*METHODS),
-        "backward": schema.flag,
-        **_numbers(GaitStyle),
-    },
-)
+_FIELDS = {
+    "format": Annotated[int, between(GAIT_FORMAT, GAIT_FORMAT)],
+    **{name: NotRequired[kind] for name, kind in fields_of(GaitStyle).items()},
+    "states": Annotated[tuple[GaitState, ...], Meta(min_length=1, max_length=MOST_STATES)],
+    "method": NotRequired[Annotated[str, one_of(*METHODS, typed=True)]],
+    "about": NotRequired[str],
+}
+_FILE = TypedDict("_FILE", _FIELDS)  # type: ignore[misc]
 
 
 @cache
@@ -42,17 +34,16 @@ def preset_gait(name: str) -> GaitStyle:
     """One of `GAITS`."""
     require_known("gait", name := spelled(name, GAITS), GAITS)
     path = _FOLDER / f"{name}.json"
-    return _gait(schema.read_json(path, _SCHEMA, "install Poise again"), path)
+    return _gait(read_json(path, _FILE, "install Poise again"), path)
 
 
 def load_gait(path: Path) -> GaitStyle:
     """A number that the file leaves out has its default."""
-    return _gait(schema.read_typed_json(path, _SCHEMA, "correct it, or save the gait again"), path)
+    return _gait(read_json(path, _FILE, "correct it, or save the gait again", typed=True), path)
 
 
 def _gait(stored: dict[str, Any], path: Path) -> GaitStyle:
     values = {key: value for key, value in stored.items() if key not in ("format", "about")}
-    values["states"] = tuple(GaitState(**state) for state in stored["states"])
     try:
         return GaitStyle(**{"name": path.stem, **values})
     except InputError as fault:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from .errors import require
+from .files.schema import Amount, Count, Series, shaped
 from .maths.rotations import Array
 from .ragdoll import RagdollSpec
 
@@ -18,24 +21,24 @@ _SAME_MASS, _SAME_PLACE = 0.03, 0.03
 
 @dataclass(frozen=True)
 class Layer:
-    weights: Array
+    weights: Annotated[Array, shaped(None, None)]
     """Shape (inputs, outputs)."""
-    biases: Array
+    biases: Series
 
 
 @dataclass(frozen=True)
 class Policy:
-    format: int
-    layers: tuple[Layer, ...]
+    format: Annotated[int, Meta(ge=POLICY_FORMAT, le=POLICY_FORMAT)]
+    layers: Annotated[tuple[Layer, ...], Meta(min_length=1)]
     """With tanh between them."""
     ragdoll: RagdollSpec
-    poses_m: Array
+    poses_m: Annotated[Array, shaped(None, None, 3)]
     """Some of its clip's: each joint from the pelvis, in the pelvis's axes."""
     steers: bool = False
     """Whether it was trained with a heading goal."""
     clip_name: str = ""
-    samples: int = 0
-    seconds: float = 0.0
+    samples: Count = 0
+    seconds: Amount = 0.0
     """The wall time of its training."""
 
     def require_fit(self, ragdoll: RagdollSpec) -> None:

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+from .files.schema import Amount, Positive
 
 Vector = tuple[float, float, float]
 
@@ -12,6 +17,8 @@ HUMAN_LEG_M = 0.85
 HUMAN_MASS_KG = 70.0
 MOST_BODIES = 100
 """The equations cost its cube in time, and the kernel keeps its square on the stack."""
+_MOST_LINKS = 126
+"""PyBullet holds 128, and two are toes."""
 EXTRA = "+"
 """Before its bone's name, this names a body that has no human role, as in "+Tail2"."""
 
@@ -27,7 +34,7 @@ class Capsule:
 
     start_m: Vector
     end_m: Vector
-    radius_m: float
+    radius_m: Positive
 
 
 @dataclass(frozen=True)
@@ -38,20 +45,20 @@ class Body:
     parent: int
     """Index of the parent body, or -1 for the pelvis."""
     joint_in_parent_m: Vector
-    mass_kg: float
+    mass_kg: Positive
     centre_m: Vector
     """Centre of mass."""
-    inertia_kg_m2: Vector
+    inertia_kg_m2: tuple[Positive, Positive, Positive]
     """About the centre of mass, along the body's axes."""
-    shapes: tuple[Capsule, ...]
+    shapes: Annotated[tuple[Capsule, ...], Meta(min_length=1)]
     """The first spans the body. A foot's others are the pads of its sole."""
     neutral_rad: Vector
     """The middle of the joint's range: parent_from_body, as a rotation vector."""
     lower_rad: Vector
     """Limits about `neutral_rad`: swing about X, swing about Y, twist about Z."""
     upper_rad: Vector
-    max_torque_nm: float
-    toes_m: float = 0.0
+    max_torque_nm: Amount
+    toes_m: Amount = 0.0
     """For a foot: how far its toes reach past the pads of the ball, where they hinge."""
     strength: float = 1.0
     """Of its joint's muscle, like a key of strength: 0 leaves the joint passive."""
@@ -63,8 +70,8 @@ class Body:
 class RagdollSpec:
     """Bodies in depth-first order, the pelvis first."""
 
-    bodies: tuple[Body, ...]
-    stated_leg_m: float | None = None
+    bodies: Annotated[tuple[Body, ...], Meta(min_length=1, max_length=_MOST_LINKS)]
+    stated_leg_m: Positive | None = None
     """A creature's stand-in for thigh plus shin."""
 
     @property

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Required, TypedDict
 
 import numpy as np
+from msgspec import Meta
 
 from .bone_map import BoneMap
 from .directing import MOST_STRENGTH
 from .errors import InputError
 from .files import schema
 from .files.atomic import replacing
+from .files.schema import between
 from .files.spelling import hint, spelled
 from .fitting import fit_ragdoll
 from .fitting.body_edits import AXES, FACTOR_RANGE, MOST_SHIFT, BodyEdit, with_body_edits
@@ -149,7 +150,7 @@ def writing_preset(path: Path) -> Iterator[None]:
 
 
 def load_edits(path: Path) -> RagdollEdits:
-    preset = schema.read_typed_json(path, _PRESET, "correct it, or save the preset again")
+    preset = schema.read_json(path, _Preset, "correct it, or save the preset again", typed=True)
     return replace(_edits(preset), file=path.name)
 
 
@@ -166,8 +167,8 @@ def edits_text(edits: RagdollEdits) -> str:
 
 
 def parse_edits(text: str) -> RagdollEdits:
-    """The inverse of `edits_text`. Call it inside `checks.reading`."""
-    return _edits(_PRESET(schema.parse_json(text), ""))
+    """The inverse of `edits_text`. Call it inside `schema.reading`."""
+    return _edits(schema.TypedConverter().convert(schema.parse_json(text), _Preset))
 
 
 def _edits(preset: dict[str, Any]) -> RagdollEdits:
@@ -196,12 +197,11 @@ def _edit(body: str, entry: dict[str, Any]) -> BodyEdit:
         body,
         shift=as_vector(entry.get("shift", (0, 0, 0))),
         limits_rad=(x, y, z),
-        **{name: float(entry[name]) for name in (*_FACTORS, "strength") if name in entry},
+        **{name: entry[name] for name in (*_FACTORS, "strength") if name in entry},
     )
 
 
 def _limits(ends: Any, key: str) -> Any:
-    schema.items(schema.number(-180, 180), 2, 2)(ends, key)
     schema.expect(ends[0] <= ends[1], key, "has its lower limit above its upper")
     return ends
 
@@ -219,25 +219,23 @@ def _body(name: str, key: str) -> str:
     return body
 
 
-_BODY = schema.typed_record(
-    {},
-    {
-        **dict.fromkeys(_FACTORS, schema.number(*FACTOR_RANGE)),
-        "shift": schema.items(schema.number(-MOST_SHIFT, MOST_SHIFT), 3, 3),
-        **{f"{axis}_deg": _limits for axis in AXES},
-        "strength": schema.number(0, MOST_STRENGTH),
-    },
-)
-_BONE = schema.such_that(
-    lambda name: isinstance(name, str) and re.fullmatch(r"[^\0\ud800-\udfff]+", name),
-    "a bone's name",
-)
-_PRESET = schema.typed_record(
-    {"format": schema.one_of(EDITS_FORMAT)},
-    {
-        "prefix": schema.text,
-        "bones": schema.entries(_BONE, names=_role),
-        "chains": schema.entries(schema.word("passive", "driven"), MOST_BODIES, _BONE),
-        "bodies": schema.entries(_BODY, 10 * MOST_BODIES, _body),
-    },
-)
+_Factor = Annotated[float, between(*FACTOR_RANGE)]
+_Shift = Annotated[float, between(-MOST_SHIFT, MOST_SHIFT)]
+_Degrees = Annotated[float, between(-180, 180)]
+_Bone = Annotated[str, Meta(pattern=r"\A[^\0\ud800-\udfff]+\Z", description="a bone's name")]
+_ChainKind = Annotated[str, schema.one_of("passive", "driven", typed=True)]
+_BODY_FIELDS = {
+    **dict.fromkeys(_FACTORS, _Factor),
+    "shift": tuple[_Shift, _Shift, _Shift],
+    **{f"{axis}_deg": Annotated[tuple[_Degrees, _Degrees], _limits] for axis in AXES},
+    "strength": Annotated[float, between(0, MOST_STRENGTH)],
+}
+_Body = TypedDict("_Body", _BODY_FIELDS, total=False)  # type: ignore[misc]
+
+
+class _Preset(TypedDict, total=False):
+    format: Required[Annotated[int, between(EDITS_FORMAT, EDITS_FORMAT)]]
+    prefix: str
+    bones: dict[Annotated[str, _role], _Bone]
+    chains: Annotated[dict[_Bone, _ChainKind], Meta(max_length=MOST_BODIES)]
+    bodies: Annotated[dict[Annotated[str, _body], _Body], Meta(max_length=10 * MOST_BODIES)]

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from .errors import require, require_known
+from .files.schema import Points, Series, shaped
 from .maths.rotations import Array
 
 MOST_TRIANGLES = 2_000_000
@@ -18,9 +20,9 @@ FIELD_KINDS = ("wind", "force", "vortex", "turbulence", "drag")
 class Motion:
     """A rigid object's pose on each of the clip's samples, or one pose if it stays still."""
 
-    rotations: Array
+    rotations: Annotated[Array, shaped(None, 3, 3, least=-1.001, most=1.001)]
     """world_from_object, free of scale, shape (samples, 3, 3)."""
-    positions_m: Array
+    positions_m: Points
     """Shape (samples, 3)."""
 
     @classmethod
@@ -37,9 +39,9 @@ class Collider:
     """A surface that nothing can push aside. It may be concave, open and animated."""
 
     name: str
-    vertices_m: Array
+    vertices_m: Points
     """In the object's frame, with its scale applied, shape (vertices, 3)."""
-    triangles: Array
+    triangles: Points
     """Vertex indices, shape (triangles, 3)."""
     motion: Motion
     friction: float = 1.0
@@ -55,7 +57,7 @@ class Prop:
     """A loose object, simulated as the convex hull of its vertices."""
 
     name: str
-    vertices_m: Array
+    vertices_m: Points
     """In the object's frame, with its scale applied, shape (vertices, 3)."""
     motion: Motion
     mass_kg: float = 1.0
@@ -87,7 +89,7 @@ class Field:
     name: str
     kind: str
     motion: Motion
-    strength_n: Array
+    strength_n: Series
     """The force on a whole adult (for drag, at 1 m/s): one value, or one on each sample."""
     power: float = 0.0
     """Beyond `near_m` from the origin, it falls off as (1 + the extra distance) ** -power."""
@@ -98,7 +100,7 @@ class Field:
     """The size of turbulence's eddies."""
 
     def __post_init__(self) -> None:
-        require_known("force field", self.kind, FIELD_KINDS)
+        require_known("force field", self.kind, FIELD_KINDS, "kind")
         _require_finite(self.name, self.strength_n, self.motion.positions_m, self.motion.rotations)
 
 
@@ -129,6 +131,7 @@ def _require_solid(solid: Collider | Prop) -> None:
         require(
             math.isfinite(value) and 0 <= value <= 1,
             f'The {what} of "{solid.name}" is {value:g}; use 0 to 1.',
+            key=what,
         )
 
 

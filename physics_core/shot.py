@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated
 
 from .controllers import CONTROLLERS, ControllerKind
 from .declaring import check_settings, setting
 from .directing import REGIONS, Keys, Pin, Span
 from .errors import InputError, require, require_known
+from .files.schema import Amount, Points, Series, Shares, shaped
 from .maths.rotations import Array
 from .policy import Policy
 from .ragdoll import RagdollSpec, Vector
@@ -17,6 +19,7 @@ from .skeleton import Clip, is_humanoid
 from .walk import Walk
 
 EFFORTS = {"draft": ("Draft", "One pass"), "final": ("Final", "Search where the draft fails")}
+FEET = ("foot.L", "foot.R")
 GRAVITY_M_S2 = 9.81
 TICK_HZ = 80
 """The rate of the reference, of the controllers and of the record of a take."""
@@ -180,14 +183,14 @@ class Shot(ShotSettings):
 
     def __post_init__(self) -> None:
         check_settings(self)
-        choices = (
-            *(("body to push", push.body, self.ragdoll.names) for push in self.pushes),
-            *(("foot", contact.foot, ("foot.L", "foot.R")) for contact in self.contacts),
-            *(("body to pin", pin.body, self.ragdoll.names) for pin in self.pins),
-            *(("region", region, REGIONS) for region in self.animated),
-        )
-        for choice in choices:
-            require_known(*choice)
+        for i, push in enumerate(self.pushes):
+            require_known("body to push", push.body, self.ragdoll.names, f"pushes[{i}].body")
+        for i, contact in enumerate(self.contacts):
+            require_known("foot", contact.foot, FEET, f"contacts[{i}].foot")
+        for i, pin in enumerate(self.pins):
+            require_known("body to pin", pin.body, self.ragdoll.names, f"pins[{i}].body")
+        for i, region in enumerate(self.animated):
+            require_known("region", region, REGIONS, f"animated[{i}]")
         require(self.clip.duration_s > 0, "The range is too short; use at least two frames.")
         for push in self.pushes:
             require(
@@ -213,6 +216,7 @@ class Shot(ShotSettings):
             require(
                 keys is None or len(keys) in (1, len(self.clip.times_s)),
                 "The walk's keys and the clip differ in length; give one, or one for each sample.",
+                key="walk",
             )
         walkers = [each for each in self.characters if not each.kind.plays_clip]
         require(
@@ -276,26 +280,26 @@ class Shot(ShotSettings):
 class AssistUse:
     """The outside help that a take had, measured on every tick."""
 
-    mean: float
+    mean: Amount
     """Force, as a share of body weight."""
-    peak: float
-    mean_torque_nm: float
-    peak_torque_nm: float
+    peak: Amount
+    mean_torque_nm: Amount
+    peak_torque_nm: Amount
 
 
 @dataclass(frozen=True)
 class Trace:
     """What the physics did on each of a take's samples, in the take's own place."""
 
-    com_m: Array
+    com_m: Points
     """The centre of mass, shape (samples, 3)."""
-    assist_n: Array
+    assist_n: Points
     """The assist's force on the pelvis, shape (samples, 3)."""
-    contacts_m: Array
+    contacts_m: Points
     """The points at which anything else presses on the body, shape (contacts, 3)."""
-    contact_samples: Array
+    contact_samples: Series
     """The sample on which each does, in rising order."""
-    supporting: Array
+    supporting: Shares
     """Whether each presses upward, and so belongs to the support polygon."""
 
 
@@ -319,24 +323,24 @@ class Take:
     clip: Clip
     """Per body, ready for `BoneMap.to_bones`."""
     assist: AssistUse
-    pose_error_m: float
+    pose_error_m: Amount
     """Mean distance of the joints from the source's, relative to the pelvis."""
     fell_at_s: float | None
     recovery_steps_s: tuple[float, ...]
     """When each step landed that the clip did not have, or had somewhere else."""
     floor_m: float
-    planted: Array
+    planted: Annotated[Array, shaped(None, 2, least=0, most=1)]
     """Whether the clip has the left and the right foot on the floor, shape (samples, 2)."""
     travel_m_s: Vector
     """The speed at which an in-place cycle was simulated; zero for any other clip."""
-    cpu_s: float
+    cpu_s: Amount
     """Processor time, summed over the workers."""
     others: tuple[Take, ...] = ()
     props: tuple[Motion, ...] = ()
     """On every sample. This and `others` are in the shot's order, and in the first take alone."""
     in_place: bool = True
     """Whether the travel was taken out again."""
-    source_times_s: Array | None = None
+    source_times_s: Series | None = None
     """Per sample, the time of the source that the body is playing, for the bones that are not
     simulated: it runs fast or slow in a stagger and stops in a fall. None if it is the sample's."""
     falls_s: tuple[float, ...] = ()
@@ -346,7 +350,7 @@ class Take:
     hits_s: tuple[float, ...] = ()
     """When each push landed, and each collision that the character felt."""
     trace: Trace | None = None
-    toes_rad: Array | None = None
+    toes_rad: Annotated[Array, shaped(None, 2)] | None = None
     """The least that each foot's toes must lift from its sole's plane, shape (samples, 2)."""
     notices: tuple[str, ...] = ()
     """Whatever was asked for and could not be done, a sentence each."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from .files.schema import Positive, shaped
 from .maths.rotations import Array
 from .maths.signals import cubic_at, rotations_at
 
@@ -51,10 +53,10 @@ class Skeleton:
 class Clip:
     """Evenly sampled world poses of bones, or of a ragdoll's bodies."""
 
-    rate_hz: float
-    rotations: Array
+    rate_hz: Positive
+    rotations: Annotated[Array, shaped(None, None, 3, 3, least=-1.001, most=1.001)]
     """world_from_part, free of scale, shape (samples, parts, 3, 3)."""
-    positions_m: Array
+    positions_m: Annotated[Array, shaped(None, None, 3)]
     """Each part's origin, shape (samples, parts, 3)."""
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 
 from .declaring import Setting, declared
 from .errors import require, require_known
-from .maths.rotations import Array
+from .files.schema import Points, Series
 from .ragdoll import Vector
 
 METHODS = ("paper", "pendulum")
@@ -121,10 +121,11 @@ class GaitStyle:
     arm_rad: float = _dial(0, "Arm Carriage", "The middle of the arms' swing", -0.8, 1.2)
 
     def __post_init__(self) -> None:
-        require_known("method of a gait", self.method, METHODS)
+        require_known("method of a gait", self.method, METHODS, "method")
         require(
             1 <= len(self.states) <= MOST_STATES,
             f"The gait has {len(self.states)} states; give it 1 to {MOST_STATES}.",
+            key="states",
         )
         _require_in_range(self)
         require(
@@ -138,11 +139,11 @@ class Walk:
     """The character starts from standing, where its clip's first pose is, or on the path."""
 
     gait: GaitStyle
-    speed_m_s: Array | None = None
+    speed_m_s: Series | None = None
     """One value, or one on each sample of the clip; 0 stands. None is the gait's own."""
-    heading_rad: Array | None = None
+    heading_rad: Series | None = None
     """The same: the way it faces, anticlockwise from how it starts. A path or mark replaces it."""
-    path_m: Array | None = None
+    path_m: Points | None = None
     """World points, shape (points, 3). It starts on the ground at the first; the last stops it."""
     closed: bool = False
     """Whether the path is a circuit, to go round until the clip ends."""
@@ -161,6 +162,7 @@ class Walk:
         require(
             self.speed_m_s is None or bool((self.speed_m_s >= 0).all()),
             "The walk's speed is below 0; use a speed from 0 up, and the backward gait to back up.",
+            key="speed_m_s",
         )
         require(
             self.mark_m is None or bool(np.isfinite(self.mark_m).all()),

@@ -7,12 +7,9 @@ import json
 import math
 import zipfile
 import zlib
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from tokenize import TokenError
-from types import NoneType, UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypedDict, TypeVar, get_origin
 
 import numpy as np
 
@@ -21,15 +18,13 @@ from ..files import schema
 from ..files.atomic import replacing
 from ..files.schema import BadKeyError, expect, inside
 from ..maths.rotations import Array
-from .record_rules import FIELD_CHECKS, RECORD_CHECKS, check_array
+from .record_rules import RECORD_RULES
 
 STORAGE_FORMAT = 5
 """Each format has only added fields with defaults, so every earlier one reads as it is."""
 MOST_BYTES = 8_000_000_000
 """Of all the arrays in a file, unpacked. An hour of 16 bodies at 120 Hz takes 0.7 GB."""
-_DEEPEST = 16
 _DESCRIPTION = "description"
-_SCALARS = {bool: schema.flag, int: schema.whole(), float: schema.number(), str: schema.text}
 _DAMAGE = (
     *(OSError, EOFError, ValueError, KeyError, RuntimeError, SyntaxError, TokenError),
     *(zipfile.BadZipFile, zlib.error),
@@ -37,6 +32,25 @@ _DAMAGE = (
 """What zipfile and NumPy raise on a damaged file."""
 
 Record = TypeVar("Record")
+
+
+class _Description(TypedDict):
+    format: Annotated[int, schema.between(1, STORAGE_FORMAT)]
+    record: Any
+
+
+_StoredRecord = TypedDict("_StoredRecord", {"class": str, "fields": Any})
+
+
+class _StoredArray(TypedDict):
+    array: str
+
+
+class _StoredDict(TypedDict):
+    items: list[tuple[str, Any]]
+
+
+_plain = schema.Converter().convert
 
 
 def save(record: object, path: Path) -> None:
@@ -57,9 +71,7 @@ def load(kind: type[Record], path: Path, remedy: str = "save it again") -> Recor
     with archive, schema.reading(path.name, remedy):
         stored = _Stored(archive)
         description = schema.parse_json(stored.array(_DESCRIPTION, _DESCRIPTION).tobytes())
-        formats = schema.one_of(*range(1, STORAGE_FORMAT + 1))
-        schema.record({"format": formats, "record": schema.anything})(description, "")
-        record: Record = stored.decoded(description["record"], kind, "")
+        record: Record = stored.convert(_plain(description, _Description)["record"], kind)
         return record
 
 
@@ -86,7 +98,7 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-class _Stored:
+class _Stored(schema.Converter):
     """An open file, whose values are checked against their annotations as they are built."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
@@ -107,69 +119,27 @@ class _Stored:
             raise
         except _DAMAGE as error:
             raise BadKeyError(key, "has a missing or damaged array") from error
-        check_array(values, key)
+        expect(values.dtype.kind in "biuf", key, f"holds {values.dtype}, not numbers")
+        expect(np.isfinite(values).all(), key, "has a value that is not a number")
         return values
 
-    def decoded(self, value: Any, hint: Any, key: str) -> Any:
-        expect(key.count(".") < _DEEPEST, key, "is nested too deep")
-        origin, arguments = get_origin(hint), get_args(hint)
-        if origin in (Union, UnionType):
-            return self._either(value, arguments, key)
+    def convert(self, value: Any, annotation: Any, key: str = "") -> Any:
+        result = super().convert(value, annotation, key)
+        if annotation in RECORD_RULES:
+            RECORD_RULES[annotation](result, key)
+        return result
+
+    def unpacked(self, value: Any, kind: Any, key: str) -> Any:
+        """The inverse of `_encode`, for one level."""
+        origin = get_origin(kind)
         if origin is np.ndarray:
-            schema.record({"array": schema.text})(value, key)
-            return self.array(value["array"], key)
+            return self.array(_plain(value, _StoredArray, key)["array"], key)
+        if origin is tuple and isinstance(value, dict) and "array" in value:
+            return self.unpacked(value, Array, key).tolist()  # A script gave an array for a vector.
         if origin is dict:
-            schema.record({"items": schema.anything})(value, key)
-            pairs = tuple[tuple[arguments], ...]  # type: ignore[valid-type]
-            return dict(self.decoded(value["items"], pairs, key))
-        if origin is tuple:
-            return self._tuple(value, arguments, key)
-        if dataclasses.is_dataclass(hint):
-            return self._record(value, hint, key)
-        if hint is bool and value in (0, 1):
-            return bool(value)
-        _SCALARS[hint](value, key)
-        return value
-
-    def _either(self, value: Any, hints: tuple[Any, ...], key: str) -> Any:
-        if value is None and NoneType in hints:
-            return None
-        *others, last = (hint for hint in hints if hint is not NoneType)
-        for hint in others:
-            with suppress(BadKeyError):
-                return self.decoded(value, hint, key)
-        return self.decoded(value, last, key)
-
-    def _tuple(self, value: Any, hints: tuple[Any, ...], key: str) -> tuple[Any, ...]:
-        if isinstance(value, dict) and "array" in value:  # A script gave an array for a vector.
-            value = self.decoded(value, Array, key).tolist()
-        if hints[-1] is Ellipsis:
-            schema.items(schema.anything)(value, key)
-            hints = hints[:1] * len(value)
-        schema.items(schema.anything, len(hints), len(hints))(value, key)
-        return tuple(self.decoded(value[i], hint, f"{key}[{i}]") for i, hint in enumerate(hints))
-
-    def _record(self, value: Any, kind: Any, key: str) -> Any:
-        name = kind.__name__
-        schema.record({"class": schema.one_of(name), "fields": schema.anything})(value, key)
-        hints, names = _fields_of(kind)
-        names(value["fields"], key)
-        fields = {n: self.decoded(v, hints[n], inside(key, n)) for n, v in value["fields"].items()}
-        for field, check in FIELD_CHECKS.get(name, {}).items():
-            if fields.get(field) is not None:
-                check(fields[field], inside(key, field))
-        if name in RECORD_CHECKS:
-            RECORD_CHECKS[name](fields, key)
-        try:
-            return kind(**fields)
-        except InputError as fault:
-            raise BadKeyError(key, f"is refused ({str(fault).rstrip('.')})") from fault
-
-
-@cache
-def _fields_of(kind: Any) -> tuple[dict[str, Any], schema.Check]:
-    """A dataclass's annotations, and a check that just the right fields are given."""
-    fields = [field for field in dataclasses.fields(kind) if field.init]
-    required = (f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING)
-    every = {field.name: schema.anything for field in fields}
-    return get_type_hints(kind), schema.record(dict.fromkeys(required, schema.anything), every)
+            return dict(_plain(value, _StoredDict, key)["items"])
+        if schema.fields_of(kind):
+            stored = _plain(value, _StoredRecord, key)
+            schema.one_of(kind.__name__)(stored["class"], inside(key, "class"))
+            return stored["fields"]
+        return bool(value) if kind is bool and value in (0, 1) else value

@@ -4,69 +4,75 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NotRequired, TypedDict
 
-from ..files import schema
+from msgspec import Meta
+
+from ..files.schema import Positive, between, one_of, read_json
+from ..ragdoll import Vector
 from ..shot import MuscleStyle
 from ..skeleton import LIMB_PARTS
 
 PRESET_FORMAT = 1
 _FOLDER = Path(__file__).parents[2] / "presets"
 _TRUNK = ("pelvis", "spine", "chest", "head")
+_Share = Annotated[float, between(0, 1)]
+_Angles = Annotated[list[Annotated[float, between(-180, 180)]], Meta(min_length=3, max_length=3)]
+_Names = Annotated[list[str], Meta(min_length=1)]
+_Vectors = Annotated[list[Vector], Meta(min_length=2)]
 
 
-def _three(check: schema.Check) -> schema.Check:
-    return schema.items(check, 3, 3)
+def _record(fields: dict[str, Any]) -> Any:
+    return TypedDict("Record", fields)  # type: ignore[operator]
 
 
-def _segment(part: str) -> schema.Check:
+def _segment(part: str) -> Any:
     order = (*_TRUNK, *LIMB_PARTS)
-    box = {"half_size_m": _three(schema.positive)}
-    fields = {"mass_share": schema.number(0.001, 1)}
+    box = {"half_size_m": tuple[Positive, Positive, Positive]}
+    fields: dict[str, Any] = {"mass_share": Annotated[float, between(0.001, 1)]}
     if part != "pelvis":
-        angles = _three(schema.number(-180, 180))
-        fields["parent"] = schema.one_of(*order[: order.index(part)])
-        fields |= dict.fromkeys(("neutral_deg", "lower_deg", "upper_deg"), angles)
-        fields["max_torque_nm"] = schema.number(0, 200 if part == "foot" else 300)
+        fields["parent"] = Annotated[str, one_of(*order[: order.index(part)])]
+        fields |= dict.fromkeys(("neutral_deg", "lower_deg", "upper_deg"), _Angles)
+        fields["max_torque_nm"] = Annotated[float, between(0, 200 if part == "foot" else 300)]
     if part in ("head", "hand"):
-        fields |= box | {"box_centre_m": _three(schema.number())}
+        fields |= box | {"box_centre_m": Vector}
     elif part in _TRUNK:
-        fields |= box | {"height_in_trunk": schema.number(0, 1)}
+        fields |= box | {"height_in_trunk": _Share}
     elif part != "foot":
-        fields |= {"radius_m": schema.positive, "centre": schema.number(0, 1)}
-    return schema.record(fields)
+        fields |= {"radius_m": Positive, "centre": _Share}
+    return _record(fields)
 
 
-_NAMES = schema.items(schema.text, 1)
-_FROM_ZERO = schema.number(0)
-_STYLE = schema.record({"stiffness": _FROM_ZERO, "damping_ratio": _FROM_ZERO}, {"sway": _FROM_ZERO})
-_FAMILY = schema.record(
-    {"leg": _three(schema.text), "arm": _three(schema.text)},
-    {"trunk": schema.record(dict.fromkeys(("pelvis", "chest", "head"), schema.text))},
-)
-_VECTORS = schema.items(_three(schema.number()), 2)
-_CONTENTS = {
-    "demo_walk": {
-        "seconds": schema.positive,
-        "hips_m": _VECTORS,
-        "turns_rad": schema.entries(_VECTORS),
-    },
-    "human": {"segments": schema.record({p: _segment(p) for p in (*_TRUNK, *LIMB_PARTS)})},
-    "muscles": {"styles": schema.entries(_STYLE)},
+class _Trunk(TypedDict):
+    pelvis: str
+    chest: str
+    head: str
+
+
+class _Family(TypedDict):
+    leg: tuple[str, str, str]
+    arm: tuple[str, str, str]
+    trunk: NotRequired[_Trunk]
+
+
+_CONTENTS: dict[str, dict[str, Any]] = {
+    "demo_walk": {"seconds": Positive, "hips_m": _Vectors, "turns_rad": dict[str, _Vectors]},
+    "human": {"segments": _record({part: _segment(part) for part in (*_TRUNK, *LIMB_PARTS)})},
+    "muscles": {"styles": dict[str, MuscleStyle]},
     "rigs": {
-        "families": schema.entries(_FAMILY),
-        "sides": schema.items(schema.items(schema.text, 2, 2), 1),
-        "endings": schema.record(dict.fromkeys(("pelvis", "neck", "head"), _NAMES)),
+        "families": dict[str, _Family],
+        "sides": Annotated[list[tuple[str, str]], Meta(min_length=1)],
+        "endings": _record(dict.fromkeys(("pelvis", "neck", "head"), _Names)),
     },
 }
 """By the file's name."""
 
 
 def read_preset(path: Path) -> dict[str, Any]:
-    """A file that is named like one of `presets/`, checked against that one's schema."""
-    required = {"format": schema.one_of(PRESET_FORMAT), **_CONTENTS[path.stem]}
-    shape = schema.record(required, {"about": schema.text})
-    preset: dict[str, Any] = schema.read_json(path, shape, "correct it, or install Poise again")
+    """A file that is named like one of `presets/`, checked as that one is."""
+    version = Annotated[int, between(PRESET_FORMAT, PRESET_FORMAT)]
+    kind = _record({"format": version, **_CONTENTS[path.stem], "about": NotRequired[str]})
+    preset: dict[str, Any] = read_json(path, kind, "correct it, or install Poise again")
     return preset
 
 
@@ -78,4 +84,4 @@ def load_preset(name: str) -> dict[str, Any]:
 
 def muscle_styles() -> dict[str, MuscleStyle]:
     """The named muscle styles, the default first."""
-    return {name: MuscleStyle(**style) for name, style in load_preset("muscles")["styles"].items()}
+    return dict(load_preset("muscles")["styles"])

@@ -103,7 +103,7 @@ def test_a_ragdoll_preset_comes_back_the_same_and_any_corruption_is_named(tmp_pa
 @pytest.mark.parametrize("name", ["human.json", "muscles.json", "rigs.json"])
 def test_any_corruption_of_a_built_in_preset_is_named(tmp_path, name):
     for seed in range(60):
-        tree = read_preset(PRESETS / name)
+        tree = json.loads((PRESETS / name).read_text())
         key = corrupt(tree, random.Random(seed))
         (tmp_path / name).write_text(json.dumps(tree))
         assert_names(key, read_preset, tmp_path / name)
@@ -193,6 +193,10 @@ def test_a_record_comes_back_the_same_and_any_corruption_is_named(records, tmp_p
         (Shot, "ragdoll.bodies[3].parent", lambda _: 9),
         (Shot, "ragdoll.bodies[12].parent", lambda _: 3),
         (Shot, "ragdoll.bodies[2].centre_m", lambda centre: centre[:2]),
+        (Shot, "ragdoll.bodies[3].strength", lambda _: 9),
+        (Shot, "ragdoll.bodies[3].region", lambda _: "wing"),
+        (Shot, "scenery.props[0].friction", lambda _: 2),
+        (Shot, "scenery.fields[0].kind", lambda _: "magnet"),
         (Shot, "controller", lambda _: "magic"),
         (Shot, "pushes[0].body", lambda _: "wing"),
         (Shot, "pins[0].to_prop", lambda _: 1),

@@ -72,7 +72,7 @@ def test_the_scan_sees_nested_and_relative_imports():
     ("files", "extra"), [(CORE, {"pybullet", *DECODER, *LEARNING}), (ADDON, BLENDER | DASK)]
 )
 def test_each_layer_imports_only_what_it_may(files, extra):
-    allowed = {"here", "numpy", *sys.stdlib_module_names, *extra}
+    allowed = {"here", "msgspec", "numpy", *sys.stdlib_module_names, *extra}
     strays = {path.name: packages_of(path) - allowed for path in files}
     assert files
     assert {name: found for name, found in strays.items() if found} == {}

@@ -3,6 +3,7 @@
 `python3 build.py matrix` installs the zip into each Blender, and CI runs it beside these tests.
 """
 
+import hashlib
 import io
 import json
 import os
@@ -112,22 +113,22 @@ def archive(tmp_path_factory):
     return build_extension(tmp_path_factory.mktemp("dist"))
 
 
-def test_one_small_zip_has_pybullet_and_the_kernel_for_every_platform(archive):
+def test_one_small_zip_has_both_libraries_and_the_kernel_for_every_platform(archive):
     assert archive.stat().st_size <= 30_000_000
-    files, found = files_in(archive), {}
+    files, found = files_in(archive), {"pybullet": {}, "msgspec": {}}
     for name, wheel in under("wheels/", files).items():
         inside = files_in(wheel)
-        (library,) = (data for file, data in inside.items() if "/" not in file)
+        (library,) = (data for file, data in inside.items() if file.endswith((".so", ".pyd")))
         platform = platform_of(library)
         assert wheels.Wheel(name, "").platforms == [platform]
-        assert any(file.endswith("LICENSE.txt") for file in inside)
-        found.setdefault(platform, set()).add(name.split("-")[2])
-    assert found == PYTHONS
+        assert any(file.endswith(("LICENSE.txt", "LICENSE")) for file in inside)
+        found[name.split("_")[0]].setdefault(platform, set()).add(name.split("-")[2])
+    assert found == {"pybullet": PYTHONS, "msgspec": PYTHONS}
     assert set(manifest_in(files)["platforms"]) == set(PYTHONS)
     kernels = under("physics_core/kernel/built/", files)
     assert sorted(map(platform_of, kernels.values())) == sorted(PYTHONS)
     assert all(platform_of(data) in name for name, data in kernels.items())
-    assert {"LICENSE", "licenses/pybullet.txt", "licenses/zig.txt"} <= set(files)
+    assert {"LICENSE", *(f"licenses/{name}.txt" for name in (*found, "zig"))} <= set(files)
 
 
 def test_no_two_wheels_of_a_platform_have_the_same_project(archive):
@@ -144,7 +145,7 @@ def test_the_zip_has_the_policies_and_the_training_code_but_none_of_the_extra(ar
     assert {"physics_core/control/learned/__init__.py", "physics_core/training/plan.py"} <= set(
         files
     )
-    assert all(name.startswith("pybullet") for name in under("wheels/", files))
+    assert all(name.startswith(("pybullet", "msgspec")) for name in under("wheels/", files))
     assert not {part for name in files for part in Path(name).parent.parts} & set(LIBRARIES)
 
 
@@ -160,7 +161,8 @@ def test_the_matrix_fails_a_zip_that_cannot_simulate(archive, tmp_path):
 
 def test_the_lock_has_the_hash_of_every_bundled_wheel_and_no_address():
     lock = LOCK.read_text(encoding="utf-8")
-    assert [name for name, sha256 in wheels.PINS.items() if sha256 not in lock] == []
+    pins = wheels.PINS | wheels.MSGSPEC_PINS
+    assert [name for name, sha256 in pins.items() if sha256 not in lock] == []
     assert "://" not in lock
 
 
@@ -235,8 +237,8 @@ def test_a_studios_wheel_replaces_only_the_pin_that_it_covers(tmp_path, monkeypa
     monkeypatch.setattr(slimming, "_CACHE", tmp_path / "slim")
     own = studio_wheel(tmp_path, "pybullet-3.2.9-cp311-cp311-win_amd64.whl")
     pinned, chosen = wheels.choose_wheels(), wheels.choose_wheels([own])
-    first, second = chosen.pop("windows-x64")
-    assert (first.own, second) == (own, pinned.pop("windows-x64")[1])
+    first, *rest = chosen.pop("windows-x64")
+    assert (first.own, rest) == (own, pinned.pop("windows-x64")[1:])
     assert chosen == pinned
     slim = files_in(slimming.module_wheel(first, "windows-x64"))
     assert slim["pybullet.pyd"] == files_in(own)["pybullet.pyd"]
@@ -270,8 +272,11 @@ def test_each_platforms_zip_has_its_own_kernel_and_its_wheels_unmodified(tmp_pat
         assert platform_of(kernel) == platform
         assert platform.replace("-", "_") in path.name
         carried = under("wheels/", files)
-        assert len(carried) == 2
-        assert carried == {name: (tmp_path / name).read_bytes() for name in carried}
+        studios = {name for name in carried if name.startswith("pybullet")}
+        assert (len(studios), len(carried)) == (2, 4)
+        assert all(carried[name] == (tmp_path / name).read_bytes() for name in studios)
+        for name in carried.keys() - studios:
+            assert hashlib.sha256(carried[name]).hexdigest() == wheels.MSGSPEC_PINS[name]
         platforms.append(platform)
     assert sorted(platforms) == sorted(PYTHONS)
 
@@ -292,7 +297,7 @@ def build_wheel(python, checkout):
 def test_pip_gives_a_command_that_works_outside_the_checkout(checkout, walk_file, tmp_path):
     wheel, _ = build_wheel(sys.executable, checkout)
     shutil.rmtree(checkout)
-    python = bare_python(tmp_path / "python", "bpy", "numpy*", "pybullet.*")
+    python = bare_python(tmp_path / "python", "bpy", "msgspec", "numpy*", "pybullet.*")
     pip = [sys.executable, "-m", "pip", "--python", python]
     run([*pip, "install", "--no-deps", "--no-index", wheel], tmp_path)
 
