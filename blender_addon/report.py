@@ -55,7 +55,7 @@ class Inferred:
 
 
 @dataclass(frozen=True)
-class Keys:
+class KeyReduction:
     """What key reduction did. A key is counted once for each curve."""
 
     before: Count
@@ -71,7 +71,7 @@ class BakedProp:
     source_action: str | None
     baked_action: str
     mass_kg: Positive
-    keys: Keys | None = None
+    keys: KeyReduction | None = None
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Report:
     in_place: bool = True
     """False if an in-place cycle was baked with its travel."""
     output: Annotated[str, one_of(*OUTPUTS)] = "action"
-    keys: Keys | None = None
+    keys: KeyReduction | None = None
     """None unless the keys were reduced."""
     walk: Walked | None = None
     """None unless the controller was SIMBICON. Then `pose_error_mm` is 0 and means nothing."""

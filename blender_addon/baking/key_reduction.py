@@ -15,7 +15,7 @@ from ..animation.fcurve_fitting import KeyFit
 from ..animation.fcurves import curves_of, slot_for, write_handled_curves
 from ..animation.playback import alone
 from ..animation.pose_sampling import sample, staged
-from ..report import Keys
+from ..report import KeyReduction
 
 _FIRST_SHARE = 0.6
 """Of the tolerance, for each channel alone. Errors along a limb seldom add up in full."""
@@ -35,7 +35,7 @@ class _Channel:
 
 def reduce_keys(
     owner: Any, take: Any, frames: Array, metres_per_unit: float, tolerance_mm: float
-) -> Keys:
+) -> KeyReduction:
     """Removes keys, moving no joint, bone tip or prop's corner by more than the tolerance."""
     before, tolerance_m = count_keys(owner, take), tolerance_mm / 1000
     wanted_m = _points(owner, take, frames) * metres_per_unit
@@ -64,7 +64,7 @@ def reduce_keys(
         _tighten(allowed_m, channels, errors_m / tolerance_m)
         if done >= _PATIENT_PASSES:
             allowed_m /= 2
-    return Keys(before, count_keys(owner, take), tolerance_mm, float(errors_m.max()) * 1000)
+    return KeyReduction(before, count_keys(owner, take), tolerance_mm, float(errors_m.max()) * 1000)
 
 
 def count_keys(owner: Any, action: Any) -> int:

@@ -25,7 +25,7 @@ from ..baking.prop_action import bake_prop
 from ..baking.retarget import Posing, solve_pose
 from ..baking.retiming import retime
 from ..baking.rotation_continuity import align_to_source
-from ..report import BakedProp, Keys, Report, Seconds
+from ..report import BakedProp, KeyReduction, Report, Seconds
 from ..scene.solids import listed
 from ..takes import library, overlay_data
 from ..takes.library import Share
@@ -170,7 +170,7 @@ def _exactness(shot: Shot, take: Take) -> Array:
     return signals.smooth(signals.running_max(touching, round(2 * ease)), ease, keep_slope=False)
 
 
-def _shape(owner: Any, action: Any, job: Job) -> Keys | None:
+def _shape(owner: Any, action: Any, job: Job) -> KeyReduction | None:
     """Makes a dense take into the output that was asked for."""
     frames = job.source.poses.frames
     if job.output == "layer":
@@ -184,7 +184,7 @@ def _shape(owner: Any, action: Any, job: Job) -> Keys | None:
 
 def _bake_props(
     props: list[Any], job: Job, take: Take, undo: ExitStack
-) -> list[tuple[Any, Any, Keys | None]]:
+) -> list[tuple[Any, Any, KeyReduction | None]]:
     source, actions, keys = job.source, {}, {}
     pairs = zip(props, take.props, strict=True)
     for prop, motion in sorted(pairs, key=lambda pair: _depth(pair[0])):

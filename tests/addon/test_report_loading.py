@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from places import DATA
-from poise.blender_addon.report import Aid, BakedProp, Keys, report_file
+from poise.blender_addon.report import Aid, BakedProp, KeyReduction, report_file
 from poise.blender_addon.report_loading import load_report
 from poise.physics_core.errors import InputError
 
@@ -16,7 +16,9 @@ RELEASED = DATA / "format1.report.json"
 
 def random_report(rng):
     def one():
-        keys = rng.choice([None, Keys(rng.randrange(9999), 9, 1 + rng.random(), rng.random())])
+        keys = rng.choice(
+            [None, KeyReduction(rng.randrange(9999), 9, 1 + rng.random(), rng.random())]
+        )
         return replace(
             released,
             armature="".join(rng.choices('Rig "é\\骨', k=5)),
