@@ -197,7 +197,7 @@ def _edit(body: str, entry: dict[str, Any]) -> BodyEdit:
         body,
         shift=as_vector(entry.get("shift", (0, 0, 0))),
         limits_rad=(x, y, z),
-        **{name: entry[name] for name in (*_FACTORS, "strength") if name in entry},
+        **{name: float(entry[name]) for name in (*_FACTORS, "strength") if name in entry},
     )
 
 

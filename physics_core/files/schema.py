@@ -153,10 +153,16 @@ class Converter:
         value = self.unpacked(value, kind, key)
         if isinstance(value, int | float) and not abs(value) < 1e300:
             raise mismatch(value, key, _wanted(annotation))
-        result = _converted(self._with_parts(value, kind, key), annotation, key)
+        result = self._with_parts(value, kind, key)
+        _validate(result, annotation, key)
         for name in value if (known := fields_of(kind)) else ():
             if name not in known:
                 raise BadKeyError(inside(key, name), f"is unknown{hint(name, known)}")
+        # msgspec's own result has 1.0 for 1, and a record must come back just as it was saved.
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+            result = kind(**result)
+        elif get_origin(kind) is tuple:
+            result = tuple(result)
         for rule in filter(callable, rules):
             result = rule(result, key)
         return result
@@ -212,9 +218,9 @@ def fields_of(kind: Any) -> dict[str, Any]:
     return {field.name: found[field.name] for field in dataclasses.fields(kind) if field.init}
 
 
-def _converted(value: Any, annotation: Any, key: str) -> Any:
+def _validate(value: Any, annotation: Any, key: str) -> None:
     try:
-        return msgspec.convert(value, annotation)
+        msgspec.convert(value, annotation)
     except msgspec.ValidationError as error:
         if isinstance(fault := error.__cause__, InputError):  # From a `__post_init__`.
             at = inside(key, fault.key) if fault.key else key

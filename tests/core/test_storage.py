@@ -39,6 +39,12 @@ def test_a_saved_shot_gives_the_same_take_and_a_saved_take_is_unchanged(shot, tm
     assert loaded_take.planted.dtype == take.planted.dtype
 
 
+def test_a_whole_number_stays_whole(shot, tmp_path):
+    pushes = (Push(0, "chest", (1, 0.0, 0), 1),)
+    storage.save(dataclasses.replace(shot, pushes=pushes), tmp_path / "shot.npz")
+    assert repr(storage.load(Shot, tmp_path / "shot.npz").pushes) == repr(pushes)
+
+
 @pytest.mark.parametrize("fault", ["missing", "empty", "truncated", "newer", "pickled", "no take"])
 def test_an_unreadable_file_is_bad_input(shot, tmp_path, monkeypatch, fault):
     path = tmp_path / "shot.npz"
