@@ -66,7 +66,7 @@ def record_stride() -> dict[str, Any]:
 
 
 def _poses(rig: Any, frames: Array) -> tuple[Array, dict[str, Array]]:
-    """As `motions.Motion` has them."""
+    """As `motions.Performance` has them."""
     hips_m, turns = [], {bone.name: [] for bone in rig.pose.bones}  # type: ignore[var-annotated]
     for frame in frames:
         bpy.context.scene.frame_set(int(frame), subframe=frame % 1)
