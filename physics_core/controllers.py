@@ -9,7 +9,7 @@ from .errors import require_known
 
 @dataclass(frozen=True, kw_only=True)
 class ControllerKind:
-    """What a controller can do. `rollout.factories` builds the controller itself."""
+    """What a controller can do. `staging.factories` builds the controller itself."""
 
     label: str
     description: str

@@ -7,7 +7,6 @@ import numpy as np
 from ..dynamics.rigid_body import Model
 from ..maths import signals
 from ..maths.plane import flat
-from ..maths.rotations import Array
 from ..shot import TICK_HZ, TICK_S
 from .trajectory import Reference
 
@@ -15,20 +14,20 @@ NEVER = 10**9
 
 
 class Footfalls:
-    """Plain lists, since they are read one number at a time. Feet are indexed first."""
+    """The clip's step sequence, by foot and then tick, in lists since it is read item by item."""
 
-    def __init__(self, model: Model, reference: Reference, rates: Array) -> None:
+    def __init__(self, model: Model, reference: Reference, rates: list[float]) -> None:
         com, loading = reference.com, reference.loading
         self.last = reference.ticks - 1
         self.end = reference.last_tick
         """The tick on which the take ends."""
         self.size = model.size
-        self.rate: list[float] = rates.tolist()
+        self.rate = rates
         self.fall_rate: list[float] = loading.fall_rate_s2.tolist()
         self.growth: list[float] = (np.cumsum(loading.fall_rate_s2 / rates) / TICK_HZ).tolist()
         """The log of the factor by which a capture-point error grows from the first tick."""
         self.com: list[complex] = flat(com[:, 0]).tolist()
-        self.capture: list[complex] = flat(com[:, 0] + com[:, 1] / rates[:, None]).tolist()
+        self.capture: list[complex] = flat(com[:, 0] + (com[:, 1].T / rates).T).tolist()
         self.pressure: list[complex] = flat(loading.pressure_m).tolist()
         self.on_feet: list[bool] = (~reference.resting.any(axis=1)).tolist()
 

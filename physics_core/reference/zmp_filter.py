@@ -140,7 +140,7 @@ def horizontal_shift_m(com_m: Array, loading: Loading, leeway: Leeway) -> Array:
     return _nearest_curve(change, firmness, fall_rate, leeway.so_far_m[:, :2], leeway.furthest_m)
 
 
-def divergence_rates(fall_rate_s2: Array, last_fall_rate_s2: float) -> Array:
+def divergence_rates(fall_rate_s2: Array, last_fall_rate_s2: float) -> list[float]:
     """Per tick, the rate w [1/s] for which `x + x'/w` is the capture point.
 
     It solves w' = w² - fall_rate backwards, so it knows about flights and landings to come.
@@ -149,7 +149,7 @@ def divergence_rates(fall_rate_s2: Array, last_fall_rate_s2: float) -> Array:
     for fall_rate in fall_rate_s2[::-1].tolist():
         rate = max(rate - (rate * rate - fall_rate) / TICK_HZ, 1.0)
         rates.append(rate)
-    return np.array(rates[::-1])
+    return rates[::-1]
 
 
 def _acceleration(com_m: Array) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from itertools import islice
 
@@ -23,13 +23,12 @@ from ..engine.props import keyed_rows
 from ..engine.survey import Survey
 from ..errors import require
 from ..maths.rotations import UP, Array, length
-from ..reference.trajectory import Reference
-from ..scene.sensors import Probe, Senses, level_floor, pack_touches
+from ..scene.sensors import Senses, level_floor, pack_touches
 from ..shot import PHYSICS_HZ, TICK_HZ, TICK_S
+from ..staging.factories import FACTORIES
 from ..staging.initial_state import Placement, first_carriage, first_state, placed
 from ..staging.stage import NO_ASSIST, Actor, Moment, Stage
 from ..staging.treadmill import belt_pace
-from .factories import FACTORIES
 from .substepping import LiveStage, Pushes
 from .transitions import next_controller
 
@@ -39,17 +38,13 @@ _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 
 
 def first_moment(stage: Stage) -> Moment:
-    for part in stage.parts:
-        if part.lead_in and part.settled is None:
-            part.settled = _settled(part, part.lead_in)
-    if stage.setting.is_level:
-        actors = [_first_actor(stage, part, None) for part in stage.parts]
-    else:
-        with closing(Survey(stage.setting)) as survey:
-            actors = [
-                _first_actor(stage, part, partial(survey.probe, belt_m_s=part.belt_m_s))
-                for part in stage.parts
-            ]
+    return _moment_in(stage, [part.prepared(_settled) for part in stage.parts])
+
+
+def _moment_in(stage: Stage, states: list[State]) -> Moment:
+    """The first, for characters that would start in these states on a level floor."""
+    with nullcontext() if stage.setting.is_level else closing(Survey(stage.setting)) as survey:
+        actors = [_first_actor(stage, who, state, survey) for who, state in enumerate(states)]
     return Moment(0, tuple(actors), keyed_rows(stage.setting.solids, 0), (None,) * len(stage.ties))
 
 
@@ -90,7 +85,7 @@ def stacked(actors: list[Actor]) -> State:
 
 
 def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor, ...]:
-    belts_m_s = [actor.controller.part.lead.belt_m_s for actor in actors]
+    belts_m_s = [treadmill.belt_m_s for treadmill in live.stage.treadmills]
     if any(map(np.count_nonzero, belts_m_s)):
         paces = (belt_pace(tick * TICK_S, actor.fell_at_s) for actor in actors)
         live.run_belts([pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)])
@@ -127,16 +122,17 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
     return tuple(after)
 
 
-def _first_actor(stage: Stage, part: Part, ground: Probe | None) -> Actor:
+def _first_actor(stage: Stage, who: int, state: State, survey: Survey | None) -> Actor:
+    part, belt_m_s = stage.parts[who], stage.treadmills[who].belt_m_s
     shot, floor_m = part.shot, part.reference.first_ground_m - stage.setting.origin_m[2]
-    start = Placement(first_state(part), Terrain())
     if shot.is_carried:
-        state = Carriage(origin_m=floor_m * UP, velocity_m_s=part.belt_m_s).to_world(start.state)
-        return Actor(state, Carried(part, floor_m * UP))
-    if ground is not None or abs(floor_m) > 1e-9 or shot.is_steered:
-        ground = ground or level_floor
-        start = placed(part, first_carriage(part, floor_m, ground), ground)
-    controller = FACTORIES[shot.controller](part, start)
+        state = Carriage(origin_m=floor_m * UP, velocity_m_s=belt_m_s).to_world(state)
+        return Actor(state, Carried(part, floor_m * UP, belt_m_s))
+    start = Placement(state, Terrain())
+    if survey or abs(floor_m) > 1e-9 or shot.is_steered:
+        ground = partial(survey.probe, belt_m_s=belt_m_s) if survey else level_floor
+        start = placed(part, state, first_carriage(part, floor_m, belt_m_s, ground), ground)
+    controller = FACTORIES[shot.controller].controller(part, start)
     return Actor(start.state, controller, ignored=part.reference.overlaps[0])
 
 
@@ -166,35 +162,35 @@ def _limited(controller: Controller) -> Controller:
     part, direction = controller.part, controller.direction
     if direction.limited or not controller.is_disturbed or part.shot.assist == 0:
         return controller
-    if part.needed is None:
-        part.needed = _rehearse(part)
-    return controller.directed(direction._replace(ceilings=part.needed, limited=True))
+    return controller.directed(direction._replace(ceilings=part.prepared(_needed), limited=True))
 
 
-def _rehearse(part: Part) -> Array:
-    used = [actor.assist for actor in _alone(Stage.bare(part))]
+def _needed(part: Part) -> Array:
+    """The assist's ceilings for after a disturbance: what a rehearsal of the clip alone uses."""
+    used = [actor.assist for actor in _alone(Stage.bare(part), part.prepared(_settled))]
     return needed_ceilings(used, part.reference.ticks)
 
 
-def _settled(part: Part, lead_in: Reference) -> State | None:
-    """On the clip's path and at its pace. None if the lead-in ends too far from the clip."""
-    last, model = _alone(Stage.bare(part, lead_in))[-1], part.model
-    state, wanted = last.state, first_state(part)
+def _settled(part: Part) -> State:
+    """The state to start in: where a cycle's lead-in ends, if that is near the clip's own."""
+    model, wanted = part.model, first_state(part)
+    if part.lead_in is None:
+        return wanted
+    stage = Stage.bare(part, part.lead_in)
+    last = _alone(stage, first_state(stage.parts[0]))[-1]
+    state = last.state
     apart_m = model.offsets(state.rotations)[0] - model.offsets(wanted.rotations)[0]
     astray_m = max(length(apart_m).mean(), length(state.com_m - wanted.com_m) / 2)
     if last.fallen or astray_m > _SETTLED_M * model.size:
-        return None
+        return wanted
     return state._replace(
         com_m=np.where(UP, state.com_m, wanted.com_m),
         com_m_s=np.where(UP, state.com_m_s, wanted.com_m_s),
     )
 
 
-def _alone(stage: Stage) -> list[Actor]:
-    start = first_moment(stage)
-    moments = roll_out(stage, start, stage.reference.last_tick, ((),), _still_up)
+def _alone(stage: Stage, state: State) -> list[Actor]:
+    """The only character on every tick, until it falls."""
+    start, last_tick = _moment_in(stage, [state]), stage.reference.last_tick
+    moments = roll_out(stage, start, last_tick, ((),), lambda now: not now.actors[0].fallen)
     return [moment.actors[0] for moment in (start, *moments)]
-
-
-def _still_up(moment: Moment) -> bool:
-    return not moment.actors[0].fallen

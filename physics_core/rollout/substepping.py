@@ -44,7 +44,7 @@ _BODY_M = 0.3
 
 class LiveStage:
     def __init__(self, stage: Stage, start: Moment, time_s: float, pushes: Pushes) -> None:
-        self._stage, self._pushes, setting = stage, pushes, stage.setting
+        self.stage, self._pushes, setting = stage, pushes, stage.setting
         self._engine = engine = Engine(stage.shot.gravity_m_s2)
         self._scenery = LivePatches(engine, setting, time_s, len(stage.parts))
         self._belts_m_s: Sequence[Array | None] = [None] * len(stage.parts)
@@ -93,7 +93,7 @@ class LiveStage:
             self._survey.close()
 
     def senses(self, who: int, time_s: float) -> Senses:
-        stage, mass_kg = self._stage, self.puppets[who].model.mass_kg
+        stage, mass_kg = self.stage, self.puppets[who].model.mass_kg
         x, y, _ = stage.shot.gravity_m_s2
         steady_n = np.array([mass_kg * x, mass_kg * y, 0.0])
         if stage.setting.blowers:
@@ -121,9 +121,9 @@ class LiveStage:
         """How deep the character is in each collider, prop and other character, by name."""
         self._cover()
         self._engine.performCollisionDetection()
-        props = zip(self.props.ids, self._stage.setting.solids, strict=True)
+        props = zip(self.props.ids, self.stage.setting.solids, strict=True)
         names = {body: solid.prop.name for body, solid in props}
-        for puppet, shot in zip(self.puppets, self._stage.shot.characters, strict=True):
+        for puppet, shot in zip(self.puppets, self.stage.shot.characters, strict=True):
             names |= dict.fromkeys(puppet.ids, shot.name)
         depths_m: dict[str, float] = {}
         for contact in self._engine.contacts(self.puppets[who].ids):
@@ -211,7 +211,7 @@ class LiveStage:
 
     def _watch_overlaps(self, time_s: float) -> None:
         """One may come with the start of a run, or with the release of a prop."""
-        released = any(0 < each.release_s - time_s <= TICK_S for each in self._stage.setting.solids)
+        released = any(0 < each.release_s - time_s <= TICK_S for each in self.stage.setting.solids)
         if released or self._may_start_inside:
             self._overlaps.look(untangle=not self.pins.holding)
         else:
@@ -220,7 +220,7 @@ class LiveStage:
 
     def _cover(self) -> list[bool]:
         """Loads the scenery within reach. Returns whether each prop has any."""
-        if not self._stage.setting.fixtures:
+        if not self.stage.setting.fixtures:
             return [False] * len(self.props.ids)
         scenery = self._scenery
         for puppet, patches in zip(self.puppets, scenery.of_characters, strict=True):
@@ -234,7 +234,7 @@ class LiveStage:
         ]
 
     def _prop_reaches_m(self, within_s: float) -> Array:
-        radii_m = np.array([solid.radius_m for solid in self._stage.setting.solids])
+        radii_m = np.array([solid.radius_m for solid in self.stage.setting.solids])
         return radii_m + within_s * rot.length(self.props.rows[:, 7:10])
 
     def _is_crowded(self, within_s: float) -> bool:
@@ -249,18 +249,18 @@ class LiveStage:
         return False
 
     def _splits(self, flailing: list[bool], near_scenery: list[bool]) -> int:
-        if not (self.props.ids or self._stage.setting.fixtures):
+        if not (self.props.ids or self.stage.setting.fixtures):
             return 1
         speeds = [0.0]
         for puppet, state, wild in zip(self.puppets, self.states, flailing, strict=True):
-            if wild and self._stage.setting.fixtures:
+            if wild and self.stage.setting.fixtures:
                 whirling = 0.1 * puppet.model.size * rot.length(state.spins_rad_s)
                 speeds.append((rot.length(puppet.centres[:, 1]) + whirling).max())
         splits = min(max(math.ceil(max(speeds) / PHYSICS_HZ / _LONGEST_MOVE_M), 1), _MOST_SPLITS)
         return max([splits, *map(self._prop_splits, range(len(near_scenery)), near_scenery)])
 
     def _prop_splits(self, index: int, near_scenery: bool) -> int:
-        rows, solid = self.props.rows, self._stage.setting.solids[index]
+        rows, solid = self.props.rows, self.stage.setting.solids[index]
         speed_m_s = rot.length(rows[index, 7:10])
         splits = math.ceil(speed_m_s / PHYSICS_HZ / min(_LONGEST_MOVE_M, 0.7 * solid.radius_m))
         if solid.hull_m is not None and speed_m_s > _SLIDING_M_S:
@@ -303,20 +303,20 @@ class LiveStage:
             puppet.push(0, command.assist[0], model.centre_m(state, 0), command.assist[1])
         if command.pelvis is not None:
             self.harnesses[who].carry(command.pelvis, step_s)
-        if self._stage.setting.blowers:
+        if self.stage.setting.blowers:
             for body, force_n in enumerate(self._blown_n(who, time_s)):
                 puppet.push(body, force_n, puppet.centres[body, 0])
 
     def _load_props(self, time_s: float) -> None:
-        setting, rows = self._stage.setting, self.props.rows
+        setting, rows = self.stage.setting, self.props.rows
         self.props.follow_keys(time_s)
         if setting.blowers and setting.solids:
             areas = np.array([solid.area_m2 for solid in setting.solids])
-            self.props.push(self._stage.fields.forces_n(time_s, rows[:, :3], rows[:, 7:10], areas))
+            self.props.push(self.stage.fields.forces_n(time_s, rows[:, :3], rows[:, 7:10], areas))
 
     def _blown_n(self, who: int, time_s: float) -> Array:
         centres = self.puppets[who].centres
-        return self._stage.fields.forces_n(time_s, centres[:, 0], centres[:, 1], self._areas[who])
+        return self.stage.fields.forces_n(time_s, centres[:, 0], centres[:, 1], self._areas[who])
 
     def _feel(self, step_s: float) -> float:
         """Notes the touches. Returns the deepest, as a share of how deep one may be."""

@@ -24,8 +24,8 @@ from ..maths.plane import flat
 from ..maths.rotations import UP
 from ..scene.sensors import Senses
 from ..shot import ticks_in
+from ..staging.factories import tracker_for
 from ..staging.initial_state import terrain_under
-from .factories import tracker_for
 
 
 def next_controller(

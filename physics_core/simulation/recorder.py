@@ -10,8 +10,6 @@ import numpy as np
 
 from ..control.common.base import Phase
 from ..control.common.part import Part
-from ..control.learned import clip_match
-from ..control.simbicon.setup import WalkerPart
 from ..diagnosis.pose_error import pose_error_m
 from ..maths import rotations as rot
 from ..maths.rotations import Array
@@ -41,8 +39,8 @@ def take_of(stage: Stage, branches: list[Branch], cpu_s: float) -> Take:
 def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Take:
     shot, reference, who = stage.shot.characters[part.character], part.reference, part.character
     actors = [moment.actors[who] for moment in branches[-1].moments]
-    fell_at_s = actors[-1].fell_at_s
-    unrun_m_s = (reference.travel_m_s + part.belt_m_s) * part.in_place
+    fell_at_s, (in_place, belt_m_s) = actors[-1].fell_at_s, stage.treadmills[who]
+    unrun_m_s = (reference.travel_m_s + belt_m_s) * in_place
     travel_m = belt_run_s(shot.clip.times_s, fell_at_s)[:, None] * unrun_m_s
     offsets_m = stage.setting.origin_m - travel_m
 
@@ -74,7 +72,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         planted=planted[ticks],
         travel_m_s=as_vector(reference.travel_m_s),
         cpu_s=cpu_s,
-        in_place=part.in_place,
+        in_place=in_place,
         source_times_s=None if walks else _source_times_s(actors, shot.clip, reference),
         falls_s=falls_s,
         get_ups_s=_beginnings_s(actors, Phase.GATHERING),
@@ -82,10 +80,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         toes_rad=toes_rad,
         hazards=tuple(hazards(stage, part, actors, falls_s)),
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
-        notices=(
-            *(part.walking.notices if isinstance(part, WalkerPart) else clip_match.notices(shot)),
-            *overlap_notices(stage, branches[0].moments[0], who),
-        ),
+        notices=(*part.notices, *overlap_notices(stage, branches[0].moments[0], who)),
     )
 
 

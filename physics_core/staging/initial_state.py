@@ -34,8 +34,6 @@ class Placement(NamedTuple):
 
 def first_state(part: Part, tick: int = 0) -> State:
     """On a level floor at height 0. Placed by its pose, which the plan may be a little off."""
-    if part.settled is not None and tick == 0:
-        return part.settled
     model, state, balls_m = part.model, part.reference.at(tick).state, part.reference.balls_m[tick]
     about_com = model.ball_centres_m(state.rotations, model.offsets(state.rotations)[0])
     sunk_m = max(float((model.ball_radii_m - balls_m[:, 2]).max()), 0.0)
@@ -47,21 +45,21 @@ def first_state(part: Part, tick: int = 0) -> State:
     return state._replace(com_m=balls_m[0] - about_com[0] + sunk_m * UP, toes=toes)
 
 
-def first_carriage(part: Part, floor_m: float, ground: Probe) -> Carriage:
+def first_carriage(part: Part, floor_m: float, belt_m_s: Array, ground: Probe) -> Carriage:
     """On the clip's own floor; or on the ground under the start of a curve that it follows."""
     course = part.prepared(course_of)
     if not (course and course.points_m):
-        return Carriage(origin_m=floor_m * UP, velocity_m_s=part.belt_m_s)
+        return Carriage(origin_m=floor_m * UP, velocity_m_s=belt_m_s)
     over_m = course.first_m + (floor_m - part.reference.first_ground_m) * UP
     found_m = ground(over_m[None] + HIGHEST_STEP_M * part.model.size * UP, _DEEPEST_M).heights_m[0]
     return course.start.raised(float(found_m) if np.isfinite(found_m) else floor_m, 0.0)
 
 
-def placed(part: Part, carriage: Carriage, ground: Probe, tick: int = 0) -> Placement:
-    """For a clip whose own floor is in this frame."""
-    model, state = part.model, first_state(part, tick)
+def placed(part: Part, state: State, carriage: Carriage, ground: Probe, tick: int = 0) -> Placement:
+    """A state of the clip, set on the ground. The clip's own floor is in `carriage`'s frame."""
+    model = part.model
     if not model.feet:
-        return _placed_whole(part, carriage.to_world(state), carriage, ground)
+        return _placed_whole(part, state, carriage, ground)
     probe, lowest_m = carriage.probing(ground), -_LOWERED_M * model.size
     footprints = part.prepared(BipedSetup).underfoot.prints
     prints = [footprints.look(probe, side, tick, 0j, 0.0, False) for side in range(2)]
@@ -93,16 +91,16 @@ def terrain_under(part: Part, state: State, carriage: Carriage, ground: Probe | 
     return Terrain(carriage._replace(velocity_m_s=under.velocities_m_s[on].mean(axis=0)))
 
 
-def _placed_whole(part: Part, state: State, carriage: Carriage, ground: Probe) -> Placement:
+def _placed_whole(part: Part, local: State, carriage: Carriage, ground: Probe) -> Placement:
     """In the clip's own pose, raised or lowered until it touches."""
-    model = part.model
+    model, state = part.model, carriage.to_world(local)
     balls_m = model.ball_centres_m(state.rotations, model.origins_m(state.rotations, state.com_m))
     under = ground(balls_m + HIGHEST_STEP_M * model.size * UP, 3 * model.size)
     rise_m = float((under.heights_m + model.ball_radii_m - balls_m[:, 2]).max())
     if rise_m < -_LOWERED_M * model.size:
         return Placement(state, Terrain(carriage), aloft=True)
     carriage = carriage.raised(rise_m, 0.0)._replace(velocity_m_s=under.velocities_m_s[0])
-    return Placement(carriage.to_world(first_state(part)), Terrain(carriage))
+    return Placement(carriage.to_world(local), Terrain(carriage))
 
 
 def _unspun(part: Part, state: State) -> State:

@@ -8,25 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..capture.cycles import period_samples
 from ..control.common.base import Controller
 from ..control.common.part import Part
-from ..control.simbicon.setup import WalkerPart
-from ..control.terrain.clip_levelling import levelled
 from ..dynamics.rigid_body import Model, State
 from ..dynamics.self_collision import Pairs
 from ..engine.pins import Grips, Tie
 from ..engine.survey import Survey
 from ..errors import require
 from ..maths.rotations import UP, Array
-from ..reference.trajectory import Reference, has_earths_gravity, prepare_cycle, prepare_reference
+from ..reference.trajectory import Reference
 from ..scene.force_fields import Fields
 from ..scene.keyed_motion import on_ticks
 from ..scene.prepared import Setting
 from ..scene.sensors import Touch, unpack_touches
 from ..shot import Shot
 from .endless_floor import inferred_floor_m
-from .treadmill import lay_belts
+from .factories import FACTORIES
+from .treadmill import Treadmill, lay_belts
 
 NO_ASSIST = np.zeros((2, 3))
 _UNDERLAY_M = 0.003
@@ -72,9 +70,12 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True)
 class Stage:
+    """What every run of a shot shares."""
+
     shot: Shot
     parts: tuple[Part, ...]
-    """One for each character."""
+    treadmills: list[Treadmill]
+    """One of each for each character."""
     setting: Setting
     fields: Fields
     ties: list[Tie]
@@ -83,18 +84,14 @@ class Stage:
     def of(cls, shot: Shot) -> Stage:
         _require_targets(shot)
         scenery, rate_hz = shot.scenery, shot.clip.rate_hz
-        models = [Model(each.ragdoll, max(-shot.gravity_m_s2[2], 0.0)) for each in shot.characters]
         if scenery.colliders:
             setting = Setting(scenery, rate_hz, np.zeros(3))
             with closing(Survey(setting)) as survey:
-                shots = [
-                    levelled(*pair, survey) for pair in zip(shot.characters, models, strict=True)
-                ]
-                parts = _parts(shots, models, survey)
+                parts = _parts(shot, survey)
                 floor_m = inferred_floor_m(parts, survey) if shot.floor_m is None else shot.floor_m
             floor_m -= _UNDERLAY_M
         else:
-            parts = _parts(list(shot.characters), models, None)
+            parts = _parts(shot, None)
             floor_m = inferred_floor_m(parts, None) if shot.floor_m is None else shot.floor_m
             setting, floor_m = Setting(scenery, rate_hz, floor_m * UP), 0.0
         setting.floor_m = floor_m if scenery.floor else None
@@ -110,8 +107,8 @@ class Stage:
             for pin in each.pins
         ]
         met = scenery.colliders or scenery.props or scenery.fields or ties or shot.others
-        lay_belts(setting, parts, alone=not met)
-        return cls(shot, parts, setting, Fields(setting, shot.seed), ties)
+        treadmills = lay_belts(setting, parts, alone=not met)
+        return cls(shot, parts, treadmills, setting, Fields(setting, shot.seed), ties)
 
     @classmethod
     def bare(cls, part: Part, reference: Reference | None = None) -> Stage:
@@ -122,8 +119,7 @@ class Stage:
         setting = Setting(plain.scenery, shot.clip.rate_hz, reference.first_ground_m * UP)
         setting.floor_m = 0.0
         alone = Part(plain, part.model, reference)
-        alone.settled = part.settled if reference is part.reference else None
-        return cls(plain, (alone,), setting, Fields(setting, 0), [])
+        return cls(plain, (alone,), [Treadmill()], setting, Fields(setting, 0), [])
 
     @property
     def model(self) -> Model:
@@ -145,28 +141,14 @@ def _require_targets(shot: Shot) -> None:
         )
 
 
-def _parts(shots: list[Shot], models: list[Model], survey: Survey | None) -> tuple[Part, ...]:
+def _parts(shot: Shot, survey: Survey | None) -> tuple[Part, ...]:
     parts = []
-    for character, (shot, model) in enumerate(zip(shots, models, strict=True)):
+    for character, own in enumerate(shot.characters):
+        model = Model(own.ragdoll, max(-shot.gravity_m_s2[2], 0.0))
         require(
-            len(model.paws) > 1 or not shot.kind.tracks,
+            len(model.paws) > 1 or not own.kind.tracks,
             "The skeleton has no legs to balance on; use a rig with legs, choose its bones under "
             "Setup > Bone Map, or set Controller to Muscles Only or Limp (pd or passive).",
         )
-        if shot.kind.plays_clip:
-            parts.append(_acting_part(shot, model, character))
-        else:
-            parts.append(WalkerPart(shot, model, character, survey))
+        parts.append(FACTORIES[own.controller].part(own, model, character, survey))
     return tuple(parts)
-
-
-def _acting_part(shot: Shot, model: Model, character: int) -> Part:
-    if shot.kind.tracks and not shot.kind.takes_assist:
-        shot = replace(shot, assist=0.0)
-    settles = shot.kind.tracks and shot.kind.copies_clip and shot.keep_closed
-    settles = settles and not shot.is_carried and has_earths_gravity(model)
-    period = period_samples(shot.clip, model.size) if settles else None
-    if period is None:
-        return Part(shot, model, prepare_reference(shot, model), character)
-    lead_in, reference = prepare_cycle(shot, model, period)
-    return Part(shot, model, reference, character, lead_in=lead_in)

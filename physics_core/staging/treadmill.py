@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,15 @@ _PEDESTAL_M = 2.0
 _EVERY_TICKS = 4
 
 
+class Treadmill(NamedTuple):
+    """Whether a character keeps its spot, and how."""
+
+    in_place: bool = True
+    """False for an in-place cycle that is to travel."""
+    belt_m_s: Array = np.zeros(3)
+    """How its ground runs, if that is simulated."""
+
+
 def belt_pace(time_s: float, fell_at_s: float | None) -> float:
     """As a share of its full speed."""
     return 1.0 if fell_at_s is None else max(1 - (time_s - fell_at_s) / _STOPPING_S, 0.0)
@@ -39,22 +49,24 @@ def belt_run_s(times_s: Array, fell_at_s: float | None) -> Array:
     return times_s - late_s + stopping_s - stopping_s**2 / (2 * _STOPPING_S)
 
 
-def lay_belts(setting: Setting, parts: Sequence[Part], alone: bool) -> None:
+def lay_belts(setting: Setting, parts: Sequence[Part], alone: bool) -> list[Treadmill]:
     """Decides which in-place cycles keep their spot, and readies the setting to run under them."""
-    levels_m = []
-    for part in parts:
+    treadmills, levels_m = [Treadmill()] * len(parts), []
+    for who, part in enumerate(parts):
         travel_m_s, shot = part.reference.travel_m_s, part.shot
         if not travel_m_s.any():
             continue
         ahead_m = _ground_ahead_m(part, setting)
-        part.in_place = shot.in_place and not shot.is_steered and _is_level(ahead_m, part)
-        if part.in_place and not alone:
-            part.belt_m_s, setting.has_belts = -travel_m_s, True
+        if not shot.in_place or shot.is_steered or not _is_level(ahead_m, part):
+            treadmills[who] = Treadmill(in_place=False)
+        elif not alone:
+            treadmills[who], setting.has_belts = Treadmill(belt_m_s=-travel_m_s), True
             levels_m += ahead_m[:1].tolist()
     if levels_m:
         within_m = _LEVEL_M * parts[0].model.size
         split = (each for whole in setting.fixtures for each in _split(whole, levels_m, within_m))
         setting.fixtures = list(split)
+    return treadmills
 
 
 def _ground_ahead_m(part: Part, setting: Setting) -> Array:

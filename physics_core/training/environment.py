@@ -116,7 +116,7 @@ class ClipEnv(gymnasium.Env[Array, Array]):
         if random.random() < conditions.uneven:
             stage = on_hills(stage, random, conditions.hills_m)
             with closing(Survey(stage.setting)) as survey:
-                state, terrain, _ = placed(part, Carriage(), survey.probe, tick)
+                state, terrain, _ = placed(part, state, Carriage(), survey.probe, tick)
         self._performer = performer = Performer(part, terrain, 0.0)
         performer.memory.gait.clock = float(tick)
         if random.random() < conditions.steered:

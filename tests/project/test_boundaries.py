@@ -10,7 +10,7 @@ import pytest
 
 from places import ROOT
 from poise.physics_core.controllers import CONTROLLERS
-from poise.physics_core.rollout.factories import FACTORIES
+from poise.physics_core.staging.factories import FACTORIES
 
 BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "addon_utils", "gpu", "gpu_extras", "blf"}
 BLENDER |= {"io_scene_fbx"}

@@ -194,17 +194,17 @@ class PoseFollower(Muscular):
 class Carried(PoseFollower):
     """For legs left animated: the assist, with no ceiling, keeps the pelvis on its path."""
 
-    def __init__(self, part: Part, origin_m: Array) -> None:
+    def __init__(self, part: Part, origin_m: Array, belt_m_s: Array) -> None:
         super().__init__(part)
-        self._origin_m = origin_m
+        self._origin_m, self._belt_m_s = origin_m, belt_m_s
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         part, self.clock = self.part, time_s * TICK_HZ
         model, target = part.model, part.reference.at(self.clock)
         torques_nm = Dynamics(model, target.state).free_torques_nm(target.accelerations)
         command = self._follow(state, target, part.cue(time_s), torques_nm, part.inertias_kg_m2)
-        centre_m = self._origin_m + time_s * part.belt_m_s + model.centre_m(target.state, 0)
+        centre_m = self._origin_m + time_s * self._belt_m_s + model.centre_m(target.state, 0)
         turning = target.state._replace(rotations=rot.skew(target.spins_rad_s) @ target.rotations)
-        velocity_m_s = model.centre_m(turning._replace(com_m=target.com[1] + part.belt_m_s), 0)
+        velocity_m_s = model.centre_m(turning._replace(com_m=target.com[1] + self._belt_m_s), 0)
         pelvis = Pose(target.rotations[0], centre_m, velocity_m_s, target.spins_rad_s[0])
         return command._replace(pelvis=pelvis)

@@ -1,4 +1,4 @@
-"""One character playing one clip: all that stays the same in every run."""
+"""A character's part in a shot: its model, reference and keyed inputs, which no run changes."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...dynamics.muscles import JOINT_FRICTION_S, Muscles
-from ...dynamics.rigid_body import Model, State
-from ...maths.rotations import Array
+from ...dynamics.rigid_body import Model
 from ...reference.step_sequence import Footfalls
 from ...reference.trajectory import Reference, prepare_reference
 from ...reference.zmp_filter import divergence_rates
@@ -34,22 +33,17 @@ class Part:
         reference: Reference,
         character: int = 0,
         lead_in: Reference | None = None,
+        notices: tuple[str, ...] = (),
     ) -> None:
         self.shot, self.model, self.reference, self.character = shot, model, reference, character
         self.lead_in = lead_in
         """For a cycle: its last moments, repeated before its start."""
-        self.settled: State | None = None
-        """The state in which the lead-in leaves the body, once that has been simulated."""
-        self.in_place = True
-        """False for an in-place cycle that is to travel."""
-        self.belt_m_s = np.zeros(3)
-        """How its ground runs, if that is simulated to keep it on its spot."""
+        self.notices = notices
+        """What the user is to be told of how its controller takes the shot."""
         self.ticks = max(reference.ticks, reference.last_tick + 1)
         self._lead: Part | None = None
         self.get_up: int | None = None
         """Which of the character's get-ups this is."""
-        self.needed: Array | None = None
-        """The assist's ceilings for after a disturbance, once the clip has been rehearsed."""
         self.muscles = Muscles(model)
         self.inertias_kg_m2 = model.moved_inertias_kg_m2(reference.rotations[0])
         loose = np.array([body.strength == 0 for body in shot.ragdoll.bodies[1:]])
@@ -57,8 +51,7 @@ class Part:
         """Of a limp joint. One that never has a muscle, as in a ponytail, swings more freely."""
         self.limits = LimitTasks(model)
         height_m = max(reference.com[-1, 0, 2], 0.3 * model.size)
-        rates = divergence_rates(reference.loading.fall_rate_s2, model.gravity_m_s2 / height_m)
-        self.rates: list[float] = rates.tolist()
+        self.rates = divergence_rates(reference.loading.fall_rate_s2, model.gravity_m_s2 / height_m)
         """Of the capture point's divergence [1/s], per tick."""
         self.sway = sway_of(shot, self.ticks, character)
         self.weaving_m = weaving_of(shot, reference.ticks, character)
@@ -66,7 +59,7 @@ class Part:
         self._prepared: dict[object, Any] = {}
 
     def prepared(self, build: Callable[[Part], Setup]) -> Setup:
-        """A controller's own data for this part, built on first use and then kept."""
+        """Data that follows from this part alone, built on first use and then kept."""
         if build not in self._prepared:
             self._prepared[build] = build(self)
         return self._prepared[build]
@@ -74,7 +67,7 @@ class Part:
     @cached_property
     def footfalls(self) -> Footfalls:
         """Of a humanoid, as is `posture`."""
-        return Footfalls(self.model, self.reference, np.array(self.rates))
+        return Footfalls(self.model, self.reference, self.rates)
 
     @cached_property
     def posture(self) -> Posture:

@@ -36,7 +36,7 @@ class WalkerPart(Part):
         self.walking = Walking(shot, model, ground)
         stand = prepare_reference(Shot(shot.ragdoll, self.walking.stand, controller="pd"), model)
         reference = replace(stand, last_tick=ticks_for(shot.clip) - 1)
-        super().__init__(shot, model, reference, character)
+        super().__init__(shot, model, reference, character, notices=self.walking.notices)
 
 
 class Walking:
