@@ -11,7 +11,7 @@ import pytest
 from benchmarks import walking as trials
 from poise.physics_core import storage
 from poise.physics_core.control.simbicon.dimensions import Physique
-from poise.physics_core.control.simbicon.foot_placement import Swaying
+from poise.physics_core.control.simbicon.foot_placement import PendulumState
 from poise.physics_core.control.simbicon.gait_cycle import Cycle
 from poise.physics_core.control.simbicon.published_law import PaperServos
 from poise.physics_core.directing import Keys, Span
@@ -110,7 +110,7 @@ def test_the_stance_hip_takes_the_remainder(side):
 def test_the_pendulum_keeps_its_orbital_energy():
     random = np.random.default_rng(1)
     for d_m, v_m_s, seconds, rate in random.uniform((-1, -2, 0, 2), (1, 2, 0.6, 5), (20, 4)):
-        later = Swaying(d_m, v_m_s).after(seconds, rate)
+        later = PendulumState(d_m, v_m_s).after(seconds, rate)
         assert later.v_m_s**2 - (rate * later.d_m) ** 2 == pytest.approx(
             v_m_s**2 - (rate * d_m) ** 2
         )

@@ -9,6 +9,8 @@ from .part import Part
 
 LEAST_TO_STAND, ENOUGH_TO_STAND = 0.15, 0.3
 """Of the legs' strength."""
+LEAST_TO_STEP = 0.5
+"""The keyed balance above which it takes recovery steps."""
 LIFTED_S = 0.1
 """This long with no weight on its feet is more than a stumble."""
 FALLEN_TILT_RAD = 1.1

@@ -22,7 +22,7 @@ from ..tracker.biped import BipedTracker, Intent, Situation
 from ..tracker.terrain_adaptation import Terrain
 from . import servos
 from .network import evaluate
-from .observation import Goal, observe
+from .observation import PathError, observe
 from .servos import Bend
 from .steering import course_of
 
@@ -74,8 +74,8 @@ class Performer(BipedTracker):
     def observation(self, time_s: float, now: Situation) -> Array:
         astray_m = clamp(now.feeling.com_error_m - self.aims.path_m, self._leash_m)
         late_s = time_s - self.memory.began_s - now.gait.clock * TICK_S
-        goal = Goal(astray_m, late_s, self.aims.heading_error_rad)
-        return observe(self.part, now, self.aims.bend, goal)
+        off = PathError(astray_m, late_s, self.aims.heading_error_rad)
+        return observe(self.part, now, self.aims.bend, off)
 
     def take(self, action: Array) -> None:
         right = self.part.footfalls.right[self.memory.gait.tick]

@@ -22,7 +22,7 @@ LARGEST = 6.0
 _SOON_S = 0.3
 
 
-class Goal(NamedTuple):
+class PathError(NamedTuple):
     """How far the character is from where and when it should be."""
 
     astray_m: complex
@@ -30,13 +30,13 @@ class Goal(NamedTuple):
     heading_error_rad: float
 
 
-def observe(part: Part, now: Situation, bend: Bend, goal: Goal) -> Array:
+def observe(part: Part, now: Situation, bend: Bend, off: PathError) -> Array:
     model, gait, feeling, target = part.model, now.gait, now.feeling, now.target
     state, size, right = now.dynamics.state, model.size, part.footfalls.right[gait.tick]
     own = 1 / (right * size)
     base_m = now.capture_error_m - now.off_balance_m
     values: list[float] = []
-    for offset_m in (feeling.capture_error_m - base_m, feeling.com_error_m - base_m, goal.astray_m):
+    for offset_m in (feeling.capture_error_m - base_m, feeling.com_error_m - base_m, off.astray_m):
         offset_m *= own
         values += offset_m.real, offset_m.imag
     values.append((target.com.item(0, 2) - state.com_m.item(2)) / size)
@@ -59,8 +59,8 @@ def observe(part: Part, now: Situation, bend: Bend, goal: Goal) -> Array:
         values += flat.real, flat.imag, z / unit
 
     lean = complex(bend.pitch[0], bend.roll[0]) / right
-    values += gait.pace - 1, min(max(goal.late_s, -_SOON_S), _SOON_S)
-    values += min(max(goal.heading_error_rad, -1), 1), bend.turning_rad_s
+    values += gait.pace - 1, min(max(off.late_s, -_SOON_S), _SOON_S)
+    values += min(max(off.heading_error_rad, -1), 1), bend.turning_rad_s
     values += bend.rise[0] / size, lean.real, lean.imag, bend.twist[0], bend.arms_out[0]
     for side in range(2):
         values += _foot(part.footfalls, now, side, own)

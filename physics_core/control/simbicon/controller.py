@@ -1,10 +1,10 @@
-"""The controller: a state machine that stands, steps, and changes feet. It never has assist."""
+"""The SIMBICON controller: a state machine that stands, steps and changes feet, with no assist."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 from ...dynamics.muscles import Actuator
 from ...dynamics.rigid_body import Dynamics, State
@@ -21,32 +21,44 @@ from ..common.hit_reaction import Startle, startle
 from ..common.impacts import brushed, caught_bodies, with_touches
 from ..common.part import Part
 from ..common.plan import TickPlan, solve_plan
-from ..common.standing import LEAST_TO_STAND
+from ..common.standing import LEAST_TO_STAND, LEAST_TO_STEP
 from . import leg_targets
-from .foot_placement import Pendulum
-from .leg_targets import Footwork
-from .sensing import SensedFoot, WalkerSituation, feel_fall, feel_feet
+from .foot_placement import FootPlacement
+from .leg_targets import LegPlan
+from .sensing import SensedFoot, WalkerSituation, feel_feet, feel_pendulum
 from .setup import Walking
 from .state import STILL, Stride
 
-# Lengths are in leg lengths; speeds and rates are an adult's.
+
+class _Flight(NamedTuple):
+    """When a walk that is pushed breaks into a run. Speeds are an adult's."""
+
+    from_m_s: float = 2.0
+    outrun_m_s: float = 0.7
+    """It must also be this much faster than it means to go."""
+    fastest_m_s: float = 3.4
+    until_m_s: float = 1.7
+    latest_phase: float = 0.65
+    resumed_phase: float = 0.35
+    """Until the one a step can become a run's, which goes on from the other at most."""
+
+
+# Lengths are in leg lengths; times and rates are an adult's.
+_FLIGHT = _Flight()
 _CALM, _UPSET, _STAGGERING = 0.08, 0.15, 0.3
 """Of the next foot from its usual place."""
-_FALLEN, _FALLEN_COSINE, _LONGEST_ALOFT_S = 0.42, 0.3, 0.6
-_FLEEING_M_S, _CAUGHT_UP_M_S, _FASTEST_FLIGHT_M_S = 2.0, 1.7, 3.4
-_OUTRUN_M_S = 0.7
-_LATEST_FLIGHT, _FLIGHT_FROM = 0.65, 0.35
-"""Until the first phase a step can become a run's, which goes on from the second at most."""
+_FALLEN, _FALLEN_COSINE, _LONGEST_ALOFT_S, _NEAR_GROUND = 0.42, 0.3, 0.6, 0.3
 _SCUFFING = 0.25
 """A foot that touches early, and further than this from its landing, has not landed."""
-_SWAYING = 3.0
 _STEPPING_OUT = 0.03
 """Standing, it steps when the capture point is this far outside its feet."""
-_WEIGHT_OVER = 0.62
-"""The share of the way to the stance foot that the capture point goes before the first step."""
-_SQUARE = 0.15
-_CARRIAGE_RATE = 6.0
-_STEPS_TO_SETTLE = 4
+_WEIGHT_OVER, _AIMED_OVER, _SETTING_OFF_S = 0.62, 1.2, 0.1
+"""Shares of the way to the stance foot: where the capture point gets to before the first step, and
+where it is aimed; and the time's travel by which that aim is ahead."""
+_SQUARE, _LEAST_STANCES, _MOST_STANCES, _STOPPING_CARRIAGE = 0.15, 0.6, 2, 0.3
+"""It may stop when its feet are this nearly abreast and so far apart, and its carriage is spent."""
+_CARRIAGE_RATE_PER_S, _MOST_VIGOUR, _HASTE_POWER = 6.0, 1.3, 1.5
+_SWAY_GAIN, _STEPS_TO_SETTLE = 3.0, 4
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 
 
@@ -90,9 +102,8 @@ class Walker(Controller):
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         dynamics, stride, walking = Dynamics(self.part.model, state), self.stride, self._walking
         if self._servoing:
-            return self._servo(
-                dynamics, last=(round(time_s * PHYSICS_HZ) + 1) % _STEPS_PER_TICK == 0
-            )
+            step_after = round(time_s * PHYSICS_HZ) + 1
+            return self._servo(dynamics, last=step_after % _STEPS_PER_TICK == 0)
         feet = feel_feet(dynamics, senses, self._body.leg_m)
         felt = self._startle(time_s, dynamics, feet, senses)
         now = self._situation(time_s, dynamics, feet, senses, felt)
@@ -109,12 +120,11 @@ class Walker(Controller):
         elif walking.paper and stride.gear == "own":
             return self._tick_as_published(now)
         else:
-            step = self._pendulum.plan(stride, now)
+            step = self._placement.plan(stride, now)
             stride.haste, stride.missed_m, stride.upset_m = step.haste, step.missed_m, step.upset_m
-            curves = self._pendulum.cycle.at(stride.phase, step.rate)
-            work = leg_targets.stepping(self._body, self._pendulum.cycle, stride, now, step, curves)
+            work = leg_targets.stepping(self._body, self._placement.cycle, stride, now, step)
             stride.phase += step.rate * TICK_S
-            swings = [curves.shoulder, curves.twist, curves.drop]
+            swings = [step.curves.shoulder, step.curves.twist, step.curves.drop]
         stride.planted = tuple(leg.load > 0 for leg in work.legs)
         self._actuator = Actuator(self.part.model) if walking.paper else self._actuator
         lean = self.part.sway[ticks_in(time_s), :, goal_offsets.LEAN_RAD] / 2
@@ -128,7 +138,7 @@ class Walker(Controller):
         return command
 
     @property
-    def _pendulum(self) -> Pendulum:
+    def _placement(self) -> FootPlacement:
         return self._walking.gears[self.stride.gear]
 
     def _is_upset(self, by: float) -> bool:
@@ -152,19 +162,19 @@ class Walker(Controller):
         felt: Startle,
     ) -> WalkerSituation:
         stride, body, foot = self.stride, self._body, feet[self.stride.stance]
-        if min(foot.heights_m) < 0.3 * body.leg_m:
+        if min(foot.heights_m) < _NEAR_GROUND * body.leg_m:
             stride.ground_m = foot.ground_m
-        vaulting = stride.stepping and not self._pendulum.cycle.gait.flight
-        fall = feel_fall(body, dynamics, stride, foot, senses, felt, vaulting=vaulting)
+        vaulting = stride.stepping and not self._placement.cycle.gait.flight
+        com = feel_pendulum(body, dynamics, stride, foot, senses, felt, vaulting=vaulting)
         # Sway misleads its sense of where it is falling.
         astray_m = complex(*self.part.sway[ticks_in(time_s), 0, goal_offsets.CAPTURE_M].tolist())
-        fall = fall._replace(leaning_m=fall.leaning_m + _SWAYING * astray_m)
+        com = com._replace(leaning_m=com.leaning_m + _SWAY_GAIN * astray_m)
         sight = None if self._walking.blind else senses.ground
-        return WalkerSituation(dynamics, feet, fall, self.part.cue(time_s), sight)
+        return WalkerSituation(dynamics, feet, com, self.part.cue(time_s), sight)
 
     def _has_landed(self, foot: SensedFoot) -> bool:
         """The last state ends on contact or on its timer."""
-        stride, cycle = self.stride, self._pendulum.cycle
+        stride, cycle = self.stride, self._placement.cycle
         touched = foot.pressing and stride.phase > cycle.earliest_landing
         if cycle.gait.method == "pendulum" and stride.phase < 1:  # it may only be scuffing
             touched &= abs(stride.landing.ankle_m - foot.ankle_m) < _SCUFFING * self._body.leg_m
@@ -176,21 +186,18 @@ class Walker(Controller):
         if self._is_upset(_UPSET):
             stride.landings_s += (time_s,)
         if course.steady and stride.steps and not self._is_upset(_STAGGERING):
-            stride.habit_m = self._pendulum.learned_m(stride, now.fall.rate)
-        if (
-            stride.gear != "run"
-            or course.steady
-            or course.speed_m_s < _CAUGHT_UP_M_S * body.speed_scale
-        ):
+            stride.habit_m = self._placement.learned_m(stride, now.com.rate)
+        caught_up = course.steady or course.speed_m_s < _FLIGHT.until_m_s * body.speed_scale
+        if stride.gear != "run" or caught_up:
             self._choose_gear()
         # A landing that is a little early or late keeps the rhythm, in the time on both feet.
-        spare = self._pendulum.cycle.lift_off / 2
+        spare = self._placement.cycle.lift_off / 2
         stride.begin_step(stride.stance, min(max(stride.phase - 1, -spare), spare))
         stride.steps += 1
-        if course.resting and stride.moving[0] < 0.3:
+        if course.resting and stride.moving[0] < _STOPPING_CARRIAGE:
             apart_m = (now.feet[0].ankle_m - now.feet[1].ankle_m) / course.facing
             square = abs(apart_m.real) < _SQUARE * body.leg_m
-            square &= 0.6 * body.stance_m < apart_m.imag < 2 * body.stance_m
+            square &= _LEAST_STANCES * body.stance_m < apart_m.imag < _MOST_STANCES * body.stance_m
             stride.stepping = not square or _outside_m(now) != 0
 
     def _choose_gear(self) -> None:
@@ -201,33 +208,26 @@ class Walker(Controller):
     def _flee_if_need_be(self, now: WalkerSituation) -> None:
         """Faster than it can walk, it runs, and then slows down."""
         stride, scale = self.stride, self._body.speed_scale
-        onward_m_s = plane.dot(now.fall.velocity_m_s, stride.course.facing)
-        outrun = onward_m_s > max(
-            _FLEEING_M_S * scale, stride.course.speed_m_s + _OUTRUN_M_S * scale
-        )
-        heeded = self._walking.walks and self._pendulum.cycle.gait.velocity_gain > 0
-        if heeded and outrun and stride.stepping and stride.phase < _LATEST_FLIGHT:
-            speed_m_s = min(onward_m_s - _OUTRUN_M_S * scale / 2, _FASTEST_FLIGHT_M_S * scale)
+        onward_m_s = plane.dot(now.com.velocity_m_s, stride.course.facing)
+        margin_m_s = _FLIGHT.outrun_m_s * scale
+        outrun = onward_m_s > max(_FLIGHT.from_m_s * scale, stride.course.speed_m_s + margin_m_s)
+        heeded = self._walking.walks and self._placement.cycle.gait.velocity_gain > 0
+        if heeded and outrun and stride.stepping and stride.phase < _FLIGHT.latest_phase:
+            speed_m_s = min(onward_m_s - margin_m_s / 2, _FLIGHT.fastest_m_s * scale)
             stride.course = stride.course._replace(speed_m_s=speed_m_s)
             if stride.gear != "run":
                 stride.gear = "run"
-                stride.begin_step(stride.swing, min(max(stride.phase, 0), _FLIGHT_FROM))
+                stride.begin_step(stride.swing, min(max(stride.phase, 0), _FLIGHT.resumed_phase))
 
     def _steer(self, time_s: float, now: WalkerSituation) -> None:
-        stride, rate = self.stride, _CARRIAGE_RATE / self._body.time_scale
+        stride, rate = self.stride, _CARRIAGE_RATE_PER_S / self._body.time_scale
         calm = stride.steps > _STEPS_TO_SETTLE and not self._is_upset(_CALM)
-        com_m_s = complex(
-            *(now.dynamics.state.com_m_s - now.feet[stride.stance].ground_m_s)[:2].tolist()
-        )
-        stride.course = self._walking.route.steer(
-            stride.course,
-            ticks_in(time_s),
-            now.fall.at_m,
-            com_m_s,
-            calm=calm,
-        )
-        share = stride.course.speed_m_s / self._pendulum.cycle.speed_m_s
-        vigour = min(share, 1.3) * stride.stepping / stride.haste**1.5
+        x_s, y_s, _ = (now.dynamics.state.com_m_s - now.feet[stride.stance].ground_m_s).tolist()
+        route, course, com_m_s = self._walking.route, stride.course, complex(x_s, y_s)
+        guidance = route.guidance(course, ticks_in(time_s), now.com.at_m, com_m_s)
+        stride.course = route.steering.follow(course, guidance, com_m_s, calm=calm)
+        share = stride.course.speed_m_s / self._placement.cycle.speed_m_s
+        vigour = min(share, _MOST_VIGOUR) * stride.stepping / stride.haste**_HASTE_POWER
         stride.vigour = ease(stride.vigour, vigour, rate, TICK_S)
         share = stride.course.speed_m_s / self._walking.gears["own"].cycle.speed_m_s
         stride.moving = ease(stride.moving, min(2 * share, 1), rate, TICK_S)
@@ -237,20 +237,21 @@ class Walker(Controller):
         stride, body = self.stride, self._body
         middles_m = [foot.ahead_m(body.middle_m) for foot in now.feet]
         goal_m, stride.upset_m, swing = sum(middles_m) / 2, _outside_m(now), stride.swing
-        off_m, over_m = now.fall.capture_m - goal_m, middles_m[stride.stance] - goal_m
-        if self._is_upset(_STEPPING_OUT) and now.cue.balance > 0.5:
+        off_m, over_m = now.com.capture_m - goal_m, middles_m[stride.stance] - goal_m
+        if self._is_upset(_STEPPING_OUT) and now.cue.balance > LEAST_TO_STEP:
             swing = int(plane.dot(off_m, middles_m[1] - goal_m) > 0)
         elif stride.course.resting:
             return goal_m
         elif plane.dot(off_m, over_m) < _WEIGHT_OVER * abs(over_m) ** 2:
-            return goal_m + 1.2 * over_m + 0.1 * body.time_scale * stride.course.velocity_m_s
+            ahead_m = _SETTING_OFF_S * body.time_scale * stride.course.velocity_m_s
+            return goal_m + _AIMED_OVER * over_m + ahead_m
         self._choose_gear()
-        stride.begin_step(swing, self._pendulum.cycle.lift_off)
+        stride.begin_step(swing, self._placement.cycle.lift_off)
         stride.steps, stride.hips_m = 0, None
         return None
 
     def _tick_as_published(self, now: WalkerSituation) -> Command:
-        stride, cycle = self.stride, self._pendulum.cycle
+        stride, cycle = self.stride, self._placement.cycle
         stride.phase += TICK_S / cycle.seconds
         stride.upset_m, stride.planted = 0j, (stride.swing == 1, stride.swing == 0)
         swings = [cycle.at(stride.phase, 1 / cycle.seconds).shoulder, STILL, STILL]
@@ -271,7 +272,7 @@ class Walker(Controller):
         self,
         time_s: float,
         now: WalkerSituation,
-        work: Footwork,
+        work: LegPlan,
         target: Target,
         tone: float,
         senses: Senses,
@@ -308,5 +309,5 @@ class Walker(Controller):
 
 def _outside_m(now: WalkerSituation) -> complex:
     """The capture point, from the nearest point that the feet cover."""
-    capture_m = now.fall.capture_m
+    capture_m = now.com.capture_m
     return capture_m - plane.nearest_in_hull(capture_m, leg_targets.outline_m(now))

@@ -18,11 +18,13 @@ from ...skeleton import Clip
 _ADULT_HIP_M = 0.92
 """The height of the hip joints for which gaits are written."""
 STANDING_KNEE_RAD, STANDING_ELBOW_RAD = -0.14, 0.25
-_SOLE_SHARE = 0.23
-_ADULT_COM_M = 0.976
-_ARM_GAP = 0.03
-"""In leg lengths, between a hanging arm and the trunk."""
-_STAND_S = 0.2
+_SOLE_SHARE, _ADULT_COM_M, _LEAST_GRAVITY_G = 0.23, 0.976, 0.1
+_ARM_GAP, _LEAST_ARMS_OUT_RAD, _MOST_ARMS_OUT_RAD = 0.03, 0.08, 0.7
+"""The gap is in leg lengths, between a hanging arm and the trunk."""
+_BESIDE_FROM_ARMS, _BESIDE_TO_ARMS = 0.4, 1.4
+_PASSING_RADII, _STANCE_HIPS, _STANCE_PASSINGS = 2.1, 1.05, 1.25
+_LOWEST_HIP_SQ, _FOLDED_KNEE_COSINE, _WIDEST_SPLAY_SINE = 0.45, -0.8, 0.5
+_STAND_S, _STAND_LEAN_SHARE = 0.2, 0.8
 SOON_S = 0.025
 """Rates are found by looking this far ahead."""
 _LEG, ARM = ("thigh", "shin", "foot"), ("upper_arm", "forearm", "hand")
@@ -56,16 +58,16 @@ class Physique:
         self.springiness = min(self.scale * _ADULT_COM_M / self.com_m, 1.0)
         """Legs that are short for their body have less room to bounce."""
         self.hips_m = float(np.ptp(origins_m[model.thighs, 0]))
-        self.gravity_m_s2 = max(model.gravity_m_s2, 0.1 * GRAVITY_M_S2)
+        self.gravity_m_s2 = max(model.gravity_m_s2, _LEAST_GRAVITY_G * GRAVITY_M_S2)
         self.falling_rate = math.sqrt(self.gravity_m_s2 / self.com_m)
         self.leg_scale = (bones_m + self.ankle_m) / _ADULT_HIP_M
         self.time_scale = math.sqrt(GRAVITY_M_S2 / _ADULT_COM_M) / self.falling_rate
         self.speed_scale = self.scale / self.time_scale
         """With `time_scale`, keeps the Froude number."""
         shin_m = max(bodies[shin].shapes[0].radius_m for shin in model.shins)
-        self.narrowest_m = 2.1 * max(self.half_sole_m, shin_m)
+        self.narrowest_m = _PASSING_RADII * max(self.half_sole_m, shin_m)
         """The least distance between the feet at which they pass each other."""
-        self.stance_m = max(1.05 * self.hips_m, 1.25 * self.narrowest_m)
+        self.stance_m = max(_STANCE_HIPS * self.hips_m, _STANCE_PASSINGS * self.narrowest_m)
         self.arms_out_rad = self._arms_out_rad(origins_m)
 
     def leg_length_m(self, side: int, knee_rad: float) -> float:
@@ -77,7 +79,7 @@ class Physique:
         """Over a flat foot's sole. It is the shorter leg's, which hides a lopsided rig's limp."""
         lengths_m = (self.leg_length_m(side, knee_rad) for side in range(2))
         return min(
-            ankle_m + math.sqrt(max(length_m**2 - ankle_away_m**2, 0.45 * length_m**2))
+            ankle_m + math.sqrt(max(length_m**2 - ankle_away_m**2, _LOWEST_HIP_SQ * length_m**2))
             for length_m, ankle_m in zip(lengths_m, self._ankles_m, strict=True)
         )
 
@@ -85,7 +87,7 @@ class Physique:
         """The angle, and its rates, for a leg of this length now and that `SOON_S` later."""
         a, b = self._bones_m[side]
         now, soon = (
-            -math.acos(min(max((each**2 - a * a - b * b) / (2 * a * b), -0.8), 1.0))
+            -math.acos(min(max((each**2 - a * a - b * b) / (2 * a * b), _FOLDED_KNEE_COSINE), 1.0))
             for each in (length_m, soon_m)
         )
         return [now, (soon - now) / SOON_S, 0.0]
@@ -115,8 +117,9 @@ class Physique:
     def standing(self, place_m: Array, facing: complex) -> Clip:
         """At ease, with the point between its feet on this one."""
         model, turns = self.model, np.zeros((self.model.count, 3))
-        splay = math.asin(min((self.stance_m - self.hips_m) / 2 / self.leg_length_m(0, 0.0), 0.5))
-        lean = 0.8 * self.middle_m / self.com_m
+        sine = (self.stance_m - self.hips_m) / 2 / self.leg_length_m(0, 0.0)
+        splay = math.asin(min(sine, _WIDEST_SPLAY_SINE))
+        lean = _STAND_LEAN_SHARE * self.middle_m / self.com_m
         angles = {
             "thigh": (-STANDING_KNEE_RAD / 2 - lean, splay),
             "shin": (STANDING_KNEE_RAD / 2 - lean, splay),
@@ -133,7 +136,7 @@ class Physique:
 
     def _arms_out_rad(self, origins_m: Array) -> float:
         """The least at which the hanging arms clear the trunk and the thighs."""
-        model, out_rad = self.model, 0.08
+        model, out_rad = self.model, _LEAST_ARMS_OUT_RAD
         bodies, arm = model.spec.bodies, model.spec.index("upper_arm.R")
         thick_m = bodies[arm + 1].shapes[0].radius_m + _ARM_GAP * self.leg_m
         long_m = 2 * abs(bodies[arm + 1].joint_in_parent_m[2])
@@ -141,10 +144,10 @@ class Physique:
             if model.parts[index] in ("pelvis", "spine", "thigh"):
                 for end_m in (body.shapes[0].start_m, body.shapes[0].end_m):
                     beside_m, _, above_m = origins_m[index] + end_m - origins_m[arm]
-                    if 0.4 * long_m < -above_m < 1.4 * long_m:
+                    if _BESIDE_FROM_ARMS * long_m < -above_m < _BESIDE_TO_ARMS * long_m:
                         needed_m = beside_m + body.shapes[0].radius_m + thick_m
                         out_rad = max(out_rad, math.atan2(needed_m, -above_m))
-        return min(out_rad, 0.7)
+        return min(out_rad, _MOST_ARMS_OUT_RAD)
 
 
 def facing_turn(facing: complex) -> Array:
@@ -168,9 +171,8 @@ def _trailing(model: Model, rotations: Array) -> Array:
 def _between_feet_m(model: Model, rotations: Array, origins_m: Array) -> Array:
     """At the height of the lowest pad."""
     pads_m = model.ball_centres_m(rotations, origins_m)[model.soles]
-    return np.append(
-        pads_m[:, :2].mean(axis=0), (pads_m[:, 2] - model.ball_radii_m[model.soles]).min()
-    )
+    lowest_m = (pads_m[:, 2] - model.ball_radii_m[model.soles]).min()
+    return np.append(pads_m[:, :2].mean(axis=0), lowest_m)
 
 
 def first_place(shot: Shot, model: Model) -> tuple[Array, complex]:

@@ -18,8 +18,7 @@ _BLUR = 0.035
 _EARLIEST_LANDINGS = 0.3, 0.72
 _CADENCE_POWER = 0.42
 """People's steps come quicker with this power of their speed."""
-_SLOWEST_CADENCE = 0.78
-_TOE_DROOP_RAD = 0.4
+_SLOWEST_CADENCE, _TOE_DROOP_RAD, _STRAIGHTER_TO_LAND_RAD = 0.78, 0.4, 0.06
 
 Curve = list[float]
 """A value, with its first and second rate."""
@@ -39,7 +38,7 @@ class Curves(NamedTuple):
 
 
 class Cycle:
-    """The phase runs from 0, when one foot lands, to 1, when the other should."""
+    """One step of a gait. Its phase is 0 when one foot lands, and 1 when the other should."""
 
     def __init__(self, gait: GaitStyle, body: Physique) -> None:
         self.gait, states = gait, gait.states
@@ -56,7 +55,7 @@ class Cycle:
         waiting = next((start for start, each in starts if each.until_contact), 1.0)
         self.earliest_landing = float(np.clip(waiting, *_EARLIEST_LANDINGS))
         self.straightest_rad = max(state.stance_knee_rad for state in states)
-        self.landing_knee_rad = states[-1].stance_knee_rad + 0.06
+        self.landing_knee_rad = states[-1].stance_knee_rad + _STRAIGHTER_TO_LAND_RAD
         pitch_rad = body.rocking * states[-1].swing_ankle_rad
         self.landing_rock_m = -math.sin(pitch_rad) * (body.heel_m if pitch_rad > 0 else body.ball_m)
         """How much higher the ankle is for landing on the heel or the ball."""

@@ -1,4 +1,4 @@
-"""What the legs are to do on one tick of a stand, or of a pendulum gait."""
+"""The legs' targets on one tick of a stand, or of a pendulum gait."""
 
 from __future__ import annotations
 
@@ -9,35 +9,36 @@ from ...maths import plane
 from ...maths.rotations import UP
 from .com_height import Rise, bouncing_rise, standing_rise, vaulting_rise
 from .dimensions import SOON_S, Physique
-from .foot_placement import Step
-from .gait_cycle import Curve, Curves, Cycle
+from .foot_placement import StepPlan
+from .gait_cycle import Curve, Cycle
 from .sensing import WalkerSituation
 from .state import Stride
-from .swing_trajectory import Swing
-from .tasks import Leg
+from .swing_trajectory import SwingTrajectory
+from .tasks import LegTarget
 
 _TRAILING_KNEE_RAD, _LOCKED_RAD, _FOLDING_RAD = -0.2, -0.12, -0.9
 _HIGHEST_HEEL_RAD, _FASTEST_HEEL_RAD_S, _BENT_ANKLE_RAD = -1.15, -8.0, 0.52
 _ROCKING_PHASE, _PASSED = 0.4, 0.16
 """From this phase a foot may rock off the ground, as the body goes so many legs over its edge."""
 _FIRST_LOAD, _LAST_LOAD = 0.3, 0.02
-_STANDING_GAIN = 2.5
-_FLAT = [0.0, 0.0, 0.0]
+_STANDING_GAIN, _FLAT = 2.5, [0.0, 0.0, 0.0]
+_TRAILING_SHARE, _KICK_M_S, _KICK_PER_TICK, _KICK_HEED = 0.6, 1.5, 0.3, 0.1
+"""A foot that has pushed off makes for this share of the body's velocity, and this rise."""
 
 
-class Footwork(NamedTuple):
-    legs: list[Leg]
+class LegPlan(NamedTuple):
+    legs: list[LegTarget]
     """The left and the right."""
     pressure_m: complex | None = None
     """This and `rise` are None in flight."""
     rise: Rise | None = None
 
 
-def standing(body: Physique, now: WalkerSituation, goal_m: complex) -> Footwork:
+def standing(body: Physique, now: WalkerSituation, goal_m: complex) -> LegPlan:
     """Brings the capture point to the goal."""
-    pressure_m = goal_m + now.cue.balance * _STANDING_GAIN * (now.fall.capture_m - goal_m)
-    return Footwork(
-        [Leg(foot.facing, foot.slope, _FLAT, 1.0) for foot in now.feet],
+    pressure_m = goal_m + now.cue.balance * _STANDING_GAIN * (now.com.capture_m - goal_m)
+    return LegPlan(
+        [LegTarget(foot.facing, foot.slope, _FLAT, 1.0) for foot in now.feet],
         plane.nearest_in_hull(pressure_m, outline_m(now)),
         standing_rise(body, now),
     )
@@ -48,17 +49,17 @@ def outline_m(now: WalkerSituation) -> list[complex]:
 
 
 def stepping(
-    body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: Step, curves: Curves
-) -> Footwork:
+    body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: StepPlan
+) -> LegPlan:
     sharing = max(stride.phase, 0) / cycle.lift_off if cycle.lift_off else math.inf
     """From 0 to 1 while the weight changes feet."""
-    legs: dict[int, Leg] = {}
+    legs: dict[int, LegTarget] = {}
     if sharing >= 1:
-        legs[stride.swing] = Swing(body, cycle, stride, now, step).leg(curves)
-    pitch = [stride.rocking * each for each in curves.stance_pitch]
+        legs[stride.swing] = SwingTrajectory(body, cycle, stride, now, step).leg()
+    pitch = [stride.rocking * each for each in step.curves.stance_pitch]
     if step.flight and stride.phase > 1 - step.flight:
         legs[stride.stance] = _pushed_off(body, now, stride.stance, pitch)
-        return Footwork([legs[0], legs[1]])
+        return LegPlan([legs[0], legs[1]])
 
     if cycle.gait.flight:
         rise = bouncing_rise(body, stride, now, step)
@@ -67,21 +68,21 @@ def stepping(
     if stride.phase > _ROCKING_PHASE:
         foot = now.feet[stride.stance]
         edge_m, way = (body.ball_m, 1) if pitch[0] < 0 else (body.heel_m, -1)
-        past_m = way * plane.dot(now.fall.at_m - foot.ahead_m(edge_m), foot.facing)
+        past_m = way * plane.dot(now.com.at_m - foot.ahead_m(edge_m), foot.facing)
         share = min(max(0.5 + past_m / (_PASSED * body.leg_m), 0), 1)
         pitch = _heel_up(body, now, stride.stance, [share * each for each in pitch])
     legs[stride.stance] = _bearing(body, now, stride.stance, pitch, _FIRST_LOAD + sharing, rise)
     if sharing < 1:
-        pitch = [stride.rocking * each for each in curves.swing_pitch]
+        pitch = [stride.rocking * each for each in step.curves.swing_pitch]
         pitch = _heel_up(body, now, stride.swing, pitch)
         load = max(1 - sharing, _LAST_LOAD)
         legs[stride.swing] = _bearing(body, now, stride.swing, pitch, load, rise)
-    return Footwork([legs[0], legs[1]], step.pressure_m, rise)
+    return LegPlan([legs[0], legs[1]], step.pressure_m, rise)
 
 
 def _bearing(
     body: Physique, now: WalkerSituation, side: int, pitch: Curve, load: float, rise: Rise
-) -> Leg:
+) -> LegTarget:
     """With the knee that would give the hip its rise."""
     foot, model, origins = now.feet[side], body.model, now.dynamics.origins
     ankle = origins[model.feet[side]]
@@ -90,7 +91,7 @@ def _bearing(
     longest_m = body.leg_length_m(side, _LOCKED_RAD)
     now_m, soon_m = (math.hypot(x + t * x_s, y + t * y_s, z + t * z_s) for t in (0, SOON_S))
     knee = body.knee_curve(side, min(now_m, longest_m), min(soon_m, longest_m))
-    return Leg(foot.facing, foot.slope, pitch, min(load, 1), knee=knee)
+    return LegTarget(foot.facing, foot.slope, pitch, min(load, 1), knee=knee)
 
 
 def _heel_up(body: Physique, now: WalkerSituation, side: int, pitch: Curve) -> Curve:
@@ -103,9 +104,8 @@ def _heel_up(body: Physique, now: WalkerSituation, side: int, pitch: Curve) -> C
     if hip_m.real > 0:
         moving = (dynamics.state.com_m_s - foot.ground_m_s).tolist()
         onward_m_s = plane.dot(complex(*moving[:2]), foot.facing)
-        length_m = math.sqrt(
-            max(body.leg_length_m(side, _TRAILING_KNEE_RAD) ** 2 - hip_m.imag**2, 0)
-        )
+        leg_m = body.leg_length_m(side, _TRAILING_KNEE_RAD)
+        length_m = math.sqrt(max(leg_m**2 - hip_m.imag**2, 0))
         needed, soon = (
             body.pitch_to_reach_rad(hip_m.real + onward_m_s * t, z - ball_z + z_s * t, length_m)
             - slope_rad
@@ -118,9 +118,10 @@ def _heel_up(body: Physique, now: WalkerSituation, side: int, pitch: Curve) -> C
     return [min(pitch[0], math.atan2(sine, cosine) + _BENT_ANKLE_RAD - slope_rad), *pitch[1:]]
 
 
-def _pushed_off(body: Physique, now: WalkerSituation, side: int, pitch: Curve) -> Leg:
+def _pushed_off(body: Physique, now: WalkerSituation, side: int, pitch: Curve) -> LegTarget:
     """The stance leg in flight, which folds, and whose heel rises behind."""
     sole = body.sole(now.dynamics, side)
-    wanted_m_s = 0.6 * now.dynamics.state.com_m_s + 1.5 * body.speed_scale * UP
-    sole[1:] = sole[1] + 0.3 * (wanted_m_s - sole[1]), 0 * UP
-    return Leg(now.feet[side].facing, 0j, pitch, 0.0, sole, [_FOLDING_RAD, 0.0, 0.0], heed=0.1)
+    wanted_m_s = _TRAILING_SHARE * now.dynamics.state.com_m_s + _KICK_M_S * body.speed_scale * UP
+    sole[1:] = sole[1] + _KICK_PER_TICK * (wanted_m_s - sole[1]), 0 * UP
+    knee = [_FOLDING_RAD, 0.0, 0.0]
+    return LegTarget(now.feet[side].facing, 0j, pitch, 0.0, sole, knee, _KICK_HEED)

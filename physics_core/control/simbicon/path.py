@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths import plane, signals
-from ...maths.plane import evenly
 from ...maths.rotations import Array
 from ...walk import Walk
+from .dimensions import Physique
 
-_SPACING_M = 0.025
+_SPACING_M, _PLANNED_TURNING_SHARE = 0.025, 0.9
 _CORNER_M = 0.15
 """Corners are rounded over about this."""
 _NEAR = (0, 1, -1, 2, 3, 4, 6, 9, 13)
@@ -21,14 +21,20 @@ _LEADING_OFF = 20
 
 
 class Limits(NamedTuple):
-    """Of one character."""
+    """How hard a walker may turn and brake. The defaults are an adult's."""
 
-    turning_rad_s: float
-    cornering_m_s2: float
-    braking_m_s2: float
-    creeping_m_s: float
+    turning_rad_s: float = 1.3
+    cornering_m_s2: float = 2.0
+    braking_m_s2: float = 0.6
+    creeping_m_s: float = 0.3
     """The speed at which any corner is taken, by cutting it."""
-    arriving_s: float
+    arriving_s: float = 0.6
+
+    @classmethod
+    def of(cls, body: Physique) -> Limits:
+        per_s, m_s2 = 1 / body.time_scale, body.speed_scale / body.time_scale
+        scales = per_s, m_s2, m_s2, body.speed_scale, body.time_scale
+        return cls(*(value * scale for value, scale in zip(cls(), scales, strict=True)))
 
 
 class Path:
@@ -46,22 +52,18 @@ class Path:
         self.ways_rad: list[float] = ways[own].tolist()
 
         curvatures = np.abs(np.gradient(ways)) / self.spacing_m + 1e-9
-        fastest = 0.9 * limits.turning_rad_s / curvatures
+        fastest = _PLANNED_TURNING_SHARE * limits.turning_rad_s / curvatures
         fastest = np.minimum(fastest, np.sqrt(limits.cornering_m_s2 / curvatures))
         drawn = fastest[own][: max(round(drawn_m / self.spacing_m), 1)]
-        self.tightest, self.tightest_m_s = (
-            int(drawn.argmin()),
-            float(drawn.min() if drawn_m else np.inf),
-        )
+        self.tightest = int(drawn.argmin())
+        self.tightest_m_s = float(drawn.min() if drawn_m else np.inf)
         """Of the turns that were drawn, and not that toward a mark."""
         self.first_way_rad = self.ways_rad[0]
         if walk.path_m is not None and not drawn_m:
-            line = evenly(plane.flat(walk.path_m), _SPACING_M * scale)
+            line = plane.evenly(plane.flat(walk.path_m), _SPACING_M * scale)
             self.first_way_rad = float(np.angle(line[1] - line[0]))
-        fastest, along_m = (
-            np.maximum(fastest, limits.creeping_m_s),
-            np.arange(len(laps)) * self.spacing_m,
-        )
+        fastest = np.maximum(fastest, limits.creeping_m_s)
+        along_m = np.arange(len(laps)) * self.spacing_m
         if not self.closed:
             fastest = np.minimum(fastest, along_m[::-1] / limits.arriving_s)
         gained = 2 * limits.braking_m_s2 * along_m
@@ -90,7 +92,7 @@ class Path:
 def _points_m(walk: Walk, start_m: complex, spacing_m: float) -> tuple[Array, float]:
     """Evenly spaced, from where it starts to where it stops; and how far they are as drawn."""
     points = np.array([start_m]) if walk.path_m is None else plane.flat(walk.path_m)
-    points = evenly(np.append(points, points[0]) if walk.closed else points, spacing_m)
+    points = plane.evenly(np.append(points, points[0]) if walk.closed else points, spacing_m)
     if walk.mark_m is None:
         return points, len(points) * spacing_m
     mark_m = complex(*walk.mark_m[:2])
@@ -99,4 +101,4 @@ def _points_m(walk: Walk, start_m: complex, spacing_m: float) -> tuple[Array, fl
     nearest = np.flatnonzero(apart_m < apart_m.min() + spacing_m)[-1]
     leaving = max(nearest - min(int(apart_m[nearest] / spacing_m), _LEADING_OFF) - 1, 0)
     drawn_m = 0 if walk.path_m is None else max(leaving - _LEADING_OFF, 0) * spacing_m
-    return evenly(np.append(points[: leaving + 1], mark_m), spacing_m), drawn_m
+    return plane.evenly(np.append(points[: leaving + 1], mark_m), spacing_m), drawn_m

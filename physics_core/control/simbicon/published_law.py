@@ -55,19 +55,16 @@ class PaperServos:
         turns[3:, 0] = pose.stance_knee_rad, pose.stance_ankle_rad
         thigh, *joints = rot.from_vector(turns)
         rotations = upper.rotations.copy()
-        rotations[[swing, stance]] = (
-            facing_turn(stride.course.facing) @ thigh,
-            state.rotations[stance],
-        )
+        rotations[swing] = facing_turn(stride.course.facing) @ thigh
+        rotations[stance] = state.rotations[stance]
         for child, turn in zip((swing + 1, swing + 2, stance + 1, stance + 2), joints, strict=True):
             rotations[child] = rotations[child - 1] @ turn
         errors = Errors.between(model, state, upper.state._replace(rotations=rotations))
         for own, world in zip(errors[2:], errors[:2], strict=True):
             own[swing - 1], own[stance - 1] = world[swing] * (1, 1, _YAW), world[0] * (1, 1, _YAW)
         right_x, right_y, _ = state.rotations[stance, :, 0].tolist()
-        errors.joints_rad[stance - 1, 2] += _YAW * (
-            right_x * stride.course.facing.real + right_y * stride.course.facing.imag
-        )
+        facing = stride.course.facing
+        errors.joints_rad[stance - 1, 2] += _YAW * (right_x * facing.real + right_y * facing.imag)
         errors.joints_rad_s[stance - 1, 2] += _TWIST_DAMPING * state.spins_rad_s[stance, 2]
         (stiffness, damping), tone = self._gains[stride.swing], now.cue.stiffness
         gains = Gains(np.minimum(stiffness * tone, muscles.stiffest_nm_rad), damping * tone**0.5)
@@ -81,7 +78,6 @@ class PaperServos:
         v_m_s = complex(*(dynamics.state.com_m_s - now.feet[stride.stance].ground_m_s)[:2])
         own_m_s = self._cycle.speed_m_s * (1 - 2 * gait.backward) * course.facing
         v_m_s -= _STEERING * (course.velocity_m_s - own_m_s)
-        swing_rad = (
-            gait.position_gain * d_m / body.scale + gait.velocity_gain * v_m_s / body.speed_scale
-        )
+        swing_rad = gait.position_gain * d_m / body.scale
+        swing_rad += gait.velocity_gain * v_m_s / body.speed_scale
         return now.cue.balance * swing_rad / course.facing

@@ -1,4 +1,4 @@
-"""What a walker feels on one tick: its feet on the ground, and its body falling over them."""
+"""A walker's sensors: its feet on the ground, and its centre of mass as a pendulum over them."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .state import Stride
 
 _LOOK_FROM, _LOOK_DOWN = 0.3, 1.5
 """In leg lengths."""
-_SPIN_AS_SPEED = 0.8
+_SPIN_AS_SPEED, _LOWEST_COM_SHARE = 0.8, 0.6
 _STILL_M_S = 0 * UP
 
 
@@ -45,8 +45,8 @@ class SensedFoot(NamedTuple):
         return self.ground_m + plane.dot(self.slope, point_m - self.ankle_m)
 
 
-class Fall(NamedTuple):
-    """The centre of mass, as a pendulum."""
+class Pendulum(NamedTuple):
+    """The centre of mass, as a linear inverted pendulum."""
 
     at_m: complex
     velocity_m_s: complex
@@ -65,7 +65,7 @@ class Fall(NamedTuple):
 class WalkerSituation(NamedTuple):
     dynamics: Dynamics
     feet: list[SensedFoot]
-    fall: Fall
+    com: Pendulum
     cue: Cue
     sight: Probe | None
     """None if it is blind, or there is nothing to see."""
@@ -107,7 +107,7 @@ def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[SensedFo
     return feet
 
 
-def feel_fall(
+def feel_pendulum(
     body: Physique,
     dynamics: Dynamics,
     stride: Stride,
@@ -116,8 +116,8 @@ def feel_fall(
     felt: Startle,
     *,
     vaulting: bool,
-) -> Fall:
-    """Over the stance foot. Its speed is really its angular momentum about that (Gong and Grizzle).
+) -> Pendulum:
+    """The pendulum over the stance foot. Its speed is its angular momentum (Gong and Grizzle).
 
     That holds only while it is `vaulting`: a run's bounce is allowed for by its pendulum's rate.
     """
@@ -125,7 +125,7 @@ def feel_fall(
     (x, y, z), (x_s, y_s, z_s) = state.com_m.tolist(), (state.com_m_s - foot.ground_m_s).tolist()
     at_m, velocity_m_s = complex(x, y), complex(x_s, y_s)
     height_m = z - stride.ground_m - plane.dot(foot.slope, at_m - foot.ankle_m)
-    height_m = max(height_m, 0.6 * body.com_m)
+    height_m = max(height_m, _LOWEST_COM_SHARE * body.com_m)
     spin = dynamics.angular_momentum.tolist()
     velocity_m_s -= _SPIN_AS_SPEED * 1j * complex(*spin[:2]) / (mass_kg * height_m)
     if vaulting:
@@ -134,4 +134,4 @@ def feel_fall(
     rate = math.sqrt(body.gravity_m_s2 / height_m)
     leaning_m = complex(*senses.steady_n[:2].tolist()) / (mass_kg * rate**2)
     velocity_m_s += rate * felt.alertness * felt.to_come_m
-    return Fall(at_m, velocity_m_s, height_m, leaning_m, rate)
+    return Pendulum(at_m, velocity_m_s, height_m, leaning_m, rate)

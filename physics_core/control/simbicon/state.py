@@ -13,6 +13,7 @@ from ..whole_body.solver import FIRST_GUESS
 from .steering import CourseState
 
 STILL = (0.0, 0.0, 0.0)
+_MOST_ROCKING = 1.1
 
 
 class LiftOff(NamedTuple):
@@ -39,7 +40,7 @@ _NOWHERE = Foothold(0j, 0.0, 0j)
 
 @dataclass
 class Stride:
-    """A copy is changed during one tick, and then left alone."""
+    """The walker's state. A copy is changed during one tick, and then left alone."""
 
     course: CourseState
     ground_m: float
@@ -101,7 +102,7 @@ class Stride:
 
     @property
     def rocking(self) -> float:
-        return min(max(self.vigour[0], 0.0), 1.1)
+        return min(max(self.vigour[0], 0.0), _MOST_ROCKING)
 
     def begin_step(self, swing: int, phase: float) -> None:
         self.stepping, self.swing, self.phase, self.haste = True, swing, phase, 1.0

@@ -1,4 +1,4 @@
-"""The path of the foot in the air."""
+"""The swing foot's trajectory, from its lift-off to the planned foothold."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from ...maths.rotations import UP, Array
 from ...maths.signals import ease
 from ...shot import TICK_S
 from .dimensions import SOON_S, Physique
-from .foot_placement import Step
+from .foot_placement import StepPlan
 from .foothold_search import obstacle_m, seen_foothold
-from .gait_cycle import Curve, Curves, Cycle
+from .gait_cycle import Curve, Cycle
 from .sensing import WalkerSituation
 from .state import STILL, Foothold, LiftOff, Stride
-from .tasks import Leg
+from .tasks import LegTarget
 
 # Lengths are in leg lengths, and rates are per step.
 _TOE_OUT_RAD = 0.08
@@ -25,45 +25,46 @@ _COMMITTED = 0.93, 1.08
 _UPSET = 0.1
 _DECIDING, _FASTEST_RETHINK = 0.35, 0.7
 """After this share of the swing, the height that it aims for changes no faster than this."""
-_FORGETTING = 0.6
-"""The share of a step in which a swing forgets how it left the ground."""
+_FORGETTING, _LEAST_FORGETTING, _FORGOTTEN_BY = 0.6, 0.1, 0.95
+"""The share of a step in which a swing forgets how it left the ground, and by what phase."""
 _PRESSING, _SEEKING = 0.004, 0.45
 """A foot aims this far into the ground, and goes on down at this rate when it is late."""
 _LEAST_LIFT = 0.35
 """The share of the gait's own lift that is left in a step on the spot."""
 _SHUFFLE_LIFT, _UPSET_LIFT = 0.025, 0.06
-_AVOIDING_RATE, _FASTEST_AVOIDING_S = 13.0, 35.0
-_DODGE_AHEAD_S = 0.09
-_FEELING_RAD = -0.2
+_AVOIDING_RATE, _FASTEST_AVOIDING_PER_S = 13.0, 35.0
+_DODGE_AHEAD_S, _DODGE_FEET, _DODGING_UNTIL = 0.09, 1.3, 0.7
+"""Around the stance foot: how far on it looks, the length that it avoids, and until what share."""
+_CLEARANCE_GAIN, _CLEARING_UNTIL = 1.2, 0.85
+_FEELING_FROM, _FEELING_RATE, _FEELING_RAD = 1.05, 4, -0.2
+"""From this phase a late foot points its toes, to feel for the ground."""
+_LOWERING_UNTIL, _LOWERING_SHARE, _LEAST_RISING, _UPRIGHT_RISING = 0.85, 0.25, 0.05, 0.3
+"""How much a foot that is out of reach is raised, as against drawn back."""
+_UPRIGHT_COSINE, _LEAST_ALONG_LEG, _LEAST_WAY_LEFT = 0.968, 0.3, 0.2
 
 
 def sought_m(stride: Stride, body: Physique) -> float:
     return (_PRESSING + _SEEKING * max(stride.phase - 1, 0)) * body.leg_m
 
 
-class Swing:
-    """Lasts one tick, and changes the stride."""
+class SwingTrajectory:
+    """The swing leg's target on one tick. Finding it changes the stride."""
 
     def __init__(
-        self, body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: Step
+        self, body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: StepPlan
     ) -> None:
-        self._body, self._cycle, self._stride, self._now, self._step = (
-            body,
-            cycle,
-            stride,
-            now,
-            step,
-        )
+        self._body, self._cycle, self._stride = body, cycle, stride
+        self._now, self._step = now, step
         self._share = (stride.phase - cycle.lift_off) / (1 - cycle.lift_off)
         self._facing = step.facing * cmath.rect(1, -_TOE_OUT_RAD * stride.outward)
         self._sole = body.sole(now.dynamics, stride.swing)
 
-    def leg(self, curves: Curves) -> Leg:
-        stride, body, reach = self._stride, self._body, curves.reach
+    def leg(self) -> LegTarget:
+        stride, body, reach = self._stride, self._body, self._step.curves.reach
         committed = _COMMITTED[0] < stride.phase < _COMMITTED[1]
         if not (stride.lift_off and committed and abs(stride.upset_m) < _UPSET * body.leg_m):
             stride.landing = self._foothold()
-        lift_m = self._lift_m(curves)
+        lift_m = self._lift_m()
         to_m = stride.landing.ankle_m + body.middle_m * self._facing
         left = stride.lift_off = stride.lift_off or self._leave(reach, lift_m, to_m)
         way_m, climb_m = to_m - left.at_m, stride.landing.height_m - left.ground_m
@@ -77,11 +78,12 @@ class Swing:
         self._avoid(sole, to_m, ground_m)
         knee = self._keep_in_reach(sole)
 
-        pitch = [stride.rocking * each for each in curves.swing_pitch]
-        pitch[0] += min(4 * max(stride.phase - 1.05, 0), 1) * (_FEELING_RAD - pitch[0])
+        pitch = [stride.rocking * each for each in self._step.curves.swing_pitch]
+        feeling = min(_FEELING_RATE * max(stride.phase - _FEELING_FROM, 0), 1)
+        pitch[0] += feeling * (_FEELING_RAD - pitch[0])
         share = min(max(reach[0], 0), 1)
         facing = left.facing * (self._facing / left.facing) ** share
-        return Leg(facing, share * stride.landing.slope, pitch, 0.0, sole, knee)
+        return LegTarget(facing, share * stride.landing.slope, pitch, 0.0, sole, knee)
 
     def _foothold(self) -> Foothold:
         stride, body, stance = self._stride, self._body, self._now.feet[self._stride.stance]
@@ -91,9 +93,8 @@ class Swing:
         room_m = body.narrowest_m * _rounded(local_m.real / body.foot_m)
         if abs(local_m.imag) < room_m:
             ankle_m -= 1j * facing * (stride.outward * room_m + local_m.imag)
-        expected = Foothold(
-            ankle_m, stance.height_at_m(ankle_m + body.middle_m * facing), stance.slope
-        )
+        height_m = stance.height_at_m(ankle_m + body.middle_m * facing)
+        expected = Foothold(ankle_m, height_m, stance.slope)
         sight = self._now.sight
         if sight is None:
             return expected
@@ -104,9 +105,9 @@ class Swing:
         change_m = min(max(seen.height_m - stride.landing.height_m, -most_m), most_m)
         return seen._replace(height_m=stride.landing.height_m + change_m)
 
-    def _lift_m(self, curves: Curves) -> Curve:
+    def _lift_m(self) -> Curve:
         """Of the middle of the pads. A foot that is hardly rocked, or hurried, is lifted more."""
-        stride, body = self._stride, self._body
+        stride, body, curves = self._stride, self._body, self._step.curves
         extra = _SHUFFLE_LIFT * max(1 - stride.rocking, 0)
         extra += _UPSET_LIFT * min(abs(stride.upset_m) / (3 * _UPSET * body.leg_m), 1)
         angle, half_m = math.tau * min(self._share, 1), extra * body.leg_m / 2
@@ -124,14 +125,14 @@ class Swing:
         stride, feet, (x, y, z) = self._stride, self._now.feet, self._sole[0].tolist()
         foot, stride.clearing_m, stride.dodge_m = feet[stride.swing], STILL, STILL
         ground_m = max(foot.height_at_m(complex(x, y)), stride.ground_m - self._body.leg_m / 2)
-        way_m = (to_m - complex(x, y)) / max(1 - reach[0], 0.2)
+        way_m = (to_m - complex(x, y)) / max(1 - reach[0], _LEAST_WAY_LEFT)
         velocity_m_s = self._sole[1] - (reach[1] * way_m.real, reach[1] * way_m.imag, lift_m[1])
         above_m = z - ground_m - lift_m[0]
         return LiftOff(stride.phase, to_m - way_m, ground_m, foot.facing, above_m, velocity_m_s)
 
     def _forget(self, sole: Array, left: LiftOff) -> None:
         """Adds a cubic from how the sole left the ground to nothing."""
-        lasting = max(min(_FORGETTING, 0.95 - left.phase), 0.1)
+        lasting = max(min(_FORGETTING, _FORGOTTEN_BY - left.phase), _LEAST_FORGETTING)
         if (x := (self._stride.phase - left.phase) / lasting) < 1:
             rate = self._step.rate / lasting
             held = 1 + x * x * (2 * x - 3), 6 * x * (x - 1) * rate, (12 * x - 6) * rate**2
@@ -145,13 +146,14 @@ class Swing:
         outward = -1j * stride.course.facing * stride.outward
         soon_m = complex(x, y) + _DODGE_AHEAD_S * body.time_scale * complex(x_s, y_s)
         local_m = (soon_m - now.feet[stride.stance].ahead_m(body.middle_m)) / outward
-        room_m = body.narrowest_m * _rounded(local_m.imag / (1.3 * body.foot_m))
-        wanted_m = min(max(room_m - local_m.real, 0), room_m) * (self._share < 0.7)
-        rate = min(_AVOIDING_RATE * self._step.rate, _FASTEST_AVOIDING_S)
+        room_m = body.narrowest_m * _rounded(local_m.imag / (_DODGE_FEET * body.foot_m))
+        wanted_m = min(max(room_m - local_m.real, 0), room_m) * (self._share < _DODGING_UNTIL)
+        rate = min(_AVOIDING_RATE * self._step.rate, _FASTEST_AVOIDING_PER_S)
         stride.dodge_m = ease(stride.dodge_m, wanted_m, rate, TICK_S)
         if now.sight:
             here = Foothold(complex(x, y), ground_m, stride.landing.slope)
-            wanted_m = 1.2 * obstacle_m(now.sight, body, here, to_m) if self._share < 0.85 else 0
+            clearing = self._share < _CLEARING_UNTIL
+            wanted_m = _CLEARANCE_GAIN * obstacle_m(now.sight, body, here, to_m) if clearing else 0
             stride.clearing_m = ease(stride.clearing_m, wanted_m, rate, TICK_S)
         bends_m = zip(stride.dodge_m, stride.clearing_m, strict=True)
         sole += [(out * outward.real, out * outward.imag, up) for out, up in bends_m]
@@ -168,10 +170,10 @@ class Swing:
         if length_m > longest_m:
             # Near the landing it gives up its length of step sooner than its time.
             way = leg_m / length_m
-            upright = way[2] < -0.968  # so that drawing the foot back would gain nothing
-            rising = min(max((0.85 - self._share) / 0.25, 0), 1) + 0.05 + 0.3 * upright
-            back = way * (1, 1, rising)
-            back /= max(back @ way, 0.3 * math.hypot(*back))
+            upright = way[2] < -_UPRIGHT_COSINE  # so that drawing the foot back would gain nothing
+            early = min(max((_LOWERING_UNTIL - self._share) / _LOWERING_SHARE, 0), 1)
+            back = way * (1, 1, early + _LEAST_RISING + _UPRIGHT_RISING * upright)
+            back /= max(back @ way, _LEAST_ALONG_LEG * math.hypot(*back))
             sole[0] -= (length_m - longest_m) * back
             sole[1] -= max((sole[1] - hip[1]) @ way, 0) * back
             sole[2] -= max(sole[2] @ way, 0) * way

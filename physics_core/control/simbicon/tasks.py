@@ -17,6 +17,7 @@ from ..whole_body.solver import Contacts, Tasks, cones
 from ..whole_body.tasks import (
     BRAKING_PER_S,
     TOES_USED,
+    TRUNK_TONE_POWER,
     Servo,
     knee_frames,
     sole_tasks,
@@ -26,12 +27,11 @@ from .dimensions import Physique
 from .sensing import SensedFoot
 
 _PRESSURE_WEIGHT, _RISE_WEIGHT = 3.5, 2.5
-_SOLE = Servo(weight=6.0, rate_per_s=24.0)
+_SOLE = Servo(weight=6.0, rate_per_s=24.0, hardest_m_s2=130.0)
 _TRAILING_WEIGHT, _SWINGING_WEIGHT = 1.5, 0.3
 """Of a sole that bears nothing."""
 _SEEKING_M, _FURTHEST_SEEK_M = 0.003, 0.08
 """How far under the ground, and at most under itself, a stance foot that hovers aims."""
-_HARDEST_M_S2 = 130.0
 _FOOT = Servo(weight=0.03, rate_per_s=26.0)
 _TRUNK, _CHEST_WEIGHT = Servo(weight=0.3, rate_per_s=16.0), 0.12
 _TRUNK_IN_FLIGHT = 0.2
@@ -43,13 +43,11 @@ _STOP = Servo(weight=0.33, rate_per_s=22.0)
 _STRAIGHTEST_RAD = 0.04
 _LIGHTEST, _LIGHTEST_WEIGHT = 0.35, 5
 """The least share of its weight that it keeps on the ground, and how much that counts."""
-_LEAST_TIME_SCALE = 0.85
-_TOUCHING_M = 0.02
-_ROCKED_RAD = 0.05
+_LEAST_TIME_SCALE, _TOUCHING_M, _LEAST_NEARNESS, _ROCKED_RAD = 0.85, 0.02, 0.05, 0.05
 
 
-class Leg(NamedTuple):
-    """What is wanted of one."""
+class LegTarget(NamedTuple):
+    """What is wanted of one leg."""
 
     facing: complex
     slope: complex
@@ -83,7 +81,7 @@ class LegTasks:
 
     def trunk(self, target: Target, errors: Errors, tone: float, *, grounded: bool) -> Tasks:
         """Pelvis and chest are servoed in the world. The stance hip takes what that needs."""
-        rate, which = _TRUNK.rate_per_s * self._quick * tone**0.3, self._trunk
+        rate, which = _TRUNK.rate_per_s * self._quick * tone**TRUNK_TONE_POWER, self._trunk
         off, lag, turning = (each.take(which, 0) for each in (*errors[:2], target.turning))
         wanted = sprung_turning(off, lag, turning, [rate, rate])
         shares = np.array([_TRUNK.weight, _CHEST_WEIGHT * tone**2]).repeat(3)
@@ -100,7 +98,7 @@ class LegTasks:
         tipping = dynamics.bias.reshape(-1, 3)[:, :2].sum(axis=0) + model.gravity_m_s2 * lever[:, 2]
         return Tasks(rows, np.append(-tipping, rising_m_s2), self._support_weights)
 
-    def soles(self, dynamics: Dynamics, feet: list[SensedFoot], legs: list[Leg]) -> Tasks:
+    def soles(self, dynamics: Dynamics, feet: list[SensedFoot], legs: list[LegTarget]) -> Tasks:
         """One that bears turns about the pads that it is on. One in the air follows its path."""
         anchors, weights = np.zeros((2, len(dynamics.balls))), []
         goals: list[float] = []
@@ -117,13 +115,11 @@ class LegTasks:
                 goals += leg.sole.ravel().tolist()
                 share = _SWINGING_WEIGHT * leg.heed
             weights.append(self._mass_kg * share)
-        settings, turn = (
-            (_SOLE.rate_per_s * self._quick, _HARDEST_M_S2, 1.0, 1.0),
-            dynamics.state.rotations,
-        )
+        settings = _SOLE.rate_per_s * self._quick, _SOLE.hardest_m_s2, 1.0, 1.0
+        turn = dynamics.state.rotations
         return Tasks(*sole_tasks(self._model, turn, anchors, -now, goals, weights, settings))
 
-    def feet(self, dynamics: Dynamics, legs: list[Leg]) -> Tasks:
+    def feet(self, dynamics: Dynamics, legs: list[LegTarget]) -> Tasks:
         state, which, rate = dynamics.state, self._model.feet, _FOOT.rate_per_s * self._quick
         goals = np.array([_foot_turn(leg) for leg in legs])
         off = rot.to_chord(goals @ rot.inverse(state.rotations.take(which, 0)))
@@ -131,7 +127,7 @@ class LegTasks:
         wanted = sprung_turning(off, -state.spins_rad_s.take(which, 0), turning, [rate, rate])
         return Tasks(self._foot_rows, wanted, self._foot_weights)
 
-    def knees(self, dynamics: Dynamics, legs: list[Leg]) -> tuple[Tasks, Tasks]:
+    def knees(self, dynamics: Dynamics, legs: list[LegTarget]) -> tuple[Tasks, Tasks]:
         """They are hinges that point as the feet do; and they neither lock nor give way."""
         state, model, inertia = dynamics.state, self._model, self._inertia_kg_m2
         rows, readings = knee_frames(model, state.rotations, state.spins_rad_s, model.shins)
@@ -152,30 +148,19 @@ class LegTasks:
                 -hinge * (hinge * twist + 2 * twisting),
                 -rate * (rate * swivel + 2 * swivelling),
             ]
-            weights += [
-                _KNEE.weight / (1 + (angle / _BENT_RAD) ** 2) if leg.knee else 0,
-                _HINGE.weight,
-                _HINGE.weight,
-                _SWIVEL_WEIGHT,
-            ]
+            bending = _KNEE.weight / (1 + (angle / _BENT_RAD) ** 2) if leg.knee else 0
+            weights += [bending, _HINGE.weight, _HINGE.weight, _SWIVEL_WEIGHT]
             fastest = _STOP.rate_per_s * (-angle - _STRAIGHTEST_RAD)
             stops.append(BRAKING_PER_S * (fastest - speed))
         grounded = any(leg.load for leg in legs)
         stops.append((1 - _LIGHTEST) * model.gravity_m_s2 if grounded else math.inf)
-        return (
-            Tasks(
-                np.concatenate([rows, swivels], axis=1).reshape(8, -1),
-                np.array(wanted),
-                inertia * np.array(weights),
-            ),
-            Tasks(
-                np.concatenate([rows[:, 0], -self._rise_row]),
-                np.array(stops),
-                np.array([_STOP.weight * inertia] * 2 + [_LIGHTEST_WEIGHT * self._mass_kg]),
-            ),
-        )
+        held = np.concatenate([rows, swivels], axis=1).reshape(8, -1)
+        stopped = np.concatenate([rows[:, 0], -self._rise_row])
+        firmness = np.array([_STOP.weight * inertia] * 2 + [_LIGHTEST_WEIGHT * self._mass_kg])
+        hinges = Tasks(held, np.array(wanted), inertia * np.array(weights))
+        return hinges, Tasks(stopped, np.array(stops), firmness)
 
-    def contacts(self, feet: list[SensedFoot], legs: list[Leg]) -> tuple[Contacts, Array]:
+    def contacts(self, feet: list[SensedFoot], legs: list[LegTarget]) -> tuple[Contacts, Array]:
         """The pads that may bear, and the map from their upward forces to the toes' torques."""
         body, rows = self._body, []
         lever_m, within_m = TOES_USED * body.toes_m, _TOUCHING_M * body.scale
@@ -185,7 +170,7 @@ class LegTasks:
             ahead_m = lever_m * foot.facing
             pads = zip(foot.pads_m, foot.heights_m, _down(leg.pitch[0]), strict=True)
             for place, ((x, y, z), height_m, down) in enumerate(pads):
-                ready = leg.load * (down * max(1 - height_m / (3 * within_m), 0.05)) ** 2
+                ready = leg.load * (down * max(1 - height_m / (3 * within_m), _LEAST_NEARNESS)) ** 2
                 if ready > 1e-4:
                     rows.append((side, x, y, z, ready, 0.0, 0.0))
                     if place >= 2:
@@ -207,7 +192,7 @@ def _down(pitch_rad: float) -> tuple[float, float, float, float]:
     return heel, heel, ball, ball
 
 
-def _foot_turn(leg: Leg) -> list[list[float]]:
+def _foot_turn(leg: LegTarget) -> list[list[float]]:
     """world_from_foot."""
     slope, (x, y) = leg.slope / leg.facing, (leg.facing.real, leg.facing.imag)
     pitch, roll = leg.pitch[0] + math.atan(slope.real), math.atan(slope.imag)

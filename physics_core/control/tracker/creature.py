@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...dynamics.muscles import Errors
 from ...dynamics.rigid_body import Dynamics, State
 from ...maths import rotations as rot
 from ...maths.plane import flat
@@ -19,26 +18,28 @@ from ..common.base import Command
 from ..common.hit_reaction import startle
 from ..common.impacts import caught_bodies
 from ..common.plan import TickPlan, solve_plan
+from ..common.standing import LEAST_TO_STEP
 from ..terrain.foothold_search import DEEPEST_STEP_M
 from ..whole_body.solver import Contacts, Tasks, cones
-from ..whole_body.tasks import FURTHEST_TURN_RAD, Servo
+from ..whole_body.tasks import FURTHEST_TURN_RAD, TRUNK_TONE_POWER, Servo
 from .base import Tracker, com_errors
 from .creature_steps import Paw, Paws
-from .setup import paws_of
 from .terrain_adaptation import Terrain, upsets
 
-_TOUCHING_M = 0.025
-_BODY, _HARDEST_M_S2 = Servo(weight=2.0, rate_per_s=7.0), 6.0
-_TRUNK = Servo(weight=0.3, rate_per_s=14.0)
-_PAW, _SWINGING_WEIGHT, _HARDEST_PAW_M_S2 = Servo(weight=3.0, rate_per_s=25.0), 0.5, 80.0
-_CLEARANCE_M = 0.015
-_LEVEL_RATE_PER_S = 10.0
+# Lengths and rates are for a body of an adult's size.
+_TOUCHING_M, _CLEARANCE_M, _LOWEST_BALLS_M, _LOOK_FROM_M = 0.025, 0.015, 0.01, 0.2
+_BODY, _UPWARD_QUICKER = Servo(weight=2.0, rate_per_s=7.0, hardest_m_s2=6.0), 1.5
+_HELD_ALOFT, _HELD_STARTLED, _HELD_UPWARD = 0.02, 0.05, 0.5
+"""The least shares of that weight."""
+_TRUNK, _NARROW_STANCE_M, _STEEPEST_TILT_RAD = Servo(weight=0.3, rate_per_s=14.0), 0.12, 0.5
+_PAW, _SWINGING_WEIGHT = Servo(weight=3.0, rate_per_s=25.0, hardest_m_s2=80.0), 0.5
+_LEVEL_RATE_PER_S, _DEEPEST_LEVEL_M = 10.0, 0.3
 
 
 class CreatureTracker(Tracker):
     @property
     def _legs(self) -> Paws:
-        return self.part.prepared(paws_of)
+        return self.part.prepared(Paws)
 
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
         part, memory = self.part, self.memory
@@ -47,7 +48,7 @@ class CreatureTracker(Tracker):
         nudge = self._nudge(time_s)
         target, dynamics = part.reference.at(gait.clock), Dynamics(model, state)
         ground = terrain.frame.probing(senses.ground or level_floor)
-        under = ground(dynamics.balls[:, 0] + 0.2 * model.size * UP, model.size)
+        under = ground(dynamics.balls[:, 0] + _LOOK_FROM_M * model.size * UP, model.size)
         under = under._replace(heights_m=np.maximum(under.heights_m, -model.size))
         felt = startle(time_s, senses.pushes, dynamics, part.rates[tick])
         gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
@@ -61,7 +62,7 @@ class CreatureTracker(Tracker):
         body_m = complex(*(state.com_m - target.com[0])[:2])
         aim_m = cue.balance * (capture_error_m + complex(*nudge[0, goal_offsets.AIM_M]))
         errors_m = (-flat(behind[:, 0])).tolist()
-        stepping = gait.shaken and cue.balance > 0.5
+        stepping = gait.shaken and cue.balance > LEAST_TO_STEP
         paws = legs.next(before, tick, errors_m, cue.balance * body_m, aim_m, stepping=stepping)
         if any(a.stepped_s and not b.swinging for a, b in zip(before, paws, strict=True)):
             gait.landings_s += (local_s,)
@@ -81,7 +82,8 @@ class CreatureTracker(Tracker):
         place_m = legs.base_m(paws) - complex(*nudge[0, goal_offsets.CAPTURE_M])
         place_m -= complex(*senses.steady_n[:2]) / (model.mass_kg * part.rates[tick] ** 2)
         rise_m = nudge[0, goal_offsets.RISE_M] - cue.sagging_m * model.size
-        held = (0.02 if not len(balls) and not allowance else 1.0) * max(felt.alertness, 0.05)
+        held = 1.0 if len(balls) or allowance else _HELD_ALOFT
+        held *= max(felt.alertness, _HELD_STARTLED)
         draft = TickPlan(
             part=part,
             time_s=time_s,
@@ -97,7 +99,7 @@ class CreatureTracker(Tracker):
         plan = with_behaviours(draft)
         plan.tasks += [
             self._body(state, target, np.array([place_m.real, place_m.imag, rise_m]), held),
-            self._trunk(plan.target, plan.errors, dynamics, under, paws, plan.tone),
+            self._trunk(plan, under),
             self._paws(dynamics, anchors, behind, paws, heights_m, under),
         ]
         command, strain = solve_plan(plan, memory.strain)
@@ -124,42 +126,35 @@ class CreatureTracker(Tracker):
         last, clip_m = part.reference.ticks - 1, part.reference.balls_m
         before, now, after = clip_m[[max(tick - 1, 0), tick, min(tick + 1, last)]]
         inside = TICK_HZ**2 * (0 < tick < last)
-        clip = np.stack(
-            [now, (after - before) * TICK_HZ / 2, (after - 2 * now + before) * inside], 1
-        )
+        rates = (after - before) * TICK_HZ / 2, (after - 2 * now + before) * inside
+        clip = np.stack([now, *rates], 1)
         anchors = np.zeros((len(self._legs.balls), len(radii_m)))
         for anchor, balls in zip(anchors, self._legs.balls, strict=True):
             lowness = now[balls, 2].min() - now[balls, 2]
-            anchor[balls] = np.exp(lowness / (0.01 * part.model.size))
+            anchor[balls] = np.exp(lowness / (_LOWEST_BALLS_M * part.model.size))
         anchors /= anchors.sum(axis=1, keepdims=True)
         return anchors, np.tensordot(anchors, clip - dynamics.balls, 1)
 
     def _body(self, state: State, target: Target, offset_m: Array, held: float) -> Tasks:
         model = self.part.model
-        rates = _BODY.rate_per_s / model.size**0.5 * np.array([1, 1, 1.5])
+        rates = _BODY.rate_per_s / model.size**0.5 * np.array([1, 1, _UPWARD_QUICKER])
         astray_m, slow_m_s = target.com[0] + offset_m - state.com_m, target.com[1] - state.com_m_s
-        wanted = target.com[2] + rot.capped(
-            rates * (rates * astray_m + 2 * slow_m_s), _HARDEST_M_S2
-        )
-        weights = _BODY.weight * model.mass_kg * np.array([held, held, max(held, 0.5)])
+        spring = rates * (rates * astray_m + 2 * slow_m_s)
+        wanted = target.com[2] + rot.capped(spring, _BODY.hardest_m_s2)
+        weights = _BODY.weight * model.mass_kg * np.array([held, held, max(held, _HELD_UPWARD)])
         return Tasks(np.eye(3, 3 + 3 * model.count), wanted, weights)
 
-    def _trunk(
-        self,
-        target: Target,
-        errors: Errors,
-        dynamics: Dynamics,
-        under: Surface,
-        paws: tuple[Paw, ...],
-        tone: float,
-    ) -> Tasks:
+    def _trunk(self, plan: TickPlan, under: Surface) -> Tasks:
         """The bodies that the legs hang from keep the clip's attitude to the ground."""
         model, firsts = self.part.model, [balls[0] for balls in self._legs.balls]
+        dynamics, target, errors, tone = plan.dynamics, plan.target, plan.errors, plan.tone
         spread = dynamics.balls[firsts, 0, :2] - dynamics.balls[firsts, 0, :2].mean(axis=0)
-        doubt = len(paws) * (0.12 * model.size) ** 2 * np.eye(2)  # a narrow stance stays upright
+        # A narrow stance stays upright.
+        doubt = len(firsts) * (_NARROW_STANCE_M * model.size) ** 2 * np.eye(2)
         rises_m = under.heights_m[firsts] - under.heights_m[firsts].mean()
-        x, y = np.clip(np.linalg.solve(spread.T @ spread + doubt, spread.T @ rises_m), -0.5, 0.5)
-        hips, rate = model.hips, _TRUNK.rate_per_s * tone**0.3 / model.size**0.5
+        slope = np.linalg.solve(spread.T @ spread + doubt, spread.T @ rises_m)
+        x, y = np.clip(slope, -_STEEPEST_TILT_RAD, _STEEPEST_TILT_RAD)
+        hips, rate = model.hips, _TRUNK.rate_per_s * tone**TRUNK_TONE_POWER / model.size**0.5
         off = rot.capped(errors.bodies_rad[hips] + (y, -x, 0), FURTHEST_TURN_RAD)
         wanted = target.turning[hips] + rate * (rate * off + 2 * errors.bodies_rad_s[hips])
         weight = _TRUNK.weight * tone * model.mass_kg * model.size**2 / len(hips)
@@ -189,7 +184,7 @@ class CreatureTracker(Tracker):
                 behind[index, 0] = -max(over_m, 0) * UP
             weights.append(_SWINGING_WEIGHT if paw.swinging else _PAW.weight)
         correction = _PAW.rate_per_s * (_PAW.rate_per_s * behind[:, 0] + 2 * behind[:, 1])
-        wanted = behind[:, 2] + rot.capped(correction, _HARDEST_PAW_M_S2)
+        wanted = behind[:, 2] + rot.capped(correction, _PAW.hardest_m_s2)
         shares = np.repeat(weights, 3) * 2 / len(paws)
         return Tasks(dynamics.ball_rows(anchors), wanted.ravel(), model.mass_kg * shares)
 
@@ -198,8 +193,8 @@ class CreatureTracker(Tracker):
             return terrain._replace(carriage=terrain.carriage.carried(state.com_m, 0 * UP, 0.0))
         slip_m_s = under.velocities_m_s[balls].mean(axis=0) + terrain.level[1] * UP
         turning = float(under.turning_rad_s[balls, 2].mean())
-        near_m = under.heights_m[np.concatenate(self._legs.balls)]
-        goal_m = terrain.level[0] + float(np.maximum(near_m, -0.3 * self.part.model.size).mean())
+        near_m, size = under.heights_m[np.concatenate(self._legs.balls)], self.part.model.size
+        goal_m = terrain.level[0] + float(np.maximum(near_m, -_DEEPEST_LEVEL_M * size).mean())
         return terrain._replace(
             carriage=terrain.carriage.carried(state.com_m, slip_m_s, turning),
             level=ease(terrain.level, goal_m, _LEVEL_RATE_PER_S, TICK_S),

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...dynamics.rigid_body import Model
 from ...maths import signals
 from ...maths.plane import clamp, flat
-from ...reference.trajectory import Reference
 from ...shot import TICK_S
+from ..common.part import Part
 
 _STEP_S = 0.26
 """Of a new step, at an adult's size."""
-_LIFT_M = 0.06
-_REACH_M = 0.4
+_LIFT_M, _REACH_M, _SOONEST_S = 0.06, 0.4, 0.05
+_BRAKING_S, _BRAKED_PER_TICK, _HARDEST_M_S2, _RAMP_S = 0.04, 0.6, 100.0, 0.03
+"""A swing ends by losing this share of its speed on each tick, and starts on a ramp."""
 _OFF_BALANCE_M, _ASTRAY_M = 0.09, 0.09
 """Of the capture point, and of one paw, from the stance: either is worth a step."""
 _AHEAD = 1.1
@@ -35,7 +35,8 @@ class Paw(NamedTuple):
 
 
 class Paws:
-    def __init__(self, model: Model, reference: Reference) -> None:
+    def __init__(self, part: Part) -> None:
+        model, reference = part.model, part.reference
         self._size, self._step_s = model.size, _STEP_S * model.size**0.5
         self.balls = [np.flatnonzero(model.ball_bodies == paw) for paw in model.paws]
         planted = np.stack([reference.resting[:, balls].any(axis=1) for balls in self.balls], 1)
@@ -98,11 +99,11 @@ class Paws:
     def _swung(
         self, paw: Paw, landing_m: complex, elapsed_s: float, lasts_s: float, height_m: float
     ) -> Paw:
-        left_s = max(lasts_s - elapsed_s, 0.05)
+        left_s = max(lasts_s - elapsed_s, _SOONEST_S)
         push = (6 * (landing_m - paw.offset_m) / left_s - 4 * paw.offset_m_s) / left_s
-        if lasts_s - elapsed_s < 0.04:
-            push = -0.6 * paw.offset_m_s / TICK_S
-        push = clamp(push, 100.0 * min(elapsed_s / 0.03, 1.0))
+        if lasts_s - elapsed_s < _BRAKING_S:
+            push = -_BRAKED_PER_TICK * paw.offset_m_s / TICK_S
+        push = clamp(push, _HARDEST_M_S2 * min(elapsed_s / _RAMP_S, 1.0))
         velocity = paw.offset_m_s + push * TICK_S
         rate = math.pi / lasts_s
         rise_m = height_m * math.sin(rate * elapsed_s)

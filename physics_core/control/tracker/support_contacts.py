@@ -1,4 +1,4 @@
-"""Which parts of the body bear on the floor on one tick."""
+"""The support contacts: which parts of the body bear on the floor on one tick."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ from ..footsteps.state import Gait
 from ..whole_body.solver import Contacts, cones
 from ..whole_body.tasks import TOES_USED
 
-_TOUCHING_M = 0.022
+_TOUCHING_M, _HEEL_OFF_RAD = 0.022, 0.05
+_LEAST_NEARNESS, _LEAST_READINESS = 0.05, 0.15
 _PRESSING_M = 0.072
 """Pressing on a pad that is still this far up is what brings a landed foot down flat."""
 _FLAT = 0.85
@@ -68,7 +69,7 @@ class Soles:
         model, down = self._model, self._pads_down[tick].tolist()
         for pads, heel_rad in zip(down, reach.heels_rad, strict=True):
             if heel_rad > 1e-3:
-                share = max(1 - heel_rad / 0.05, 1e-5)
+                share = max(1 - heel_rad / _HEEL_OFF_RAD, 1e-5)
                 pads[:2] = pads[0] * share, pads[1] * share
         anchors, behind, bottoms = _sole_readings(
             model,
@@ -83,9 +84,9 @@ class Soles:
             for pads, flat in zip(down, reach.flats, strict=True)
         ]
         over_m = bottoms[:, 2]
-        heights = (
-            over_m if under is None else np.minimum(over_m - under.heights_m, model.size)
-        ).tolist()
+        if under is not None:
+            over_m = np.minimum(over_m - under.heights_m, model.size)
+        heights = over_m.tolist()
         lowest = [min(heights[pads[0] : pads[-1] + 1]) for pads in self._pads]
         touching = [height < self.touching_m for height in lowest]
         return Footing(down, anchors, behind, bottoms.tolist(), heights, lowest, touching, under)
@@ -106,8 +107,8 @@ class Soles:
             right_x, right_y, _ = dynamics.state.rotations[foot, :, 0].tolist()
             pads = zip(self._pads[side], footing.down[side], strict=True)
             for place, (pad, down) in enumerate(pads):
-                near = max(1 - heights[pad] / (_PRESSING_M * model.size), 0.05)
-                ready = (0.15 + self._foot_shares[tick][side]) * (down * near) ** 2
+                near = max(1 - heights[pad] / (_PRESSING_M * model.size), _LEAST_NEARNESS)
+                ready = (_LEAST_READINESS + self._foot_shares[tick][side]) * (down * near) ** 2
                 if ready > 1e-4:
                     x, y, z = bottoms[pad]
                     rows.append((pad, x, y, z, ready, 0.0, 0.0))

@@ -22,6 +22,7 @@ from ..whole_body.solver import Tasks
 from ..whole_body.tasks import (
     BRAKING_PER_S,
     FURTHEST_TURN_RAD,
+    TRUNK_TONE_POWER,
     Servo,
     knee_frames,
     sole_tasks,
@@ -29,9 +30,9 @@ from ..whole_body.tasks import (
 )
 from .support_contacts import Footing
 
-_SIDEWAYS_WEIGHT = 2.1
-_UPWARD = Servo(weight=3.8, rate_per_s=11.0)
-_HARDEST_RISE_M_S2, _HARDEST_SINK_G = 10, 0.61
+_SIDEWAYS_WEIGHT, _SHARE_IN_FLIGHT = 2.1, 0.01
+_UPWARD, _HARDEST_SINK_G = Servo(weight=3.8, rate_per_s=11.0, hardest_m_s2=10), 0.61
+_LEAST_SUPPORT_M_S2, _LOWEST_COM_M = 0.5, 0.1
 _DROP_M_S, _LANDING_RATE_PER_S = 1, 8.0
 """The legs push harder than usual only against a drop that the clip does not have."""
 _HIPS_AND_ARMS_M = 0.02
@@ -40,13 +41,12 @@ and arms rotate to supply the missing moment."""
 _FLIGHT_DAMPING_PER_S, _FLIGHT_CLOSING_PER_S = 6.0, 2
 """How the assist steers a body in the air."""
 
-_SOLE = Servo(weight=4.7, rate_per_s=25.0)
+_SOLE = Servo(weight=4.7, rate_per_s=25.0, hardest_m_s2=80.0)
 _LANDING_WEIGHT, _SWINGING_WEIGHT = 3.8, 1.2
 """Of a sole that does not bear."""
 _GIVING_UP_M, _MOST_GIVEN_UP = 0.06, 2.5
 _CLEAR_M, _SEEKING_M = 0.002, 0.004
 """A stance foot that is clear of the ground aims this much lower."""
-_HARDEST_CORRECTION_M_S2 = 80.0
 
 _TRUNK, _CHEST_WEIGHT = Servo(weight=0.36, rate_per_s=17.0), 0.12
 _TRUNK_IN_FLIGHT = 0.17
@@ -112,9 +112,7 @@ class TaskMaker:
         self._turn_rows = model.rows[self._turned].reshape(12, -1)
         self._hinge_weights = np.full(4, _HINGE.weight * self._inertia_kg_m2)
         self._stop_weights = np.full(2, _STOP.weight * self._inertia_kg_m2)
-        self._com_weights = model.mass_kg * np.array(
-            [_SIDEWAYS_WEIGHT, _SIDEWAYS_WEIGHT, _UPWARD.weight]
-        )
+        self._com_weights = model.mass_kg * np.array([_SIDEWAYS_WEIGHT] * 2 + [_UPWARD.weight])
         self._com_rows = np.eye(3, 3 + 3 * model.count)
 
     def centre_of_mass(
@@ -127,36 +125,31 @@ class TaskMaker:
         added_rise: Array,
     ) -> Tasks:
         """Follows the clip's height, and falls sideways as it would from this pressure point."""
-        model, footfalls, helped, outline = (
-            self._model,
-            self._footfalls,
-            feeling.helped,
-            feeling.support_m,
-        )
+        model, footfalls = self._model, self._footfalls
+        helped, outline = feeling.helped, feeling.support_m
         (x, y, z), (_, _, z_s), (x_ss, y_ss, z_ss), _ = target.com.tolist()
         (com_x, com_y, com_z), (rise, rise_s, rise_ss) = state.com_m.tolist(), added_rise.tolist()
         rate = _UPWARD.rate_per_s * (1 if outline else helped**0.5)
         low_m, slow_m_s = z + rise - com_z, z_s * gait.pace + rise_s - state.com_m_s.item(2)
         upward = z_ss * gait.pace**2 + rise_ss
-        hardest = _HARDEST_RISE_M_S2 + _LANDING_RATE_PER_S * max(slow_m_s - _DROP_M_S, 0)
-        upward += min(
-            max(rate * (rate * low_m + 2 * slow_m_s), -_HARDEST_SINK_G * model.gravity_m_s2),
-            hardest,
-        )
+        hardest = _UPWARD.hardest_m_s2 + _LANDING_RATE_PER_S * max(slow_m_s - _DROP_M_S, 0)
+        spring = rate * (rate * low_m + 2 * slow_m_s)
+        upward += min(max(spring, -_HARDEST_SINK_G * model.gravity_m_s2), hardest)
 
         in_clip, fall_rate = footfalls.pressure[gait.tick], footfalls.fall_rate[gait.tick]
         if outline and fall_rate > 0:
             inside = plane.nearest_in_hull(in_clip + pressure_m, outline)
             beyond_m = (_HIPS_AND_ARMS_M + helped) * model.size
             pressure = inside + plane.clamp(in_clip + pressure_m - inside, beyond_m)
-            falling = max(model.gravity_m_s2 + upward, 0.5) / max(com_z, 0.1 * model.size)
+            support_m_s2 = max(model.gravity_m_s2 + upward, _LEAST_SUPPORT_M_S2)
+            falling = support_m_s2 / max(com_z, _LOWEST_COM_M * model.size)
             sideways = complex(x_ss, y_ss) - fall_rate * (complex(x, y) - in_clip)
             sideways += falling * (complex(com_x, com_y) - pressure)
         else:
             off_m = feeling.com_error_m - gait.base_m(footfalls)
             astray = feeling.com_error_m_s + _FLIGHT_CLOSING_PER_S * off_m
             sideways = helped * (complex(x_ss, y_ss) - _FLIGHT_DAMPING_PER_S * astray)
-        weights = self._com_weights if outline else self._com_weights * (0.01 + helped)
+        weights = self._com_weights if outline else self._com_weights * (_SHARE_IN_FLIGHT + helped)
         return Tasks(self._com_rows, np.array([sideways.real, sideways.imag, upward]), weights)
 
     def soles(self, dynamics: Dynamics, footing: Footing, gait: Gait) -> Tasks:
@@ -171,12 +164,8 @@ class TaskMaker:
             planted = _SOLE.weight if touching else _LANDING_WEIGHT
             weights.append(self._model.mass_kg * (_SWINGING_WEIGHT if foot.swinging else planted))
         # A foot that cannot get there must not drag the trunk down trying.
-        settings = (
-            _SOLE.rate_per_s,
-            _HARDEST_CORRECTION_M_S2,
-            _GIVING_UP_M * self._model.size,
-            _MOST_GIVEN_UP,
-        )
+        giving_up_m = _GIVING_UP_M * self._model.size
+        settings = _SOLE.rate_per_s, _SOLE.hardest_m_s2, giving_up_m, _MOST_GIVEN_UP
         soles = dynamics.state.rotations, footing.anchors, footing.behind
         return Tasks(*sole_tasks(self._model, *soles, offsets, weights, settings))
 
@@ -184,7 +173,7 @@ class TaskMaker:
         self, target: Target, errors: Errors, reach: LegReach, tone: float, grounded: bool
     ) -> Tasks:
         """Pelvis, chest and feet keep the clip's orientation in the world."""
-        trunk_rate = _TRUNK.rate_per_s * tone**0.3
+        trunk_rate = _TRUNK.rate_per_s * tone**TRUNK_TONE_POWER
         settings = trunk_rate, _FOOT.rate_per_s, FURTHEST_TURN_RAD
         heels = *reach.heels_rad, *reach.heels_rad_s, *reach.flats
         (wanted,) = _held_turns(*target[:3], *errors[:2], self._turned, heels, settings)

@@ -31,11 +31,13 @@ from ..terrain.foothold_search import (
 )
 from ..terrain.ground_frame import Carriage
 
-_LEVEL_RATE = 13.0
+_LEVEL_RATE_PER_S, _HARDEST_SINK_G = 13.0, 0.5
+_LOOK_FROM_M, _LOOK_DOWN_M, _ON_TREAD_M = 0.02, 1.2, 0.06
 _PATH = np.linspace(0, 1, 9)
-_STEP_OVER_M = 0.03
-_HARDEST_LIFT_M_S2 = 45.0
+_STEP_OVER_M, _LEAST_EDGE_M = 0.03, 0.02
+_HARDEST_LIFT_M_S2, _SOONEST_S, _TILTING_GAIN = 45.0, 0.05, 1.5
 _JOLT_M_S2, _SLIPPERY = 1.5, 0.4
+_LEAST_NORMAL_Z, _LEAST_SPREAD_SHARE, _MEAN_SOLE_WIDTH = 0.1, 0.3, 0.88
 
 
 class Tread(NamedTuple):
@@ -85,8 +87,8 @@ class Underfoot:
 
     def under_balls(self, dynamics: Dynamics, terrain: Terrain, ground: Probe) -> Surface:
         """In `terrain.frame`, as the dynamics are."""
-        starts_m = dynamics.balls[:, 0] + 0.02 * UP
-        return terrain.frame.probing(ground)(starts_m, 1.2 * self._model.size)
+        starts_m = dynamics.balls[:, 0] + _LOOK_FROM_M * UP
+        return terrain.frame.probing(ground)(starts_m, _LOOK_DOWN_M * self._model.size)
 
     def fitted(self, target: Target, terrain: Terrain) -> Target:
         """The target with its feet on their treads, in `terrain.frame`."""
@@ -125,7 +127,7 @@ class Underfoot:
         lying_m, missing, voids = under.heights_m[bearing], False, 0
         for side, (foot, tread) in enumerate(zip(gait.feet, terrain.treads, strict=True)):
             # The level's spring lags by this long, so its goal is read as far ahead.
-            share = gait.swing_share(footfalls, side, 2 / _LEVEL_RATE)
+            share = gait.swing_share(footfalls, side, 2 / _LEVEL_RATE_PER_S)
             landing = Footprint(0j, tread.stood_m, 0j)
             if share > 0 or foot.swinging:
                 land = gait.landing_tick(footfalls, side)
@@ -138,7 +140,7 @@ class Underfoot:
                 tread = self._flying(tread, landing, probe, gait, side, level_m)
             elif under.heights_m[pads].max() > level_m - DEEPEST_STEP_M * model.size:
                 tread = _standing(dynamics.balls[pads, 0], Surface(*(each[pads] for each in under)))
-                bearing += pads[under.heights_m[pads] > tread.stood_m - 0.06].tolist()
+                bearing += pads[under.heights_m[pads] > tread.stood_m - _ON_TREAD_M].tolist()
             else:
                 tread, missing = Tread((tread.stood_m, 0.0, 0.0), stood_m=tread.stood_m), True
             treads.append(tread)
@@ -153,7 +155,8 @@ class Underfoot:
             slip_m_s = under.velocities_m_s[bearing].mean(axis=0)
             turning = float(under.turning_rad_s[bearing, 2].mean())
         carriage = terrain.carriage.carried(pivot_m, slip_m_s, turning)
-        level = ease(terrain.level, goal_m, _LEVEL_RATE, TICK_S, -0.5 * model.gravity_m_s2)
+        sinking_m_s2 = -_HARDEST_SINK_G * model.gravity_m_s2
+        level = ease(terrain.level, goal_m, _LEVEL_RATE_PER_S, TICK_S, sinking_m_s2)
         upsetting = upsets(carriage, under.frictions[bearing])
         return Terrain(carriage, level, tuple(treads), upsetting, missing)
 
@@ -161,34 +164,27 @@ class Underfoot:
         self, tread: Tread, landing: Footprint, probe: Probe, gait: Gait, side: int, level_m: float
     ) -> Tread:
         """One tick along the cubic to the landing, or above it where the ground is in the way."""
-        left_s = max(gait.swing_left_s(self._footfalls, side), 0.05)
+        left_s = max(gait.swing_left_s(self._footfalls, side), _SOONEST_S)
         height, rise, _ = tread.height
         lift = (6 * (landing.height_m - height) / left_s - 4 * rise) / left_s
-        if left_s > 0.05:
-            needed_m = self._clearances_m(tread, landing, probe, gait, side, level_m, left_s)
-            after_s = np.maximum(_PATH * left_s, 0.05)
+        if left_s > _SOONEST_S:
+            needed_m = self._clearances_m(tread, landing, probe, gait, side, level_m)
+            after_s = np.maximum(_PATH * left_s, _SOONEST_S)
             lift = max(lift, float((2 * (needed_m - height - rise * after_s) / after_s**2).max()))
         lift = min(max(lift, -_HARDEST_LIFT_M_S2), _HARDEST_LIFT_M_S2)
         rise += lift * TICK_S
-        slope_s = 1.5 * (landing.slope - tread.slope) / left_s
+        slope_s = _TILTING_GAIN * (landing.slope - tread.slope) / left_s
         slope = tread.slope + slope_s * TICK_S
         return Tread((height + rise * TICK_S, rise, lift), slope, slope_s, tread.stood_m)
 
     def _clearances_m(
-        self,
-        tread: Tread,
-        landing: Footprint,
-        probe: Probe,
-        gait: Gait,
-        side: int,
-        level_m: float,
-        left_s: float,
+        self, tread: Tread, landing: Footprint, probe: Probe, gait: Gait, side: int, level_m: float
     ) -> Array:
         """The tread's least height at each point of `_PATH`, the rest of a swing."""
         foot, size = gait.feet[side], self._model.size
-        ticks = gait.tick + (_PATH * (gait.landing_tick(self._footfalls, side) - gait.tick)).astype(
-            int
-        )
+        left_s = gait.swing_left_s(self._footfalls, side)
+        left_ticks = gait.landing_tick(self._footfalls, side) - gait.tick
+        ticks = gait.tick + (_PATH * left_ticks).astype(int)
         offsets = foot.offset_m + (foot.landing_m - foot.offset_m) * _PATH**2 * (3 - 2 * _PATH)
         offsets += foot.offset_m_s * left_s * _PATH * (1 - _PATH) ** 2
         ends_m = self.prints.ends_m[ticks, side]
@@ -200,7 +196,7 @@ class Underfoot:
         along = np.abs(np.diff(points.mean(axis=1)))
         steps_m = np.abs(np.diff(heights_m, axis=0)) - STEEPEST_GRADIENT / 2 * along[:, None]
         edges_m = np.maximum(heights_m[1:], heights_m[:-1]) + _STEP_OVER_M * size
-        edges_m[steps_m < 0.02 * size] = -np.inf
+        edges_m[steps_m < _LEAST_EDGE_M * size] = -np.inf
         heights_m[:-1] = np.maximum(heights_m[:-1], edges_m)
         heights_m[1:-1] = np.maximum(heights_m[1:-1], edges_m[:-1])
         return (heights_m - tilted_m - ends_m[..., 2]).max(axis=1) - 1e-3
@@ -213,9 +209,10 @@ def _standing(pads_m: Array, under: Surface) -> Tread:
     axes = np.stack([spread.real, spread.imag], axis=1)
     slope = complex(*np.linalg.solve(axes.T @ axes + 1e-7 * np.eye(2), axes.T @ heights_m))
     x, y, z = under.normals[top]
-    own = clamp(complex(x, y) / -max(z, 0.1), STEEPEST_GRADIENT)
+    own = clamp(complex(x, y) / -max(z, _LEAST_NORMAL_Z), STEEPEST_GRADIENT)
     # A foot on its toes covers too little ground to tell a slope by.
-    if abs(slope) > STEEPEST_GRADIENT or np.linalg.det(axes.T @ axes) < 0.3 * _spread_m4(pads_m):
+    on_toes = np.linalg.det(axes.T @ axes) < _LEAST_SPREAD_SHARE * _spread_m4(pads_m)
+    if abs(slope) > STEEPEST_GRADIENT or on_toes:
         slope = own
     height_m = float((heights_m - (slope.conjugate() * spread).real).max())
     (x_s, y_s, z_s), (about_x, about_y, _) = under.velocities_m_s[top], under.turning_rad_s[top]
@@ -225,4 +222,4 @@ def _standing(pads_m: Array, under: Surface) -> Tread:
 def _spread_m4(pads_m: Array) -> float:
     """The determinant that the pads' spread would have if the foot were flat."""
     length_m = rot.length(pads_m[2:].mean(axis=0) - pads_m[:2].mean(axis=0))
-    return float((length_m * 0.88 * rot.length(pads_m[3] - pads_m[2])) ** 2)
+    return float((length_m * _MEAN_SOLE_WIDTH * rot.length(pads_m[3] - pads_m[2])) ** 2)

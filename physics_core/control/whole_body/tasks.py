@@ -24,6 +24,8 @@ class Servo(NamedTuple):
     """As a share of the body's mass; or, for a turn, of its mass times a square metre."""
     rate_per_s: float
     """Of the critically damped spring that it follows; or, for a stop, of nearing it."""
+    hardest_m_s2: float = np.inf
+    """The most that the spring may ask, if it moves a point."""
 
 
 BRAKING_PER_S = 50
@@ -31,8 +33,10 @@ BRAKING_PER_S = 50
 FURTHEST_TURN_RAD = 0.6
 """A body that is further off than this is pulled no harder."""
 _LEG_LIMIT_WEIGHT, _LIMIT_WEIGHT = 0.2, 0.005
-_LIMIT_RATE_PER_S = 55.0
+_LIMIT_RATE_PER_S, _RETREAT_RAD_S = 55.0, 1
 _SHORT_OF_STOP_RAD = 0.03
+TRUNK_TONE_POWER = 0.3
+"""The trunk's spring slows with this power of the muscles' tone."""
 TOES_USED = 0.75
 """Leaves some load on the ball of the foot, which would otherwise lift off."""
 
@@ -96,5 +100,5 @@ class LimitTasks:
     def tasks(self, state: State) -> Tasks:
         """The most that each joint may speed toward its stops, if it is not to strike them."""
         room_rad, nearing, rows = self._stops.room(state)
-        fastest = np.maximum(_LIMIT_RATE_PER_S * (room_rad - _SHORT_OF_STOP_RAD), -1)
+        fastest = np.maximum(_LIMIT_RATE_PER_S * (room_rad - _SHORT_OF_STOP_RAD), -_RETREAT_RAD_S)
         return Tasks(rows, BRAKING_PER_S * (fastest - nearing), self._limit_weights)
