@@ -15,7 +15,7 @@ _MOST_PAUSED = 4
 
 
 class Run:
-    """One branch. Its engine waits where it stopped, because a new one would round differently."""
+    """One run of a stage. Its engine waits where it stopped: a new one would round differently."""
 
     def __init__(self, stage: Stage, so_far: list[Moment], pushes: Pushes, cause: Any) -> None:
         self.cause = cause

@@ -120,7 +120,7 @@ class Controller(ABC):
 
 
 class Muscular(Controller):
-    """Drives the muscles alone, once a physics step."""
+    """A controller that drives the muscles alone, once a physics step."""
 
     clock: float | None = None
 
@@ -192,7 +192,7 @@ class PoseFollower(Muscular):
 
 
 class Carried(PoseFollower):
-    """For legs left animated: the assist, with no ceiling, keeps the pelvis on its path."""
+    """A follower for legs left animated: assist with no ceiling keeps the pelvis on its path."""
 
     def __init__(self, part: Part, origin_m: Array, belt_m_s: Array) -> None:
         super().__init__(part)

@@ -25,7 +25,7 @@ _LIMP_BELOW = 0.25
 
 
 class Cue(NamedTuple):
-    """One tick's."""
+    """The keyed inputs of one tick."""
 
     strength: Array
     """Of each joint."""

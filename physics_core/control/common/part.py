@@ -24,7 +24,7 @@ Setup = TypeVar("Setup")
 
 
 class Part:
-    """Controllers keep only this and their own small memory, so they are cheap to copy and send."""
+    """One character's fixed data. Controllers add only a small memory, so they copy cheaply."""
 
     def __init__(
         self,

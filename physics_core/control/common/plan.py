@@ -28,7 +28,7 @@ _SLACKEST_TRUNK = 0.05
 
 @dataclass(kw_only=True)
 class TickPlan:
-    """In the frame of `dynamics`, whose Z is up."""
+    """One tick's target pose, contacts, tasks and tone, in the frame of `dynamics` (Z up)."""
 
     part: Part
     time_s: float

@@ -52,7 +52,7 @@ class Aims(NamedTuple):
 
 
 class Performer(BipedTracker):
-    """Without a policy in its shot, it holds whatever action it was last given."""
+    """The tracker, driven by a policy. With none in its shot, it holds the last action given."""
 
     def __init__(self, part: Part, terrain: Terrain, began_s: float) -> None:
         super().__init__(part, terrain, began_s)

@@ -17,7 +17,7 @@ GOAL_WEIGHT = 0.3
 
 
 class Imitation(NamedTuple):
-    """Each runs from 0 to 1."""
+    """The terms of the imitation reward, each from 0 to 1."""
 
     pose: float
     velocity: float

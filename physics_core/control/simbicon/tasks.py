@@ -1,4 +1,4 @@
-"""A walker's servos, as wishes for the whole-body solve. Units are as in `whole_body.tasks`."""
+"""A walker's servos, as tasks for the whole-body solve. Units are as in `whole_body.tasks`."""
 
 from __future__ import annotations
 

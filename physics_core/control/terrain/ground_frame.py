@@ -18,7 +18,7 @@ _STILL = np.zeros(3)
 
 
 class Carriage(NamedTuple):
-    """It only turns about the vertical, so gravity is the same in it as in the world."""
+    """A moving frame. It turns only about the vertical, so its gravity is the world's."""
 
     world_from_local: Array = IDENTITY
     origin_m: Array = _STILL

@@ -19,7 +19,7 @@ _NEED_SPREAD_S = 0.04
 
 
 class Allowance(NamedTuple):
-    """The most that one tick may use."""
+    """The most assist that one tick may use."""
 
     force_n: float
     torque_nm: float

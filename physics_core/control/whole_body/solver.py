@@ -32,7 +32,7 @@ FIRST_GUESS = np.array([0, 0, 1e-2, 0, 0, 0])
 
 
 class Tasks(NamedTuple):
-    """Wishes of the form `rows @ accelerations = wanted`, over all accelerations.
+    """Weighted goals of the form `rows @ accelerations = wanted`, over all accelerations.
 
     A weight is the mass [kg] or inertia [kg·m²] with which a wish counts against the body's own.
     """
@@ -70,7 +70,7 @@ class Solution(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """One tick's."""
+    """The whole-body problem of one tick."""
 
     dynamics: Dynamics
     pull: Pull
