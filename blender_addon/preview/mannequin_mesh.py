@@ -131,9 +131,10 @@ def add_surfaces(
         mesh.materials[-1].diffuse_color = colour
     mesh.polygons.foreach_set("material_index", dark)
     figure = bpy.data.objects.new(mesh.name, mesh)
+    roles = np.array(owners)
     for role in dict.fromkeys(owners):
         group = figure.vertex_groups.new(name=mounts[role].bone)
-        group.add(np.flatnonzero(np.array(owners) == role).tolist(), 1.0, "REPLACE")
+        group.add(np.flatnonzero(roles == role).tolist(), 1.0, "REPLACE")
     figure.parent = armature
     figure.modifiers.new("Armature", "ARMATURE").object = armature
     return figure

@@ -10,6 +10,7 @@ from ...physics_core.maths.rotations import Array
 from ..animation.fcurves import new_action, write_curves
 from ..animation.playback import alone, play
 from ..preview.mannequin_mesh import Mount, add_figure
+from ..scene.meshes import read_vertices
 from .motions import ANKLE_HEIGHT_M, HIP_HEIGHT_M, Performance, captured
 
 # Rows are (bone, role, parent, head, tail) in metres from between the hips, facing -Y.
@@ -99,9 +100,8 @@ def action_for(armature: bpy.types.Object, motion: Performance) -> bpy.types.Act
 def _skin_toes(figure: bpy.types.Object, toe: bpy.types.Bone) -> None:
     """Gives the toe bone the part of its foot that is in front of it."""
     foot, vertices = figure.vertex_groups[toe.parent.name], figure.data.vertices
-    front = [
-        v.index for v in vertices if v.groups[0].group == foot.index and v.co.y < toe.head_local.y
-    ]
+    ahead = np.flatnonzero(read_vertices(figure.data)[:, 1] < toe.head_local.y).tolist()
+    front = [index for index in ahead if vertices[index].groups[0].group == foot.index]
     foot.remove(front)
     figure.vertex_groups.new(name=toe.name).add(front, 1.0, "REPLACE")
 
