@@ -1,4 +1,4 @@
-"""Makes the test process behave like the product's: one BLAS thread, and a hard exit."""
+"""Orders the tests, and has them run as the product does: one BLAS thread, and a hard exit."""
 
 import os
 import sys
@@ -9,6 +9,17 @@ for _name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[_name] = "1"
 
 _STATUS = pytest.StashKey[int]()
+_SLOWEST_FIRST = ("control", "commands", "end_to_end", "addon", "project")
+"""Folders. With the quick ones left for last, parallel workers finish together."""
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # Or xdist leaves files of a few long tests for last.
+
+
+def pytest_collection_modifyitems(items):
+    rank = {folder: place for place, folder in enumerate(_SLOWEST_FIRST)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(rank)))
 
 
 def pytest_sessionfinish(session, exitstatus):
