@@ -212,11 +212,12 @@ class Shot(ShotSettings):
         if self.kind.runs_policy:
             self._require_policy()
         walk = self.walk if self.kind.steerable else None
-        for keys in (walk.speed_m_s, walk.heading_rad) if walk else ():
+        for name in ("speed_m_s", "heading_rad") if walk else ():
+            keys = getattr(walk, name)
             require(
                 keys is None or len(keys) in (1, len(self.clip.times_s)),
                 "The walk's keys and the clip differ in length; give one, or one for each sample.",
-                key="walk",
+                key=f"walk.{name}",
             )
         walkers = [each for each in self.characters if not each.kind.plays_clip]
         require(
