@@ -237,7 +237,7 @@ def test_a_saved_walk_comes_back_and_its_keys_must_fit_its_clip(rig, tmp_path):
     shot, path = shot_of(rig), tmp_path / "shot.npz"
     storage.save(shot, path)
     assert_same(storage.load(Shot, path), shot)
-    for speeds, words in ((np.ones(3), "has 3 rows"), (-np.ones(1), "has a value outside")):
+    for speeds, words in ((np.ones(3), ".*differ in length"), (-np.ones(1), ".*is below 0")):
         object.__setattr__(shot.walk, "speed_m_s", speeds)
         storage.save(shot, path)
         with pytest.raises(InputError, match=f'"walk.speed_m_s" {words}'):
