@@ -14,7 +14,7 @@ import numpy as np
 from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
 from ..scene.keyed_motion import Pose
-from ..scene.prepared import Fixture, Setting
+from ..scene.prepared import Fixture, PreparedScenery
 from .bullet import CHARACTERS, GROUND, GROUND_OF_PROPS, PROPS, Engine, own_group
 
 FLESH_BOUNCE = 0.3
@@ -31,7 +31,9 @@ a box would catch on the rim of its side."""
 class LivePatches:
     """And the endless floor."""
 
-    def __init__(self, engine: Engine, setting: Setting, time_s: float, characters: int) -> None:
+    def __init__(
+        self, engine: Engine, setting: PreparedScenery, time_s: float, characters: int
+    ) -> None:
         self._engine, self._time_s = engine, time_s
         alike: dict[object, list[Fixture]] = {}
         for index, fixture in enumerate(setting.fixtures):

@@ -7,7 +7,7 @@ import operator
 import numpy as np
 
 from ..maths.rotations import UP, Array
-from ..scene.prepared import Setting
+from ..scene.prepared import PreparedScenery
 from ..scene.sensors import Surface
 from .bullet import FLOOR_FRICTION, Engine
 
@@ -17,7 +17,7 @@ _FLOOR = -1
 
 
 class Survey:
-    def __init__(self, setting: Setting, time_s: float = 0.0) -> None:
+    def __init__(self, setting: PreparedScenery, time_s: float = 0.0) -> None:
         self._engine, self.setting = Engine((0.0, 0.0, 0.0)), setting
         self._fixtures = setting.fixtures
         self._poses = [fixture.track.at(time_s) for fixture in self._fixtures]

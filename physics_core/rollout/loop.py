@@ -14,7 +14,6 @@ from ..control.common.base import Carried, Controller, Phase
 from ..control.common.part import Part
 from ..control.common.standing import is_down
 from ..control.terrain.ground_frame import Carriage
-from ..control.tracker.base import Tracker
 from ..control.tracker.terrain_adaptation import Terrain
 from ..control.whole_body.assist import needed_ceilings
 from ..dynamics.rigid_body import State
@@ -110,7 +109,8 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
         state, felt, assist = live.states[who], senses[who], commands[who].assist
         require(math.isfinite(state.com_m.item(2)), _BLEW_UP)
         felt = felt._replace(touches=touches)
-        controller = _limited(next_controller(controllers[who], step / PHYSICS_HZ, state, felt))
+        controller = next_controller(controllers[who], step / PHYSICS_HZ, state, felt)
+        controller = controller.limited(_needed)
         fell_at_s = actors[who].fell_at_s
         if fell_at_s is None and _has_fallen(controller, step / PHYSICS_HZ, state, felt):
             fell_at_s = (tick + 1) * TICK_S
@@ -153,16 +153,6 @@ def _has_fallen(controller: Controller, time_s: float, state: State, senses: Sen
     under = (senses.ground or level_floor)(state.com_m[None], 3 * part.model.size)
     height_m = state.com_m[2] - under.heights_m[0]
     return is_down(part, time_s * TICK_HZ, state, height_m)
-
-
-def _limited(controller: Controller) -> Controller:
-    """From its first disturbance on, a tracker has no more assist than its clip alone needs."""
-    if not isinstance(controller, Tracker):
-        return controller
-    part, direction = controller.part, controller.direction
-    if direction.limited or not controller.is_disturbed or part.shot.assist == 0:
-        return controller
-    return controller.directed(direction._replace(ceilings=part.prepared(_needed), limited=True))
 
 
 def _needed(part: Part) -> Array:

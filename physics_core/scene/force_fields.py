@@ -7,7 +7,7 @@ import numpy as np
 from ..dynamics.rigid_body import Model
 from ..maths import rotations as rot
 from ..maths.rotations import Array
-from .prepared import Blower, Setting
+from .prepared import Blower, PreparedScenery
 
 _ADULT_M2 = 0.47
 """The area, by `areas_m2`, on which a field's strength is the force."""
@@ -24,7 +24,7 @@ def areas_m2(model: Model) -> Array:
 
 
 class Fields:
-    def __init__(self, setting: Setting, seed: int) -> None:
+    def __init__(self, setting: PreparedScenery, seed: int) -> None:
         self._blowers, self._rate_hz = setting.blowers, setting.rate_hz
         random = np.random.default_rng(seed)
         self._waves, self._ways = rot.unit(random.standard_normal((2, _WAVES, 3)))

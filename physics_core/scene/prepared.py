@@ -55,7 +55,7 @@ class Blower(NamedTuple):
     track: Track
 
 
-class Setting:
+class PreparedScenery:
     def __init__(self, scenery: Scenery, rate_hz: float, origin_m: Array) -> None:
         self.rate_hz, self.origin_m = rate_hz, origin_m
         self.fixtures = [

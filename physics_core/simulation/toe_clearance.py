@@ -10,14 +10,14 @@ from ..dynamics.rigid_body import Model
 from ..engine.survey import Survey
 from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
-from ..scene.prepared import Setting
+from ..scene.prepared import PreparedScenery
 from ..scene.sensors import Probe, level_floor
 from ..skeleton import Clip
 
 _HIGHEST_RAD = 1.4
 
 
-def toe_lifts_rad(model: Model, clip: Clip, hinges_rad: Array, setting: Setting) -> Array:
+def toe_lifts_rad(model: Model, clip: Clip, hinges_rad: Array, setting: PreparedScenery) -> Array:
     """Each toe's lift from its sole's plane, shape (samples, 2), for the engine's clip."""
     pads_m = model.ball_centres_m(clip.rotations, clip.positions_m)[:, model.pads[:, 2:]]
     feet, radius_m = clip.rotations[:, model.feet], model.ball_radii_m[model.pads[0, 2]]

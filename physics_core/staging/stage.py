@@ -19,7 +19,7 @@ from ..maths.rotations import UP, Array
 from ..reference.trajectory import Reference
 from ..scene.force_fields import Fields
 from ..scene.keyed_motion import on_ticks
-from ..scene.prepared import Setting
+from ..scene.prepared import PreparedScenery
 from ..scene.sensors import Touch, unpack_touches
 from ..shot import Shot
 from .endless_floor import inferred_floor_m
@@ -76,7 +76,7 @@ class Stage:
     parts: tuple[Part, ...]
     treadmills: list[Treadmill]
     """One of each for each character."""
-    setting: Setting
+    setting: PreparedScenery
     fields: Fields
     ties: list[Tie]
 
@@ -85,7 +85,7 @@ class Stage:
         _require_targets(shot)
         scenery, rate_hz = shot.scenery, shot.clip.rate_hz
         if scenery.colliders:
-            setting = Setting(scenery, rate_hz, np.zeros(3))
+            setting = PreparedScenery(scenery, rate_hz, np.zeros(3))
             with closing(Survey(setting)) as survey:
                 parts = _parts(shot, survey)
                 floor_m = inferred_floor_m(parts, survey) if shot.floor_m is None else shot.floor_m
@@ -93,7 +93,7 @@ class Stage:
         else:
             parts = _parts(shot, None)
             floor_m = inferred_floor_m(parts, None) if shot.floor_m is None else shot.floor_m
-            setting, floor_m = Setting(scenery, rate_hz, floor_m * UP), 0.0
+            setting, floor_m = PreparedScenery(scenery, rate_hz, floor_m * UP), 0.0
         setting.floor_m = floor_m if scenery.floor else None
         ticks = parts[0].ticks
         ties = [
@@ -116,7 +116,7 @@ class Stage:
         shot, reference = part.shot, reference or part.reference
         plain = Shot(shot.ragdoll, shot.clip, muscles=replace(shot.muscles, sway=0.0))
         plain = replace(plain, assist=shot.assist, gravity_m_s2=(0, 0, -part.model.gravity_m_s2))
-        setting = Setting(plain.scenery, shot.clip.rate_hz, reference.first_ground_m * UP)
+        setting = PreparedScenery(plain.scenery, shot.clip.rate_hz, reference.first_ground_m * UP)
         setting.floor_m = 0.0
         alone = Part(plain, part.model, reference)
         return cls(plain, (alone,), [Treadmill()], setting, Fields(setting, 0), [])

@@ -19,7 +19,7 @@ from ..engine.survey import Survey
 from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
 from ..scene.mesh_pieces import MeshPieces
-from ..scene.prepared import Fixture, Setting
+from ..scene.prepared import Fixture, PreparedScenery
 
 _STOPPING_S = 0.25
 """A fall is seen about this long before the body lands."""
@@ -49,7 +49,7 @@ def belt_run_s(times_s: Array, fell_at_s: float | None) -> Array:
     return times_s - late_s + stopping_s - stopping_s**2 / (2 * _STOPPING_S)
 
 
-def lay_belts(setting: Setting, parts: Sequence[Part], alone: bool) -> list[Treadmill]:
+def lay_belts(setting: PreparedScenery, parts: Sequence[Part], alone: bool) -> list[Treadmill]:
     """Decides which in-place cycles keep their spot, and readies the setting to run under them."""
     treadmills, levels_m = [Treadmill()] * len(parts), []
     for who, part in enumerate(parts):
@@ -69,7 +69,7 @@ def lay_belts(setting: Setting, parts: Sequence[Part], alone: bool) -> list[Trea
     return treadmills
 
 
-def _ground_ahead_m(part: Part, setting: Setting) -> Array:
+def _ground_ahead_m(part: Part, setting: PreparedScenery) -> Array:
     """The ground's heights along the way that a cycle would travel, up to any wall or drop."""
     if not setting.fixtures:
         return np.zeros(0)

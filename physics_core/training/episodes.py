@@ -12,7 +12,7 @@ from ..dynamics.rigid_body import Model
 from ..maths import signals
 from ..maths.rotations import UP
 from ..scene.force_fields import Fields
-from ..scene.prepared import Setting
+from ..scene.prepared import PreparedScenery
 from ..scenery import Collider, Motion, Scenery
 from ..shot import TICK_HZ, TICK_S, Push, ticks_in
 from ..staging.stage import Stage
@@ -93,6 +93,6 @@ def on_hills(stage: Stage, random: np.random.Generator, spread_m: float) -> Stag
     corners = np.arange(heights_m.size).reshape(heights_m.shape)[:-1, :-1].reshape(-1, 1)
     triangles = (corners + [0, len(ys), 1, 1, len(ys), len(ys) + 1]).reshape(-1, 3)  # noqa: RUF005
     hills = Collider("Hills", vertices_m, triangles, Motion.still())
-    setting = Setting(Scenery((hills,)), TICK_HZ, 0 * UP)
+    setting = PreparedScenery(Scenery((hills,)), TICK_HZ, 0 * UP)
     setting.floor_m = float(heights_m.min())
     return replace(stage, setting=setting, fields=Fields(setting, 0))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
@@ -88,6 +89,10 @@ class Controller(ABC):
         twin = object.__new__(type(self))  # a quarter of the time of `copy.copy`, on every tick
         twin.__dict__.update(self.__dict__)
         return twin
+
+    def limited(self, needed: Callable[[Part], Array]) -> Self:
+        """Itself; or, once disturbed, a copy with no more assist than `needed` finds."""
+        return self
 
     @property
     def clock(self) -> float | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -148,6 +149,12 @@ class Tracker(Controller):
         twin = self.fork()
         twin.direction = direction
         return twin
+
+    def limited(self, needed: Callable[[Part], Array]) -> Self:
+        if self.direction.limited or not self.is_disturbed or self.part.shot.assist == 0:
+            return self
+        ceilings = self.part.prepared(needed)
+        return self.directed(self.direction._replace(ceilings=ceilings, limited=True))
 
     def landed(self, clock: float, time_s: float, terrain: Terrain) -> Self:
         """Back on its feet somewhere else, at this tick of the clip."""
