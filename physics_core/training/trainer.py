@@ -87,7 +87,8 @@ def train(
     with closing(ProcessPool(partial(ClipEnv, shot, conditions), jobs)) as pool:
         while True:
             started_s = time.monotonic()
-            status = run.advance(pool, (started_s - began_s) / budget_s, stopped)
+            # Loading alone can outlast a tiny budget.
+            status = run.advance(pool, min((started_s - began_s) / budget_s, 1.0), stopped)
             now_s = time.monotonic()
             # It starts no rollout that would run over the budget.
             spent = 2 * now_s - started_s - began_s > budget_s
