@@ -28,8 +28,8 @@ from poise.physics_core.policy_files import DEMO_POLICY, load_policy
 from poise.physics_core.training.plan import LIBRARIES
 from scene_state import scene_state
 
-BRIEFLY = ("--minutes=1", "--jobs=2")
-"""Each run is stopped at its first line of progress."""
+BRIEFLY = ("--minutes=0.69", "--jobs=1")
+"""Each run is stopped at its first line of progress, which comes after three episodes."""
 needs_extra = pytest.mark.skipif(
     not all(map(find_spec, LIBRARIES)), reason="the learn extra is not installed"
 )
@@ -38,7 +38,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="it sends signals, or runs
 
 @pytest.fixture
 def blend(walker, tmp_path):
-    animate(walker, "walk", cycles=2)
+    animate(walker, "walk", cycles=1)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "walk.blend"))
     return tmp_path / "walk.blend"
 

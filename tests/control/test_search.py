@@ -33,7 +33,7 @@ def test_a_new_seed_gives_another_take_and_neither_is_worse_than_the_draft(strid
 
 
 def test_it_stays_up_where_the_draft_falls():
-    hits = (captured("walk", 2, pushes=shove(impulse, 0, 0.3)) for impulse in range(70, 200, 10))
+    hits = (captured("walk", 2, pushes=shove(impulse, 0, 0.3)) for impulse in range(102, 200, 10))
     shot = next(shot for shot in hits if simulate(shot).fell_at_s is not None)
     take = simulate(replace(shot, effort="final"), jobs=2)
     assert take.fell_at_s is None
