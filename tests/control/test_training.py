@@ -168,3 +168,6 @@ def test_a_training_goes_through_both_stages_and_resumes(tmp_path):
     assert first.layers[-1].weights.any()
     with pytest.raises(InputError, match="another ragdoll"):
         train(captured(), out, Plan(resume=True))
+
+    # A budget that is spent before the first episode still gives one.
+    assert train(shot, out, Plan(1e-6, resume=True, jobs=1), recipe=recipe).samples > second.samples
