@@ -144,9 +144,9 @@ class Search:
         sampler = Sampler(zero, self._trials.begin(stretch, zero), random)
         while not sampler.done and told():
             candidates = sampler.ask()
-            outcomes = self._trials.run(candidates)
-            self.effort_left -= sum(each.ticks for each in outcomes)
-            sampler.tell(candidates, outcomes)
+            scores = self._trials.run(candidates)
+            self.effort_left -= sum(each.ticks for each in scores)
+            sampler.tell(candidates, scores)
         self.effort_left -= self._last - first
         return moments[: first + 1] + self._trials.finish(sampler.best)
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..maths import signals
 from ..maths.rotations import Array
 from .cost import FALLEN, TROUBLE
-from .trials import POPULATION, Outcome
+from .trials import POPULATION, Score
 
 _MOST_GENERATIONS, _PATIENCE = 8, 2
 _CAUTIONS = (0.03, 0.3, 3.0)
@@ -18,11 +18,11 @@ _NEIGHBOURS = 30
 class Sampler:
     """Tries random variations on the best so far, and Gauss-Newton steps fitted to them."""
 
-    def __init__(self, knots: Array, outcome: Outcome, random: np.random.Generator) -> None:
-        self._tried = [(knots, outcome)]
+    def __init__(self, knots: Array, score: Score, random: np.random.Generator) -> None:
+        self._tried = [(knots, score)]
         """Best first."""
         self._random = random
-        self._spread = min(0.2 + 0.12 * outcome.worst, 0.9)
+        self._spread = min(0.2 + 0.12 * score.worst, 0.9)
         self._generations = self._stalls = 0
 
     @property
@@ -42,9 +42,9 @@ class Sampler:
         count = POPULATION - len(guesses)
         return guesses + [centres[i % 2] + self._variation() for i in range(count)]
 
-    def tell(self, candidates: list[Array], outcomes: list[Outcome]) -> None:
+    def tell(self, candidates: list[Array], scores: list[Score]) -> None:
         before = self._tried[0][1].cost
-        self._tried += zip(candidates, outcomes, strict=True)
+        self._tried += zip(candidates, scores, strict=True)
         self._tried.sort(key=lambda trial: trial[1].cost)
         stalled = self._tried[0][1].cost > 0.93 * before
         self._stalls = self._stalls + 1 if stalled else 0
@@ -62,8 +62,8 @@ class Sampler:
         """The blends of the trials whose misses would cancel, if misses were linear in nudges."""
         near = self._tried[:_NEIGHBOURS]
         horizon = min(int(np.median([len(o.misses) for _, o in near])), len(near[0][1].misses))
-        near = [(knots, outcome) for knots, outcome in near if len(outcome.misses) >= horizon]
-        misses = np.array([outcome.misses[:horizon] for _, outcome in near])
+        near = [(knots, score) for knots, score in near if len(score.misses) >= horizon]
+        misses = np.array([score.misses[:horizon] for _, score in near])
         # Once a run has gone badly wrong, how much further it goes says little.
         misses /= np.sqrt(1 + (misses**2).sum(axis=2).mean(axis=0) / TROUBLE)[:, None]
         effects = (misses - misses[0]).reshape(len(near), -1)

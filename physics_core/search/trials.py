@@ -20,7 +20,7 @@ from .helpers import Helper, Tickets
 POPULATION = 12
 """Trials that are run together."""
 MISS_TICKS = 4
-"""An outcome keeps the misses of one tick in this many."""
+"""A score keeps the misses of one tick in this many."""
 
 
 class Stretch(NamedTuple):
@@ -35,7 +35,7 @@ class Stretch(NamedTuple):
     polishing: bool
 
 
-class Outcome(NamedTuple):
+class Score(NamedTuple):
     cost: float
     worst: float
     """The largest fault of any tick."""
@@ -69,13 +69,13 @@ class Trials:
     def helpers_cpu_s(self) -> float:
         return sum(helper.cpu_s for helper in self._helpers)
 
-    def begin(self, stretch: Stretch, knots: Array) -> Outcome:
+    def begin(self, stretch: Stretch, knots: Array) -> Score:
         """Turns to this stretch, and tries these knots on it."""
         self._stretch, self._joined = stretch, []
         self._bench.turn_to(stretch)
         return self._bench.try_out(knots)
 
-    def run(self, candidates: list[Array]) -> list[Outcome]:
+    def run(self, candidates: list[Array]) -> list[Score]:
         if tickets := self._bench.tickets:
             tickets.reset()
         for helper in self._helpers:
@@ -84,10 +84,10 @@ class Trials:
             elif helper.is_ready:
                 self._joined.append(helper)
                 helper.ask("share", candidates, self._stretch)
-        outcomes = self._bench.share(candidates)
+        scores = self._bench.share(candidates)
         for helper in self._joined:
-            outcomes |= helper.answer() or {}
-        return [outcomes.get(at) or self._bench.try_out(each) for at, each in enumerate(candidates)]
+            scores |= helper.answer() or {}
+        return [scores.get(at) or self._bench.try_out(each) for at, each in enumerate(candidates)]
 
     def finish(self, knots: Array) -> list[Moment]:
         """The moments after the stretch's first, to the clip's end, with these knots."""
@@ -125,7 +125,7 @@ class _Bench:
             self._best.coming.close()
             self._best = None
 
-    def share(self, candidates: list[Array], stretch: Stretch | None = None) -> dict[int, Outcome]:
+    def share(self, candidates: list[Array], stretch: Stretch | None = None) -> dict[int, Score]:
         """Tries those that no other process gets to first, on the last stretch or a new one."""
         if stretch is not None:
             self.turn_to(stretch)
@@ -133,7 +133,7 @@ class _Bench:
         mine: Iterable[int] = self.tickets.below(count) if self.tickets else range(count)
         return {at: self.try_out(candidates[at]) for at in mine}
 
-    def try_out(self, knots: Array) -> Outcome:
+    def try_out(self, knots: Array) -> Score:
         stretch, who, moments = self._stretch, self._stretch.who, []
         coming = moments_after(self._stage, self._start(knots), stretch.pushes)
         for moment in islice(coming, stretch.last_tick - stretch.first.tick):
@@ -149,7 +149,7 @@ class _Bench:
             self._best = _Trial(cost, knots, moments, coming)
         else:
             coming.close()
-        return Outcome(cost, float(fault.max()), len(moments), misses[::MISS_TICKS])
+        return Score(cost, float(fault.max()), len(moments), misses[::MISS_TICKS])
 
     def run_on(self, knots: Array) -> list[Moment]:
         """The best trial, taken to the clip's end; empty unless it had these knots."""

@@ -22,8 +22,8 @@ def test_trials_and_their_winner_are_the_same_with_a_helper_and_after_it_dies():
 
     def search(trials, order):
         trials.begin(stretch, zero)
-        outcomes = trials.run([candidates[at] for at in order])
-        costs = {at: outcome.cost for at, outcome in zip(order, outcomes, strict=True)}
+        scores = trials.run([candidates[at] for at in order])
+        costs = {at: score.cost for at, score in zip(order, scores, strict=True)}
         moments = trials.finish(candidates[min(costs, key=costs.get)])
         assert moments[-1].actors[0].fallen
         assert moments[-1].actors[0].controller.part is stage.parts[0]
