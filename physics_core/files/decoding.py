@@ -12,8 +12,10 @@ _SAMPLE_BYTES = 8192
 
 def decoded(content: bytes, name: str, *also: str) -> str:
     """The text of the file called `name`, which may `also` be in these code pages."""
-    # Blender ships it, but a worker's Python may lack it. Workers read no user's text.
-    from charset_normalizer import from_bytes
+    try:
+        from charset_normalizer import from_bytes
+    except ImportError:  # Blender's own builds ship it, but a Linux distribution's may not.
+        return _as_utf_8(content, name)
 
     best = from_bytes(
         content,
@@ -26,3 +28,10 @@ def decoded(content: bytes, name: str, *also: str) -> str:
     if best is None:
         raise InputError(f'"{name}" is not text in a known encoding; save it as UTF-8.')
     return str(best)
+
+
+def _as_utf_8(content: bytes, name: str) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f'"{name}" is not UTF-8 text; save it as UTF-8.') from None
