@@ -34,6 +34,7 @@ def smooth_rotations(rotations: Array, sigma_samples: float) -> Array:
 
 Eased = tuple[float, float, float]
 """A value that follows a goal smoothly, with its velocity and acceleration."""
+STILL: Eased = (0.0, 0.0, 0.0)
 
 
 def ease(now: Eased, goal: float, rate: float, step_s: float, least: float = -math.inf) -> Eased:

@@ -141,7 +141,7 @@ def _ignored(actor: Actor) -> Pairs:
     part, clock = actor.controller.part, actor.controller.clock
     if (passing := actor.controller.passing) is not None:
         return passing | part.reference.overlaps[0]
-    if clock is None:
+    if clock is None or not actor.controller.keeps_to_clip:
         return still_overlapping(part.model, actor.state, actor.ignored)
     return part.reference.overlaps[min(int(clock), part.reference.ticks - 1)]
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
-from ..control.footsteps.capture_point import CAPTURE_GAIN, crossover_twist_rad, plan_steps
-from ..control.footsteps.leg_reach import crouch_m
-from ..control.footsteps.state import COMMITTED_S, Foot, Gait
 from ..control.learned.controller import Performer
 from ..control.learned.servos import FOOT_RATE, STEADY, pressure_m
 from ..control.tracker.biped import Situation
+from ..control.tracker.clip_steps import CAPTURE_GAIN, crossover_twist_rad, plan_steps
+from ..control.tracker.gait import COMMITTED_S, Foot, Gait
+from ..control.tracker.leg_reach import crouch_m
 from ..maths.rotations import Array
 from ..policy_spaces import FootTargets, Targets
 from ..reference.step_sequence import Footfalls
@@ -17,6 +17,7 @@ from ..shot import TICK_S
 
 _TURNING_RATE, _FASTEST_TURN_RAD_S = 2.0, 1.0
 _PACES, _QUICKEST_S = (0.8, 1.2, 1.5, 1.8, 2.2, 2.6), 0.16
+_ARMS_OUT_RAD_M, _MOST_ARMS_OUT_RAD, _CALM_WITHIN_M = 2.0, 0.7, 0.06
 _NO_OPINION = complex(math.nan, math.nan)
 
 
@@ -58,11 +59,15 @@ def advice(performer: Performer, now: Situation) -> Array:
         rise_m=-crouch_m(max(unsteadiness_m - 0.05 * footfalls.size, 0), footfalls.size),
         lean_rad=0j,
         twist_rad=crossover_twist_rad(gait, footfalls),
-        arms_out_rad=part.posture.spread_rad(unsteadiness_m),
+        arms_out_rad=_arms_out_rad(unsteadiness_m / footfalls.size),
         haste=haste + math.copysign(STEADY, haste) * (abs(haste) > 0.01),
         turning_rad_s=min(max(turning, -_FASTEST_TURN_RAD_S), _FASTEST_TURN_RAD_S),
         feet=tuple(feet),
     ).action(footfalls.right[gait.tick], footfalls.size)
+
+
+def _arms_out_rad(unsteadiness_m: float) -> float:
+    return min(_ARMS_OUT_RAD_M * max(unsteadiness_m - _CALM_WITHIN_M, 0), _MOST_ARMS_OUT_RAD)
 
 
 def _paces(gait: Gait, footfalls: Footfalls) -> tuple[float, ...]:

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import walking as trials
 from poise.physics_core import storage
-from poise.physics_core.control.simbicon.dimensions import Physique
+from poise.physics_core.control.legs.dimensions import Physique
 from poise.physics_core.control.simbicon.foot_placement import PendulumState
 from poise.physics_core.control.simbicon.gait_cycle import Cycle
 from poise.physics_core.control.simbicon.published_law import PaperServos

@@ -100,6 +100,11 @@ class Controller(ABC):
         return None
 
     @property
+    def keeps_to_clip(self) -> bool:
+        """Whether its limbs are placed as the clip's are, and so may overlap where those do."""
+        return self.clock is not None
+
+    @property
     def is_disturbed(self) -> bool | None:
         """Whether anything has put it off its clip's timing. None if it cannot tell."""
         return None

@@ -37,6 +37,8 @@ class Startle(NamedTuple):
     tone: float = 1.0
     to_come_m: complex = 0j
     """How far the rest of the pushes now felt will move the capture point."""
+    pushing_m: complex = 0j
+    """The shift of the centre of pressure that would balance them."""
     directions: tuple[Array, ...] = ()
     """Of the hits, while they last and a little longer."""
     give: Array = _NO_GIVE
@@ -78,6 +80,7 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
             alertness=min(felt.alertness, max((since_s - REACTION_S) / _WAKING_S + 1, 0)),
             tone=min(felt.tone, 1 - flinch),
             to_come_m=felt.to_come_m + steady_m * (1 - math.exp(-rate * max(left_s, 0))),
+            pushing_m=felt.pushing_m + steady_m * (left_s > 0),
             directions=felt.directions + (force_n,) * (left_s > -_UNASSISTED_S),
             give=give,
         )

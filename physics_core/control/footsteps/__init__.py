@@ -1,1 +1,1 @@
-"""The tracker's footstep planner: where and when each foot lands."""
+"""The footstep planner, and the stagger that carries its steps out."""

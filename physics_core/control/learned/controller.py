@@ -17,8 +17,8 @@ from ..common import goal_offsets
 from ..common.base import Command
 from ..common.hit_reaction import Startle
 from ..common.part import Part
-from ..footsteps.capture_point import keep_time, lift_and_land
 from ..tracker.biped import BipedTracker, Intent, Situation
+from ..tracker.clip_steps import keep_time, lift_and_land
 from ..tracker.terrain_adaptation import Terrain
 from . import servos
 from .network import evaluate
@@ -117,7 +117,7 @@ class Performer(BipedTracker):
         if part.shot.muscles.sway:
             lean = lean + now.nudge[:, goal_offsets.LEAN_RAD]
         angles = [*bend.pitch, *bend.roll, *bend.twist, *bend.arms_out, *bend.feet_rad]
-        target = part.posture.bent_at_once(now.target, lean, angles)
+        target = part.posture.bent(now.target, lean, angles)
         reach = self._reach(now, 0.0)
         pressure_m = servos.pressure_m(gait, part.footfalls, feeling, targets.centre_m)
         rise = np.array([own + needed for own, needed in zip(bend.rise, reach.rise, strict=True)])

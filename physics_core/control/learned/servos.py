@@ -10,8 +10,8 @@ from ...maths.signals import Eased, ease
 from ...policy_spaces import STEPS, Targets
 from ...reference.step_sequence import Footfalls
 from ...shot import TICK_S
-from ..footsteps.capture_point import CAPTURE_GAIN, may_step
-from ..footsteps.state import Feeling, Foot, Gait, NewStep
+from ..tracker.clip_steps import CAPTURE_GAIN, may_step
+from ..tracker.gait import Feeling, Foot, Gait, NewStep
 
 FOOT_RATE = 18.0
 """Of a critically damped spring [1/s], as are the other rates."""

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from ...maths import plane
 from ...maths.signals import ease
 from ...shot import TICK_S
-from .dimensions import STANDING_KNEE_RAD, Physique
+from ..legs.dimensions import STANDING_KNEE_RAD, Physique
+from ..legs.sensing import LegSituation
+from ..legs.targets import Rise
 from .foot_placement import StepPlan
 from .gait_cycle import Cycle
-from .sensing import WalkerSituation
 from .state import Stride
 from .swing_trajectory import sought_m
 
@@ -41,15 +42,7 @@ _HIPS_FELT = 0.7
 """The rest of the speed that is damped is the centre of mass's, which is steadier."""
 
 
-class Rise(NamedTuple):
-    """What is wanted of the body's height."""
-
-    further_m: float
-    velocity_m_s: float
-    acceleration_m_s2: float
-
-
-def standing_rise(body: Physique, now: WalkerSituation) -> Rise:
+def standing_rise(body: Physique, now: LegSituation) -> Rise:
     """To where the first knee is as straight as in a stand."""
     model, origins = body.model, now.dynamics.origins[:, 0]
     legs_m = enumerate((origins[model.thighs] - origins[model.feet]).tolist())
@@ -64,7 +57,7 @@ def standing_rise(body: Physique, now: WalkerSituation) -> Rise:
 
 
 def vaulting_rise(
-    body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: StepPlan
+    body: Physique, cycle: Cycle, stride: Stride, now: LegSituation, step: StepPlan
 ) -> Rise:
     """A cosine from the last landing, over the straight stance leg, down to the next landing."""
     foot, dynamics = now.feet[stride.stance], now.dynamics
@@ -95,7 +88,7 @@ def vaulting_rise(
     return Rise(z - hips_m, z_s, _VAULT.limited(z_ss, body))
 
 
-def bouncing_rise(body: Physique, stride: Stride, now: WalkerSituation, step: StepPlan) -> Rise:
+def bouncing_rise(body: Physique, stride: Stride, now: LegSituation, step: StepPlan) -> Rise:
     """Down and up again, to leave the ground with the speed that the flight needs."""
     foot, gravity, duty = now.feet[stride.stance], body.gravity_m_s2, 1 - step.flight
     stance_s, x = duty / step.rate, min(max(stride.phase / duty, 0), 1)
@@ -118,7 +111,7 @@ def bouncing_rise(body: Physique, stride: Stride, now: WalkerSituation, step: St
 
 
 def _dip_m(
-    body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: StepPlan, top_m: float
+    body: Physique, cycle: Cycle, stride: Stride, now: LegSituation, step: StepPlan, top_m: float
 ) -> float:
     """The least that lets the swinging foot reach its landing."""
     hip_m = complex(*now.dynamics.origins[body.model.thighs[stride.swing], 0, :2].tolist())

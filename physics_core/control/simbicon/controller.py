@@ -3,31 +3,35 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 from ...dynamics.muscles import Actuator
 from ...dynamics.rigid_body import Dynamics, State
 from ...dynamics.self_collision import Pairs
 from ...maths import plane
-from ...maths.signals import ease
+from ...maths.rotations import Array
+from ...maths.signals import STILL, ease
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses
 from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S, ticks_in
-from ..behaviours.registry import with_behaviours
 from ..common import goal_offsets
 from ..common.base import Command, Controller, Ending, Events
 from ..common.hit_reaction import Startle, startle
 from ..common.impacts import brushed, caught_bodies, with_touches
 from ..common.part import Part
-from ..common.plan import TickPlan, solve_plan
+from ..common.plan import solve_plan
 from ..common.standing import LEAST_TO_STAND, LEAST_TO_STEP
+from ..footsteps import stagger as staggers
+from ..legs.dimensions import Physique
+from ..legs.sensing import LegSituation, SensedFoot, feel_feet, feel_pendulum
+from ..legs.targets import LegPlan, outline_m
+from ..legs.tasks import Priorities
+from ..legs.tick_plan import Legs, UpperBodyPlan
 from . import leg_targets
 from .foot_placement import FootPlacement
-from .leg_targets import LegPlan
-from .sensing import SensedFoot, WalkerSituation, feel_feet, feel_pendulum
 from .setup import Walking
-from .state import STILL, Stride
+from .state import Stride
 
 
 class _Flight(NamedTuple):
@@ -67,7 +71,7 @@ class Walker(Controller):
         self.part, self._walking, self._body = part, walking, walking.body
         self.stride = Stride(walking.route.first, float(state.com_m[2]) - walking.body.com_m)
         self._actuator = Actuator(part.model)
-        self._servoing: tuple[WalkerSituation, Target] | None = None
+        self._servoing: tuple[LegSituation, Target] | None = None
         """What the paper's servos go by until the next tick."""
 
     def fork(self) -> Self:
@@ -127,13 +131,32 @@ class Walker(Controller):
             swings = [step.curves.shoulder, step.curves.twist, step.curves.drop]
         stride.planted = tuple(leg.load > 0 for leg in work.legs)
         self._actuator = Actuator(self.part.model) if walking.paper else self._actuator
-        lean = self.part.sway[ticks_in(time_s), :, goal_offsets.LEAN_RAD] / 2
-        target = self.part.posture.bent(
-            walking.upper_body.target(stride, swings), lean, STILL, stride.arms_out
+        stride.balancing = stride.balancing.next(0j, stride.course.facing, leaning=False)
+        target = self._posed(time_s, now, walking.upper_body.target(stride, swings), 0.0)
+        upper = UpperBodyPlan(target, felt.tone, caught_bodies(senses, stride.brushed))
+        return self._solved(time_s, now, work, upper, _walking_legs)
+
+    def _posed(
+        self, time_s: float, now: LegSituation, target: Target, give: Array | float
+    ) -> Target:
+        stride = self.stride
+        lean = self.part.sway[ticks_in(time_s), :, goal_offsets.LEAN_RAD] / 2 + give
+        facing = stride.stagger.facing if stride.stagger else stride.course.facing
+        return stride.balancing.posed(
+            self.part, target, lean, now.stride_m(facing) / self._body.scale
         )
-        unsteadiness_m = abs(stride.upset_m) - _UPSET * self._body.leg_m
-        stride.arms_out = self.part.posture.arms_out(stride.arms_out, unsteadiness_m)
-        plan = self._plan(time_s, now, work, target, felt.tone, senses)
+
+    def _solved(
+        self,
+        time_s: float,
+        now: LegSituation,
+        work: LegPlan,
+        upper: UpperBodyPlan,
+        legs: Callable[[Part], Legs],
+    ) -> Command:
+        stride = self.stride
+        ground = now.feet[stride.stance]._replace(ground_m=stride.ground_m)
+        plan = self.part.prepared(legs).tick_plan(self.part, time_s, now, work, upper, ground)
         command, stride.strain = solve_plan(plan, stride.strain)
         return command
 
@@ -160,17 +183,20 @@ class Walker(Controller):
         feet: list[SensedFoot],
         senses: Senses,
         felt: Startle,
-    ) -> WalkerSituation:
+    ) -> LegSituation:
         stride, body, foot = self.stride, self._body, feet[self.stride.stance]
         if min(foot.heights_m) < _NEAR_GROUND * body.leg_m:
             stride.ground_m = foot.ground_m
         vaulting = stride.stepping and not self._placement.cycle.gait.flight
-        com = feel_pendulum(body, dynamics, stride, foot, senses, felt, vaulting=vaulting)
+        foot = foot._replace(ground_m=stride.ground_m)
+        com = feel_pendulum(body, dynamics, foot, senses, vaulting=vaulting)
+        to_come_m_s = com.rate * felt.alertness * felt.to_come_m
+        com = com._replace(velocity_m_s=com.velocity_m_s + to_come_m_s)
         # Sway misleads its sense of where it is falling.
         astray_m = complex(*self.part.sway[ticks_in(time_s), 0, goal_offsets.CAPTURE_M].tolist())
         com = com._replace(leaning_m=com.leaning_m + _SWAY_GAIN * astray_m)
         sight = None if self._walking.blind else senses.ground
-        return WalkerSituation(dynamics, feet, com, self.part.cue(time_s), sight)
+        return LegSituation(dynamics, feet, com, self.part.cue(time_s), sight)
 
     def _has_landed(self, foot: SensedFoot) -> bool:
         """The last state ends on contact or on its timer."""
@@ -181,7 +207,7 @@ class Walker(Controller):
         timed_out = stride.phase >= 1 and not cycle.gait.states[-1].until_contact
         return stride.stepping and (touched or timed_out)
 
-    def _change_feet(self, time_s: float, now: WalkerSituation) -> None:
+    def _change_feet(self, time_s: float, now: LegSituation) -> None:
         stride, course, body = self.stride, self.stride.course, self._body
         if self._is_upset(_UPSET):
             stride.landings_s += (time_s,)
@@ -205,7 +231,7 @@ class Walker(Controller):
         if gear != self.stride.gear:
             self.stride.gear, self.stride.habit_m, self.stride.hips_m = gear, 0j, None
 
-    def _flee_if_need_be(self, now: WalkerSituation) -> None:
+    def _flee_if_need_be(self, now: LegSituation) -> None:
         """Faster than it can walk, it runs, and then slows down."""
         stride, scale = self.stride, self._body.speed_scale
         onward_m_s = plane.dot(now.com.velocity_m_s, stride.course.facing)
@@ -219,7 +245,7 @@ class Walker(Controller):
                 stride.gear = "run"
                 stride.begin_step(stride.swing, min(max(stride.phase, 0), _FLIGHT.resumed_phase))
 
-    def _steer(self, time_s: float, now: WalkerSituation) -> None:
+    def _steer(self, time_s: float, now: LegSituation) -> None:
         stride, rate = self.stride, _CARRIAGE_RATE_PER_S / self._body.time_scale
         calm = stride.steps > _STEPS_TO_SETTLE and not self._is_upset(_CALM)
         x_s, y_s, _ = (now.dynamics.state.com_m_s - now.feet[stride.stance].ground_m_s).tolist()
@@ -232,7 +258,7 @@ class Walker(Controller):
         share = stride.course.speed_m_s / self._walking.gears["own"].cycle.speed_m_s
         stride.moving = ease(stride.moving, min(2 * share, 1), rate, TICK_S)
 
-    def _stand(self, now: WalkerSituation) -> complex | None:
+    def _stand(self, now: LegSituation) -> complex | None:
         """Where the capture point should be, or None if it takes a step."""
         stride, body = self.stride, self._body
         middles_m = [foot.ahead_m(body.middle_m) for foot in now.feet]
@@ -250,7 +276,7 @@ class Walker(Controller):
         stride.steps, stride.hips_m = 0, None
         return None
 
-    def _tick_as_published(self, now: WalkerSituation) -> Command:
+    def _tick_as_published(self, now: LegSituation) -> Command:
         stride, cycle = self.stride, self._placement.cycle
         stride.phase += TICK_S / cycle.seconds
         stride.upset_m, stride.planted = 0j, (stride.swing == 1, stride.swing == 0)
@@ -268,46 +294,16 @@ class Walker(Controller):
         pull = paper.pull(self.part.muscles, stride, now._replace(dynamics=dynamics), upper)
         return Command(self._actuator.torques_nm(dynamics, pull, None, paper.wirings[stride.swing]))
 
-    def _plan(
-        self,
-        time_s: float,
-        now: WalkerSituation,
-        work: LegPlan,
-        target: Target,
-        tone: float,
-        senses: Senses,
-    ) -> TickPlan:
-        stride, maker, dynamics = self.stride, self._walking.tasks, now.dynamics
-        contacts, toe_levers_m = maker.contacts(now.feet, work.legs)
-        draft = TickPlan(
-            part=self.part,
-            time_s=time_s,
-            dynamics=dynamics,
-            target=target,
-            gains=self._walking.gains,
-            tone=tone,
-            cue=now.cue,
-            contacts=contacts,
-            toe_levers_m=toe_levers_m,
-            caught=caught_bodies(senses, stride.brushed),
-        )
-        plan, grounded = with_behaviours(draft), len(contacts.bodies) > 0
-        knees, stops = maker.knees(dynamics, work.legs)
-        plan.stops.append(stops)
-        plan.tasks += [
-            maker.trunk(plan.target, plan.errors, plan.trunk_tone, grounded=grounded),
-            maker.soles(dynamics, now.feet, work.legs),
-            maker.feet(dynamics, work.legs),
-            knees,
-        ]
-        if work.pressure_m is not None and work.rise:
-            foot = now.feet[stride.stance]._replace(ground_m=stride.ground_m)
-            point_m = work.pressure_m.real, work.pressure_m.imag, foot.height_at_m(work.pressure_m)
-            plan.tasks.append(maker.support(dynamics, point_m, work.rise.acceleration_m_s2))
-        return plan
+
+def _walking_legs(part: Part) -> Legs:
+    return Legs(part, Physique(part.model), Priorities())
 
 
-def _outside_m(now: WalkerSituation) -> complex:
+def _staggering_legs(part: Part) -> Legs:
+    return Legs(part, Physique(part.model), staggers.PRIORITIES)
+
+
+def _outside_m(now: LegSituation) -> complex:
     """The capture point, from the nearest point that the feet cover."""
     capture_m = now.com.capture_m
-    return capture_m - plane.nearest_in_hull(capture_m, leg_targets.outline_m(now))
+    return capture_m - plane.nearest_in_hull(capture_m, outline_m(now))

@@ -11,9 +11,9 @@ import math
 from typing import NamedTuple
 
 from ...maths import plane
-from .dimensions import Physique
+from ..legs.dimensions import Physique
+from ..legs.sensing import LegSituation, SensedFoot
 from .gait_cycle import Curves, Cycle
-from .sensing import SensedFoot, WalkerSituation
 from .state import Stride
 
 
@@ -99,7 +99,7 @@ class FootPlacement:
         self._first_m, self._last_m = -_HEEL_ROLL * half_m * striking, -_TOE_ROLL * half_m * leaving
         """Where the pressure starts and ends, from the middle of the sole."""
 
-    def plan(self, stride: Stride, now: WalkerSituation) -> StepPlan:
+    def plan(self, stride: Stride, now: LegSituation) -> StepPlan:
         cycle, body, com, foot = self.cycle, self._body, now.com, now.feet[stride.stance]
         step_s, rocking = cycle.step_s(stride.course.speed_m_s), min(stride.rocking, 1)
         flight = cycle.gait.flight * math.sqrt(body.springiness)

@@ -10,7 +10,8 @@ import numpy as np
 from ...maths import signals
 from ...maths.rotations import Array
 from ...walk import GaitStyle
-from .dimensions import Physique
+from ..legs.dimensions import Physique
+from ..legs.targets import Curve
 
 _SAMPLES, _SPARE = 96, 16
 _BLUR = 0.035
@@ -20,7 +21,6 @@ _CADENCE_POWER = 0.42
 """People's steps come quicker with this power of their speed."""
 _SLOWEST_CADENCE, _TOE_DROOP_RAD, _STRAIGHTER_TO_LAND_RAD = 0.78, 0.4, 0.06
 
-Curve = list[float]
 """A value, with its first and second rate."""
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...maths import plane, signals
 from ...maths.rotations import Array
 from ...walk import Walk
-from .dimensions import Physique
+from ..legs.dimensions import Physique
 
 _SPACING_M, _PLANNED_TURNING_SHARE = 0.025, 0.9
 _CORNER_M = 0.15

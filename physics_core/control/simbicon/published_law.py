@@ -10,9 +10,9 @@ from ...dynamics.muscles import Errors, Gains, Muscles, Pull, Wiring
 from ...maths import rotations as rot
 from ...reference.trajectory import Target
 from ...shot import GRAVITY_M_S2, PHYSICS_HZ
-from .dimensions import Physique, facing_turn
+from ..legs.dimensions import Physique, facing_turn
+from ..legs.sensing import LegSituation
 from .gait_cycle import Cycle
-from .sensing import WalkerSituation
 from .state import Stride
 
 _STIFFNESS_NM_RAD, _WAIST_NM_RAD, _DAMPING_S = 300.0, 1000.0, 0.1
@@ -43,7 +43,7 @@ class PaperServos:
             routed[stance - 1, [swing - 1, stance - 1]] = -1
             self.wirings.append(Wiring(sensed, routed))
 
-    def pull(self, muscles: Muscles, stride: Stride, now: WalkerSituation, upper: Target) -> Pull:
+    def pull(self, muscles: Muscles, stride: Stride, now: LegSituation, upper: Target) -> Pull:
         """Of every servo. The torso's has the stance hip's place, as `wirings` expect."""
         model, state, states = self._body.model, now.dynamics.state, self._cycle.gait.states
         pose = states[min(bisect.bisect(self._cycle.ends, stride.phase), len(states) - 1)]
@@ -70,7 +70,7 @@ class PaperServos:
         gains = Gains(np.minimum(stiffness * tone, muscles.stiffest_nm_rad), damping * tone**0.5)
         return muscles.pull(state, errors, gains, 1 / PHYSICS_HZ, ligaments=False)
 
-    def _feedback_rad(self, stride: Stride, now: WalkerSituation) -> complex:
+    def _feedback_rad(self, stride: Stride, now: LegSituation) -> complex:
         """c_d·d + c_v·v, forward and to the left."""
         gait, body, dynamics, course = self._cycle.gait, self._body, now.dynamics, stride.course
         ankle_m = dynamics.origins[body.model.feet[stride.stance], 0]

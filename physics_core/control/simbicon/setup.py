@@ -15,12 +15,11 @@ from ...reference.trajectory import prepare_reference
 from ...shot import Shot, ticks_for
 from ...walk import Walk
 from ..common.part import Part
-from .dimensions import Physique, first_place
+from ..legs.dimensions import Physique, first_place
 from .foot_placement import FootPlacement
 from .gait_cycle import Cycle
 from .published_law import PaperServos
 from .steering import Route
-from .tasks import LegTasks
 from .upper_body import UpperBody
 
 _OWN_FROM, _OWN_FROM_SLOWEST = 0.55, 0.9
@@ -59,12 +58,11 @@ class Walking:
         own, slowest_m_s = self.gears["own"].cycle, _OWN_FROM_SLOWEST * gait.slowest_m_s
         from_m_s = min(_OWN_FROM * own.speed_m_s, slowest_m_s * body.speed_scale)
         self.own_from_m_s = 0 if self.walks else from_m_s
-        self.upper_body, self.tasks = UpperBody(gait, body), LegTasks(body)
+        self.upper_body = UpperBody(gait, body)
         self.passing = body.passing_pairs()
         inertias = model.moved_inertias_kg_m2(self.stand.rotations[0])
-        self.gains = Gains.of(shot.muscles, inertias * np.where(model.in_leg, 0, 1))
-        """The legs answer to their tasks alone."""
-        self.paper = PaperServos(own, body, self.gains) if gait.method == "paper" else None
+        gains = Gains.of(shot.muscles, inertias * np.where(model.in_leg, 0, 1))
+        self.paper = PaperServos(own, body, gains) if gait.method == "paper" else None
 
 
 def _ground_at_start_m(

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...maths.rotations import Array
-from ...maths.signals import Eased
+from ...maths.signals import STILL, Eased
 from ...shot import Push
 from ..common.impacts import Brushed
+from ..footsteps.stagger import Stagger
+from ..footsteps.upper_body import Balancing
+from ..legs.foothold_search import Foothold
 from ..whole_body.solver import FIRST_GUESS
 from .steering import CourseState
 
-STILL = (0.0, 0.0, 0.0)
 _MOST_ROCKING = 1.1
 
 
@@ -26,13 +28,6 @@ class LiftOff(NamedTuple):
     above_m: float
     """Its height, and its velocity, less those of the gait's own swing."""
     velocity_m_s: Array
-
-
-class Foothold(NamedTuple):
-    ankle_m: complex
-    height_m: float
-    slope: complex
-    """The ground's rise per metre, and the way up it."""
 
 
 _NOWHERE = Foothold(0j, 0.0, 0j)
@@ -83,7 +78,9 @@ class Stride:
     """The share of the gait's rocking and swinging that this speed calls for."""
     moving: Eased = STILL
     """From 0 in a stand to 1 in the gait's own carriage."""
-    arms_out: Eased = STILL
+    balancing: Balancing = field(default_factory=Balancing)
+    stagger: Stagger | None = None
+    """While the footstep planner has the feet."""
     aloft_s: float = 0.0
     landings_s: tuple[float, ...] = ()
     """Of the steps that were upset."""

@@ -14,7 +14,7 @@ from ...scene.keyed_motion import on_ticks
 from ...shot import TICK_HZ, TICK_S, ticks_for
 from ...skeleton import Clip
 from ...walk import Walk
-from .dimensions import Physique
+from ..legs.dimensions import Physique
 from .path import Limits, Path
 
 # Lengths, times and speeds are an adult's.

@@ -8,15 +8,16 @@ import math
 import numpy as np
 
 from ...maths.rotations import UP, Array
-from ...maths.signals import ease
+from ...maths.signals import STILL, ease
 from ...shot import TICK_S
-from .dimensions import SOON_S, Physique
+from ..legs.dimensions import Physique
+from ..legs.foothold_search import Foothold, obstacle_m, seen_foothold
+from ..legs.sensing import LegSituation
+from ..legs.targets import Curve, within_reach
+from ..legs.tasks import LegTarget
 from .foot_placement import StepPlan
-from .foothold_search import obstacle_m, seen_foothold
-from .gait_cycle import Curve, Cycle
-from .sensing import WalkerSituation
-from .state import STILL, Foothold, LiftOff, Stride
-from .tasks import LegTarget
+from .gait_cycle import Cycle
+from .state import LiftOff, Stride
 
 # Lengths are in leg lengths, and rates are per step.
 _TOE_OUT_RAD = 0.08
@@ -38,9 +39,7 @@ _DODGE_AHEAD_S, _DODGE_FEET, _DODGING_UNTIL = 0.09, 1.3, 0.7
 _CLEARANCE_GAIN, _CLEARING_UNTIL = 1.2, 0.85
 _FEELING_FROM, _FEELING_RATE, _FEELING_RAD = 1.05, 4, -0.2
 """From this phase a late foot points its toes, to feel for the ground."""
-_LOWERING_UNTIL, _LOWERING_SHARE, _LEAST_RISING, _UPRIGHT_RISING = 0.85, 0.25, 0.05, 0.3
-"""How much a foot that is out of reach is raised, as against drawn back."""
-_UPRIGHT_COSINE, _LEAST_ALONG_LEG, _LEAST_WAY_LEFT = 0.968, 0.3, 0.2
+_LEAST_WAY_LEFT = 0.2
 
 
 def sought_m(stride: Stride, body: Physique) -> float:
@@ -51,7 +50,7 @@ class SwingTrajectory:
     """The swing leg's target on one tick. Finding it changes the stride."""
 
     def __init__(
-        self, body: Physique, cycle: Cycle, stride: Stride, now: WalkerSituation, step: StepPlan
+        self, body: Physique, cycle: Cycle, stride: Stride, now: LegSituation, step: StepPlan
     ) -> None:
         self._body, self._cycle, self._stride = body, cycle, stride
         self._now, self._step = now, step
@@ -76,7 +75,8 @@ class SwingTrajectory:
             sole[1, 2] -= _SEEKING * body.leg_m * self._step.rate
         self._forget(sole, left)
         self._avoid(sole, to_m, ground_m)
-        knee = self._keep_in_reach(sole)
+        knee_rad = self._cycle.landing_knee_rad
+        sole, knee = within_reach(body, self._now, stride.swing, sole, self._share, knee_rad)
 
         pitch = [stride.rocking * each for each in self._step.curves.swing_pitch]
         feeling = min(_FEELING_RATE * max(stride.phase - _FEELING_FROM, 0), 1)
@@ -157,27 +157,6 @@ class SwingTrajectory:
             stride.clearing_m = ease(stride.clearing_m, wanted_m, rate, TICK_S)
         bends_m = zip(stride.dodge_m, stride.clearing_m, strict=True)
         sole += [(out * outward.real, out * outward.imag, up) for out, up in bends_m]
-
-    def _keep_in_reach(self, sole: Array) -> Curve:
-        """Draws the path in if the leg is too short for it. Returns the knee's angle."""
-        body, side, dynamics = self._body, self._stride.swing, self._now.dynamics
-        hip, ankle = (dynamics.origins[each[side]] for each in (body.model.thighs, body.model.feet))
-        leg_m = sole[0] - self._sole[0] + ankle[0] - hip[0]
-        length_m = math.hypot(*leg_m)
-        longest_m = body.leg_length_m(side, self._cycle.landing_knee_rad)
-        soon_m = math.hypot(*(leg_m + SOON_S * (sole[1] - hip[1])))
-        knee = body.knee_curve(side, min(length_m, longest_m), min(soon_m, longest_m))
-        if length_m > longest_m:
-            # Near the landing it gives up its length of step sooner than its time.
-            way = leg_m / length_m
-            upright = way[2] < -_UPRIGHT_COSINE  # so that drawing the foot back would gain nothing
-            early = min(max((_LOWERING_UNTIL - self._share) / _LOWERING_SHARE, 0), 1)
-            back = way * (1, 1, early + _LEAST_RISING + _UPRIGHT_RISING * upright)
-            back /= max(back @ way, _LEAST_ALONG_LEG * math.hypot(*back))
-            sole[0] -= (length_m - longest_m) * back
-            sole[1] -= max((sole[1] - hip[1]) @ way, 0) * back
-            sole[2] -= max(sole[2] @ way, 0) * way
-        return knee
 
 
 def _rounded(x: float) -> float:

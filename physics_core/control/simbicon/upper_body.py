@@ -10,7 +10,7 @@ from ...maths import rotations as rot
 from ...maths.rotations import UP, Array
 from ...reference.trajectory import Target
 from ...walk import GaitStyle
-from .dimensions import ARM, STANDING_ELBOW_RAD, Physique, facing_turn
+from ..legs.dimensions import ARM, STANDING_ELBOW_RAD, Physique, facing_turn
 from .state import Stride
 
 _LEANS = {"pelvis": 1.1, "spine": 1.0, "chest": 0.9, "head": 0.3}

@@ -13,7 +13,6 @@ import numpy as np
 from ...dynamics.muscles import Gains
 from ...dynamics.rigid_body import Dynamics, State
 from ...maths.rotations import Array
-from ...maths.signals import Eased
 from ...ragdoll import as_vector
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses
@@ -24,11 +23,13 @@ from ..common.impacts import Brushed, brushed, with_touches
 from ..common.keyed_inputs import Cue
 from ..common.part import Part
 from ..common.standing import LEAST_TO_STAND, LIFTED_S, is_down
-from ..footsteps.leg_reach import LegReach
-from ..footsteps.state import Gait
+from ..footsteps.stagger import Stagger
+from ..footsteps.upper_body import Balancing
 from ..whole_body.assist import Allowance, full_ceilings
 from ..whole_body.solver import FIRST_GUESS
 from .creature_steps import Paw
+from .gait import Gait
+from .leg_reach import LegReach
 from .terrain_adaptation import Terrain
 
 _LEG_TONE = 0.14
@@ -64,7 +65,9 @@ class Memory(NamedTuple):
     began_s: float
     """When the clip would have begun, to be where it is."""
     reach: LegReach = LegReach()
-    arms_out: Eased = (0.0, 0.0, 0.0)
+    stagger: Stagger | None = None
+    """While the footstep planner has the feet."""
+    balancing: Balancing = Balancing()
     capture_error_m: complex = 0j
     strain: Array = FIRST_GUESS
     off_balance_m: complex = 0j
@@ -106,6 +109,10 @@ class Tracker(Controller):
     @property
     def is_disturbed(self) -> bool:
         return self.memory.gait.shaken
+
+    @property
+    def keeps_to_clip(self) -> bool:
+        return self.memory.stagger is None
 
     @property
     def events(self) -> Events:

@@ -6,11 +6,11 @@ import math
 from typing import NamedTuple
 
 from ...dynamics.rigid_body import Dynamics, State
+from ...maths import plane
 from ...maths.rotations import Array
-from ...maths.signals import Eased
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses, Surface
-from ...shot import GRAVITY_M_S2
+from ...shot import GRAVITY_M_S2, TICK_S
 from ..behaviours.registry import with_behaviours
 from ..common import goal_offsets
 from ..common.base import Command
@@ -18,14 +18,24 @@ from ..common.hit_reaction import Startle, startle
 from ..common.impacts import caught_bodies
 from ..common.keyed_inputs import Cue
 from ..common.plan import TickPlan, solve_plan
-from ..footsteps.capture_point import advance_clock, plan_steps
-from ..footsteps.leg_reach import LegReach
-from ..footsteps.state import Feeling, Gait
+from ..common.standing import LEAST_TO_STEP
+from ..footsteps.upper_body import Balancing
 from ..terrain.foothold_search import Finder
 from ..whole_body.assist import Allowance
 from .base import Tracker, com_errors
+from .clip_steps import advance_clock, may_step, plan_steps
+from .gait import Feeling, Gait
+from .leg_reach import LegReach
 from .setup import BipedSetup
+from .staggering import staggered, with_stagger
 from .support_contacts import Bearing, Footing
+
+_STRUCK_M, _STUMBLING_M, _OUTSIDE_M = 0.07, 0.2, 0.01
+"""The errors of the capture point that start a stagger: under a hit, at any other time in a step,
+and beyond the feet of a stand."""
+_SETTLING_S, _ASSISTED_S = 0.2, 2.0
+_AWKWARD_M, _TIDYING_S = 0.22, 1.0
+"""A stance this far from the clip's, or from its path, is worth steps if there is time for them."""
 
 
 class Situation(NamedTuple):
@@ -56,12 +66,18 @@ class Intent(NamedTuple):
     rise: Array
     """The centre of mass's added height, with its rates."""
     reach: LegReach
-    arms_out: Eased = (0.0, 0.0, 0.0)
+    balancing: Balancing = Balancing()
 
 
 class BipedTracker(Tracker):
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
+        if self.memory.stagger:
+            return self._stagger(time_s, state, senses)
         now = self._sense(time_s, state, senses)
+        if self._must_stagger(now):
+            memory = self.memory._replace(gait=now.gait)
+            self.memory = with_stagger(self.part, memory, time_s, state, senses)
+            return self._stagger(time_s, state, senses)
         swinging = [foot.swinging for foot in now.gait.feet]
         intent = self._decide(time_s, now)
         if swinging != [foot.swinging for foot in now.gait.feet]:
@@ -73,6 +89,32 @@ class BipedTracker(Tracker):
         command, strain = solve_plan(self._plan(time_s, now, intent, senses), self.memory.strain)
         self._remember(now, intent, senses, strain)
         return command
+
+    def _stagger(self, time_s: float, state: State, senses: Senses) -> Command:
+        plan, memory = staggered(self.part, self.memory, time_s, state, senses, self._nudge(time_s))
+        command, strain = solve_plan(plan, memory.strain)
+        self.memory = memory._replace(strain=strain)
+        return command
+
+    def _must_stagger(self, now: Situation) -> bool:
+        """Whether it needs steps that the clip does not have."""
+        footfalls, gait, tick = self.part.footfalls, now.gait, now.gait.tick
+        support_m = now.bearing.outline_m
+        able = now.felt.alertness == 1 and now.cue.balance > LEAST_TO_STEP and not gait.absorbing
+        if not (able and support_m and footfalls.on_feet[tick]) or self.memory.terrain.missing:
+            return False
+        off_m = abs(now.feeling.capture_error_m - gait.base_m(footfalls)) / footfalls.size
+        if not may_step(gait, footfalls):
+            return gait.shaken and off_m > (_STRUCK_M if now.felt.to_come_m else _STUMBLING_M)
+        needed_m = footfalls.pressure[tick] + now.feeling.capture_error_m
+        outside_m = abs(needed_m - plane.nearest_in_hull(needed_m, support_m)) / footfalls.size
+        if outside_m > _OUTSIDE_M and off_m > _STRUCK_M:
+            # After the clip's own landing the capture point takes a moment to settle.
+            return gait.shaken or gait.stood_s > _SETTLING_S + _ASSISTED_S * now.feeling.helped
+        left_m, right_m = (foot.offset_m for foot in gait.feet)
+        astray_m = max(abs(left_m - right_m), abs(left_m + right_m) / 2 * gait.back_to_path)
+        has_time = min(footfalls.both_down_s(tick), (footfalls.end - tick) * TICK_S) > _TIDYING_S
+        return bool(gait.landings_s) and has_time and astray_m > _AWKWARD_M * footfalls.size
 
     def _sense(self, time_s: float, state: State, senses: Senses) -> Situation:
         part, memory, ground = self.part, self.memory, senses.ground
@@ -116,11 +158,13 @@ class BipedTracker(Tracker):
         pressure_m = plan_steps(gait, part.footfalls, now.feeling, time_s - memory.began_s)
         unsteadiness_m = now.cue.balance * abs(now.off_balance_m) if gait.shaken else 0.0
         reach = self._reach(now, unsteadiness_m)
-        arms_out = part.posture.arms_out(memory.arms_out, unsteadiness_m)
+        facing, size = 1j * part.footfalls.right[gait.tick], part.model.size
+        upset_m = now.cue.balance * now.off_balance_m / size if gait.shaken else 0j
+        balancing = memory.balancing.next(upset_m, facing, leaning=False)
         lean = nudge[:, goal_offsets.LEAN_RAD] + now.felt.give
-        target = part.posture.bent(now.target, lean, gait.twist, arms_out)
+        target = balancing.posed(part, now.target, lean, 0.0, gait.twist)
         return Intent(
-            target, pressure_m, nudge[:, goal_offsets.RISE_M] + reach.rise, reach, arms_out
+            target, pressure_m, nudge[:, goal_offsets.RISE_M] + reach.rise, reach, balancing
         )
 
     def _reach(self, now: Situation, unsteadiness_m: float) -> LegReach:
@@ -174,7 +218,7 @@ class BipedTracker(Tracker):
             gait=now.gait,
             terrain=terrain,
             reach=intent.reach,
-            arms_out=intent.arms_out,
+            balancing=intent.balancing,
             capture_error_m=now.capture_error_m,
             strain=strain,
             off_balance_m=now.off_balance_m,

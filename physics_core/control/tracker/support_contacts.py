@@ -14,10 +14,10 @@ from ...maths.rotations import UP, Array
 from ...reference.trajectory import Reference, Target
 from ...reference.zmp_filter import pads_down
 from ...scene.sensors import Surface
-from ..footsteps.leg_reach import LegReach
-from ..footsteps.state import Gait
 from ..whole_body.solver import Contacts, cones
 from ..whole_body.tasks import TOES_USED
+from .gait import Gait
+from .leg_reach import LegReach
 
 _TOUCHING_M, _HEEL_OFF_RAD = 0.022, 0.05
 _LEAST_NEARNESS, _LEAST_READINESS = 0.05, 0.15

@@ -16,8 +16,6 @@ from ...maths import plane
 from ...maths.rotations import UP, Array
 from ...reference.step_sequence import Footfalls
 from ...reference.trajectory import Target
-from ..footsteps.leg_reach import LegReach
-from ..footsteps.state import Feeling, Gait
 from ..whole_body.solver import Tasks
 from ..whole_body.tasks import (
     BRAKING_PER_S,
@@ -28,6 +26,8 @@ from ..whole_body.tasks import (
     sole_tasks,
     turn_springs,
 )
+from .gait import Feeling, Gait
+from .leg_reach import LegReach
 from .support_contacts import Footing
 
 _SIDEWAYS_WEIGHT, _SHARE_IN_FLIGHT = 2.1, 0.01

@@ -19,7 +19,6 @@ from ...reference.step_sequence import Footfalls
 from ...reference.trajectory import Reference, Target
 from ...scene.sensors import Probe, Surface
 from ...shot import TICK_S
-from ..footsteps.state import Gait
 from ..terrain.foothold_search import (
     DEEPEST_STEP_M,
     STEEPEST_GRADIENT,
@@ -30,6 +29,7 @@ from ..terrain.foothold_search import (
     level_between_m,
 )
 from ..terrain.ground_frame import Carriage
+from .gait import Gait
 
 _LEVEL_RATE_PER_S, _HARDEST_SINK_G = 13.0, 0.5
 _LOOK_FROM_M, _LOOK_DOWN_M, _ON_TREAD_M = 0.02, 1.2, 0.06

@@ -114,49 +114,51 @@ class Gait:
     def tick(self) -> int:
         return int(self.clock)
 
-    def aim(self, falls: Footfalls, feeling: Feeling, side: int, landing_m: complex) -> None:
+    def aim(self, footfalls: Footfalls, feeling: Feeling, side: int, landing_m: complex) -> None:
         if feeling.footprint:
-            landing_m += feeling.footprint(side, self.landing_tick(falls, side), landing_m).shift_m
+            landing_m += feeling.footprint(
+                side, self.landing_tick(footfalls, side), landing_m
+            ).shift_m
         self.feet[side] = self.feet[side]._replace(landing_m=landing_m)
 
-    def sole_m(self, falls: Footfalls, side: int) -> complex:
-        return falls.sole[side][self.tick] + self.feet[side].offset_m
+    def sole_m(self, footfalls: Footfalls, side: int) -> complex:
+        return footfalls.sole[side][self.tick] + self.feet[side].offset_m
 
-    def landing_tick(self, falls: Footfalls, side: int) -> int:
+    def landing_tick(self, footfalls: Footfalls, side: int) -> int:
         """The tick of the clip whose foot this side's next landing is an offset from."""
         if self.step and self.step.side == side:
             return self.tick
-        return min(falls.land[side][self.tick], falls.last)
+        return min(footfalls.land[side][self.tick], footfalls.last)
 
-    def swing_left_s(self, falls: Footfalls, side: int) -> float:
+    def swing_left_s(self, footfalls: Footfalls, side: int) -> float:
         if self.step and self.step.side == side:
             return self.step.duration_s - self.step.elapsed_s
-        return (falls.land[side][self.tick] - self.clock) * TICK_S / self.pace
+        return (footfalls.land[side][self.tick] - self.clock) * TICK_S / self.pace
 
-    def swing_share(self, falls: Footfalls, side: int, after_s: float) -> float:
+    def swing_share(self, footfalls: Footfalls, side: int, after_s: float) -> float:
         """How far through its present or next swing a foot will be, from 0 to 1."""
         if self.step and self.step.side == side:
             return min((self.step.elapsed_s + after_s) / self.step.duration_s, 1.0)
-        lift, land = falls.lift[side][self.tick], falls.land[side][self.tick]
+        lift, land = footfalls.lift[side][self.tick], footfalls.land[side][self.tick]
         share = (self.clock + after_s * self.pace / TICK_S - lift) / max(land - lift, 1)
         return min(max(share, 0.0), 1.0)
 
-    def stance_leg(self, falls: Footfalls, side: int, tick: int) -> StanceLeg:
+    def stance_leg(self, footfalls: Footfalls, side: int, tick: int) -> StanceLeg:
         """The leg that this side swings around, as it will be on that tick."""
-        sole_m = falls.sole[1 - side][tick] + self.feet[1 - side].landing_m
-        return StanceLeg(sole_m, falls.right[tick] * (2 * side - 1), falls.size)
+        sole_m = footfalls.sole[1 - side][tick] + self.feet[1 - side].landing_m
+        return StanceLeg(sole_m, footfalls.right[tick] * (2 * side - 1), footfalls.size)
 
-    def base_m(self, falls: Footfalls) -> complex:
+    def base_m(self, footfalls: Footfalls) -> complex:
         """The offset of the support: each foot's, by how much it has still to carry."""
         tick, total, weights = self.tick, 0j, 0.0
         for side, foot in enumerate(self.feet):
-            left_s = (falls.lift[side][tick] - tick) * TICK_S
+            left_s = (footfalls.lift[side][tick] - tick) * TICK_S
             if left_s > 0:
                 staying = 1 - math.exp(-2 * left_s)
-                weight = staying * (1.02 - staying**2 * (1 - falls.share[side][tick]))
+                weight = staying * (1.02 - staying**2 * (1 - footfalls.share[side][tick]))
                 total, weights = total + weight * foot.offset_m, weights + weight
         if weights == 0:
-            return self.feet[falls.next_to_land(tick)].landing_m
+            return self.feet[footfalls.next_to_land(tick)].landing_m
         return total / weights
 
     def homeward_m(self, offset_m: complex, stride_m: float) -> complex:

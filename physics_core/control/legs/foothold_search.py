@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...maths import plane
@@ -9,7 +11,6 @@ from ...maths.rotations import Array
 from ...scene.sensors import Probe, Surface
 from .dimensions import Physique
 from .sensing import slope_of
-from .state import Foothold
 
 # Heights are in leg lengths.
 _HIGHEST, _LOWEST, _VOID = 0.45, 0.65, 1.5
@@ -24,6 +25,13 @@ _SHIFT_COST, _WAVERING_COST, _VOID_COST = 0.3, 6.0, 100
 """Beside a cost of 1 for each point that overhangs."""
 _ON_THE_WAY = np.linspace(0, 1, 5)
 _LOOK_AHEAD_LEGS, _LOOK_FROM_LEGS, _BEFORE_FEET, _BEHIND_FEET = 0.6, 0.6, 0.5, 0.4
+
+
+class Foothold(NamedTuple):
+    ankle_m: complex
+    height_m: float
+    slope: complex
+    """The ground's rise per metre, and the way up it."""
 
 
 def seen_foothold(

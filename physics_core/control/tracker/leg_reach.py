@@ -11,7 +11,7 @@ from ...maths.signals import Eased, ease
 from ...ragdoll import HUMAN_LEG_M
 from ...reference.trajectory import Target
 from ...shot import TICK_S
-from .state import Foot
+from .gait import Foot
 
 _STRAIGHTEST = 0.985
 _LOOK_AHEAD_S = 0.063

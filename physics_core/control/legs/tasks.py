@@ -1,4 +1,4 @@
-"""A walker's servos, as tasks for the whole-body solve. Units are as in `whole_body.tasks`."""
+"""The legs' servos, as tasks for the whole-body solve. Units are as in `whole_body.tasks`."""
 
 from __future__ import annotations
 
@@ -27,14 +27,13 @@ from .dimensions import Physique
 from .sensing import SensedFoot
 
 _PRESSURE_WEIGHT, _RISE_WEIGHT = 3.5, 2.5
-_SOLE = Servo(weight=6.0, rate_per_s=24.0, hardest_m_s2=130.0)
+_SOLE = Servo(weight=6.0, rate_per_s=24.0)
 _TRAILING_WEIGHT, _SWINGING_WEIGHT = 1.5, 0.3
 """Of a sole that bears nothing."""
 _SEEKING_M, _FURTHEST_SEEK_M = 0.003, 0.08
 """How far under the ground, and at most under itself, a stance foot that hovers aims."""
 _FOOT = Servo(weight=0.03, rate_per_s=26.0)
 _TRUNK, _CHEST_WEIGHT = Servo(weight=0.3, rate_per_s=16.0), 0.12
-_TRUNK_IN_FLIGHT = 0.2
 _KNEE = Servo(weight=0.11, rate_per_s=20.0)
 _BENT_RAD, _FURTHEST_KNEE_RAD = 0.5, 0.4
 _HINGE = Servo(weight=0.04, rate_per_s=25.0)
@@ -44,6 +43,25 @@ _STRAIGHTEST_RAD = 0.04
 _LIGHTEST, _LIGHTEST_WEIGHT = 0.35, 5
 """The least share of its weight that it keeps on the ground, and how much that counts."""
 _LEAST_TIME_SCALE, _TOUCHING_M, _LEAST_NEARNESS, _ROCKED_RAD = 0.85, 0.02, 0.05, 0.05
+
+
+class Priorities(NamedTuple):
+    """Factors on the weights of the tasks, and limits on what they ask."""
+
+    trunk: float = 1.0
+    trunk_in_flight: float = 0.2
+    hardest_trunk_rad_s2: float = math.inf
+    pressure: float = 1.0
+    rise: float = 1.0
+    stance_sole: float = 1.0
+    hardest_sole_m_s2: float = 130.0
+    stance_foot: float = 1.0
+    swing_foot: float = 1.0
+    knees: float = 1.0
+    bearing_m: float = math.inf
+    """A pad that is higher than this is not counted on. Under a heavy load it would slap down."""
+    beyond_feet_m: float = math.inf
+    """Hip strategy: the centre of pressure may be asked for this far beyond what bears."""
 
 
 class LegTarget(NamedTuple):
@@ -63,8 +81,8 @@ class LegTarget(NamedTuple):
 
 
 class LegTasks:
-    def __init__(self, body: Physique) -> None:
-        self._body, self._model = body, body.model
+    def __init__(self, body: Physique, priorities: Priorities) -> None:
+        self._body, self._model, self._priorities = body, body.model, priorities
         model = body.model
         self._mass_kg, self._inertia_kg_m2 = model.mass_kg, model.mass_kg * body.leg_scale**2
         self._quick = 1 / max(body.time_scale, _LEAST_TIME_SCALE)
@@ -74,10 +92,11 @@ class LegTasks:
         self._foot_rows = model.rows[model.feet].reshape(6, -1)
         self._thigh_rows = model.rows[model.thighs]
         self._pads = [slice(pads[0], pads[-1] + 1) for pads in model.pads]
-        self._foot_weights = np.full(6, _FOOT.weight * self._inertia_kg_m2)
         self._rise_row = np.eye(3, 3 + 3 * model.count)[2:]
-        pressing = _PRESSURE_WEIGHT / (model.mass_kg * body.com_m**2)
-        self._support_weights = np.array([pressing, pressing, _RISE_WEIGHT * model.mass_kg])
+        pressing = priorities.pressure * _PRESSURE_WEIGHT / (model.mass_kg * body.com_m**2)
+        self._support_weights = np.array(
+            [pressing, pressing, priorities.rise * _RISE_WEIGHT * model.mass_kg]
+        )
 
     def trunk(self, target: Target, errors: Errors, tone: float, *, grounded: bool) -> Tasks:
         """Pelvis and chest are servoed in the world. The stance hip takes what that needs."""
@@ -85,8 +104,11 @@ class LegTasks:
         off, lag, turning = (each.take(which, 0) for each in (*errors[:2], target.turning))
         wanted = sprung_turning(off, lag, turning, [rate, rate])
         shares = np.array([_TRUNK.weight, _CHEST_WEIGHT * tone**2]).repeat(3)
-        weights = shares * self._inertia_kg_m2 * (1 if grounded else _TRUNK_IN_FLIGHT)
-        return Tasks(self._trunk_rows, wanted, weights)
+        priorities = self._priorities
+        if priorities.hardest_trunk_rad_s2 < math.inf:
+            wanted = rot.capped(wanted.reshape(2, 3), priorities.hardest_trunk_rad_s2).ravel()
+        shares *= priorities.trunk if grounded else priorities.trunk_in_flight
+        return Tasks(self._trunk_rows, wanted, shares * self._inertia_kg_m2)
 
     def support(self, dynamics: Dynamics, point_m: Vector, rising_m_s2: float) -> Tasks:
         """The ground's push has no tipping moment about this point, and lifts the body so."""
@@ -111,11 +133,12 @@ class LegTasks:
                 gap_m = max(min(foot.heights_m), 0) + _SEEKING_M * (not foot.pressing)
                 goals += x, y, z - min(gap_m, _FURTHEST_SEEK_M), *foot.ground_m_s.tolist(), 0, 0, 0
                 share = _TRAILING_WEIGHT + leg.load * (_SOLE.weight - _TRAILING_WEIGHT)
+                share *= self._priorities.stance_sole if foot.pressing else 1
             else:
                 goals += leg.sole.ravel().tolist()
                 share = _SWINGING_WEIGHT * leg.heed
             weights.append(self._mass_kg * share)
-        settings = _SOLE.rate_per_s * self._quick, _SOLE.hardest_m_s2, 1.0, 1.0
+        settings = _SOLE.rate_per_s * self._quick, self._priorities.hardest_sole_m_s2, 1.0, 1.0
         turn = dynamics.state.rotations
         return Tasks(*sole_tasks(self._model, turn, anchors, -now, goals, weights, settings))
 
@@ -125,7 +148,9 @@ class LegTasks:
         off = rot.to_chord(goals @ rot.inverse(state.rotations.take(which, 0)))
         turning = goals[..., 0] * [[leg.pitch[2] + 2 * rate * leg.pitch[1]] for leg in legs]
         wanted = sprung_turning(off, -state.spins_rad_s.take(which, 0), turning, [rate, rate])
-        return Tasks(self._foot_rows, wanted, self._foot_weights)
+        stance, swing = self._priorities.stance_foot, self._priorities.swing_foot
+        shares = np.array([stance if leg.load else swing for leg in legs]).repeat(3)
+        return Tasks(self._foot_rows, wanted, shares * (_FOOT.weight * self._inertia_kg_m2))
 
     def knees(self, dynamics: Dynamics, legs: list[LegTarget]) -> tuple[Tasks, Tasks]:
         """They are hinges that point as the feet do; and they neither lock nor give way."""
@@ -157,13 +182,14 @@ class LegTasks:
         held = np.concatenate([rows, swivels], axis=1).reshape(8, -1)
         stopped = np.concatenate([rows[:, 0], -self._rise_row])
         firmness = np.array([_STOP.weight * inertia] * 2 + [_LIGHTEST_WEIGHT * self._mass_kg])
-        hinges = Tasks(held, np.array(wanted), inertia * np.array(weights))
+        hinges = Tasks(held, np.array(wanted), inertia * self._priorities.knees * np.array(weights))
         return hinges, Tasks(stopped, np.array(stops), firmness)
 
     def contacts(self, feet: list[SensedFoot], legs: list[LegTarget]) -> tuple[Contacts, Array]:
         """The pads that may bear, and the map from their upward forces to the toes' torques."""
         body, rows = self._body, []
         lever_m, within_m = TOES_USED * body.toes_m, _TOUCHING_M * body.scale
+        highest_m = self._priorities.bearing_m * body.scale
         for side, (foot, leg) in enumerate(zip(feet, legs, strict=True)):
             if not leg.load or min(foot.heights_m) > within_m:
                 continue
@@ -171,7 +197,7 @@ class LegTasks:
             pads = zip(foot.pads_m, foot.heights_m, _down(leg.pitch[0]), strict=True)
             for place, ((x, y, z), height_m, down) in enumerate(pads):
                 ready = leg.load * (down * max(1 - height_m / (3 * within_m), _LEAST_NEARNESS)) ** 2
-                if ready > 1e-4:
+                if ready > 1e-4 and height_m < highest_m:
                     rows.append((side, x, y, z, ready, 0.0, 0.0))
                     if place >= 2:
                         tip = x + ahead_m.real, y + ahead_m.imag, z

@@ -1,4 +1,4 @@
-"""A walker's sensors: its feet on the ground, and its centre of mass as a pendulum over them."""
+"""What legs go by: the feet on the ground, and the centre of mass as a pendulum over them."""
 
 from __future__ import annotations
 
@@ -9,11 +9,9 @@ from ...dynamics.rigid_body import Dynamics
 from ...maths import plane
 from ...maths.rotations import UP, Array
 from ...scene.sensors import Probe, Senses
-from ..common.hit_reaction import Startle
 from ..common.keyed_inputs import Cue
 from ..whole_body.solver import LEAST_NORMAL_Z
 from .dimensions import Physique
-from .state import Stride
 
 _LOOK_FROM, _LOOK_DOWN = 0.3, 1.5
 """In leg lengths."""
@@ -50,7 +48,7 @@ class Pendulum(NamedTuple):
 
     at_m: complex
     velocity_m_s: complex
-    """Over the ground, with its turning, and the rest of a push, as the speed that they will be."""
+    """Over the ground, with the body's turning as the speed that it will be."""
     height_m: float
     leaning_m: complex
     """How far wind and the like would have the pressure move, to balance them."""
@@ -62,7 +60,7 @@ class Pendulum(NamedTuple):
         return self.at_m + self.velocity_m_s / self.rate + self.leaning_m
 
 
-class WalkerSituation(NamedTuple):
+class LegSituation(NamedTuple):
     dynamics: Dynamics
     feet: list[SensedFoot]
     com: Pendulum
@@ -74,13 +72,20 @@ class WalkerSituation(NamedTuple):
     def sagging_m(self) -> float:
         return self.cue.sagging_m * self.dynamics.model.size
 
+    def stride_m(self, facing: complex) -> float:
+        """How far the left foot is ahead of the right."""
+        return plane.dot(self.feet[0].ankle_m - self.feet[1].ankle_m, facing)
+
 
 def slope_of(normal: Array) -> complex:
     x, y, z = normal.tolist()
     return -complex(x, y) / z if z > LEAST_NORMAL_Z else 0j
 
 
-def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[SensedFoot]:
+def feel_feet(
+    dynamics: Dynamics, senses: Senses, leg_m: float, raised_m: float = 0.0
+) -> list[SensedFoot]:
+    """In the frame of the dynamics and the probe, which is so far above that of the touches."""
     model, rotations = dynamics.model, dynamics.state.rotations
     pads_m = dynamics.balls[model.soles, 0] - model.ball_radii_m[model.soles, None] * UP
     under = senses.ground and senses.ground(pads_m + _LOOK_FROM * leg_m * UP, _LOOK_DOWN * leg_m)
@@ -89,7 +94,7 @@ def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[SensedFo
     for side, body in enumerate(model.feet):
         pads, floors = pads_m[4 * side : 4 * side + 4].tolist(), grounds_m[4 * side : 4 * side + 4]
         touches = [touch for touch in senses.touches if touch.body == body and touch.supports]
-        if borne := [touch.point_m[2] for touch in touches if touch.loose]:
+        if borne := [touch.point_m[2] - raised_m for touch in touches if touch.loose]:
             floors = [max(*borne, floor) for floor in floors]  # the probe sees no props
         heights = [min(pad[2] - floor, leg_m) for pad, floor in zip(pads, floors, strict=True)]
         lowest = heights.index(min(heights))
@@ -110,12 +115,10 @@ def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[SensedFo
 def feel_pendulum(
     body: Physique,
     dynamics: Dynamics,
-    stride: Stride,
     foot: SensedFoot,
     senses: Senses,
-    felt: Startle,
     *,
-    vaulting: bool,
+    vaulting: bool = False,
 ) -> Pendulum:
     """The pendulum over the stance foot. Its speed is its angular momentum (Gong and Grizzle).
 
@@ -124,7 +127,7 @@ def feel_pendulum(
     state, mass_kg = dynamics.state, dynamics.model.mass_kg
     (x, y, z), (x_s, y_s, z_s) = state.com_m.tolist(), (state.com_m_s - foot.ground_m_s).tolist()
     at_m, velocity_m_s = complex(x, y), complex(x_s, y_s)
-    height_m = z - stride.ground_m - plane.dot(foot.slope, at_m - foot.ankle_m)
+    height_m = z - foot.height_at_m(at_m)
     height_m = max(height_m, _LOWEST_COM_SHARE * body.com_m)
     spin = dynamics.angular_momentum.tolist()
     velocity_m_s -= _SPIN_AS_SPEED * 1j * complex(*spin[:2]) / (mass_kg * height_m)
@@ -133,5 +136,4 @@ def feel_pendulum(
         velocity_m_s -= (at_m - foot.ahead_m(body.middle_m)) * rising_m_s / height_m
     rate = math.sqrt(body.gravity_m_s2 / height_m)
     leaning_m = complex(*senses.steady_n[:2].tolist()) / (mass_kg * rate**2)
-    velocity_m_s += rate * felt.alertness * felt.to_come_m
     return Pendulum(at_m, velocity_m_s, height_m, leaning_m, rate)

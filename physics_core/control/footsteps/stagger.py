@@ -1,0 +1,353 @@
+"""A stagger: the planner owns the feet, until the body is back in its steady gait.
+
+The controller that staggers says what that gait is, gives a pose for the upper body, and takes
+over again when it finds the body fit for it.
+"""
+
+from __future__ import annotations
+
+import cmath
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...maths import plane
+from ...maths.signals import Eased, ease
+from ...shot import TICK_S
+from ..common.hit_reaction import Startle
+from ..legs.dimensions import Physique
+from ..legs.foothold_search import Foothold, seen_foothold
+from ..legs.sensing import LegSituation
+from ..legs.targets import LegPlan, Rise, bearing, heel_up, outline_m
+from ..legs.tasks import LegTarget, Priorities
+from .hips_height import hips_now_m, rise_toward, wanted_height_m
+from .pendulum import Constants, Stances, SteadyGait
+from .planner import Footstep, plan_footsteps
+from .swing_foot import Landing, Swing, swung
+
+
+class StaggerGains(NamedTuple):
+    """An adult's."""
+
+    committed_s: float = 0.07
+    """This near its landing, a foot no longer changes its aim."""
+    loading_s: float = 0.05
+    """After a landing the pressure starts where the foot touches, or that would slap down."""
+    turning_per_s: float = 11.0
+    toes_share: float = 0.3
+    side_share: float = 0.65
+    """Of the toes' length and of the sole's width, that the pressure uses."""
+    trailing_knee_rad: float = 0.3
+    urge_m_s: float = 0.5
+    """A body that has been slowed aims for this much more speed, and not for all at once."""
+    least_tone: float = 0.6
+    """Someone who is fighting for balance does not stay slack."""
+    give: float = 0.6
+    """The share of the trunk's yielding to a hit that is left, for the same reason."""
+
+
+STAGGER = StaggerGains()
+PRIORITIES = Priorities(
+    trunk=0.9, trunk_in_flight=1.3, hardest_trunk_rad_s2=120.0, pressure=0.6,
+    rise=1.5, stance_sole=6.0, hardest_sole_m_s2=40.0, stance_foot=6.0, swing_foot=1.5, knees=1.0, bearing_m=0.012, beyond_feet_m=0.02,
+)  # fmt: skip
+_REPLANNING_TICKS, _CALM_REPLANNING_TICKS = 3, 6
+_NEAR_LANDING_M, _CALM_MISS_M, _CALM_UPSET_M = 0.08, 0.05, 0.15
+_TIDY_M, _TIDY_RAD, _SLACKENING = 0.1, 0.2, 0.35
+"""It may stop this far from its stance, and so much further after each calm step."""
+_STEPPING_OUT_M, _CAPTURE_GAIN = 0.02, 2.2
+
+
+class Goal(NamedTuple):
+    """What the staggering controller would be doing."""
+
+    gait: SteadyGait
+    hips_m: float
+    """Their height over the ground."""
+    feet_facing: tuple[complex, complex]
+    """From the gait's facing."""
+    aim_m: complex = 0j
+    """An addition to every landing, from final effort's search."""
+
+    @property
+    def stands(self) -> bool:
+        return not self.gait.velocity_m_s
+
+
+@dataclass
+class Stagger:
+    """A copy is changed during one tick, and then left alone."""
+
+    heading: Eased
+    """Of the pelvis [rad]."""
+    facing: complex
+    """Of the pelvis, when the last foot landed."""
+    ground_m: float
+    """The height of what that foot landed on."""
+    hips_m: Eased
+    swings: list[Swing | None]
+    stood_s: float
+    """Since that landing."""
+    last_side: int | None
+    landings: tuple[Landing, ...] = ()
+    """The next two, unless it is at rest or must plan again."""
+    planned_ticks: int = 0
+    has_landed: bool = False
+    """Whether a foot did on this tick."""
+    calm_steps: int = 0
+    is_resting: bool = False
+    upset_m: complex = 0j
+    """How far the capture point is from where the gait would have it."""
+    drive: float = 0.0
+    """The share of the gait's velocity that it is aiming for."""
+
+    @classmethod
+    def begun(
+        cls, body: Physique, now: LegSituation, heading: Eased, side: int | None, lifted_s: float
+    ) -> Stagger:
+        """With the foot of this side already in the air, if either is."""
+        swings = [Swing.begun(body, now, each) if each == side else None for each in range(2)]
+        stance = None if side is None else 1 - side
+        ground_m = min(foot.ground_m for foot in now.feet)
+        ground_m = ground_m if stance is None else now.feet[stance].ground_m
+        facing = cmath.rect(1, heading[0])
+        return cls(heading, facing, ground_m, hips_now_m(body, now), swings, lifted_s, stance)
+
+    def copy(self) -> Stagger:
+        twin = object.__new__(Stagger)
+        twin.__dict__.update(self.__dict__, swings=list(self.swings))
+        return twin
+
+    def leg_plan(self, body: Physique, now: LegSituation, goal: Goal, felt: Startle) -> LegPlan:
+        """Goes on by a tick."""
+        self._land(body, now)
+        soles_m = [
+            swing.at_m if swing else foot.ahead_m(body.middle_m)
+            for foot, swing in zip(now.feet, self.swings, strict=True)
+        ]
+        pressure_m = self._rest(body, now, goal, felt, soles_m)
+        if pressure_m is None:
+            if self._is_due(body):
+                self._plan(body, now, goal, felt, soles_m)
+            self._lift(body, now)
+            pressure_m = self._pressure_m(now)
+        landing = self.landings[0] if self.landings else None
+        facing = landing.step.facing if landing else goal.gait.facing
+        wanted_rad = self.heading[0] + cmath.phase(facing / cmath.rect(1, self.heading[0]))
+        self.heading = ease(
+            self.heading, wanted_rad, STAGGER.turning_per_s / body.time_scale, TICK_S
+        )
+        upset_m = abs(self.upset_m)
+        wanted_m = wanted_height_m(body, now, self.ground_m, goal.hips_m, upset_m, landing)
+        self.hips_m, rise = rise_toward(body, now, self.hips_m, wanted_m, landing)
+        legs = [self._leg(body, now, side, soles_m[1 - side], rise) for side in range(2)]
+        self._age(now)
+        return LegPlan(legs) if all(self.swings) else LegPlan(legs, pressure_m, rise)
+
+    @property
+    def stance(self) -> int:
+        """A side that is not swinging, unless both are."""
+        return int(self.swings[0] is not None)
+
+    def _land(self, body: Physique, now: LegSituation) -> None:
+        self.has_landed = False
+        if not self.landings or not (swing := self.swings[self.landings[0].step.side]):
+            return
+        step, ground, _ = self.landings[0]
+        near = abs(swing.at_m - ground.ankle_m) < _NEAR_LANDING_M * body.scale
+        due = step.lands_in_s < 2.5 * TICK_S or (near and swing.share > 0.8)
+        if (foot := now.feet[step.side]).pressing and due:  # Otherwise it is only scuffing.
+            calm = step.miss_m < _CALM_MISS_M * body.scale
+            calm &= abs(self.upset_m) < _CALM_UPSET_M * body.scale
+            self.calm_steps = self.calm_steps + 1 if calm else 0
+            self.swings[step.side], self.facing, self.ground_m = None, step.facing, foot.ground_m
+            self.stood_s, self.last_side, self.has_landed, self.landings = 0.0, step.side, True, ()
+
+    def _rest(
+        self, body: Physique, now: LegSituation, goal: Goal, felt: Startle, soles_m: list[complex]
+    ) -> complex | None:
+        """The centre of pressure, if it can stand as it is."""
+        if not (goal.stands and (self.is_resting or self.has_landed)) or any(self.swings):
+            self.is_resting = False
+            return None
+        capture_m, support_m = now.com.capture_m + felt.alertness * felt.to_come_m, outline_m(now)
+        outside_m = capture_m - plane.nearest_in_hull(capture_m, support_m)
+        if self.is_resting:
+            self.is_resting = abs(outside_m) < _STEPPING_OUT_M * body.scale
+        else:
+            slack, gait = 1 + _SLACKENING * self.calm_steps, goal.gait
+            untidy_m = abs(soles_m[1] - soles_m[0] - gait.stance_m * gait.facing)
+            tidy = untidy_m < _TIDY_M * body.scale * slack
+            tidy &= abs(self.facing - gait.facing) < _TIDY_RAD * slack
+            self.is_resting = tidy and abs(outside_m) < _STEPPING_OUT_M * body.scale / 4
+        if not self.is_resting:
+            return None
+        self.landings, middle_m = (), sum(soles_m) / 2
+        self.upset_m = capture_m - middle_m
+        return plane.nearest_in_hull(middle_m + _CAPTURE_GAIN * self.upset_m, support_m)
+
+    def _is_due(self, body: Physique) -> bool:
+        """Whether to plan again."""
+        if not self.landings:
+            return True
+        step = self.landings[0].step
+        committed_s = max(
+            STAGGER.committed_s * body.time_scale, step.flight_s + _REPLANNING_TICKS * TICK_S
+        )
+        committed = self.swings[step.side] and step.lands_in_s < committed_s
+        calm = step.miss_m < _CALM_MISS_M * body.scale
+        every = _CALM_REPLANNING_TICKS if calm else _REPLANNING_TICKS
+        return self.planned_ticks >= every and not committed and not all(self.swings)
+
+    def _plan(
+        self, body: Physique, now: LegSituation, goal: Goal, felt: Startle, soles_m: list[complex]
+    ) -> None:
+        length, time, com, gait = body.scale, body.time_scale, now.com, goal.gait
+        self.drive = 1.0
+        if speed_m_s := abs(gait.velocity_m_s):
+            onward_m_s = plane.dot(com.velocity_m_s, gait.velocity_m_s) / speed_m_s
+            self.drive = (onward_m_s + STAGGER.urge_m_s * body.speed_scale) / speed_m_s
+            self.drive = min(max(self.drive, 0), 1)
+        velocity_m_s = self.drive * gait.velocity_m_s
+        self.upset_m = (com.velocity_m_s - velocity_m_s) / com.rate
+        self.upset_m += felt.alertness * felt.to_come_m
+        adult = SteadyGait(
+            gait.facing,
+            velocity_m_s / body.speed_scale,
+            gait.stance_m / length,
+            gait.step_s / time,
+            gait.flight_s * self.drive / time,
+        )
+        sides = [side for side in range(2) if self.swings[side]] or [0, 1]
+        states = (self._stance(body, now, side, soles_m) for side in sides)
+        before = self.landings[0] if self.landings and len(sides) == 1 else None
+        steps = plan_footsteps(
+            Stances(*(np.array(each)[:, None] for each in zip(*states, strict=True))),
+            _constants(body, now, felt),
+            adult,
+            landed=self.last_side,
+            intended=before.step.scaled(1 / length, 1 / time) if before else None,
+        )
+        self.planned_ticks, self.landings = (
+            0,
+            tuple(
+                self._landing(body, now, goal, step.scaled(length, time), intended)
+                for step, intended in zip(steps, (before, None), strict=True)
+            ),
+        )
+
+    def _stance(
+        self, body: Physique, now: LegSituation, side: int, soles_m: list[complex]
+    ) -> tuple[complex, ...]:
+        """A row of `Stances`, for this foot's going first."""
+        length, com, swing = body.scale, now.com, self.swings[side]
+        return (
+            (com.at_m + com.leaning_m) / length,
+            com.velocity_m_s / body.speed_scale,
+            0.0,
+            self.facing,
+            2.0 * side - 1,
+            soles_m[1 - side] / length,
+            now.feet[1 - side].facing,
+            soles_m[side] / length,
+            swing.velocity_m_s / body.speed_scale if swing else 0j,
+            swing is None,
+            0.0,
+            self.stood_s / body.time_scale,
+            0.0,
+        )
+
+    def _landing(
+        self, body: Physique, now: LegSituation, goal: Goal, step: Footstep, before: Landing | None
+    ) -> Landing:
+        """With the ground that is really there."""
+        step = step._replace(com_m=step.com_m - now.com.leaning_m)
+        facing, stance = step.facing * goal.feet_facing[step.side], now.feet[self.stance]
+        sole_m = step.landing_m + goal.aim_m
+        height_m = stance._replace(ground_m=self.ground_m).height_at_m(sole_m)
+        ground = Foothold(sole_m - body.middle_m * facing, height_m, stance.slope)
+        if now.sight:
+            ground = seen_foothold(now.sight, body, ground, facing, before and before.ground)
+        return Landing(
+            step, ground._replace(ankle_m=ground.ankle_m + body.middle_m * facing), facing
+        )
+
+    def _lift(self, body: Physique, now: LegSituation) -> None:
+        first, second = (landing.step for landing in self.landings)
+        if not any(self.swings) and first.lifts_in_s < TICK_S:
+            self.swings[first.side] = Swing.begun(body, now, first.side, first.landing_m)
+        leaping = self.swings[first.side] and 0 < first.flight_s >= first.lands_in_s
+        stance = now.feet[second.side]
+        way = now.com.velocity_m_s / (abs(now.com.velocity_m_s) + 1e-9)
+        left_behind_m = plane.dot(now.com.at_m - stance.ankle_m, way) * (
+            min(stance.heights_m) > 0.01
+        )
+        leaping = leaping or (self.swings[first.side] and left_behind_m > 0.4 * body.scale)
+        if leaping and not self.swings[second.side]:
+            self.swings[second.side] = Swing.begun(body, now, second.side, second.landing_m)
+
+    def _pressure_m(self, now: LegSituation) -> complex:
+        planned_m, side = self.landings[0].step.pressure_m, self.last_side
+        loaded = (self.stood_s + TICK_S) / STAGGER.loading_s
+        if side is None or loaded >= 1 or not self.swings[1 - side]:
+            return planned_m
+        foot = now.feet[side]
+        shares = [1 / (0.003 + each_m - min(foot.heights_m)) for each_m in foot.heights_m]
+        pads = zip(shares, foot.pads_m, strict=True)
+        touching_m = sum(share * complex(x, y) for share, (x, y, _) in pads) / sum(shares)
+        return touching_m + loaded * (planned_m - touching_m)
+
+    def _leg(
+        self, body: Physique, now: LegSituation, side: int, other_m: complex, rise: Rise
+    ) -> LegTarget:
+        if not (swing := self.swings[side]):
+            flat, knee_rad = [0.0, 0.0, 0.0], -STAGGER.trailing_knee_rad
+            pitch = heel_up(body, now, side, flat, rise.velocity_m_s, knee_rad)
+            return bearing(body, now, side, pitch, 1.0, rise)
+        trailing = self.landings[0].step.side != side
+        around = None if all(self.swings) else (other_m, cmath.rect(1, self.heading[0]))
+        self.swings[side], target = swung(
+            body, now, swing, self.landings[trailing], around=around, trailing=trailing
+        )
+        return target
+
+    def _age(self, now: LegSituation) -> None:
+        x, y, z = (now.feet[self.stance].ground_m_s * TICK_S).tolist()
+        shift_m = complex(x, y)
+        self.landings = tuple(
+            Landing(
+                step.after(TICK_S, shift_m),
+                Foothold(ground.ankle_m + shift_m, ground.height_m + z, ground.slope),
+                facing,
+            )
+            for step, ground, facing in self.landings
+        )
+        self.ground_m += z
+        self.stood_s += TICK_S
+        self.planned_ticks += 1
+
+
+def _constants(body: Physique, now: LegSituation, felt: Startle) -> Constants:
+    length, time, rate, half_m = (
+        body.scale,
+        body.time_scale,
+        now.com.rate,
+        body.ball_m - body.middle_m,
+    )
+    front_m, side_m = (
+        half_m + STAGGER.toes_share * body.toes_m,
+        STAGGER.side_share * body.half_sole_m,
+    )
+    push_m, left_s = felt.alertness * felt.pushing_m, 0.0
+    if push_m:  # One push that would move the capture point as far as they all will.
+        left_s = -math.log(1 - min(abs(felt.to_come_m / felt.pushing_m), 0.999)) / rate
+    return Constants(
+        rate * time,
+        body.gravity_m_s2 * time**2 / length,
+        body.hips_m / 2 / length,
+        (0.8 * half_m / length, front_m / length, side_m / length),
+        push_m / length,
+        left_s / time,
+    )

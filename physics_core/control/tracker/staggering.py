@@ -1,0 +1,173 @@
+"""The tracker off its clip: the footstep planner has the feet, and the clip only the upper body."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...dynamics.rigid_body import Dynamics, State
+from ...maths import plane
+from ...maths.rotations import UP, Array
+from ...maths.signals import STILL
+from ...scene.sensors import Senses
+from ...shot import TICK_S
+from ..common import goal_offsets
+from ..common.hit_reaction import Startle, startle
+from ..common.impacts import caught_bodies
+from ..common.part import Part
+from ..common.plan import TickPlan
+from ..footsteps import stagger as staggers
+from ..footsteps.stagger import Goal, Stagger
+from ..footsteps.upper_body import turned
+from ..legs.sensing import LegSituation, feel_feet, feel_pendulum
+from ..legs.tick_plan import Legs, UpperBodyPlan
+from ..terrain.foothold_search import level_between_m
+from .base import Memory
+from .gait import Foot, Gait
+from .leg_reach import LegReach
+from .rejoining import ClipGaits
+from .terrain_adaptation import Terrain, Tread
+
+_HOME_M, _HOMING_S, _HOMING_M_S = 0.09, 0.8, 0.5
+"""A stand this far from the clip's path walks back to it, if it is to."""
+_PACE_FOLLOWING = 0.3
+
+
+class Sensed(NamedTuple):
+    """In the carriage's frame, which the hips' level does not move."""
+
+    now: LegSituation
+    felt: Startle
+
+
+def _legs_of(part: Part) -> Legs:
+    return Legs(part, part.prepared(ClipGaits).body, staggers.PRIORITIES)
+
+
+def with_stagger(part: Part, memory: Memory, time_s: float, state: State, senses: Senses) -> Memory:
+    """With one begun from the clip's own step, if a foot is in the air."""
+    gaits, gait, level_m = part.prepared(ClipGaits), memory.gait, memory.terrain.level[0]
+    now, _ = _sense(part, memory, time_s, state, senses, level_m, goal_offsets.no_nudges(1)[0])
+    side = next((side for side, foot in enumerate(gait.feet) if foot.swinging), None)
+    lifted_s = 0.0 if side is None else (gait.clock - part.footfalls.lift[side][gait.tick]) * TICK_S
+    heading_rad, turning_rad_s, _ = gaits.heading(gait.tick, gait.pace)
+    heading = heading_rad + gait.twist[0], turning_rad_s, 0.0
+    return memory._replace(stagger=Stagger.begun(gaits.body, now, heading, side, max(lifted_s, 0)))
+
+
+def staggered(
+    part: Part, memory: Memory, time_s: float, state: State, senses: Senses, nudge: Array
+) -> tuple[TickPlan, Memory]:
+    """One tick's plan, and the memory after it. `state` and `senses` are the tracker's."""
+    assert memory.stagger is not None
+    gaits, stagger, gait = part.prepared(ClipGaits), memory.stagger.copy(), memory.gait.copy()
+    body, clip_goal = gaits.body, gaits.goal(gait.tick)
+    now, felt = _sense(part, memory, time_s, state, senses, stagger.ground_m, nudge)
+    goal = _homing(part, gait, stagger, now, clip_goal)._replace(
+        hips_m=clip_goal.hips_m + nudge.item(0, goal_offsets.RISE_M),
+        aim_m=complex(*nudge[0, goal_offsets.AIM_M]),
+    )
+    work = stagger.leg_plan(body, now, goal, felt)
+    if work.rise:
+        lifting_m_s2 = work.rise.acceleration_m_s2 + memory.terrain.carriage.acceleration_m_s2[2]
+        work = work._replace(rise=work.rise._replace(acceleration_m_s2=lifting_m_s2))
+    gait.landings_s += (time_s - memory.began_s,) * stagger.has_landed
+    gait.pace += _PACE_FOLLOWING * (gaits.pace(stagger, clip_goal, gait.clock) - gait.pace)
+
+    heading = gaits.heading(gait.tick, gait.pace)
+    gait.twist = (
+        stagger.heading[0] - heading[0],
+        stagger.heading[1] - heading[1],
+        stagger.heading[2],
+    )
+    balancing = memory.balancing.next(stagger.upset_m / body.scale, stagger.facing, leaning=True)
+    lean = nudge[:, goal_offsets.LEAN_RAD] + staggers.STAGGER.give * felt.give
+    target = turned(part.reference.at(gait.clock, gait.pace), gait.twist)
+    target = balancing.posed(part, target, lean, now.stride_m(stagger.facing) / body.scale)
+    tone = max(felt.tone, staggers.STAGGER.least_tone) * np.exp(nudge.item(0, goal_offsets.BRACE))
+    upper = UpperBodyPlan(target, min(tone, 1.3), caught_bodies(senses, memory.brushed))
+    ground = now.feet[stagger.stance]._replace(ground_m=stagger.ground_m)
+    plan = part.prepared(_legs_of).tick_plan(part, time_s, now, work, upper, ground)
+
+    clock = None if felt.to_come_m else gaits.rejoining_clock(stagger, clip_goal, now, gait.clock)
+    gait.clock = min((gait.clock if clock is None else clock) + gait.pace, part.footfalls.last)
+    memory = memory._replace(
+        gait=gait,
+        terrain=_terrain(memory.terrain, stagger, now),
+        stagger=stagger,
+        balancing=balancing,
+        capture_error_m=0j,
+        off_balance_m=stagger.upset_m,
+    )
+    return plan, memory if clock is None else _rejoined(part, memory, now)
+
+
+def _sense(
+    part: Part,
+    memory: Memory,
+    time_s: float,
+    state: State,
+    senses: Senses,
+    ground_m: float,
+    nudge: Array,
+) -> Sensed:
+    body, (carriage, (level_m, level_m_s, _)) = part.prepared(ClipGaits).body, memory.terrain[:2]
+    raised = state._replace(
+        com_m=state.com_m + level_m * UP, com_m_s=state.com_m_s + level_m_s * UP
+    )
+    dynamics, sight = (
+        Dynamics(part.model, raised),
+        senses.ground and carriage.probing(senses.ground),
+    )
+    feet = feel_feet(dynamics, senses._replace(ground=sight), body.leg_m, carriage.origin_m.item(2))
+    foot = feet[memory.stagger.stance if memory.stagger else 0]._replace(ground_m=ground_m)
+    com = feel_pendulum(body, dynamics, foot, senses)
+    com = com._replace(leaning_m=com.leaning_m + complex(*nudge[0, goal_offsets.CAPTURE_M]))
+    now = LegSituation(dynamics, feet, com, part.cue(time_s), sight)
+    return Sensed(now, startle(time_s, senses.pushes, dynamics, com.rate))
+
+
+def _homing(part: Part, gait: Gait, stagger: Stagger, now: LegSituation, goal: Goal) -> Goal:
+    """A stand that is off the clip's path becomes a slow walk to it. A walk finds its own way."""
+    if not goal.stands or (gait.shaken and not gait.back_to_path) or stagger.is_resting:
+        return goal
+    body = part.prepared(ClipGaits).body
+    home_m = part.footfalls.com[gait.tick] - now.com.capture_m
+    if abs(home_m) < _HOME_M * body.scale:
+        return goal
+    velocity_m_s = plane.clamp(
+        home_m / (_HOMING_S * body.time_scale), _HOMING_M_S * body.speed_scale
+    )
+    return goal._replace(gait=goal.gait._replace(velocity_m_s=velocity_m_s))
+
+
+def _terrain(terrain: Terrain, stagger: Stagger, now: LegSituation) -> Terrain:
+    if now.sight is None:
+        return terrain
+    slip_m_s = now.feet[stagger.stance].ground_m_s * (not all(stagger.swings))
+    carriage = terrain.carriage.carried(now.dynamics.state.com_m, slip_m_s, 0.0)
+    next_m = stagger.landings[0].ground.height_m if stagger.landings else stagger.ground_m
+    return Terrain(carriage, (min(stagger.ground_m, next_m), 0.0, 0.0), terrain.treads)
+
+
+def _rejoined(part: Part, memory: Memory, now: LegSituation) -> Memory:
+    """With the clip's feet moved to where the real ones are."""
+    gait, body, terrain = memory.gait, part.prepared(ClipGaits).body, memory.terrain
+    soles_m = (complex(*body.sole(now.dynamics, side)[0, :2].tolist()) for side in range(2))
+    offsets_m = (at_m - part.footfalls.sole[side][gait.tick] for side, at_m in enumerate(soles_m))
+    gait.feet, gait.stood_s = [Foot(offset_m=each, landing_m=each) for each in offsets_m], 0.0
+    gait.twist = float(np.angle(np.exp(1j * gait.twist[0]))), gait.twist[1], 0.0
+    if now.sight:
+        heights_m = [foot.height_at_m(foot.ahead_m(body.middle_m)) for foot in now.feet]
+        treads = (
+            Tread((height_m, 0.0, 0.0), foot.slope, stood_m=height_m)
+            for height_m, foot in zip(heights_m, now.feet, strict=True)
+        )
+        level_m = float(level_between_m(*np.array(heights_m)))
+        terrain = Terrain(terrain.carriage, (level_m, 0.0, 0.0), tuple(treads))
+    low_m = (
+        now.dynamics.state.com_m.item(2) - terrain.level[0] - part.reference.com[gait.tick, 0, 2]
+    )
+    reach = LegReach(rise=(min(float(low_m), 0.0), *STILL[1:]))
+    return memory._replace(stagger=None, terrain=terrain, reach=reach)
