@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
-from .errors import require
+from .errors import require, require_known
 from .files.schema import Series, Shares, shaped
 from .maths.rotations import Array
-from .ragdoll import EXTRA, RagdollSpec
+from .ragdoll import EXTRA, RagdollSpec, Vector
 from .scenery import Motion
 
 REGIONS = ("spine", "head", "arm.L", "arm.R", "leg.L", "leg.R")
 MOST_STRENGTH = 4.0
+HIT_KINDS = ("jab", "gut", "shot", "shove", "barge", "tackle", "sweep", "blast")
+"""`presets/hits.json` says what each is."""
+MOST_HIT_STRENGTH = 10.0
+BEHAVIOURS = ("flinch", "clutch", "look", "collapse", "windmill", "writhe")
+"""Those whose weight can be keyed."""
+MOST_WEIGHT = 2.0
 _REGION_OF_PART = {
     **dict.fromkeys(("pelvis", "spine", "chest"), "spine"),
     "head": "head",
@@ -47,15 +54,48 @@ class Keys:
     """The share of `Shot.assist` that may be used, shape (samples,)."""
     balance: Series | None = None
     """From 0, where the character does nothing to stay up, to 1; shape (samples,)."""
+    behaviours: Annotated[Array, shaped(None, len(BEHAVIOURS))] | None = None
+    """The weight of each of `BEHAVIOURS`, shape (samples, 6): 0 is off and 1 is as a hit asks."""
 
     def __post_init__(self) -> None:
-        for name, most in (("strength", MOST_STRENGTH), ("assist", 1), ("balance", 1)):
+        ranges = {"strength": MOST_STRENGTH, "assist": 1, "balance": 1, "behaviours": MOST_WEIGHT}
+        for name, most in ranges.items():
             values = getattr(self, name)
             require(
                 values is None or bool(np.all((values >= 0) & (values <= most))),
                 f"A key of {name} is out of range; keep it from 0 to {most:g}.",
                 key=name,
             )
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A blow of a named kind: an impulse scaled to the body, and the behaviours that follow."""
+
+    start_s: float
+    kind: str
+    """One of `HIT_KINDS`."""
+    direction: Vector
+    """The way that it travels, in world axes. Its length does not matter."""
+    body: str | None = None
+    """Where it lands, if not where its kind does."""
+    strength: float = 1.0
+    """A factor on its kind's impulse. At 0 there is no hit."""
+
+    def __post_init__(self) -> None:
+        require_known("kind of hit", self.kind, HIT_KINDS)
+        require(
+            0 <= self.start_s < math.inf,
+            f"A hit starts at {self.start_s:g} s; use a time from 0 s up.",
+        )
+        require(
+            0 < math.hypot(*self.direction) < math.inf,
+            "A hit has no direction; give the way that it travels, such as 0,1,0.",
+        )
+        require(
+            0 <= self.strength <= MOST_HIT_STRENGTH,
+            f"A hit's strength is {self.strength:g}; use 0 to {MOST_HIT_STRENGTH:g}.",
+        )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from .controllers import CONTROLLERS, ControllerKind
 from .declaring import check_settings, setting
-from .directing import REGIONS, Keys, Pin, Span
+from .directing import REGIONS, Hit, Keys, Pin, Span
 from .errors import InputError, require, require_known
 from .files.schema import Amount, Points, Series, Shares, shaped
 from .maths.rotations import Array
@@ -134,6 +134,10 @@ class ShotSettings:
         0.5, "Lie (s)", "How long it lies still before it gets up",
         least=0, slider_most=5, unit="s", called="the time that it lies",
     )  # fmt: skip
+    settle: bool = setting(
+        True, "Settle", "Go on past the clip's end until the reaction is over",
+        flag="settle", shared=True,
+    )  # fmt: skip
     loop: bool = setting(False, "Loop", "Make the take end as it starts", flag="loop", shared=True)
     keep_closed: bool = setting(
         True, "Keep Cycles Closed",
@@ -167,6 +171,7 @@ class Shot(ShotSettings):
     """Height of the floor; inferred when None."""
     contacts: tuple[ContactOverride, ...] = ()
     pushes: tuple[Push, ...] = ()
+    hits: tuple[Hit, ...] = ()
     keys: Keys = field(default_factory=Keys)
     animated: tuple[str, ...] = ()
     """The `REGIONS` that keep the clip's own pose. With both legs, the pelvis is carried too."""
@@ -185,6 +190,9 @@ class Shot(ShotSettings):
         check_settings(self)
         for i, push in enumerate(self.pushes):
             require_known("body to push", push.body, self.ragdoll.names, f"pushes[{i}].body")
+        for i, hit in enumerate(self.hits):
+            if hit.body is not None:
+                require_known("body to hit", hit.body, self.ragdoll.names, f"hits[{i}].body")
         for i, contact in enumerate(self.contacts):
             require_known("foot", contact.foot, FEET, f"contacts[{i}].foot")
         for i, pin in enumerate(self.pins):
@@ -192,10 +200,10 @@ class Shot(ShotSettings):
         for i, region in enumerate(self.animated):
             require_known("region", region, REGIONS, f"animated[{i}]")
         require(self.clip.duration_s > 0, "The range is too short; use at least two frames.")
-        for push in self.pushes:
+        for called, start_s in self.disturbances_s:
             require(
-                push.start_s < self.clip.duration_s,
-                f"A push starts at {push.start_s:g} s, after the clip's "
+                start_s < self.clip.duration_s,
+                f"A {called} starts at {start_s:g} s, after the clip's "
                 f"{self.clip.duration_s:.2f} s; start it earlier or bake a longer range.",
             )
         require(
@@ -257,6 +265,12 @@ class Shot(ShotSettings):
             "The policy was trained without a heading goal, so it cannot be steered; "
             "remove the path and the heading, or train it with one.",
         )
+
+    @property
+    def disturbances_s(self) -> list[tuple[str, float]]:
+        """When each "push" and each "hit" starts."""
+        pushes = [("push", push.start_s) for push in self.pushes]
+        return pushes + [("hit", hit.start_s) for hit in self.hits]
 
     @property
     def is_steered(self) -> bool:
@@ -349,7 +363,7 @@ class Take:
     get_ups_s: tuple[float, ...] = ()
     """When each get-up began."""
     hits_s: tuple[float, ...] = ()
-    """When each push landed, and each collision that the character felt."""
+    """When each push and hit landed, and each collision that the character felt."""
     trace: Trace | None = None
     toes_rad: Annotated[Array, shaped(None, 2)] | None = None
     """The least that each foot's toes must lift from its sole's plane, shape (samples, 2)."""

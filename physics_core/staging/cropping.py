@@ -50,10 +50,10 @@ def _character(shot: Shot, samples: slice) -> Shot:
     source, keys = shot.clip, shot.keys
     clip = Clip(source.rate_hz, source.rotations[samples], source.positions_m[samples])
     start_s = samples.start / source.rate_hz
-    for push in shot.pushes:
+    for called, at_s in shot.disturbances_s:
         require(
-            -1e-9 <= push.start_s - start_s < clip.duration_s,
-            f"A push at {push.start_s:.2f} s is outside the part to simulate; "
+            -1e-9 <= at_s - start_s < clip.duration_s,
+            f"A {called} at {at_s:.2f} s is outside the part to simulate; "
             "move it, switch it off, or simulate more.",
         )
     returns = samples.stop < len(source.times_s)
@@ -62,6 +62,7 @@ def _character(shot: Shot, samples: slice) -> Shot:
         clip=clip,
         resume="path" if returns else shot.resume,  # where the source will be when it takes over
         pushes=tuple(replace(p, start_s=max(p.start_s - start_s, 0)) for p in shot.pushes),
+        hits=tuple(replace(h, start_s=max(h.start_s - start_s, 0)) for h in shot.hits),
         contacts=tuple(
             replace(contact, start_s=contact.start_s - start_s, end_s=contact.end_s - start_s)
             for contact in shot.contacts

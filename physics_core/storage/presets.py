@@ -8,6 +8,7 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 from msgspec import Meta
 
+from ..directing import HIT_KINDS
 from ..files.schema import Positive, between, one_of, read_json
 from ..ragdoll import Vector
 from ..shot import MuscleStyle
@@ -55,8 +56,17 @@ class _Family(TypedDict):
     trunk: NotRequired[_Trunk]
 
 
+class HitKind(TypedDict):
+    label: str
+    about: str
+    body: str
+    kick_m_s: Positive
+    duration_s: Positive
+
+
 _CONTENTS: dict[str, dict[str, Any]] = {
     "demo_walk": {"seconds": Positive, "hips_m": _Vectors, "turns_rad": dict[str, _Vectors]},
+    "hits": {"kinds": _record(dict.fromkeys(HIT_KINDS, HitKind))},
     "human": {"segments": _record({part: _segment(part) for part in (*_TRUNK, *LIMB_PARTS)})},
     "muscles": {"styles": dict[str, MuscleStyle]},
     "rigs": {
@@ -85,3 +95,8 @@ def load_preset(name: str) -> dict[str, Any]:
 def muscle_styles() -> dict[str, MuscleStyle]:
     """The named muscle styles, the default first."""
     return dict(load_preset("muscles")["styles"])
+
+
+def hit_kinds() -> dict[str, HitKind]:
+    """Each of `HIT_KINDS`, by name."""
+    return dict(load_preset("hits")["kinds"])

@@ -90,8 +90,9 @@ class Part:
             held = np.minimum(np.arange(samples), len(clip.positions_m) - 1)
             clip = Clip(clip.rate_hz, clip.rotations[held], clip.positions_m[held])
             shot = replace(
-                lead.shot, clip=clip, floor_m=None, contacts=(), pushes=(), others=(), walk=None
-            )
+                lead.shot, clip=clip, floor_m=None, contacts=(), pushes=(), hits=(), others=(),
+                walk=None,
+            )  # fmt: skip
             part = Part(shot, self.model, prepare_reference(shot, self.model), self.character)
             part._lead, part.get_up = lead, index
             lead._get_ups[index] = part
