@@ -4,12 +4,23 @@ from __future__ import annotations
 
 import math
 
+from ..control.common.part import Part
+from ..control.footsteps.planner import Footstep
+from ..control.footsteps.scaling import Balance, PlannedFoot, footsteps_for
 from ..control.learned.controller import Performer
 from ..control.learned.servos import FOOT_RATE, STEADY, pressure_m
 from ..control.tracker.biped import Situation
-from ..control.tracker.clip_steps import CAPTURE_GAIN, crossover_twist_rad, plan_steps
-from ..control.tracker.gait import COMMITTED_S, Foot, Gait
+from ..control.tracker.clip_steps import (
+    CAPTURE_GAIN,
+    crossover_twist_rad,
+    has_lost_its_feet,
+    keep_time,
+    may_step,
+    plan_steps,
+)
+from ..control.tracker.gait import COMMITTED_S, Feeling, Foot, Gait
 from ..control.tracker.leg_reach import crouch_m
+from ..control.tracker.rejoining import ClipGaits
 from ..maths.rotations import Array
 from ..policy_spaces import FootTargets, Targets
 from ..reference.step_sequence import Footfalls
@@ -19,11 +30,13 @@ _TURNING_RATE, _FASTEST_TURN_RAD_S = 2.0, 1.0
 _PACES, _QUICKEST_S = (0.8, 1.2, 1.5, 1.8, 2.2, 2.6), 0.16
 _ARMS_OUT_RAD_M, _MOST_ARMS_OUT_RAD, _CALM_WITHIN_M = 2.0, 0.7, 0.06
 _NO_OPINION = complex(math.nan, math.nan)
+_STAYING = FootTargets(_NO_OPINION, math.nan, 0.0)
+_AWKWARD_M, _SHIFTING_S = 0.15, 0.2
 
 
 def advice(performer: Performer, now: Situation) -> Array:
     """The target of a foot that is down does nothing, and is NaN."""
-    part, path_m, footfalls = performer.part, performer.aims.path_m, performer.part.footfalls
+    path_m, footfalls = performer.aims.path_m, performer.part.footfalls
     # The tracker makes for offset 0, so it is shown everything from the dragged path.
     gait = now.gait.copy()
     gait.feet = [_moved(foot, -path_m) for foot in gait.feet]
@@ -41,16 +54,16 @@ def advice(performer: Performer, now: Situation) -> Array:
         paces=_paces(gait, footfalls),
     )
     before, unaimed_m = gait.copy(), pressure_m(gait, footfalls, feeling, 0j)
-    wanted_m = plan_steps(gait, footfalls, feeling, gait.clock * TICK_S)
-
-    feet = []
-    for side, (was, foot) in enumerate(zip(before.feet, gait.feet, strict=True)):
-        goal_m = was.offset_m + (foot.offset_m_s2 / FOOT_RATE + 2 * was.offset_m_s) / FOOT_RATE
-        place_m = goal_m - feeling.com_error_m if foot.swinging else _NO_OPINION
-        arc = math.sin(math.pi * gait.swing_share(footfalls, side, 0.0))
-        lift_m = foot.lift[0] / arc if arc > 0.2 and not gait.step else math.nan
-        starts = not before.step and gait.step is not None and gait.step.side == side
-        feet.append(FootTargets(place_m, lift_m, float(starts)))
+    if gait.step or _needs_new_step(gait, footfalls, feeling):
+        step = _new_step(performer.part, gait, feeling)
+        wanted_m, feet = step.pressure_m - footfalls.pressure[gait.tick], [_STAYING] * 2
+        place_m = step.landing_m - footfalls.sole[step.side][gait.tick] - feeling.com_error_m
+        starts = not gait.step and step.lifts_in_s < TICK_S
+        feet[step.side] = FootTargets(place_m, math.nan, float(starts))
+        keep_time(gait, footfalls, gait.clock * TICK_S)
+    else:
+        wanted_m = plan_steps(gait, footfalls, feeling, gait.clock * TICK_S)
+        feet = [_clip_foot(before, gait, footfalls, feeling, side) for side in range(2)]
     haste = math.log(max(gait.wanted_pace, 0.1))
     turning = _TURNING_RATE * performer.aims.heading_error_rad
     unsteadiness_m = abs(now.off_balance_m)
@@ -64,6 +77,41 @@ def advice(performer: Performer, now: Situation) -> Array:
         turning_rad_s=min(max(turning, -_FASTEST_TURN_RAD_S), _FASTEST_TURN_RAD_S),
         feet=tuple(feet),
     ).action(footfalls.right[gait.tick], footfalls.size)
+
+
+def _clip_foot(
+    before: Gait, gait: Gait, footfalls: Footfalls, feeling: Feeling, side: int
+) -> FootTargets:
+    """The servo's target that moves a foot as the tracker has just moved it."""
+    was, foot = before.feet[side], gait.feet[side]
+    goal_m = was.offset_m + (foot.offset_m_s2 / FOOT_RATE + 2 * was.offset_m_s) / FOOT_RATE
+    place_m = goal_m - feeling.com_error_m if foot.swinging else _NO_OPINION
+    arc = math.sin(math.pi * gait.swing_share(footfalls, side, 0.0))
+    return FootTargets(place_m, foot.lift[0] / arc if arc > 0.2 else math.nan, 0.0)
+
+
+def _needs_new_step(gait: Gait, footfalls: Footfalls, feeling: Feeling) -> bool:
+    if not (may_step(gait, footfalls) and feeling.support_m):
+        return False
+    awkward = abs(gait.feet[0].offset_m - gait.feet[1].offset_m) > _AWKWARD_M * footfalls.size
+    return awkward or has_lost_its_feet(gait, footfalls, feeling)
+
+
+def _new_step(part: Part, gait: Gait, feeling: Feeling) -> Footstep:
+    """The footstep planner's, though a policy's steps never turn and have no flight."""
+    footfalls, gaits, tick = part.footfalls, part.prepared(ClipGaits), gait.tick
+    body, rate, facing = gaits.body, footfalls.rate[tick], gaits.facing(tick)
+    com_m = footfalls.com[tick] + feeling.com_error_m
+    com_m_s = rate * (footfalls.capture[tick] + feeling.capture_error_m - com_m)
+    feet = [
+        PlannedFoot(
+            gait.sole_m(footfalls, side), facing, foot.offset_m_s if foot.swinging else None
+        )
+        for side, foot in enumerate(gait.feet)
+    ]
+    stood_s = gait.step.elapsed_s if gait.step else min(gait.stood_s, _SHIFTING_S)
+    balance = Balance(com_m, com_m_s, rate, facing, feet, stood_s)
+    return footsteps_for(body, balance, gaits.goal(tick).gait)[0]
 
 
 def _arms_out_rad(unsteadiness_m: float) -> float:

@@ -27,8 +27,11 @@ class Posture:
         self._shares = np.vstack([leans, twists, arms * [[1], [-1]], legs])
 
     def bent(self, target: Target, lean: Array, angles: list[float]) -> Target:
-        """By a `lean`, as `Target.bent` takes it, and more. `angles` are four `Eased`, end to end: more lean
-        about X and about Y, the twist and the arms' spread; then each leg's turn, with no rates."""
+        """By a `lean`, as `Target.bent` takes it, and by these angles.
+
+        They are four `Eased`, end to end: more lean about X and about Y, the twist and the arms'
+        spread; then each leg's turn, with no rates.
+        """
         rotations, spins, turning = _bent_bodies(
             self._model, *target[:3], self._shares, lean, angles, (self._chest, *self._arms)
         )

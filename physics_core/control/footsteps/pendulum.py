@@ -20,7 +20,9 @@ class Limits(NamedTuple):
     """What a person's legs can do."""
 
     foot_m_s: float = 5.5
-    foot_m_s2: float = 56.0
+    foot_m_s2: float = 58.0
+    past_body_m_s: float = 3.1
+    """A body that is running lets its foot go this much faster than itself, if that is more."""
     unsticking_s: float = 0.025
     """From deciding to lift a foot to its being free to move."""
     transfer_s: float = 0.025
@@ -30,7 +32,7 @@ class Limits(NamedTuple):
     """The share of a flight in which the trailing foot is already on its way."""
     reach_m: float = 0.39
     """The furthest that a foot lands from under its hip."""
-    trailing_m: float = 0.5
+    trailing_m: float = 0.47
     """The furthest that the body goes from a foot that still bears."""
     beside_m: float = 0.16
     before_m: float = 0.25
@@ -38,7 +40,8 @@ class Limits(NamedTuple):
     """From the stance foot: the room that the other needs to land in, and how far it may cross."""
     passing_m: float = 0.13
     crossing_m: float = 0.1
-    """The room that it needs to pass, and how much more in a crossover, for the knees."""
+    behind_m: float = 0.08
+    """The room that it needs to pass; more in a crossover; and more again behind, for its knee."""
     turn_rad: float = 0.6
     """In one step."""
     ankle_share: float = 0.7
@@ -51,7 +54,7 @@ _QUICK_S, _SHARING = 0.3, 0.55
 _SOONEST_S, _LEAST_THRUST_S = 0.05, 0.12
 _LEAST_LEVERAGE = 0.6
 """Near a landing the ankle can change little, and is not asked to try the harder for that."""
-_SOLE_AHEAD_M = 0.04
+_SOLE_AHEAD_M, _CROSSED_M, _FASTEST_RUN_M_S = 0.04, 0.1, 4.0
 
 
 class SteadyGait(NamedTuple):
@@ -122,6 +125,7 @@ class Steps(NamedTuple):
     stride_m: Array
     """How far the landing is from the steady gait's own."""
     reach_m: Array
+    trailing_m: Array
     crossing_m: Array
     """How far it lands across the other foot, plus the detour around that leg."""
     overreach_m: Array
@@ -167,12 +171,13 @@ def step(now: Stances, choices: Choices, body: Constants, gait: SteadyGait) -> S
     free_s = timing.left_s - timing.wait_s - LIMITS.unsticking_s * now.is_down + now.head_start_s
     free_s = np.maximum(free_s, 0)
     coasts_m = seen(now.swing_m + now.swing_m_s * (free_s / 2))
-    range_m = _range_m(np.abs(now.swing_m_s), free_s) - detour_m
+    range_m = _range_m(np.abs(now.swing_m_s), free_s, fastest_m_s(np.abs(vault.com_m_s))) - detour_m
     landing_m = coasts_m + _clamped(landing_m - coasts_m, np.maximum(range_m, 0))
 
     reach_m, ahead_m, wide_m = np.abs(landing_m - hip_m), landing_m.real, landing_m.imag
     overreach_m = np.maximum(reach_m - LIMITS.reach_m, 0) + np.maximum(-range_m, 0)
-    overreach_m += np.maximum(np.abs(vault.lift_off_m - now.stance_m) - LIMITS.trailing_m, 0)
+    trailing_m = np.abs(vault.lift_off_m - now.stance_m)
+    overreach_m += np.maximum(trailing_m - LIMITS.trailing_m, 0)
     room = np.hypot(np.maximum(wide_m, 0) / LIMITS.beside_m, ahead_m / LIMITS.before_m)
     placed_m, none = now.stance_m + (ahead_m - 1j * now.outward * wide_m) * facing, 0 * now.time_s
     after = Stances(
@@ -198,16 +203,25 @@ def step(now: Stances, choices: Choices, body: Constants, gait: SteadyGait) -> S
         miss_m=wanted_m - landing_m,
         stride_m=np.abs(placed_m - steady_m),
         reach_m=reach_m,
+        trailing_m=trailing_m,
         crossing_m=np.maximum(-wide_m, 0) + detour_m,
         overreach_m=overreach_m,
         clash=np.maximum(1 - room, 0),
     )
 
 
-def passing_room_m(from_wide_m: Array | float, to_wide_m: Array | float) -> Array:
-    """How far from the stance foot the other must pass, given how wide of it that is and lands."""
-    crossed = np.minimum(np.maximum(-np.minimum(from_wide_m, to_wide_m) / 0.1, 0), 1)
-    return LIMITS.passing_m + LIMITS.crossing_m * crossed
+def fastest_m_s(body_m_s: Array | float) -> Array:
+    """Of a foot, whose body is going so fast."""
+    return np.maximum(
+        LIMITS.foot_m_s, np.minimum(body_m_s, _FASTEST_RUN_M_S) + LIMITS.past_body_m_s
+    )
+
+
+def passing_room_m(from_m: Array | complex, to_m: Array | complex) -> Array:
+    """How far from the stance foot the other must pass. Its ends are ahead of that, and wide."""
+    inner_m = np.where(from_m.imag < to_m.imag, from_m, to_m)
+    crossed = np.minimum(np.maximum(-inner_m.imag / _CROSSED_M, 0), 1)
+    return LIMITS.passing_m + crossed * (LIMITS.crossing_m + LIMITS.behind_m * (inner_m.real < 0))
 
 
 def _timing(now: Stances, choices: Choices) -> _Timing:
@@ -275,14 +289,14 @@ def _detour_m(from_m: Array, to_m: Array) -> Array:
     way_m = to_m - from_m
     length_m, seen_m2 = np.abs(way_m) + 1e-6, from_m.conj() * way_m
     nearest = -seen_m2.real / length_m**2
-    lacking_m = passing_room_m(from_m.imag, to_m.imag) - around * seen_m2.imag / length_m
+    lacking_m = passing_room_m(from_m, to_m) - around * seen_m2.imag / length_m
     return np.maximum(lacking_m, 0) * np.minimum(np.maximum(8 * nearest * (1 - nearest), 0), 1)
 
 
-def _range_m(speed_m_s: Array, free_s: Array) -> Array:
+def _range_m(speed_m_s: Array, free_s: Array, top_m_s: Array) -> Array:
     """How far a foot can stop from where an even slowing would leave it."""
     hardest_m_s2 = LIMITS.foot_m_s2
-    too_fast_m_s = np.maximum((hardest_m_s2 * free_s + speed_m_s) / 2 - LIMITS.foot_m_s, 0)
+    too_fast_m_s = np.maximum((hardest_m_s2 * free_s + speed_m_s) / 2 - top_m_s, 0)
     return hardest_m_s2 * free_s**2 / 4 - (speed_m_s**2 / 4 + too_fast_m_s**2) / hardest_m_s2
 
 

@@ -26,8 +26,10 @@ class Costs(NamedTuple):
     stride: float = 0.12
     lunge: float = 0.5
     """Of the square of the reach."""
+    leap: float = 6.0
+    """Of the same for the trailing leg, times the flight: a long leg cannot push off."""
     haste: float = 0.25
-    flight: float = 2.5
+    flight: float = 1.8
     crossing: float = 0.8
     behind: float = 0.5
     """For crossing behind, where the knees meet unless the foot is well back."""
@@ -54,11 +56,11 @@ class Peril(NamedTuple):
 COSTS, PERIL = Costs(), Peril()
 _HORIZON_S = 0.9
 """Plans of different lengths are compared by what their peril would be at this time."""
-_FIRST_S, _LATER_S = (0.14, 0.2, 0.26, 0.32, 0.4), (0.24, 0.33)
+_FIRST_S, _LATER_S = (0.14, 0.2, 0.26, 0.32, 0.4), (0.24, 0.32, 0.4)
 _RETHINK_S = (-0.05, -0.02, 0.0, 0.02, 0.05)
-_FLIGHTS_S = (0.0, 0.06, 0.11)
+_FLIGHTS_S = (0.0, 0.08, 0.15)
 _KEPT_OF_EACH, _KEPT = 4, 16
-"""Of the first steps of each foot and time, and of all pairs of steps, that the search goes on with.
+"""The search goes on with so many first steps of each foot and time, and so many pairs of steps.
 A foot that is put down at once looks bad by itself, so it must not compete with the others yet."""
 _TURNING_ON = 0.7
 """A plan that turns away from its gait goes on turning by this share in its second step."""
@@ -170,6 +172,7 @@ def _costs(steps: Steps, choices: Choices, gait: SteadyGait) -> Array:
         COSTS.miss * np.abs(steps.miss_m)
         + COSTS.stride * steps.stride_m
         + COSTS.lunge * steps.reach_m**2
+        + COSTS.leap * steps.trailing_m**2 * steps.flight_s
         + COSTS.haste * np.abs(choices.lasts_s - gait.step_s)
         + COSTS.flight * np.abs(steps.flight_s - gait.flight_s)
         + COSTS.crossing * steps.crossing_m

@@ -7,11 +7,8 @@ over again when it finds the body fit for it.
 from __future__ import annotations
 
 import cmath
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
-
-import numpy as np
 
 from ...maths import plane
 from ...maths.signals import Eased, ease
@@ -23,8 +20,9 @@ from ..legs.sensing import LegSituation
 from ..legs.targets import LegPlan, Rise, bearing, heel_up, outline_m
 from ..legs.tasks import LegTarget, Priorities
 from .hips_height import hips_now_m, rise_toward, wanted_height_m
-from .pendulum import Constants, Stances, SteadyGait
-from .planner import Footstep, plan_footsteps
+from .pendulum import SteadyGait
+from .planner import Footstep
+from .scaling import Balance, PlannedFoot, footsteps_for
 from .swing_foot import Landing, Swing, swung
 
 
@@ -36,9 +34,6 @@ class StaggerGains(NamedTuple):
     loading_s: float = 0.05
     """After a landing the pressure starts where the foot touches, or that would slap down."""
     turning_per_s: float = 11.0
-    toes_share: float = 0.3
-    side_share: float = 0.65
-    """Of the toes' length and of the sole's width, that the pressure uses."""
     trailing_knee_rad: float = 0.3
     urge_m_s: float = 0.5
     """A body that has been slowed aims for this much more speed, and not for all at once."""
@@ -50,14 +45,26 @@ class StaggerGains(NamedTuple):
 
 STAGGER = StaggerGains()
 PRIORITIES = Priorities(
-    trunk=0.9, trunk_in_flight=1.3, hardest_trunk_rad_s2=120.0, pressure=0.6,
-    rise=1.5, stance_sole=6.0, hardest_sole_m_s2=40.0, stance_foot=6.0, swing_foot=1.5, knees=1.0, bearing_m=0.012, beyond_feet_m=0.02,
-)  # fmt: skip
+    trunk=0.9,
+    trunk_in_flight=1.3,
+    hardest_trunk_rad_s2=120.0,
+    pressure=0.6,
+    rise=1.5,
+    stance_sole=6.0,
+    hardest_sole_m_s2=40.0,
+    stance_foot=6.0,
+    swing_foot=1.5,
+    bearing_m=0.012,
+    beyond_feet_m=0.02,
+)
+"""With the hips at their caps, a stance foot that could be traded for the trunk would be."""
 _REPLANNING_TICKS, _CALM_REPLANNING_TICKS = 3, 6
 _NEAR_LANDING_M, _CALM_MISS_M, _CALM_UPSET_M = 0.08, 0.05, 0.15
 _TIDY_M, _TIDY_RAD, _SLACKENING = 0.1, 0.2, 0.35
 """It may stop this far from its stance, and so much further after each calm step."""
 _STEPPING_OUT_M, _CAPTURE_GAIN = 0.02, 2.2
+_LEFT_BEHIND_M = 0.4
+"""A stance foot that comes off the ground this far behind has begun its swing, planned or not."""
 
 
 class Goal(NamedTuple):
@@ -204,7 +211,7 @@ class Stagger:
     def _plan(
         self, body: Physique, now: LegSituation, goal: Goal, felt: Startle, soles_m: list[complex]
     ) -> None:
-        length, time, com, gait = body.scale, body.time_scale, now.com, goal.gait
+        com, gait = now.com, goal.gait
         self.drive = 1.0
         if speed_m_s := abs(gait.velocity_m_s):
             onward_m_s = plane.dot(com.velocity_m_s, gait.velocity_m_s) / speed_m_s
@@ -213,50 +220,19 @@ class Stagger:
         velocity_m_s = self.drive * gait.velocity_m_s
         self.upset_m = (com.velocity_m_s - velocity_m_s) / com.rate
         self.upset_m += felt.alertness * felt.to_come_m
-        adult = SteadyGait(
-            gait.facing,
-            velocity_m_s / body.speed_scale,
-            gait.stance_m / length,
-            gait.step_s / time,
-            gait.flight_s * self.drive / time,
-        )
-        sides = [side for side in range(2) if self.swings[side]] or [0, 1]
-        states = (self._stance(body, now, side, soles_m) for side in sides)
-        before = self.landings[0] if self.landings and len(sides) == 1 else None
-        steps = plan_footsteps(
-            Stances(*(np.array(each)[:, None] for each in zip(*states, strict=True))),
-            _constants(body, now, felt),
-            adult,
-            landed=self.last_side,
-            intended=before.step.scaled(1 / length, 1 / time) if before else None,
-        )
-        self.planned_ticks, self.landings = (
-            0,
-            tuple(
-                self._landing(body, now, goal, step.scaled(length, time), intended)
-                for step, intended in zip(steps, (before, None), strict=True)
-            ),
-        )
-
-    def _stance(
-        self, body: Physique, now: LegSituation, side: int, soles_m: list[complex]
-    ) -> tuple[complex, ...]:
-        """A row of `Stances`, for this foot's going first."""
-        length, com, swing = body.scale, now.com, self.swings[side]
-        return (
-            (com.at_m + com.leaning_m) / length,
-            com.velocity_m_s / body.speed_scale,
-            0.0,
-            self.facing,
-            2.0 * side - 1,
-            soles_m[1 - side] / length,
-            now.feet[1 - side].facing,
-            soles_m[side] / length,
-            swing.velocity_m_s / body.speed_scale if swing else 0j,
-            swing is None,
-            0.0,
-            self.stood_s / body.time_scale,
-            0.0,
+        gait = gait._replace(velocity_m_s=velocity_m_s, flight_s=self.drive * gait.flight_s)
+        feet = [
+            PlannedFoot(sole_m, foot.facing, swing and swing.velocity_m_s)
+            for sole_m, foot, swing in zip(soles_m, now.feet, self.swings, strict=True)
+        ]
+        pendulum = com.at_m + com.leaning_m, com.velocity_m_s, com.rate
+        balance = Balance(*pendulum, self.facing, feet, self.stood_s, self.last_side, felt)
+        before = self.landings[0] if self.landings and any(self.swings) else None
+        first, second = footsteps_for(body, balance, gait, before and before.step)
+        self.planned_ticks = 0
+        self.landings = (
+            self._landing(body, now, goal, first, before),
+            self._landing(body, now, goal, second, None),
         )
 
     def _landing(
@@ -278,15 +254,13 @@ class Stagger:
         first, second = (landing.step for landing in self.landings)
         if not any(self.swings) and first.lifts_in_s < TICK_S:
             self.swings[first.side] = Swing.begun(body, now, first.side, first.landing_m)
-        leaping = self.swings[first.side] and 0 < first.flight_s >= first.lands_in_s
-        stance = now.feet[second.side]
-        way = now.com.velocity_m_s / (abs(now.com.velocity_m_s) + 1e-9)
-        left_behind_m = plane.dot(now.com.at_m - stance.ankle_m, way) * (
-            min(stance.heights_m) > 0.01
-        )
-        leaping = leaping or (self.swings[first.side] and left_behind_m > 0.4 * body.scale)
-        if leaping and not self.swings[second.side]:
-            self.swings[second.side] = Swing.begun(body, now, second.side, second.landing_m)
+        if self.swings[first.side] and not self.swings[second.side]:
+            stance, velocity_m_s = now.feet[second.side], now.com.velocity_m_s
+            passed_m2_s = plane.dot(now.com.at_m - stance.ankle_m, velocity_m_s)
+            left_behind = passed_m2_s > _LEFT_BEHIND_M * body.scale * abs(velocity_m_s)
+            left_behind &= min(stance.heights_m) > PRIORITIES.bearing_m * body.scale
+            if left_behind or 0 < first.flight_s >= first.lands_in_s:
+                self.swings[second.side] = Swing.begun(body, now, second.side, second.landing_m)
 
     def _pressure_m(self, now: LegSituation) -> complex:
         planned_m, side = self.landings[0].step.pressure_m, self.last_side
@@ -327,27 +301,3 @@ class Stagger:
         self.ground_m += z
         self.stood_s += TICK_S
         self.planned_ticks += 1
-
-
-def _constants(body: Physique, now: LegSituation, felt: Startle) -> Constants:
-    length, time, rate, half_m = (
-        body.scale,
-        body.time_scale,
-        now.com.rate,
-        body.ball_m - body.middle_m,
-    )
-    front_m, side_m = (
-        half_m + STAGGER.toes_share * body.toes_m,
-        STAGGER.side_share * body.half_sole_m,
-    )
-    push_m, left_s = felt.alertness * felt.pushing_m, 0.0
-    if push_m:  # One push that would move the capture point as far as they all will.
-        left_s = -math.log(1 - min(abs(felt.to_come_m / felt.pushing_m), 0.999)) / rate
-    return Constants(
-        rate * time,
-        body.gravity_m_s2 * time**2 / length,
-        body.hips_m / 2 / length,
-        (0.8 * half_m / length, front_m / length, side_m / length),
-        push_m / length,
-        left_s / time,
-    )

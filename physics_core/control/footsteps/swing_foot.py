@@ -16,14 +16,14 @@ from ..legs.foothold_search import Foothold, obstacle_m
 from ..legs.sensing import LegSituation
 from ..legs.targets import within_reach
 from ..legs.tasks import LegTarget
-from .pendulum import passing_room_m
+from .pendulum import fastest_m_s, passing_room_m
 from .planner import Footstep
 
 
 class SwingGains(NamedTuple):
     """An adult's."""
 
-    foot_m_s: float = 5.8
+    spare_m_s: float = 0.3
     foot_m_s2: float = 64.0
     """A little over what the planner counts on, to make up for errors."""
     trailing: float = 0.6
@@ -105,7 +105,7 @@ def swung(
     side, left_s = landing.step.side, landing.step.lands_in_s
     ground_m_s = now.feet[1 - side].ground_m_s
     swing = _dragged(body, now, swing, side)
-    velocity_m_s = _velocity_m_s(body, swing, landing, around, trailing)
+    velocity_m_s = _velocity_m_s(body, now, swing, landing, around, trailing)
     push_m_s2 = (velocity_m_s - swing.velocity_m_s) / TICK_S
     rate = (1 - swing.share) / max(left_s, TICK_S)
     pitch, landing_rad = _pitch(body, now, swing, landing)
@@ -143,6 +143,7 @@ def _dragged(body: Physique, now: LegSituation, swing: Swing, side: int) -> Swin
 
 def _velocity_m_s(
     body: Physique,
+    now: LegSituation,
     swing: Swing,
     landing: Landing,
     around: tuple[complex, complex] | None,
@@ -157,7 +158,8 @@ def _velocity_m_s(
     hardest_m_s2 = SWING.foot_m_s2 * body.speed_scale / body.time_scale
     hardest_m_s2 *= min(swing.lifted_s / (_UNSTICKING_S * body.time_scale), 1)
     push_m_s2 = plane.clamp(push_m_s2, hardest_m_s2 * (SWING.trailing if trailing else 1))
-    return plane.clamp(velocity_m_s + push_m_s2 * TICK_S, SWING.foot_m_s * body.speed_scale)
+    top_m_s = float(fastest_m_s(abs(now.com.velocity_m_s) / body.speed_scale)) + SWING.spare_m_s
+    return plane.clamp(velocity_m_s + push_m_s2 * TICK_S, top_m_s * body.speed_scale)
 
 
 def _dodge_m_s2(
@@ -168,20 +170,27 @@ def _dodge_m_s2(
     push_m_s2: complex,
 ) -> complex:
     """What must be added to the push, for the foot to have room when it passes the other."""
-    stance_m, outward = around[0], -1j * around[1] * (2 * landing.step.side - 1)
-    from_m, to_m = (swing.at_m - stance_m) / outward, (landing.ground.ankle_m - stance_m) / outward
+    (stance_m, facing), mirrored = around, landing.step.side == 1
+
+    def seen(vector: complex) -> complex:
+        """Ahead, and toward the swing leg's own side."""
+        return (vector / facing).conjugate() if mirrored else vector / facing
+
+    from_m, to_m = seen(swing.at_m - stance_m), seen(landing.ground.ankle_m - stance_m)
     length_m = abs(to_m - from_m) + 1e-9
     way = (to_m - from_m) / length_m
     nearest = -plane.dot(from_m, way) / length_m
     if not 0.02 < nearest < 0.95:
         return 0j
-    away = -1j * way * math.copysign(1, cmath.phase(to_m) - cmath.phase(from_m))
-    velocity_m_s, mean_m_s = swing.velocity_m_s / outward, length_m / landing.step.lands_in_s
-    soon_s = max(nearest * length_m / max(plane.dot(velocity_m_s, way), mean_m_s), 0.06)
-    room_m = body.scale * float(passing_room_m(from_m.real / body.scale, to_m.real / body.scale))
+    away = -1j * way * math.copysign(1, cmath.phase(-1j * to_m) - cmath.phase(-1j * from_m))
+    velocity_m_s, mean_m_s = seen(swing.velocity_m_s), length_m / landing.step.lands_in_s
+    soon_s = nearest * length_m / max(plane.dot(velocity_m_s, way), mean_m_s)
+    soon_s = max(soon_s, _SHORTEST_S + TICK_S)
+    room_m = body.scale * float(passing_room_m(from_m / body.scale, to_m / body.scale))
     lacking_m = room_m - plane.dot(from_m + velocity_m_s * soon_s, away)
-    needed_m_s2 = max(2 * lacking_m / soon_s**2 - plane.dot(push_m_s2 / outward, away), 0)
-    return needed_m_s2 * min(8 * nearest * (1 - nearest), 1) * away * outward
+    needed_m_s2 = max(2 * lacking_m / soon_s**2 - plane.dot(seen(push_m_s2), away), 0)
+    dodge_m_s2 = needed_m_s2 * min(8 * nearest * (1 - nearest), 1) * away
+    return facing * (dodge_m_s2.conjugate() if mirrored else dodge_m_s2)
 
 
 def _pitch(

@@ -23,6 +23,8 @@ from ..common.part import Part
 from ..common.plan import solve_plan
 from ..common.standing import LEAST_TO_STAND, LEAST_TO_STEP
 from ..footsteps import stagger as staggers
+from ..footsteps.stagger import Stagger
+from ..footsteps.upper_body import turned
 from ..legs.dimensions import Physique
 from ..legs.sensing import LegSituation, SensedFoot, feel_feet, feel_pendulum
 from ..legs.targets import LegPlan, outline_m
@@ -30,6 +32,7 @@ from ..legs.tasks import Priorities
 from ..legs.tick_plan import Legs, UpperBodyPlan
 from . import leg_targets
 from .foot_placement import FootPlacement
+from .rejoining import is_steadied, steady_goal
 from .setup import Walking
 from .state import Stride
 
@@ -49,7 +52,7 @@ class _Flight(NamedTuple):
 
 # Lengths are in leg lengths; times and rates are an adult's.
 _FLIGHT = _Flight()
-_CALM, _UPSET, _STAGGERING = 0.08, 0.15, 0.3
+_CALM, _UPSET, _STAGGERING, _TRIPPED = 0.08, 0.15, 0.3, 0.6
 """Of the next foot from its usual place."""
 _FALLEN, _FALLEN_COSINE, _LONGEST_ALOFT_S, _NEAR_GROUND = 0.42, 0.3, 0.6, 0.3
 _SCUFFING = 0.25
@@ -84,6 +87,10 @@ class Walker(Controller):
         return self._walking.passing
 
     @property
+    def keeps_to_clip(self) -> bool:
+        return self.stride.stagger is None
+
+    @property
     def may_strike(self) -> bool:
         return self._is_upset(_STAGGERING) or bool(self.stride.brushed)
 
@@ -110,6 +117,8 @@ class Walker(Controller):
             return self._servo(dynamics, last=step_after % _STEPS_PER_TICK == 0)
         feet = feel_feet(dynamics, senses, self._body.leg_m)
         felt = self._startle(time_s, dynamics, feet, senses)
+        if stride.stagger or self._begins_stagger(time_s, dynamics, feet, senses, felt):
+            return self._stagger(time_s, dynamics, feet, senses, felt)
         now = self._situation(time_s, dynamics, feet, senses, felt)
         if self._has_landed(feet[stride.swing]):
             self._change_feet(time_s, now)
@@ -135,6 +144,72 @@ class Walker(Controller):
         target = self._posed(time_s, now, walking.upper_body.target(stride, swings), 0.0)
         upper = UpperBodyPlan(target, felt.tone, caught_bodies(senses, stride.brushed))
         return self._solved(time_s, now, work, upper, _walking_legs)
+
+    def _begins_stagger(
+        self,
+        time_s: float,
+        dynamics: Dynamics,
+        feet: list[SensedFoot],
+        senses: Senses,
+        felt: Startle,
+    ) -> bool:
+        """The paper's gait keeps its own law, and one with no feedback has none to lose."""
+        stride, gait = self.stride, self._placement.cycle.gait
+        limit = _STEPPING_OUT if not stride.stepping else _UPSET if felt.directions else _TRIPPED
+        able = felt.alertness == 1 and self.part.cue(time_s).balance > LEAST_TO_STEP
+        able &= not self._walking.paper and gait.velocity_gain > 0 and any(stride.planted)
+        if not (able and self._is_upset(limit)):
+            return False
+        now, course = self._sensed(time_s, dynamics, feet, senses), stride.course
+        side = None if all(stride.planted) else stride.swing
+        lifted_s = max(stride.phase, 0) * self._placement.cycle.seconds * stride.stepping
+        heading = course.facing_rad, course.turning_rad_s, 0.0
+        stride.stagger = Stagger.begun(self._body, now, heading, side, lifted_s)
+        return True
+
+    def _stagger(
+        self,
+        time_s: float,
+        dynamics: Dynamics,
+        feet: list[SensedFoot],
+        senses: Senses,
+        felt: Startle,
+    ) -> Command:
+        stride, body, cycle = self.stride, self._body, self._placement.cycle
+        assert stride.stagger is not None
+        stride.stagger = stagger = stride.stagger.copy()
+        stride.swing, stride.ground_m = 1 - stagger.stance, stagger.ground_m
+        now = self._sensed(time_s, dynamics, feet, senses)
+        stride.upset_m, stride.haste, stride.steps = stagger.upset_m, 1.0, 0
+        self._steer(time_s, now)
+        goal = steady_goal(body, cycle, stride.course)
+        work = stagger.leg_plan(body, now, goal, felt)
+        stride.landings_s += (time_s,) * stagger.has_landed
+        stride.planted = tuple(leg.load > 0 for leg in work.legs)
+        upset_m, course = stagger.upset_m / body.scale, stride.course
+        stride.balancing = stride.balancing.next(upset_m, stagger.facing, leaning=True)
+        rad, rad_s, rad_s2 = stagger.heading
+        turn = rad - course.facing_rad, rad_s - course.turning_rad_s, rad_s2
+        target = turned(self._walking.upper_body.target(stride, [STILL] * 3), turn)
+        upper = UpperBodyPlan(
+            self._posed(time_s, now, target, staggers.STAGGER.give * felt.give),
+            max(felt.tone, staggers.STAGGER.least_tone),
+            caught_bodies(senses, stride.brushed),
+        )
+        command = self._solved(time_s, now, work, upper, _staggering_legs)
+        if not felt.to_come_m and is_steadied(body, stagger, goal):
+            stride.begin_step(1 - (stagger.last_side or 0), 0.0)
+            stride.stagger, stride.stepping, stride.hips_m = None, not stagger.is_resting, None
+            stride.upset_m, stride.vigour = 0j, STILL
+        return command
+
+    def _sensed(
+        self, time_s: float, dynamics: Dynamics, feet: list[SensedFoot], senses: Senses
+    ) -> LegSituation:
+        foot = feet[self.stride.stance]._replace(ground_m=self.stride.ground_m)
+        com = feel_pendulum(self._body, dynamics, foot, senses)
+        sight = None if self._walking.blind else senses.ground
+        return LegSituation(dynamics, feet, com, self.part.cue(time_s), sight)
 
     def _posed(
         self, time_s: float, now: LegSituation, target: Target, give: Array | float

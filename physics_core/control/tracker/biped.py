@@ -6,7 +6,6 @@ import math
 from typing import NamedTuple
 
 from ...dynamics.rigid_body import Dynamics, State
-from ...maths import plane
 from ...maths.rotations import Array
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses, Surface
@@ -23,16 +22,15 @@ from ..footsteps.upper_body import Balancing
 from ..terrain.foothold_search import Finder
 from ..whole_body.assist import Allowance
 from .base import Tracker, com_errors
-from .clip_steps import advance_clock, may_step, plan_steps
+from .clip_steps import advance_clock, has_lost_its_feet, may_step, plan_steps
 from .gait import Feeling, Gait
 from .leg_reach import LegReach
 from .setup import BipedSetup
 from .staggering import staggered, with_stagger
 from .support_contacts import Bearing, Footing
 
-_STRUCK_M, _STUMBLING_M, _OUTSIDE_M = 0.07, 0.2, 0.01
-"""The errors of the capture point that start a stagger: under a hit, at any other time in a step,
-and beyond the feet of a stand."""
+_STRUCK_M, _STUMBLING_M = 0.07, 0.2
+"""The errors of the capture point that turn a step into a stagger: under a hit, and otherwise."""
 _SETTLING_S, _ASSISTED_S = 0.2, 2.0
 _AWKWARD_M, _TIDYING_S = 0.22, 1.0
 """A stance this far from the clip's, or from its path, is worth steps if there is time for them."""
@@ -106,9 +104,7 @@ class BipedTracker(Tracker):
         off_m = abs(now.feeling.capture_error_m - gait.base_m(footfalls)) / footfalls.size
         if not may_step(gait, footfalls):
             return gait.shaken and off_m > (_STRUCK_M if now.felt.to_come_m else _STUMBLING_M)
-        needed_m = footfalls.pressure[tick] + now.feeling.capture_error_m
-        outside_m = abs(needed_m - plane.nearest_in_hull(needed_m, support_m)) / footfalls.size
-        if outside_m > _OUTSIDE_M and off_m > _STRUCK_M:
+        if has_lost_its_feet(gait, footfalls, now.feeling):
             # After the clip's own landing the capture point takes a moment to settle.
             return gait.shaken or gait.stood_s > _SETTLING_S + _ASSISTED_S * now.feeling.helped
         left_m, right_m = (foot.offset_m for foot in gait.feet)

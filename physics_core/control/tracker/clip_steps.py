@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ...maths import plane
 from ...maths.signals import ease
 from ...reference.step_sequence import Footfalls
 from ...shot import TICK_S
@@ -14,6 +15,7 @@ CAPTURE_GAIN = 2.5
 """Centre of pressure per capture-point error. Above 1, the error shrinks."""
 _WAIT_FOR_CLIP_S = 0.25
 """When the clip is to step sooner than this, its step is used rather than a new one."""
+_OUTSIDE_M, _OFF_CENTRE_M = 0.01, 0.07
 _CATCHING_UP = 0.1
 _WAITING_PACE, _ABSORBING_PACE = 0.4, 0.1
 _PACE_FOLLOWING = 0.27
@@ -41,6 +43,14 @@ def may_step(gait: Gait, footfalls: Footfalls) -> bool:
     tick = gait.tick
     ready = gait.stood_s > 0 and not gait.absorbing
     return ready and footfalls.on_feet[tick] and footfalls.both_down_s(tick) > _WAIT_FOR_CLIP_S
+
+
+def has_lost_its_feet(gait: Gait, footfalls: Footfalls, feeling: Feeling) -> bool:
+    """Whether the ankles would need a centre of pressure that is outside the soles."""
+    needed_m = footfalls.pressure[gait.tick] + feeling.capture_error_m
+    outside_m = abs(needed_m - plane.nearest_in_hull(needed_m, feeling.support_m))
+    off_m = abs(feeling.capture_error_m - gait.base_m(footfalls))
+    return outside_m > _OUTSIDE_M * footfalls.size and off_m > _OFF_CENTRE_M * footfalls.size
 
 
 def keep_time(gait: Gait, footfalls: Footfalls, time_s: float) -> None:
