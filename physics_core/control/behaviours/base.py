@@ -31,6 +31,8 @@ class Behaviour(ABC):
 
     regions: ClassVar[tuple[str, ...]] = REGIONS
     humanoids_only: ClassVar[bool] = True
+    acts_off_feet: ClassVar[bool] = False
+    """Whether it goes on in a fall. Once the body lies, its tasks do not count."""
 
     def __init__(self, model: Model) -> None:
         self._inside = np.isin(model.regions, self.regions)

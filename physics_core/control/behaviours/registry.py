@@ -14,7 +14,7 @@ BEHAVIOURS: list[type[Behaviour]] = [Drooping, Yielding]
 
 def with_behaviours(plan: TickPlan) -> TickPlan:
     for behaviour in plan.part.prepared(_behaviours_of):
-        if behaviour.is_active(plan):
+        if (plan.fall is None or behaviour.acts_off_feet) and behaviour.is_active(plan):
             plan = behaviour.added_to(plan)
     return plan
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,16 @@ from .keyed_inputs import Cue
 from .part import Part
 
 _SLACKEST_TRUNK = 0.05
+
+
+class Fall(NamedTuple):
+    """How far along a body that is off its feet is."""
+
+    aloft_s: float = 0.0
+    """How long nothing has borne or held it."""
+    lands_in_s: float = 0.0
+    lain_s: float = 0.0
+    """Since it stopped tumbling."""
 
 
 @dataclass(kw_only=True)
@@ -46,6 +57,8 @@ class TickPlan:
     allowance: Allowance | None = None
     caught: tuple[int, ...] = ()
     """The bodies that a pin holds or an obstacle blocks."""
+    fall: Fall | None = None
+    """None for a character on its feet."""
     tasks: list[Tasks] = field(default_factory=list)
     """The paths of the feet and of the centre of mass, the trunk's attitude, and any others."""
     stops: list[Tasks] = field(default_factory=list)
