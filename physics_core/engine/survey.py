@@ -79,6 +79,14 @@ class Survey:
             velocities[found & self._are_belts[owners]] += belt_m_s
         return Surface(heights_m, normals, velocities, turning, self._frictions[owners])
 
+    def cast(self, starts_m: Array, ends_m: Array) -> tuple[Array, Array]:
+        """A `Cast`."""
+        corners_m = np.concatenate([starts_m, ends_m])
+        self._cover(corners_m.min(axis=0), corners_m.max(axis=0))
+        hits = self._engine.rayTestBatch(starts_m.tolist(), ends_m.tolist())
+        table = np.array([(hit[2], *hit[4]) for hit in hits])
+        return table[:, 0], table[:, 1:]
+
     def _load(self, index: int, piece: int) -> None:
         engine = self._engine
         vertices_m, indices = self._fixtures[index].pieces.piece(piece)

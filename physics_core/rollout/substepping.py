@@ -23,7 +23,7 @@ from ..engine.survey import Survey
 from ..maths import rotations as rot
 from ..maths.rotations import Array
 from ..scene.force_fields import areas_m2
-from ..scene.sensors import Senses, Touch
+from ..scene.sensors import Senses, Touch, cast_at_floor
 from ..shot import PHYSICS_HZ, TICK_S, Push
 from ..staging.stage import Moment, Stage
 
@@ -103,9 +103,9 @@ class LiveStage:
             self._survey.move(time_s)
             ground = partial(self._survey.probe, belt_m_s=self._belts_m_s[who])
         pinned, holding = self.pins.pinned(who), self.pins.holds(who)
-        return Senses(
-            ground, self._felt[who], pinned, steady_n, self._pushes[who], holding, self._surveyed
-        )
+        felt, pushes = self._felt[who], self._pushes[who]
+        cast = self._survey.cast if self._survey else cast_at_floor
+        return Senses(ground, felt, pinned, steady_n, pushes, holding, self._surveyed, cast)
 
     def run_belts(self, velocities_m_s: Sequence[Array]) -> None:
         """Sets how fast the surface of each character's belts runs, in a setting that has some."""

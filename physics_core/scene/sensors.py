@@ -37,6 +37,17 @@ def level_floor(points_m: Array, depth_m: float) -> Surface:
     return Surface(heights_m, still + UP, still, still, np.ones(len(points_m)))
 
 
+Cast = Callable[[Array, Array], tuple[Array, Array]]
+"""From starts to ends, shape (rays, 3): the share of each ray that is clear, which is 1 if it meets
+nothing, and the normal of what it meets."""
+
+
+def cast_at_floor(starts_m: Array, ends_m: Array) -> tuple[Array, Array]:
+    """A `Cast` at nothing but the floor at height 0."""
+    above_m, below_m = np.maximum(starts_m[:, 2], 1e-9), np.maximum(-ends_m[:, 2], 0)
+    return above_m / (above_m + below_m), np.zeros_like(starts_m) + UP
+
+
 class Touch(NamedTuple):
     """Something that pressed on a body during the last tick."""
 
@@ -85,3 +96,5 @@ class Senses(NamedTuple):
     """Whether any pin is on it, to a prop or otherwise."""
     surveyed: dict[Hashable, Any] | None = None
     """A place to remember what this run has found of the ground, unless some of that moves."""
+    cast: Cast = cast_at_floor
+    """Against the scenery, in any direction."""
