@@ -267,6 +267,12 @@ class Shot(ShotSettings):
         )
 
     @property
+    def disturbances(self) -> list[Push | Hit]:
+        """The pushes and the hits that have any force."""
+        pushes = (push for push in self.pushes if any(push.force_n))
+        return [*pushes, *(hit for hit in self.hits if hit.strength)]
+
+    @property
     def disturbances_s(self) -> list[tuple[str, float]]:
         """When each "push" and each "hit" starts."""
         pushes = [("push", push.start_s) for push in self.pushes]

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..directing import REGIONS
+from ..directing import REGIONS, Hit
 from ..gait_files import GAITS, preset_gait
 from ..maths import plane
 from ..shot import Hazard, Shot, Take, Trace
+from ..storage.presets import hit_kinds
 from .findings import Finding, literal, spoken
 
 _CAUSE_S = 3.0
@@ -88,11 +89,21 @@ def _was_directed(shot: Shot, since_s: float, fall_s: float) -> bool:
         asked |= keys.balance < _WEAK
     for pin in shot.pins:
         asked |= pin.held.astype(bool)
-    return bool(asked[before].any())
+    return bool(asked[before].any()) or any(_fells(hit, fall_s) for hit in shot.hits)
+
+
+def _fells(hit: Hit, fall_s: float) -> bool:
+    """Whether a fall at this time is what its kind is for."""
+    collapse = hit_kinds()[hit.kind]["behaviours"].get("collapse")
+    return collapse is not None and 0 <= fall_s - hit.start_s <= collapse[1] + _CAUSE_S
 
 
 def _hit(shot: Shot, take: Take, since_s: float, fall_s: float) -> tuple[float, str] | None:
-    """The hardest push that led up to a fall, or else the first collision."""
+    """The last hit or the hardest push that led up to a fall, or else the first collision."""
+    hits = [(hit.start_s, hit.kind) for hit in shot.hits if since_s <= hit.start_s <= fall_s]
+    if hits:
+        start_s, kind = max(hits)
+        return start_s, f'"{kind}" hit'
     pushes = [
         (math.hypot(*push.force_n) * push.duration_s, push.start_s, push.body)
         for push in shot.pushes

@@ -51,9 +51,9 @@ class Target(NamedTuple):
         """All of them, as `Dynamics` takes them."""
         return np.concatenate([self.com[2], self.turning.ravel()])
 
-    def bent(self, shares: Array, turn: Array) -> Target:
-        """With each body turned by its share of `turn`: a rotation vector and its two rates."""
-        angles, spins, turning = shares[:, None] * turn[:, None]
+    def turned_by(self, turns: Array) -> Target:
+        """By each body's rotation vector [rad] over its two rates, shape (3, bodies, 3)."""
+        angles, spins, turning = turns
         return self._replace(
             rotations=rot.from_vector(angles) @ self.rotations,
             spins_rad_s=self.spins_rad_s + spins,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..control.common.base import Command
+from ..control.common.blows import loads_of
 from ..dynamics.joint_stops import JointStops
 from ..dynamics.rigid_body import State
 from ..engine.bullet import Engine
@@ -297,8 +298,10 @@ class LiveStage:
         for push in self._pushes[who]:
             ends_s = min(time_s + step_s, push.start_s + push.duration_s)
             if (within_s := ends_s - max(time_s, push.start_s)) > 1e-9:
-                body, force_n = model.spec.index(push.body), np.array(push.force_n)
-                puppet.push(body, force_n * within_s / step_s, model.centre_m(state, body))
+                force_n = np.array(push.force_n) * within_s / step_s
+                for body, share, from_centre_m in loads_of(push, model):
+                    at_m = model.centre_m(state, body) + state.rotations[body] @ from_centre_m
+                    puppet.push(body, share * force_n, at_m)
         if command.assist is not None:
             puppet.push(0, command.assist[0], model.centre_m(state, 0), command.assist[1])
         if command.pelvis is not None:

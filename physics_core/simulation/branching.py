@@ -9,8 +9,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..control.common.blows import blow_of
 from ..control.common.hit_reaction import REACTION_S
 from ..control.whole_body.assist import needed_ceilings
+from ..directing import Hit
 from ..rollout.history import History, Run
 from ..rollout.loop import first_moment
 from ..rollout.substepping import Pushes
@@ -40,8 +42,9 @@ def run_branches(
     searches = [
         Search(stage, trials, who) for who, each in enumerate(cast) if trials and is_searched(each)
     ]
-    pushes = [(who, p) for who, each in enumerate(cast) for p in each.pushes if any(p.force_n)]
+    pushes = [(who, p) for who, each in enumerate(cast) for p in each.disturbances]
     pushes.sort(key=lambda pair: pair[1].start_s)
+    felt: Pushes = ((),) * len(cast)
     drafting, assisted = (
         0.05 if searches else 1.0,
         any(each.assist and each.kind.takes_assist for each in cast),
@@ -49,7 +52,8 @@ def run_branches(
     branches: list[Branch] = []
     history.first_new_tick = None
     for hits in range(len(pushes) + 1):
-        felt = tuple(tuple(p for to, p in pushes[:hits] if to == who) for who in range(len(cast)))
+        if hits:
+            felt = _with_hit(stage, branches[-1], felt, *pushes[hits - 1])
         start_s, until = pushes[hits - 1][1].start_s if hits else -math.inf, last
         # Only the search, and the assist's ceilings, need a run past its next hit.
         if hits < len(pushes) and not searches and (hits or not assisted):
@@ -100,7 +104,15 @@ def _improved(
     return moments
 
 
-def _up_to_hit(stage: Stage, branches: list[Branch], struck: int, push: Push) -> list[Moment]:
+def _with_hit(stage: Stage, latest: Branch, felt: Pushes, struck: int, push: Push | Hit) -> Pushes:
+    """A hit is aimed at the body as the latest run has it then."""
+    if isinstance(push, Hit):
+        state = latest.moments[math.floor(push.start_s * TICK_HZ)].actors[struck].state
+        push = blow_of(push, stage.parts[struck].model, state)
+    return (*felt[:struck], (*felt[struck], push), *felt[struck + 1 :])
+
+
+def _up_to_hit(stage: Stage, branches: list[Branch], struck: int, push: Push | Hit) -> list[Moment]:
     """The latest run up to this push, with trackers that are ready for it."""
     moments, tick = branches[-1].moments, math.floor(push.start_s * TICK_HZ)
     at_hit = with_latest_nudges(moments, tick)

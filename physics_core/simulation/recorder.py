@@ -76,7 +76,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         source_times_s=None if walks else _source_times_s(actors, shot.clip, reference),
         falls_s=falls_s,
         get_ups_s=_beginnings_s(actors, Phase.GATHERING),
-        hits_s=tuple(sorted(hits_s | {push.start_s for push in shot.pushes if any(push.force_n)})),
+        hits_s=tuple(sorted(hits_s | {each.start_s for each in shot.disturbances})),
         toes_rad=toes_rad,
         hazards=tuple(hazards(stage, part, actors, falls_s)),
         trace=_trace([actors[tick] for tick in ticks], offsets_m),

@@ -31,7 +31,7 @@ def simulate(shot: Shot, progress: Progress | None = None, jobs: int = 1) -> Tak
 
 
 class Simulator:
-    """Gives the takes that `simulate` gives, but sooner when only the pushes have changed."""
+    """Gives the takes that `simulate` gives, but sooner when only pushes and hits have changed."""
 
     def __init__(self, most_ticks: int = MOST_TICKS) -> None:
         self.resumed_at_s: float | None = None
@@ -39,7 +39,7 @@ class Simulator:
         self._most_ticks = most_ticks
         self._history = History()
         self._kept: tuple[Shot, Stage] | None = None
-        """The latest shot, less its pushes, and the stage of that."""
+        """The latest shot, less its pushes and hits, and the stage of that."""
 
     def simulate(self, shot: Shot, progress: Progress | None = None, jobs: int = 1) -> Take:
         try:
@@ -77,7 +77,7 @@ class Simulator:
 
 
 def _without_pushes(shot: Shot) -> Shot:
-    return replace(shot, pushes=(), others=tuple(map(_without_pushes, shot.others)))
+    return replace(shot, pushes=(), hits=(), others=tuple(map(_without_pushes, shot.others)))
 
 
 def _resumed_at_s(shot: Shot, first_new_tick: int | None) -> float | None:

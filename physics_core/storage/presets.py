@@ -8,8 +8,8 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 from msgspec import Meta
 
-from ..directing import HIT_KINDS
-from ..files.schema import Positive, between, one_of, read_json
+from ..directing import BEHAVIOURS, HIT_KINDS
+from ..files.schema import Amount, Positive, between, one_of, read_json
 from ..ragdoll import Vector
 from ..shot import MuscleStyle
 from ..skeleton import LIMB_PARTS
@@ -19,6 +19,8 @@ _FOLDER = Path(__file__).parents[2] / "presets"
 _TRUNK = ("pelvis", "spine", "chest", "head")
 _Share = Annotated[float, between(0, 1)]
 _Angles = Annotated[list[Annotated[float, between(-180, 180)]], Meta(min_length=3, max_length=3)]
+_Part = Annotated[str, one_of(*_TRUNK, *LIMB_PARTS)]
+_Behaviour = Annotated[str, one_of(*BEHAVIOURS)]
 _Names = Annotated[list[str], Meta(min_length=1)]
 _Vectors = Annotated[list[Vector], Meta(min_length=2)]
 
@@ -57,11 +59,20 @@ class _Family(TypedDict):
 
 
 class HitKind(TypedDict):
+    """One of `presets/hits.json`, which explains the fields."""
+
     label: str
     about: str
-    body: str
+    body: _Part
     kick_m_s: Positive
     duration_s: Positive
+    behaviours: dict[_Behaviour, tuple[Amount, Positive, Amount]]
+    both: NotRequired[bool]
+    along: NotRequired[Amount]
+    spread: NotRequired[_Share]
+    rise_deg: NotRequired[Annotated[float, between(-80, 80)]]
+    struck_on: NotRequired[list[_Part]]
+    struck_from_m_s: NotRequired[Amount]
 
 
 _CONTENTS: dict[str, dict[str, Any]] = {

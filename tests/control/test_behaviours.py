@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from animals import animal, creature
-from poise.physics_core.control.behaviours.base import Addition, Behaviour
+from poise.physics_core.control.behaviours.base import Addition, Behaviour, bend
 from poise.physics_core.control.behaviours.registry import BEHAVIOURS
 from poise.physics_core.control.whole_body.solver import Tasks
 from poise.physics_core.maths import rotations as rot
@@ -30,7 +30,7 @@ class LiftingAnArm(Behaviour):
 
     def addition(self, plan):
         forward = plan.target.rotations[0, :, 1]
-        return Addition(bend=(np.ones(plan.part.model.count), np.outer((LIFT_RAD, 0, 0), forward)))
+        return Addition(bend(np.ones(plan.part.model.count), np.outer((LIFT_RAD, 0, 0), forward)))
 
 
 class Crouching(LiftingAnArm):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...dynamics.rigid_body import Model
 from ..common.plan import TickPlan
-from .base import Addition, Behaviour
+from .base import Addition, Behaviour, bend
 
 _SHARES = {"spine": 0.15, "chest": 0.35, "head": 1.0, "thigh": -0.4, "shin": 0.4}
 _LIMP_PITCH_RAD = -0.8
@@ -17,11 +17,11 @@ class Drooping(Behaviour):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._shares = np.array([_SHARES.get(part, 0.0) for part in model.parts])
+        self._pitches = np.array([_SHARES.get(part, 0.0) for part in model.parts])
 
     def is_active(self, plan: TickPlan) -> bool:
         return plan.cue.weakened
 
     def addition(self, plan: TickPlan) -> Addition:
         pitch_rad, right = _LIMP_PITCH_RAD * (1 - plan.cue.spine), plan.target.rotations[0, :, 0]
-        return Addition(bend=(self._shares, np.outer((pitch_rad, 0, 0), right)))
+        return Addition(bend(self._pitches, np.outer((pitch_rad, 0, 0), right)))

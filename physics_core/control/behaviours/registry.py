@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+from ...shot import Push
+from ..common.keyed_inputs import Cue
 from ..common.part import Part
 from ..common.plan import TickPlan
 from .base import Behaviour
+from .clutch import Clutch
+from .collapse import Collapse
 from .drooping import Drooping
+from .flinch import Flinch
+from .look import Look
 from .yielding import Yielding
 
-BEHAVIOURS: list[type[Behaviour]] = [Drooping, Yielding]
+BEHAVIOURS: list[type[Behaviour]] = [Collapse, Drooping, Flinch, Look, Clutch, Yielding]
 """In order: each sees the plan as those before it have left it."""
+
+
+def cue_at(part: Part, time_s: float, pushes: tuple[Push, ...]) -> Cue:
+    """The keyed inputs, as the behaviours that these pushes have set off leave them."""
+    cue = part.cue(time_s)
+    for behaviour in part.prepared(_behaviours_of) if pushes else ():
+        cue = behaviour.cued(cue, time_s, pushes)
+    return cue
 
 
 def with_behaviours(plan: TickPlan) -> TickPlan:

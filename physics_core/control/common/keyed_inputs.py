@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...directing import REGIONS, regions_of
+from ...directing import BEHAVIOURS, REGIONS, regions_of
 from ...maths import signals
 from ...maths.plane import flat
 from ...maths.rotations import Array
@@ -25,7 +26,7 @@ _LIMP_BELOW = 0.25
 
 
 class Cue(NamedTuple):
-    """The keyed inputs of one tick."""
+    """The keyed inputs of one tick, which behaviours may then change."""
 
     strength: Array
     """Of each joint."""
@@ -38,6 +39,17 @@ class Cue(NamedTuple):
     """Whether any joint is below its usual strength."""
     is_usual: bool = False
     """Whether every joint has just that."""
+    weights: Sequence[float] = (1.0,) * len(BEHAVIOURS)
+    """Of each of `BEHAVIOURS`."""
+    crouch_m: float = 0.0
+    """How far an adult bends its knees on purpose."""
+    astray_m: complex = 0j
+    """An error in its sense of where the capture point is."""
+    is_felled: bool = False
+    """Whether a blow has taken its legs from under it."""
+
+    def weight(self, behaviour: str) -> float:
+        return self.weights[BEHAVIOURS.index(behaviour)]
 
     @property
     def stiffness(self) -> Array:
@@ -46,8 +58,8 @@ class Cue(NamedTuple):
 
     @property
     def sagging_m(self) -> float:
-        """How far weak legs let an adult's body sink."""
-        return _WEAK_KNEES_M * (1 - self.legs) ** 2
+        """How far an adult's body sinks, on legs that are weak or bent."""
+        return _WEAK_KNEES_M * (1 - self.legs) ** 2 + self.crouch_m
 
     @property
     def authority(self) -> Array:
@@ -57,9 +69,11 @@ class Cue(NamedTuple):
 
 def cues_of(shot: Shot, ticks: int) -> list[Cue]:
     keys, rate_hz = shot.keys, shot.clip.rate_hz
-    strength, assist, balance = (
+    shapes = (1, len(REGIONS)), 1, 1, (1, len(BEHAVIOURS))
+    keyed = keys.strength, keys.assist, keys.balance, keys.behaviours
+    strength, assist, balance, weights = (
         on_ticks(np.ones(shape) if values is None else values, rate_hz, ticks)
-        for values, shape in ((keys.strength, (1, 6)), (keys.assist, 1), (keys.balance, 1))
+        for values, shape in zip(keyed, shapes, strict=True)
     )
     strength[:, [REGIONS.index(region) for region in shot.animated]] = 1
     regions = regions_of(shot.ragdoll)
@@ -70,7 +84,7 @@ def cues_of(shot: Shot, ticks: int) -> list[Cue]:
     spine = strength[:, REGIONS.index("spine")]
     columns = np.minimum(legs, 1), np.minimum(spine, 1), assist, balance, (joints < 1).any(axis=1)
     usual = (joints == 1).all(axis=1).tolist()
-    return list(map(Cue, joints, *(column.tolist() for column in columns), usual))
+    return list(map(Cue, joints, *(column.tolist() for column in columns), usual, weights.tolist()))
 
 
 def sway_of(shot: Shot, ticks: int, character: int) -> Array:

@@ -17,7 +17,7 @@ from ...dynamics.rigid_body import Dynamics
 from ...maths import rotations as rot
 from ...maths.rotations import Array
 from ...reference.trajectory import Target
-from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S
+from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S, Push
 from ..whole_body.assist import Allowance
 from ..whole_body.solver import Contacts, Problem, Solution, Tasks, solve
 from .base import Command
@@ -59,6 +59,10 @@ class TickPlan:
     """The bodies that a pin holds or an obstacle blocks."""
     fall: Fall | None = None
     """None for a character on its feet."""
+    pushes: tuple[Push, ...] = ()
+    """Those of the run and the collisions so far. Some are blows, and some are yet to come."""
+    give: float = 0.0
+    """The share of its usual lean that the trunk takes under a plain push."""
     tasks: list[Tasks] = field(default_factory=list)
     """The paths of the feet and of the centre of mass, the trunk's attitude, and any others."""
     stops: list[Tasks] = field(default_factory=list)

@@ -10,7 +10,7 @@ from ...maths import rotations as rot
 from ...maths.rotations import Array
 from ...reference.trajectory import Target
 
-_LEAN_SHARES = {"pelvis": 0.35, "spine": 0.7, "chest": 1.0, "head": 0.8}
+LEAN_SHARES = {"pelvis": 0.35, "spine": 0.7, "chest": 1.0, "head": 0.8}
 _TWIST_SHARES = {"pelvis": 1.0, "spine": 0.7, "thigh": 0.5, "shin": 0.5, "foot": 0.0}
 _LEG_SHARES = {"thigh": 0.7, "shin": 0.7, "foot": 1.0}
 _ARM_SHARES = {"upper_arm": 1.0, "forearm": 0.85, "hand": 0.85}
@@ -20,14 +20,14 @@ class Posture:
     def __init__(self, model: Model) -> None:
         parts, self._model = model.parts, model
         self._chest, self._arms = model.spec.index("chest"), model.spec.pair("upper_arm")
-        leans = [_LEAN_SHARES.get(part, 0.0) for part in parts]
+        leans = [LEAN_SHARES.get(part, 0.0) for part in parts]
         twists = [_TWIST_SHARES.get(part, 0.35) for part in parts]
         arms = model.subtree[self._arms] * [_ARM_SHARES.get(part, 0.0) for part in parts]
         legs = model.subtree[model.thighs] * [_LEG_SHARES.get(part, 0.0) for part in parts]
         self._shares = np.vstack([leans, twists, arms * [[1], [-1]], legs])
 
     def bent(self, target: Target, lean: Array, angles: list[float]) -> Target:
-        """By a `lean`, as `Target.bent` takes it, and by these angles.
+        """By a `lean`, a rotation vector over its two rates, and by these angles.
 
         They are four `Eased`, end to end: more lean about X and about Y, the twist and the arms'
         spread; then each leg's turn, with no rates.

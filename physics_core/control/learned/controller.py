@@ -113,9 +113,7 @@ class Performer(BipedTracker):
             path_m = astray_m - clamp(astray_m - path_m, self._leash_m)
         self.aims = Aims(targets, bend, path_m, point, heading_error_rad)
 
-        lean = now.felt.give
-        if part.shot.muscles.sway:
-            lean = lean + now.nudge[:, goal_offsets.LEAN_RAD]
+        lean = now.nudge[:, goal_offsets.LEAN_RAD] * bool(part.shot.muscles.sway)
         angles = [*bend.pitch, *bend.roll, *bend.twist, *bend.arms_out, *bend.feet_rad]
         target = part.posture.bent(now.target, lean, angles)
         reach = self._reach(now, 0.0)

@@ -9,6 +9,7 @@ import numpy as np
 from ...dynamics.muscles import Gains
 from ...maths import plane
 from ...reference.trajectory import Target
+from ...shot import Push
 from ..behaviours.registry import with_behaviours
 from ..common.part import Part
 from ..common.plan import TickPlan
@@ -24,7 +25,9 @@ class UpperBodyPlan(NamedTuple):
     target: Target
     tone: float
     caught: tuple[int, ...]
-    """As `TickPlan` has these three."""
+    pushes: tuple[Push, ...]
+    give: float = 0.0
+    """As `TickPlan` has all of these."""
 
 
 class Legs:
@@ -60,6 +63,8 @@ class Legs:
             contacts=contacts,
             toe_levers_m=toe_levers_m,
             caught=upper.caught,
+            pushes=upper.pushes,
+            give=upper.give,
         )
         plan, grounded = with_behaviours(draft), len(contacts.bodies) > 0
         knees, stops = maker.knees(dynamics, work.legs)

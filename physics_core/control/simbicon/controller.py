@@ -10,15 +10,16 @@ from ...dynamics.muscles import Actuator
 from ...dynamics.rigid_body import Dynamics, State
 from ...dynamics.self_collision import Pairs
 from ...maths import plane
-from ...maths.rotations import Array
 from ...maths.signals import STILL, ease
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses
 from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S, ticks_in
+from ..behaviours.registry import cue_at
 from ..common import goal_offsets
 from ..common.base import Command, Controller, Ending, Events
 from ..common.hit_reaction import Startle, startle
 from ..common.impacts import brushed, caught_bodies, with_touches
+from ..common.keyed_inputs import Cue
 from ..common.part import Part
 from ..common.plan import solve_plan
 from ..common.standing import LEAST_TO_STAND, LEAST_TO_STEP
@@ -107,7 +108,7 @@ class Walker(Controller):
         low = state.com_m[2] - stride.ground_m < body.com_m - _FALLEN * body.leg_m
         upright = min(state.rotations[0, 2, 2], state.rotations[body.chest, 2, 2])
         lifted = stride.aloft_s > _LONGEST_ALOFT_S * body.time_scale
-        weak = self.part.cue(time_s).legs < LEAST_TO_STAND
+        weak = self._cue(time_s, senses).legs < LEAST_TO_STAND
         return Ending.FELL if low or upright < _FALLEN_COSINE or lifted or weak else None
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
@@ -141,8 +142,9 @@ class Walker(Controller):
         stride.planted = tuple(leg.load > 0 for leg in work.legs)
         self._actuator = Actuator(self.part.model) if walking.paper else self._actuator
         stride.balancing = stride.balancing.next(0j, stride.course.facing, leaning=False)
-        target = self._posed(time_s, now, walking.upper_body.target(stride, swings), 0.0)
-        upper = UpperBodyPlan(target, felt.tone, caught_bodies(senses, stride.brushed))
+        target = self._posed(time_s, now, walking.upper_body.target(stride, swings))
+        caught = caught_bodies(senses, stride.brushed)
+        upper = UpperBodyPlan(target, felt.tone, caught, senses.pushes + stride.hits)
         return self._solved(time_s, now, work, upper, _walking_legs)
 
     def _begins_stagger(
@@ -192,9 +194,11 @@ class Walker(Controller):
         turn = rad - course.facing_rad, rad_s - course.turning_rad_s, rad_s2
         target = turned(self._walking.upper_body.target(stride, [STILL] * 3), turn)
         upper = UpperBodyPlan(
-            self._posed(time_s, now, target, staggers.STAGGER.give * felt.give),
+            self._posed(time_s, now, target),
             max(felt.tone, staggers.STAGGER.least_tone),
             caught_bodies(senses, stride.brushed),
+            senses.pushes + stride.hits,
+            staggers.STAGGER.give,
         )
         command = self._solved(time_s, now, work, upper, _staggering_legs)
         if not felt.to_come_m and is_steadied(body, stagger, goal):
@@ -207,15 +211,17 @@ class Walker(Controller):
         self, time_s: float, dynamics: Dynamics, feet: list[SensedFoot], senses: Senses
     ) -> LegSituation:
         foot = feet[self.stride.stance]._replace(ground_m=self.stride.ground_m)
-        com = feel_pendulum(self._body, dynamics, foot, senses)
+        com, cue = feel_pendulum(self._body, dynamics, foot, senses), self._cue(time_s, senses)
+        com = com._replace(leaning_m=com.leaning_m + cue.astray_m)
         sight = None if self._walking.blind else senses.ground
-        return LegSituation(dynamics, feet, com, self.part.cue(time_s), sight)
+        return LegSituation(dynamics, feet, com, cue, sight)
 
-    def _posed(
-        self, time_s: float, now: LegSituation, target: Target, give: Array | float
-    ) -> Target:
+    def _cue(self, time_s: float, senses: Senses) -> Cue:
+        return cue_at(self.part, time_s, senses.pushes + self.stride.hits)
+
+    def _posed(self, time_s: float, now: LegSituation, target: Target) -> Target:
         stride = self.stride
-        lean = self.part.sway[ticks_in(time_s), :, goal_offsets.LEAN_RAD] / 2 + give
+        lean = self.part.sway[ticks_in(time_s), :, goal_offsets.LEAN_RAD] / 2
         facing = stride.stagger.facing if stride.stagger else stride.course.facing
         return stride.balancing.posed(
             self.part, target, lean, now.stride_m(facing) / self._body.scale
@@ -246,7 +252,9 @@ class Walker(Controller):
         self, time_s: float, dynamics: Dynamics, feet: list[SensedFoot], senses: Senses
     ) -> Startle:
         stride = self.stride
-        stride.hits = with_touches(stride.hits, senses.touches, time_s, dynamics.model)
+        stride.hits = with_touches(
+            stride.hits, senses.touches, time_s, dynamics.model, dynamics.state
+        )
         stride.brushed = brushed(stride.brushed, senses.touches, time_s)
         stride.aloft_s = 0.0 if any(foot.pressing for foot in feet) else stride.aloft_s + TICK_S
         return startle(time_s, senses.pushes + stride.hits, dynamics, self._body.falling_rate)
@@ -269,9 +277,10 @@ class Walker(Controller):
         com = com._replace(velocity_m_s=com.velocity_m_s + to_come_m_s)
         # Sway misleads its sense of where it is falling.
         astray_m = complex(*self.part.sway[ticks_in(time_s), 0, goal_offsets.CAPTURE_M].tolist())
-        com = com._replace(leaning_m=com.leaning_m + _SWAY_GAIN * astray_m)
+        cue = self._cue(time_s, senses)
+        com = com._replace(leaning_m=com.leaning_m + _SWAY_GAIN * astray_m + cue.astray_m)
         sight = None if self._walking.blind else senses.ground
-        return LegSituation(dynamics, feet, com, self.part.cue(time_s), sight)
+        return LegSituation(dynamics, feet, com, cue, sight)
 
     def _has_landed(self, foot: SensedFoot) -> bool:
         """The last state ends on contact or on its timer."""

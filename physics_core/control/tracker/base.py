@@ -17,6 +17,7 @@ from ...ragdoll import as_vector
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses
 from ...shot import GRAVITY_M_S2, TICK_S, Push, ticks_in
+from ..behaviours.registry import cue_at
 from ..common.base import Command, Controller, Ending, Events
 from ..common.hit_reaction import Startle
 from ..common.impacts import Brushed, brushed, with_touches
@@ -124,6 +125,8 @@ class Tracker(Controller):
         part, memory = self.part, self.memory
         lifted = senses.pinned and memory.aloft_s > LIFTED_S
         dropping = memory.terrain.missing and memory.aloft_s > 0
+        if cue_at(part, time_s, senses.pushes + memory.hits).is_felled:
+            return Ending.FELL
         if part.cue(time_s).legs < LEAST_TO_STAND or lifted or dropping:
             return Ending.CANNOT_STAND
         height_m = state.com_m.item(2) - memory.terrain.height_m
@@ -173,7 +176,7 @@ class Tracker(Controller):
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         """Works in the terrain's frame, where the clip's floor is at height 0."""
-        hits = with_touches(self.memory.hits, senses.touches, time_s, self.part.model)
+        hits = with_touches(self.memory.hits, senses.touches, time_s, self.part.model, state)
         blocked = brushed(self.memory.brushed, senses.touches, time_s)
         borne = any(touch.supports for touch in senses.touches)
         aloft_s = 0.0 if borne else self.memory.aloft_s + TICK_S

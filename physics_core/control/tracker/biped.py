@@ -10,7 +10,7 @@ from ...maths.rotations import Array
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses, Surface
 from ...shot import GRAVITY_M_S2, TICK_S
-from ..behaviours.registry import with_behaviours
+from ..behaviours.registry import cue_at, with_behaviours
 from ..common import goal_offsets
 from ..common.base import Command
 from ..common.hit_reaction import Startle, startle
@@ -116,7 +116,8 @@ class BipedTracker(Tracker):
         part, memory, ground = self.part, self.memory, senses.ground
         setup = part.prepared(BipedSetup)
         footfalls, soles, terrain = part.footfalls, setup.soles, memory.terrain
-        gait, cue, nudge = memory.gait.copy(), part.cue(time_s), self._nudge(time_s)
+        gait, nudge = memory.gait.copy(), self._nudge(time_s)
+        cue = cue_at(part, time_s, senses.pushes)
         target, dynamics = part.reference.at(gait.clock, gait.pace), Dynamics(part.model, state)
         under, find = None, None
         if ground is not None:
@@ -133,7 +134,7 @@ class BipedTracker(Tracker):
         astray = com_errors(state, target)
         capture_error_m = self._capture_error_m(dynamics, target, astray, felt, senses.steady_n)
         off_balance_m = capture_error_m - gait.base_m(footfalls)
-        heeded_m = capture_error_m - (1 - cue.balance) * off_balance_m
+        heeded_m = capture_error_m - (1 - cue.balance) * off_balance_m + cue.astray_m
         allowance = self._allowance(gait, felt, cue, abs(off_balance_m) if gait.shaken else 0.0)
         footing = soles.feel(dynamics, target, gait.tick, memory.reach, under)
         bearing = soles.bearing(dynamics, footing, gait)
@@ -157,7 +158,7 @@ class BipedTracker(Tracker):
         facing, size = 1j * part.footfalls.right[gait.tick], part.model.size
         upset_m = now.cue.balance * now.off_balance_m / size if gait.shaken else 0j
         balancing = memory.balancing.next(upset_m, facing, leaning=False)
-        lean = nudge[:, goal_offsets.LEAN_RAD] + now.felt.give
+        lean = nudge[:, goal_offsets.LEAN_RAD]
         target = balancing.posed(part, now.target, lean, 0.0, gait.twist)
         return Intent(
             target, pressure_m, nudge[:, goal_offsets.RISE_M] + reach.rise, reach, balancing
@@ -174,8 +175,7 @@ class BipedTracker(Tracker):
         part, terrain, setup = self.part, self.memory.terrain, self.part.prepared(BipedSetup)
         gait, dynamics, footing, rise = now.gait, now.dynamics, now.footing, intent.rise
         rise[2] += terrain.level[2] + terrain.carriage.acceleration_m_s2[2]
-        if now.cue.weakened:
-            rise[0] -= now.cue.sagging_m * part.model.size
+        rise[0] -= now.cue.sagging_m * part.model.size
         draft = TickPlan(
             part=part,
             time_s=time_s,
@@ -188,6 +188,8 @@ class BipedTracker(Tracker):
             toe_levers_m=now.bearing.toe_levers_m,
             allowance=now.allowance,
             caught=caught_bodies(senses, self.memory.brushed),
+            pushes=senses.pushes,
+            give=1.0,
         )
         plan, maker, state = with_behaviours(draft), setup.tasks, dynamics.state
         target, errors, grounded = plan.target, plan.errors, bool(now.bearing.outline_m)

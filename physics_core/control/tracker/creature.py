@@ -12,7 +12,7 @@ from ...maths.signals import ease
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses, Surface, level_floor
 from ...shot import TICK_HZ, TICK_S
-from ..behaviours.registry import with_behaviours
+from ..behaviours.registry import cue_at, with_behaviours
 from ..common import goal_offsets
 from ..common.base import Command
 from ..common.hit_reaction import startle
@@ -44,8 +44,8 @@ class CreatureTracker(Tracker):
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
         part, memory = self.part, self.memory
         model, legs, terrain, gait = part.model, self._legs, memory.terrain, memory.gait.copy()
-        tick, cue, local_s = gait.tick, part.cue(time_s), time_s - memory.began_s
-        nudge = self._nudge(time_s)
+        tick, local_s = gait.tick, time_s - memory.began_s
+        cue, nudge = cue_at(part, time_s, senses.pushes), self._nudge(time_s)
         target, dynamics = part.reference.at(gait.clock), Dynamics(model, state)
         ground = terrain.frame.probing(senses.ground or level_floor)
         under = ground(dynamics.balls[:, 0] + _LOOK_FROM_M * model.size * UP, model.size)
@@ -95,6 +95,7 @@ class CreatureTracker(Tracker):
             contacts=contacts,
             allowance=allowance,
             caught=caught_bodies(senses, memory.brushed),
+            pushes=senses.pushes,
         )
         plan = with_behaviours(draft)
         plan.tasks += [

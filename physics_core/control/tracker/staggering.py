@@ -12,6 +12,7 @@ from ...maths.rotations import UP, Array
 from ...maths.signals import STILL
 from ...scene.sensors import Senses
 from ...shot import TICK_S
+from ..behaviours.registry import cue_at
 from ..common import goal_offsets
 from ..common.hit_reaction import Startle, startle
 from ..common.impacts import caught_bodies
@@ -82,11 +83,12 @@ def staggered(
         stagger.heading[2],
     )
     balancing = memory.balancing.next(stagger.upset_m / body.scale, stagger.facing, leaning=True)
-    lean = nudge[:, goal_offsets.LEAN_RAD] + staggers.STAGGER.give * felt.give
+    lean = nudge[:, goal_offsets.LEAN_RAD]
     target = turned(part.reference.at(gait.clock, gait.pace), gait.twist)
     target = balancing.posed(part, target, lean, now.stride_m(stagger.facing) / body.scale)
     tone = max(felt.tone, staggers.STAGGER.least_tone) * np.exp(nudge.item(0, goal_offsets.BRACE))
-    upper = UpperBodyPlan(target, min(tone, 1.3), caught_bodies(senses, memory.brushed))
+    caught = caught_bodies(senses, memory.brushed)
+    upper = UpperBodyPlan(target, min(tone, 1.3), caught, senses.pushes, staggers.STAGGER.give)
     ground = now.feet[stagger.stance]._replace(ground_m=stagger.ground_m)
     plan = part.prepared(_legs_of).tick_plan(part, time_s, now, work, upper, ground)
 
@@ -123,8 +125,10 @@ def _sense(
     feet = feel_feet(dynamics, senses._replace(ground=sight), body.leg_m, carriage.origin_m.item(2))
     foot = feet[memory.stagger.stance if memory.stagger else 0]._replace(ground_m=ground_m)
     com = feel_pendulum(body, dynamics, foot, senses)
-    com = com._replace(leaning_m=com.leaning_m + complex(*nudge[0, goal_offsets.CAPTURE_M]))
-    now = LegSituation(dynamics, feet, com, part.cue(time_s), sight)
+    cue = cue_at(part, time_s, senses.pushes)
+    astray_m = complex(*nudge[0, goal_offsets.CAPTURE_M]) + cue.astray_m
+    com = com._replace(leaning_m=com.leaning_m + astray_m)
+    now = LegSituation(dynamics, feet, com, cue, sight)
     return Sensed(now, startle(time_s, senses.pushes, dynamics, com.rate))
 
 

@@ -1,0 +1,238 @@
+"""Deals every kind of hit to some rigs, measures how each reads, and draws it.
+
+    .venv/bin/python benchmarks/hits.py FILE... [--action Idle] [--assist 0] [--strips DIR]
+
+A FILE has a rig and its clip, or is a saved shot. The result is Markdown. Lengths and times are
+scaled to an adult's, and moves are counted from the take with no hit. The exit status is 1 if a
+figure is out of range; the ranges are for a character that stands and is hit from the front.
+"""
+
+from __future__ import annotations
+
+import argparse
+import cmath
+import math
+import os
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from poise.physics_core import storage
+from poise.physics_core.control.common.blows import facing_of
+from poise.physics_core.directing import HIT_KINDS, Hit
+from poise.physics_core.maths import rotations as rot
+from poise.physics_core.maths import signals
+from poise.physics_core.maths.rotations import UP, Array
+from poise.physics_core.shot import Shot, Take
+from poise.physics_core.simulation import Simulator
+from poise.physics_core.skeleton import Clip
+
+FEET, BELLY = ("foot.L", "foot.R"), ("spine", "pelvis")
+STILL_M, HOLDING_M, SWEPT_M = 0.02, 0.05, 0.2
+"""A head this near its place is back; a palm this near the skin holds; a foot this far is out."""
+COLUMNS_S = (0, 0.07, 0.13, 0.2, 0.3, 0.4, 0.53, 0.67, 0.83, 1, 1.25, 1.5, 1.8, 2.1, 2.5, 3)
+CELL_PIXELS, PIXELS_PER_M = (112, 180), 84
+COLOURS = {"L": "steelblue", "R": "tomato"}
+
+
+class Struck(NamedTuple):
+    """A take with one hit, beside the same take without it."""
+
+    shot: Shot
+    take: Take
+    calm: Take
+
+    @property
+    def since_s(self) -> Array:
+        """On each sample."""
+        times_s = self.take.clip.times_s - self.shot.hits[0].start_s
+        return times_s / math.sqrt(self.shot.ragdoll.size)
+
+    def moved_m(self, body: str) -> Array:
+        ragdoll, samples = self.shot.ragdoll, len(self.take.clip.times_s)
+        calm_m = self.calm.clip.positions_m
+        calm_m = calm_m[np.minimum(np.arange(samples), len(calm_m) - 1)]
+        return (self.take.clip.positions_m - calm_m)[:, ragdoll.index(body)] / ragdoll.size
+
+    def axis_m(self, body: int) -> Array:
+        """Points along a body's first capsule, shape (samples, points, 3)."""
+        capsule, clip = self.shot.ragdoll.bodies[body].shapes[0], self.take.clip
+        points_m = np.linspace(capsule.start_m, capsule.end_m, 7)
+        return clip.positions_m[:, body, None] + points_m @ rot.inverse(clip.rotations[:, body])
+
+
+def head_snap_cm(struck: Struck) -> float:
+    return 100 * rot.length(struck.moved_m("head"))[struck.since_s <= 0.25].max()
+
+
+def feet_cm(struck: Struck) -> float:
+    return 100 * max(rot.length(struck.moved_m(foot)).max() for foot in FEET)
+
+
+def over_s(struck: Struck) -> float:
+    return struck.since_s[rot.length(struck.moved_m("head")) > STILL_M].max(initial=0)
+
+
+def head_drop_cm(struck: Struck) -> float:
+    return -100 * struck.moved_m("head")[:, 2].min()
+
+
+def held_s(struck: Struck) -> float:
+    """The longest that either hand stays on the belly."""
+    ragdoll, longest = struck.shot.ragdoll, 0
+    belly = next(ragdoll.index(name) for name in BELLY if name in ragdoll.names)
+    for hand in ragdoll.pair("hand") or ragdoll.pair("forearm"):
+        apart_m = rot.length(struck.axis_m(hand)[:, None] - struck.axis_m(belly)[:, :, None])
+        radii_m = sum(ragdoll.bodies[body].shapes[0].radius_m for body in (hand, belly))
+        holding = apart_m.min(axis=(1, 2)) - radii_m < HOLDING_M * ragdoll.size
+        spans = signals.spans(holding & (struck.since_s > 0))
+        longest = max([longest, *(end - start for start, end in spans)])
+    return longest / struck.take.clip.rate_hz / math.sqrt(ragdoll.size)
+
+
+def falls(struck: Struck) -> float:
+    return len(struck.take.falls_s)
+
+
+def tipped_deg(struck: Struck) -> float:
+    """The furthest that the trunk gets from upright. Lying is 90, and a somersault passes 180."""
+    pelvis, head = map(struck.shot.ragdoll.index, ("pelvis", "head"))
+    at_m = struck.take.clip.positions_m
+    return math.degrees(math.acos(rot.unit(at_m[:, head] - at_m[:, pelvis])[:, 2].min()))
+
+
+def chest_when_swept_cm(struck: Struck) -> float:
+    """How far the chest has moved when both feet are out."""
+    feet_m = np.minimum(*(rot.length(struck.moved_m(foot)) for foot in FEET))
+    if not (out := np.flatnonzero(feet_m > SWEPT_M)).size:
+        return math.inf
+    around = slice(out[0] - 1, out[0] + 1)
+    chest_m = rot.length(struck.moved_m("chest"))
+    return 100 * float(np.interp(SWEPT_M, feet_m[around], chest_m[around]))
+
+
+def steps(struck: Struck) -> float:
+    return len(struck.take.recovery_steps_s)
+
+
+STAYS_UP, FALLS, ANY = (0, 0), (1, 1), (0, math.inf)
+RANGES: dict[str, dict[Callable[[Struck], float], tuple[float, float]]] = {
+    "jab": {head_snap_cm: (8, math.inf), feet_cm: (0, 3), over_s: (0, 1.3), falls: STAYS_UP},
+    "gut": {head_drop_cm: (15, math.inf), held_s: (0.5, math.inf), steps: ANY, falls: STAYS_UP},
+    "shot": {steps: ANY, falls: FALLS},
+    "shove": {steps: ANY, falls: STAYS_UP},
+    "barge": {steps: ANY, falls: STAYS_UP},
+    "tackle": {tipped_deg: (0, 125), falls: FALLS},
+    "sweep": {chest_when_swept_cm: (0, 10), falls: FALLS},
+    "blast": {tipped_deg: ANY, falls: FALLS},
+}
+
+
+def misses(struck: Struck) -> dict[str, float]:
+    """The figures of its kind that are out of range."""
+    figures = (
+        (each, each(struck), *ends) for each, ends in RANGES[struck.shot.hits[0].kind].items()
+    )
+    return {each.__name__: value for each, value, low, high in figures if not low <= value <= high}
+
+
+def dealt(
+    shot: Shot, kinds: list[str], start_s: float, from_deg: float = 0, body: str | None = None
+) -> list[Struck]:
+    """Each kind in a take of its own, from so far to the left of the character's front."""
+    with closing(Simulator()) as simulator:
+        calm = simulator.simulate(shot)
+        facing = facing_of(calm.clip.rotations[round(start_s * shot.clip.rate_hz), 0])
+        way = -facing * cmath.rect(1, math.radians(from_deg))
+        hits = (Hit(start_s, kind, (way.real, way.imag, 0.0), body) for kind in kinds)
+        shots = [replace(shot, hits=(hit,)) for hit in hits]
+        return [Struck(each, simulator.simulate(each), calm) for each in shots]
+
+
+def draw(rows: list[Struck], path: Path, turned_deg: float) -> None:
+    """A strip for each, in which the hit travels to the right unless the view is turned."""
+    from PIL import Image, ImageDraw
+
+    width, height = CELL_PIXELS
+    sheet = Image.new("RGB", (width * len(COLUMNS_S), height * len(rows)), "white")
+    pen = ImageDraw.Draw(sheet)
+    for row, struck in enumerate(rows):
+        (hit,), ragdoll = struck.shot.hits, struck.shot.ragdoll
+        right = rot.from_vector(math.radians(turned_deg) * UP) @ rot.unit(np.array(hit.direction))
+        axes_m = np.stack([struck.axis_m(body) for body in range(len(ragdoll.bodies))], axis=1)
+        axes_m = axes_m - struck.take.floor_m * UP
+        zoom, ground = PIXELS_PER_M * 1.7 / axes_m[0, ..., 2].max(), height * (row + 1) - 10
+        pen.line([0, ground, sheet.width, ground], "gray")
+        for column, since_s in enumerate(COLUMNS_S):
+            pen.text((width * column + 2, height * row), f"{hit.kind} {since_s:g} s", "black")
+            pose_m = axes_m[np.abs(struck.since_s - since_s).argmin()]
+            xs = width * (column + 0.5) + zoom * (pose_m - pose_m[0, 3]) @ right
+            ys = ground - zoom * pose_m[..., 2]
+            for body in np.argsort(pose_m[:, 3] @ rot.cross(right, UP)):
+                spec, ends = ragdoll.bodies[body], [(xs[body, i], ys[body, i]) for i in (0, -1)]
+                radius = zoom * spec.shapes[0].radius_m
+                for r, fill in ((radius + 1, "black"), (radius, COLOURS.get(spec.name[-1], "tan"))):
+                    pen.line(ends, fill, round(2 * r))
+                    for x, y in ends:
+                        pen.ellipse([x - r, y - r, x + r, y + r], fill)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    sheet.save(path)
+
+
+def read_shot(path: Path, action: str | None) -> Shot:
+    if path.suffix == ".npz":
+        return storage.load(Shot, path)
+    # Imported here so that saved shots need no Blender.
+    from poise.blender_addon.importing.loader import load_file
+    from poise.blender_addon.job import prepare
+    from poise.blender_addon.settings import Settings
+
+    return prepare(load_file(path)[0], Settings(action=action)).shot
+
+
+def lasting(clip: Clip, seconds: float) -> Clip:
+    """Cut to this length; or, if it is shorter and ends as it starts, repeated."""
+    samples, last = np.arange(round(seconds * clip.rate_hz) + 1), len(clip.times_s) - 1
+    closed = np.abs(clip.positions_m[0] - clip.positions_m[-1]).max() < STILL_M
+    samples = samples % last if closed else samples[: last + 1]
+    return Clip(clip.rate_hz, clip.rotations[samples], clip.positions_m[samples])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--action")
+    parser.add_argument("--assist", type=float, default=1.0)
+    parser.add_argument("--controller", default="tracker")
+    parser.add_argument("--kinds", nargs="+", choices=HIT_KINDS, default=HIT_KINDS)
+    parser.add_argument("--body", help="hit this one, and not each kind's own")
+    parser.add_argument("--at", type=float, default=0.6, help="when, in seconds")
+    parser.add_argument("--from-deg", type=float, default=0.0, help="to the left of its front")
+    parser.add_argument("--strips", type=Path, help="a folder for a picture of each file")
+    parser.add_argument("--view-deg", type=float, default=25.0, help="0 is square to the hit")
+    args, missed = parser.parse_args(), False
+    print("| File | Hit | Figures | Out of range |\n|---|---|---|---|")
+    for path in args.files:
+        shot = read_shot(path, args.action)
+        clip = lasting(shot.clip, args.at + COLUMNS_S[-1] * math.sqrt(shot.ragdoll.size))
+        shot = replace(shot, clip=clip, assist=args.assist, controller=args.controller)
+        shot = replace(shot, settle=False, keep_closed=False, in_place=False)
+        rows = dealt(shot, args.kinds, args.at, args.from_deg, args.body)
+        for kind, struck in zip(args.kinds, rows, strict=True):
+            figures = ", ".join(f"{each.__name__} {each(struck):.3g}" for each in RANGES[kind])
+            print(f"| {path.name} | {kind} | {figures} | {', '.join(misses(struck))} |", flush=True)
+            missed |= bool(misses(struck))
+        if args.strips:
+            draw(rows, args.strips / f"{path.stem}.png", args.view_deg)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    status = main()
+    sys.stdout.flush()
+    os._exit(status)  # Blender's module can hang at exit.
