@@ -36,6 +36,8 @@ _STEERING = ("heading_rad", "curve")
 """The walk flags that a policy takes too."""
 _TYPES = {"time_scale": values.time_scale, "heading_rad": values.degrees}
 """The numbers that are not typed just as their settings hold them."""
+_JOBS: Any = {"type": values.jobs, "metavar": "N", "help": "processes; default: all cores"}
+"""The flag `--jobs`, less its default."""
 
 
 @dataclass(frozen=True)
@@ -391,13 +393,7 @@ def _add_train_flags(train: argparse.ArgumentParser) -> None:
     )
     add("--heading", action="store_true", help="also learn to turn, and so to follow a curve")
     add("--resume", action="store_true", help="go on from the checkpoint beside the policy")
-    add(
-        "--jobs",
-        type=values.jobs,
-        default=all_cores(),
-        metavar="N",
-        help="processes; default: all cores",
-    )
+    add("--jobs", **_JOBS, default=all_cores())
     add("--seed", type=values.whole, default=Plan.seed, metavar="N", help="default: %(default)s")
     add(
         "--python",
@@ -425,13 +421,7 @@ def _add_batch_flags(batch: argparse.ArgumentParser) -> None:
 
 def _add_process_flags(command: argparse.ArgumentParser, default_limit: str) -> None:
     add = command.add_argument
-    add(
-        "--jobs",
-        type=values.jobs,
-        default=all_cores(),
-        metavar="N",
-        help="processes; default: all cores",
-    )
+    add("--jobs", **_JOBS, default=all_cores())
     add(
         "--time-limit",
         dest="time_limit_s",
