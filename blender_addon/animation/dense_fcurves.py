@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ...physics_core.maths.rotations import Array
-from .fcurves import curves_of, slot_for
-from .playback import AT_REST
+from .fcurves import curves_for, keys_of
+from .playback import AT_REST, bones_by_path
 
 _JUMP = 1.0
 """A quaternion that changes sign changes a part by this at least, and a real turn never does."""
@@ -38,16 +38,16 @@ class TransformCurves:
 
 def dense_transforms(owner: Any, take: Any, frames: Array) -> Iterator[TransformCurves]:
     """Sparse curves are left out, as someone placed their keys."""
-    bones = {bone.path_from_id(): bone for bone in owner.pose.bones} if owner.pose else {}
+    bones = bones_by_path(owner)
     by_path = defaultdict(list)
-    for curve in curves_of(take, slot_for(owner, take)):
+    for curve in curves_for(owner, take):
         if not curve.mute:
             by_path[curve.data_path].append(curve)
     for path, curves in by_path.items():
         holder, _, name = path.rpartition(".")
         if (holder and holder not in bones) or len(curves) != len(AT_REST.get(name, ())):
             continue
-        times = [_keys(curve)[:, 0] for curve in curves]
+        times = [keys_of(curve)[:, 0] for curve in curves]
         if all(2 * np.sum((t >= frames[0]) & (t <= frames[-1])) >= len(frames) for t in times):
             curves.sort(key=lambda curve: curve.array_index)
             yield TransformCurves(path, name, bones.get(holder), tuple(curves))
@@ -58,14 +58,8 @@ def jumps_in(values: Array, name: str) -> Array:
     return (np.abs(np.diff(values, axis=0)).max(axis=1) > _JUMP) & name.startswith("rotation")
 
 
-def _keys(curve: Any) -> Array:
-    keys = np.empty((len(curve.keyframe_points), 2), np.float32)
-    curve.keyframe_points.foreach_get("co", keys.reshape(-1))
-    return keys
-
-
 def _values(curve: Any, frames: Array) -> Array:
-    keys = _keys(curve)
+    keys = keys_of(curve)
     if np.array_equal(keys[:, 0], frames) and not curve.modifiers:
         return keys[:, 1].astype(float)
     return np.array([curve.evaluate(frame) for frame in frames.tolist()])

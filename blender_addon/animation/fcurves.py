@@ -17,14 +17,30 @@ _ALIGNED = 3
 
 
 def curves_of(action: Any, slot: str) -> list[Any]:
-    """The curves of the slot with this identifier."""
+    """The curves of the slot with this identifier; none if the action is None."""
     holders = (h for h in _holders(action) if not HAS_SLOTS or h.slot.identifier == slot)
     return [curve for holder in holders for curve in holder.fcurves]
+
+
+def curves_for(owner: Any, action: Any) -> list[Any]:
+    """The curves of the slot that is meant for this owner."""
+    return curves_of(action, slot_for(owner, action))
 
 
 def all_curves(action: Any) -> list[Any]:
     """The F-curves of every slot of the action."""
     return [curve for holder in _holders(action) for curve in holder.fcurves]
+
+
+def active_action(owner: Any) -> Any:
+    return owner.animation_data.action if owner.animation_data else None
+
+
+def keys_of(curve: Any) -> Array:
+    """Frames and values in single precision, shape (keys, 2)."""
+    keys = np.empty((len(curve.keyframe_points), 2), np.float32)
+    curve.keyframe_points.foreach_get("co", keys.reshape(-1))
+    return keys
 
 
 def remove_curve(action: Any, curve: Any) -> None:
@@ -108,6 +124,8 @@ def write_handled_curves(
 
 
 def _holders(action: Any) -> list[Any]:
+    if action is None:
+        return []
     if not HAS_SLOTS:
         return [action]
     return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]

@@ -15,7 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import ownership
-from .fcurves import HAS_SLOTS, curves_of, new_action, slot_for, write_curves
+from .fcurves import (
+    HAS_SLOTS,
+    curves_for,
+    new_action,
+    slot_for,
+    write_curves,
+)
 
 LAID_FORMAT = 1
 SOURCE_KEY = "poise_source"
@@ -92,7 +98,7 @@ def keyed_only_by(owner: Any, take: Any, below: list[Any]) -> set[tuple[str, int
     """The channels that the take keys and none of these actions does."""
 
     def keyed(action: Any) -> set[tuple[str, int]]:
-        curves = curves_of(action, slot_for(owner, action)) if action else ()
+        curves = curves_for(owner, action)
         return {(c.data_path, c.array_index) for c in curves if not c.mute and not c.is_empty}
 
     return keyed(take).difference(*map(keyed, below))

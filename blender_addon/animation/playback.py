@@ -18,7 +18,7 @@ import bpy
 
 from ...physics_core.errors import InputError
 from . import nla, ownership
-from .fcurves import HAS_SLOTS, curves_of, slot_for
+from .fcurves import HAS_SLOTS, active_action, curves_for, curves_of, slot_for
 
 TAKE_FORMAT = 1
 AT_REST = {
@@ -66,13 +66,11 @@ def alone(armature: Any, action: Any) -> Playback:
 
 
 def playing_now(owner: Any) -> Playback:
-    animation = owner.animation_data
     if take := nla.layer_of(owner):
         return replace(source_of(take), layer=take)
     if is_stranded(owner):
         return source_playback(owner, None)
-    action = animation.action if animation else None
-    return Playback(action, slot_for(owner, action), animation.use_nla if animation else True)
+    return _assigned(owner)
 
 
 def as_output(owner: Any, take: Any) -> Playback:
@@ -82,7 +80,7 @@ def as_output(owner: Any, take: Any) -> Playback:
 
 def take_in(owner: Any) -> Any:
     """The take that the object plays, as its action or as a layer; or None."""
-    action = owner.animation_data.action if owner.animation_data else None
+    action = active_action(owner)
     if is_take(action):
         return action
     take = nla.layer_of(owner)
@@ -105,9 +103,7 @@ def has_lost_take(owner: Any) -> bool:
 
 def source_playback(armature: Any, action_name: str | None) -> Playback:
     """The named action, or else what plays now; behind a take, that is the take's source."""
-    animation = armature.animation_data
-    action = animation.action if animation else None
-    playing = Playback(action, slot_for(armature, action), animation.use_nla if animation else True)
+    playing = _assigned(armature)
     if take := take_in(armature):
         playing = _behind(armature, take)
     elif is_stranded(armature):
@@ -123,7 +119,7 @@ def source_playback(armature: Any, action_name: str | None) -> Playback:
         remedy = "try " + " or ".join(f'"{name}"' for name in closest) if closest else "name none"
         raise InputError(f'There is no action "{action_name}"; {remedy}.')
     chosen = alone(armature, bpy.data.actions[action_name])
-    bones = _bones_by_path(armature)
+    bones = bones_by_path(armature)
     paths = (curve.data_path for curve in curves_of(chosen.action, chosen.slot))
     if not any(path.rpartition(".")[0] in bones for path in paths):
         raise InputError(
@@ -244,6 +240,11 @@ def play(armature: Any, playback: Playback) -> None:
     armature.update_tag()
 
 
+def _assigned(owner: Any) -> Playback:
+    animation, action = owner.animation_data, active_action(owner)
+    return Playback(action, slot_for(owner, action), animation.use_nla if animation else True)
+
+
 def _behind(owner: Any, take: Any) -> Playback:
     """The take's source, as the user has left it under a layer."""
     if nla.is_source_edited(owner):
@@ -257,8 +258,8 @@ def _behind(owner: Any, take: Any) -> Playback:
 
 
 def _stand_in(owner: Any, take: Any) -> None:
-    bones = _bones_by_path(owner)
-    paths = (curve.data_path.rpartition(".") for curve in curves_of(take, slot_for(owner, take)))
+    bones = bones_by_path(owner)
+    paths = (curve.data_path.rpartition(".") for curve in curves_for(owner, take))
     rests = {f"{b}.{name}": AT_REST[name] for b, _, name in paths if b in bones and name in AT_REST}
     owner[_STAND_IN] = {}
     mark_take(owner[_STAND_IN], source_of(take), rests | _record(take)["held"])
@@ -266,10 +267,7 @@ def _stand_in(owner: Any, take: Any) -> None:
 
 def _hides(owner: Any, action: Any, take: Any) -> bool:
     """Whether an action over a layer is another motion, and not a few keys that adjust it."""
-    own, laid = (
-        {curve.data_path for curve in curves_of(each, slot_for(owner, each))} if each else set()
-        for each in (action, take)
-    )
+    own, laid = ({curve.data_path for curve in curves_for(owner, each)} for each in (action, take))
     return 2 * len(own & laid) > len(laid)
 
 
@@ -280,14 +278,14 @@ def _record(take: Any) -> dict[str, Any]:
     return record
 
 
-def _bones_by_path(armature: Any) -> dict[str, Any]:
+def bones_by_path(armature: Any) -> dict[str, Any]:
     return {bone.path_from_id(): bone for bone in armature.pose.bones} if armature.pose else {}
 
 
 def _release(armature: Any, action: Any, place: dict[str, list[float]]) -> None:
     """Puts the channels that an action keys back to rest, or to what a take found there."""
-    owners = _bones_by_path(armature)
-    for curve in curves_of(action, slot_for(armature, action)):
+    owners = bones_by_path(armature)
+    for curve in curves_for(armature, action):
         owner, _, channel = curve.data_path.rpartition(".")
         if owner in owners and channel in AT_REST:
             getattr(owners[owner], channel)[curve.array_index] = AT_REST[channel][curve.array_index]

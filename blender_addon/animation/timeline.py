@@ -71,6 +71,11 @@ class Clock(NamedTuple):
         return min(first + max(later, 0), last)
 
 
+def set_rate(scene: Any, rate_hz: float) -> None:
+    scene.render.fps = max(round(rate_hz), 1)
+    scene.render.fps_base = scene.render.fps / rate_hz
+
+
 def note_rate_of_file(scene: Any) -> None:
     """Records that an imported file gave the scene its rate, which is then not in doubt."""
     scene[_RATE_OF_FILE] = True

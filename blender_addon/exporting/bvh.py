@@ -14,7 +14,7 @@ import bpy
 import numpy as np
 
 from ...physics_core.maths.rotations import Array, inverse, length, rotate
-from ..animation.fcurves import curves_of, slot_for
+from ..animation.fcurves import curves_for, keys_of
 from ..animation.pose_sampling import rotation_part
 from ..animation.rotation_channels import to_values
 from .skeletons import JointTree, free_name
@@ -113,12 +113,9 @@ def _keyed_to_slide(skeleton: JointTree) -> set[int]:
         if owner == armature and not skeleton.joints[at].connected
     }
     for action in bpy.data.actions:
-        for curve in curves_of(action, slot_for(armature, action)):
-            if curve.data_path in joints:
-                keys = np.empty(2 * len(curve.keyframe_points), np.float32)
-                curve.keyframe_points.foreach_get("co", keys)
-                if np.abs(keys[1::2]).max(initial=0) > least:
-                    found.add(joints[curve.data_path])
+        for curve in curves_for(armature, action):
+            if curve.data_path in joints and np.abs(keys_of(curve)[:, 1]).max(initial=0) > least:
+                found.add(joints[curve.data_path])
     return found
 
 

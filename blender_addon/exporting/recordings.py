@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 
 from ...physics_core.maths.rotations import Array
-from ..animation.fcurves import curves_of, slot_for
+from ..animation.fcurves import curves_for
 
 _CUSTOM_PATH = re.compile(r'(?:pose\.bones\["((?:[^"\\]|\\.)*)"\])?\["((?:[^"\\]|\\.)*)"\]')
 
@@ -146,5 +146,5 @@ def _curves(holder: Any) -> Iterator[Any]:
         return
     yield from animation.drivers
     strips = (s for track in animation.nla_tracks if not track.mute for s in track.strips)
-    for action in filter(None, (animation.action, *(strip.action for strip in strips))):
-        yield from curves_of(action, slot_for(holder, action))
+    for action in (animation.action, *(strip.action for strip in strips)):
+        yield from curves_for(holder, action)

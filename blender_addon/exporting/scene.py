@@ -18,6 +18,7 @@ from ..animation.fcurves import HAS_SLOTS, write_curves
 from ..animation.playback import AT_REST
 from ..animation.pose_sampling import inverted, rotation_part
 from ..animation.rotation_channels import to_values
+from ..animation.timeline import set_rate
 from .followers import Anchor, skinning_rigs
 from .meshes import Geometry, points_of, set_points
 from .recordings import Samples
@@ -271,8 +272,7 @@ def empty_scene(name: str, samples: int, rate_hz: float) -> Iterator[tuple[Any, 
         scene = bpy.data.scenes.new(name)
         undo.callback(bpy.data.scenes.remove, scene)
         _borrow_name(scene, bpy.data.scenes, name, undo)
-        scene.render.fps = max(round(rate_hz), 1)
-        scene.render.fps_base = scene.render.fps / rate_hz
+        set_rate(scene, rate_hz)
         scene.frame_start, scene.frame_end, scene.frame_current = 0, samples - 1, 0
         contents = undo.enter_context(ExitStack())
         if window is not None:

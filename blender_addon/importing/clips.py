@@ -10,10 +10,14 @@ import bpy
 import numpy as np
 
 from ...physics_core.controllers import kind_of
-from ..animation.fcurves import HAS_SLOTS, curves_of, slot_for
+from ..animation.fcurves import (
+    HAS_SLOTS,
+    curves_for,
+    keys_of,
+)
 from ..animation.playback import Playback, alone, is_take, live_strips, play, source_playback
 from ..properties.references import moves_bones
-from .key_times import adopt_rate, keys_of
+from .key_times import adopt_rate
 from .size_check import GLTF_SUFFIXES
 
 _STILL = 0.01
@@ -69,8 +73,8 @@ def _clips_of(armature: Any) -> list[Any]:
 
 
 def _moves(action: Any, armature: Any) -> bool:
-    curves = (c for c in curves_of(action, slot_for(armature, action)) if not c.is_empty)
-    return any(curve.modifiers or np.ptp(keys_of(curve)[:, 1]) > _STILL for curve in curves)
+    curves = (c for c in curves_for(armature, action) if not c.is_empty)
+    return any(c.modifiers or np.ptp(keys_of(c)[:, 1].astype(float)) > _STILL for c in curves)
 
 
 def _play_clip(armature: Any, action: Any) -> None:

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...physics_core.maths.rotations import Array
-from ..animation.fcurves import HAS_SLOTS, curves_of
+from ..animation.fcurves import all_curves, keys_of
+from ..animation.timeline import Timeline, set_rate
 from .frame_rates import ROUNDED_S, rate_of_keys
-
-
-def set_rate(rate_hz: float) -> None:
-    render = bpy.context.scene.render
-    render.fps = max(round(rate_hz), 1)
-    render.fps_base = render.fps / rate_hz
 
 
 def adopt_rate(actions: Iterable[Any]) -> None:
@@ -24,19 +19,18 @@ def adopt_rate(actions: Iterable[Any]) -> None:
 
     For glTF, which has times and no rate.
     """
-    render = bpy.context.scene.render
-    old_hz = render.fps / render.fps_base
+    old_hz = Timeline.of_scene().fps
     times_s = _key_times_s(actions, old_hz)
     if len(times_s) < 2:
         return
     rate_hz = rate_of_keys(times_s, (_key_times_s([each], old_hz) for each in bpy.data.actions))
     if rate_hz == old_hz and _are_whole(times_s * rate_hz, 1e-3):
         return
-    set_rate(rate_hz)
+    set_rate(bpy.context.scene, rate_hz)
     slack, first = ROUNDED_S * rate_hz, times_s[0] * rate_hz
     shift = 0 if _are_whole(first, slack) else round(first) - first
-    for curve in _curves(bpy.data.actions):
-        keys = keys_of(curve)
+    for curve in (curve for action in bpy.data.actions for curve in all_curves(action)):
+        keys = keys_of(curve).astype(float)
         frames = keys[:, 0] * rate_hz / old_hz + shift
         keys[:, 0] = frames.round() if _are_whole(frames, slack) else frames
         curve.keyframe_points.foreach_set("co", keys.astype(np.float32).ravel())
@@ -44,22 +38,9 @@ def adopt_rate(actions: Iterable[Any]) -> None:
     _refit_strips()
 
 
-def keys_of(curve: Any) -> Array:
-    """Frames and values, shape (keys, 2)."""
-    keys = np.empty(2 * len(curve.keyframe_points), np.float32)
-    curve.keyframe_points.foreach_get("co", keys)
-    return keys.reshape(-1, 2).astype(float)
-
-
-def _curves(actions: Iterable[Any]) -> Iterator[Any]:
-    for action in actions:
-        for slot in [slot.identifier for slot in action.slots] if HAS_SLOTS else [""]:
-            yield from curves_of(action, slot)
-
-
 def _key_times_s(actions: Iterable[Any], rate_hz: float) -> Array:
     """The times of the keys, in order, with one of any that differ only by rounding."""
-    frames = (keys_of(curve)[:, 0] for curve in _curves(actions))
+    frames = (keys_of(curve)[:, 0] for action in actions for curve in all_curves(action))
     times_s = np.unique(np.concatenate([np.empty(0), *frames])) / rate_hz
     return times_s[np.diff(times_s, prepend=-np.inf) > ROUNDED_S]
 

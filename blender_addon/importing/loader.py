@@ -14,12 +14,11 @@ from ...physics_core.errors import InputError
 from ...physics_core.files.litter import temporary_folder
 from ...physics_core.maths.rotations import UP, Array, between, to_quaternion
 from ..animation.fcurves import HAS_SLOTS
-from ..animation.timeline import note_rate_of_file
+from ..animation.timeline import note_rate_of_file, set_rate
 from ..host.quiet import quiet
 from ..host.typed_paths import typed_path
 from .bvh_cleaning import clean_bvh
 from .clips import start_on_motion
-from .key_times import set_rate
 from .size_check import FBX_MAGIC, require_openable, require_within_limits
 
 _OLDEST_FBX = 7100
@@ -114,7 +113,7 @@ def _import_bvh(path: Path) -> None:
     armature.name = armature.data.name = animation.action.name = name
     if HAS_SLOTS:
         animation.action_slot.name_display = name
-    set_rate(bvh.rate_hz)
+    set_rate(bpy.context.scene, bvh.rate_hz)
 
 
 def _import_fbx(path: Path) -> None:

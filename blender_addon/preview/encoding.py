@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...physics_core.maths.rotations import Array
+from ..animation.timeline import set_rate
 from ..host.truncation import whole_contents
 from .studio import OVERSAMPLING, TILE_PIXELS, render_scene
 
@@ -38,8 +39,7 @@ def video(reels: Sequence[Reel], rate_hz: float) -> bytes:
     scene.view_settings.view_transform = "Standard"
     render = scene.render
     render.resolution_x, render.resolution_y = width * len(reels), height
-    render.fps = max(1, round(rate_hz))
-    render.fps_base = render.fps / rate_hz
+    set_rate(scene, rate_hz)
     if hasattr(render.image_settings, "media_type"):  # From 5.0.
         render.image_settings.media_type = "VIDEO"
     render.image_settings.file_format = "FFMPEG"

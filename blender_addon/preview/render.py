@@ -55,7 +55,8 @@ def write_preview(
     It shows the take's whole cast and its scenery. The floor and the bone maps are those of each
     armature's last bake.
     """
-    frames = Timeline.of_scene().key_range(frames)
+    timeline = Timeline.of_scene()
+    frames = timeline.key_range(frames)
     cast = library.cast_of(armature, baked_action)
     sources = {owner: source_of(action) for owner, action in cast[1:]}
     sources[armature] = source_playback(armature, source_action.name if source_action else None)
@@ -64,9 +65,8 @@ def write_preview(
     actors = [Filmed.of(rig, frames, sources[rig].action) for rig in rigs]
     targets = (pin.target for rig in rigs for pin in rig.poise.pins if pin.enabled and pin.target)
     extras = [thing for thing in (*sources, *targets) if thing not in rigs]
-    render = bpy.context.scene.render
-    step = math.ceil(render.fps / render.fps_base / _MOST_FRAMES_PER_S - 1e-3)
-    shown, rate_hz = range(frames[0], frames[1] + 1, step), render.fps / render.fps_base / step
+    step = math.ceil(timeline.fps / _MOST_FRAMES_PER_S - 1e-3)
+    shown, rate_hz = range(frames[0], frames[1] + 1, step), timeline.fps / step
 
     with _darkroom() as folder:
         reels, toward_camera = {}, None

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...physics_core.errors import InputError, require
 from ...physics_core.skeleton import ROLES
-from ..animation.fcurves import curves_of, slot_for
+from ..animation.fcurves import curves_for
 from .control_rig import (
     ControlLink,
     ControlRig,
@@ -117,7 +117,7 @@ class _Wiring:
         animation = rig.animation_data
         strips = [strip for track in animation.nla_tracks for strip in track.strips]
         actions = filter(None, (animation.action, *(strip.action for strip in strips)))
-        self._keyed = {c.data_path for a in actions for c in curves_of(a, slot_for(rig, a))}
+        self._keyed = {c.data_path for a in actions for c in curves_for(rig, a)}
         self._drivers = {c.data_path: c.driver for c in animation.drivers if not c.mute}
         self._limb_bones = role_bones
 

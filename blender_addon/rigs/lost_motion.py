@@ -10,7 +10,7 @@ import numpy as np
 
 from ...physics_core.errors import InputError, require
 from ..animation.evaluation_scene import followed_by
-from ..animation.fcurves import curves_of
+from ..animation.fcurves import active_action, curves_of
 from ..animation.playback import AT_REST, Playback, live_strips
 from ..animation.rotation_channels import rotation_channel
 from ..scene.solids import listed
@@ -29,8 +29,7 @@ def require_playable(armature: Any, playback: Playback) -> None:
     strips = live_strips(armature) if playback.use_nla else []
     blocks = [playback.action, *(strip.action for strip in strips)]
     for mover in _movers(armature):
-        playing = mover.animation_data.action if mover.animation_data else None
-        blocks += [mover, mover.data, None if mover == armature else playing]
+        blocks += [mover, mover.data, None if mover == armature else active_action(mover)]
         blocks.append(mover.override_library and mover.override_library.reference)
     for block in blocks:
         if block and block.is_missing and block.library:
@@ -83,8 +82,8 @@ def motion_notices(armature: Any, playback: Playback, source: Source, leads: boo
 def _unplayed_rotations(armature: Any, playback: Playback, source: Source) -> Iterator[str]:
     """Keys of one rotation mode do nothing to a bone that is in another."""
     strips = live_strips(armature) if playback.use_nla else []
-    curves = [c for s in strips if s.action for c in curves_of(s.action, _slot_of(s))]
-    curves += curves_of(playback.action, playback.slot) if playback.action else []
+    curves = [c for s in strips for c in curves_of(s.action, _slot_of(s))]
+    curves += curves_of(playback.action, playback.slot)
     keyed = {curve.data_path for curve in curves if len(curve.keyframe_points) > 1}
     idle, playing, unplayed = set(_idle_bones(armature, source)), 0, {}
     for bone in (bone for bone in armature.pose.bones if bone not in idle):

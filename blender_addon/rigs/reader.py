@@ -205,7 +205,7 @@ def read_frames(armature: Any, playback: Playback, source: Source, frames: range
 
 def _count_keys(armature: Any, playback: Playback) -> int:
     """The number of keys in the action that a take will copy."""
-    if playback.action is None or (playback.use_nla and is_layered(armature)):
+    if playback.use_nla and is_layered(armature):
         return 0
     return sum(len(curve.keyframe_points) for curve in curves_of(playback.action, playback.slot))
 

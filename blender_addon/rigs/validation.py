@@ -12,7 +12,7 @@ from ...physics_core.errors import InputError
 from ...physics_core.maths.rotations import Array, length, unit
 from ...physics_core.roles.assignment import NotHumanoidError
 from ...physics_core.skeleton import SIDES, Clip, Roles, Skeleton, is_humanoid
-from ..animation.fcurves import curves_of
+from ..animation.fcurves import curves_of, keys_of
 from ..animation.playback import Playback
 from ..animation.pose_sampling import Poses
 
@@ -70,13 +70,12 @@ def require_two_legs(armature: Any, roles: Roles, controller: str) -> None:
 
 def require_finite_keys(playback: Playback) -> None:
     """Blender clamps some broken keys to huge numbers, so they are caught before it can."""
-    for curve in curves_of(playback.action, playback.slot) if playback.action else ():
-        keys = np.empty(2 * len(curve.keyframe_points), np.float32)
-        curve.keyframe_points.foreach_get("co", keys)
-        if (broken := ~(np.abs(keys) < 1e30)).any():
+    for curve in curves_of(playback.action, playback.slot):
+        keys = keys_of(curve)
+        if (broken := ~(np.abs(keys) < 1e30).all(axis=1)).any():
             raise InputError(
                 f"{curve.data_path} has a key that is not a number on frame "
-                f"{keys[broken.argmax() // 2 * 2]:g}; repair or delete that key."
+                f"{keys[broken.argmax(), 0]:g}; repair or delete that key."
             )
 
 

@@ -9,7 +9,7 @@ import bmesh
 import bpy
 from mathutils import Vector
 
-from ..animation.fcurves import curves_of, slot_for
+from ..animation.fcurves import active_action, curves_for
 
 Point = Sequence[float]
 Colour = tuple[float, float, float, float]
@@ -19,7 +19,7 @@ GROUND = "Ground"
 _GROUND_M, _GROUND_COLOUR, _SKY_COLOUR = 60.0, (0.55, 0.58, 0.63, 1.0), (0.3, 0.33, 0.38)
 
 
-def add_prism(name: str, outline: Sequence[Point], width: float, colour: Colour = STONE) -> Any:
+def add_prism(name: str, outline: Sequence[Point], width: float) -> Any:
     """A closed solid with this (y, z) outline, which may be concave, centred on X = 0."""
     shape = bmesh.new()
     end = shape.faces.new([shape.verts.new((-width / 2, y, z)) for y, z in outline])
@@ -27,7 +27,7 @@ def add_prism(name: str, outline: Sequence[Point], width: float, colour: Colour 
     corners = [part for part in made if isinstance(part, bmesh.types.BMVert)]
     bmesh.ops.translate(shape, verts=corners, vec=(width, 0, 0))
     bmesh.ops.recalc_face_normals(shape, faces=shape.faces)
-    return _add_mesh(name, shape, colour)
+    return _add_mesh(name, shape, STONE)
 
 
 def add_slab(name: str, ys: Point, zs: Point, width: float) -> Any:
@@ -57,8 +57,7 @@ def key(thing: Any, channel: str, values: Mapping[int, Point], interpolation: st
     for frame, value in values.items():
         setattr(thing, channel, value)
         thing.keyframe_insert(channel, frame=frame)
-    action = thing.animation_data.action
-    for curve in curves_of(action, slot_for(thing, action)):
+    for curve in curves_for(thing, active_action(thing)):
         for point in curve.keyframe_points if curve.data_path == channel else ():
             point.interpolation = interpolation
         curve.update()

@@ -8,7 +8,8 @@ import numpy as np
 from ...physics_core.maths import rotations
 from ...physics_core.maths.rotations import Array
 from ..animation.fcurves import new_action, write_curves
-from ..animation.playback import alone, play
+from ..animation.playback import AT_REST, alone, play
+from ..animation.rotation_channels import to_values
 from ..preview.mannequin_mesh import Mount, add_figure
 from ..scene.meshes import read_vertices
 from .motions import ANKLE_HEIGHT_M, HIP_HEIGHT_M, Performance, captured
@@ -90,9 +91,7 @@ def action_for(armature: bpy.types.Object, motion: Performance) -> bpy.types.Act
     for bone, turn in motion.turns.items():
         bone_from_armature = _bone_from_armature(armature, bone)
         local = bone_from_armature @ turn @ bone_from_armature.T
-        wxyz = np.roll(rotations.to_quaternion(local), 1, axis=-1)
-        flips = np.where(np.sum(wxyz[1:] * wxyz[:-1], axis=-1) < 0, -1, 1)
-        wxyz[1:] *= np.cumprod(flips)[:, None]
+        wxyz = to_values(local, "QUATERNION", np.array(AT_REST["rotation_quaternion"]))
         write_curves(action, f'pose.bones["{bone}"].rotation_quaternion', bone, frames, wxyz)
     return action
 

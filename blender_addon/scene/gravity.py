@@ -10,7 +10,7 @@ import numpy as np
 
 from ...physics_core.ragdoll import Vector, as_vector
 from ...physics_core.shot import GRAVITY_M_S2
-from ..animation.fcurves import curves_of, slot_for
+from ..animation.fcurves import active_action, curves_for
 
 
 def scene_gravity(key_frame: int) -> Vector:
@@ -33,6 +33,5 @@ def scene_gravity(key_frame: int) -> Vector:
 
 def gravity_curves() -> list[Any]:
     scene = bpy.context.scene
-    action = scene.animation_data.action if scene.animation_data else None
-    curves = curves_of(action, slot_for(scene, action)) if action else []
+    curves = curves_for(scene, active_action(scene))
     return [curve for curve in curves if curve.data_path == "gravity" and not curve.mute]

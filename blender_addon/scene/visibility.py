@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..animation.fcurves import curves_of, slot_for
+from ..animation.fcurves import active_action, curves_for
 
 
 def rendered_objects() -> list[Any]:
@@ -24,8 +24,7 @@ def _rendered(layer: Any) -> Iterator[Any]:
 
 def _is_hidden(found: Any) -> bool:
     """Whether it is hidden; if keyed, on the first frame, so the playhead does not matter."""
-    action = found.animation_data.action if found.animation_data else None
-    for curve in curves_of(action, slot_for(found, action)) if action else ():
+    for curve in curves_for(found, active_action(found)):
         if curve.data_path == "hide_render" and not curve.mute:
             return bool(curve.evaluate(bpy.context.scene.frame_start))
     return bool(found.hide_render)

@@ -18,6 +18,7 @@ import bpy
 from ...physics_core.errors import InputError
 from .. import properties
 from ..animation import nla, ownership
+from ..animation.fcurves import active_action
 from ..animation.playback import (
     POSED_BY,
     Playback,
@@ -184,7 +185,7 @@ def co_stars(owners: Sequence[Any]) -> list[Any]:
 
 
 def switch(owner: Any, playback: Playback) -> None:
-    outgoing = owner.animation_data.action if owner.animation_data else None
+    outgoing = active_action(owner)
     nla.keep_dial(owner)
     play(owner, playback)
     if outgoing is not None and outgoing.users == 0:
