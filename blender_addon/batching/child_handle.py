@@ -9,6 +9,8 @@ import json
 import os
 import sys
 import time
+from collections.abc import Generator, Iterable
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -83,6 +85,24 @@ class Baker:
                 "raise --time-limit, or bake fewer frames."
             )
         return None
+
+
+def bake_here(tasks: Iterable[Task], processes: int) -> Generator[tuple[Task, Outcome], None, None]:
+    """Bakes on this machine. Yields each task as it ends; draws the next when a process is free."""
+    waiting = iter(tasks)
+    with ExitStack() as stack:
+        bakers = [stack.enter_context(closing(Baker())) for _ in range(processes)]
+        while bakers:
+            for baker in tuple(bakers):
+                if (task := baker.task) and (outcome := baker.poll()):
+                    yield task, outcome
+                if baker.task is None:
+                    if task := next(waiting, None):
+                        baker.start(task)
+                    else:
+                        baker.close()
+                        bakers.remove(baker)
+            time.sleep(POLL_S)
 
 
 class _Child(Child):

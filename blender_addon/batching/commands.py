@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from ..commands.arguments import BatchRequest, Request
+from ...physics_core.controllers import kind_of
+from ...physics_core.errors import InputError, require
+from ..commands.arguments import BatchRequest, Request, parse_bake
 from ..commands.output_names import plan
 from ..host.console import BAD_INPUT, BAKED, complain, say
+from ..host.policy_cache import read_policy
 from ..importing.discovery import find_clips, is_reported, is_search
+from ..importing.size_check import require_openable
+from ..settings import Settings
 from . import farm
-from .dry_run import dry_run
+from .child_handle import bake_here
 from .job_file import Batch, load_batch
 from .ledger import BatchJob, Ledger
-from .pool import bake_here
-from .summary import adopt_summary, write_summary
+from .summary import adopt_summary, status_name, write_summary
 from .tasks import Outcome, Task, failure, overall
 
 _SUMMARY_EVERY_S = 30.0
@@ -77,7 +82,7 @@ def batch(request: BatchRequest) -> int:
     counted = "1 job" if len(jobs) == 1 else f"{len(jobs)} jobs"
     opening = f"{counted}, {len(jobs) - len(to_do)} already baked, in {whole.out}"
     if request.dry_run:
-        return dry_run(jobs, before, opening)
+        return _dry_run(jobs, before, opening)
 
     with ExitStack() as stack:
         to_do = [] if request.summary_only else to_do
@@ -95,6 +100,42 @@ def batch(request: BatchRequest) -> int:
                 return _follow(outcomes, to_do, whole, ledger)
         finally:
             say(write_summary(whole, ledger))
+
+
+def _dry_run(jobs: Sequence[BatchJob], statuses: Mapping[str, int | None], count: str) -> int:
+    """Lists the jobs, and refuses those that would be refused whatever their clips hold.
+
+    `statuses` are those of earlier runs, by job. Returns the exit status.
+    """
+    refusals: dict[str, str] = {}
+    for job in jobs:
+        state = status_name(statuses[job.name])
+        try:
+            require_openable(job.clip)
+            if job.clip.suffix.lower() != ".blend":
+                _require_enough(*job.variation.arguments)
+        except InputError as refusal:
+            state = status_name(BAD_INPUT) if job.clip.is_file() else "missing"
+            refusals.setdefault(str(refusal), job.name)
+        say(f"{state:9}  {job.name}  {' '.join((job.shown_clip, *job.variation.arguments))}")
+    say(count)
+    for sentence, name in refusals.items():
+        complain(f"{name}: {sentence}", BAD_INPUT)
+    return BAD_INPUT if refusals else BAKED
+
+
+@cache
+def _require_enough(*arguments: str) -> None:
+    """Refuses flags that need saved settings, for a clip that has none."""
+    request = parse_bake(["--out=.", *arguments])
+    settings = request.applied_to(Settings())
+    request.require_walker([settings.controller])
+    if kind_of(settings.controller).runs_policy:
+        read_policy(settings.policy)
+    require(
+        settings.walk.curve is None,
+        "Only a .blend can hold a curve; leave out --curve, or use one.",
+    )
 
 
 def _begin(jobs: Sequence[BatchJob], ledger: Ledger, limit_s: float) -> Iterator[Task]:

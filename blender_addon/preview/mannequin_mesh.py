@@ -1,4 +1,4 @@
-"""An artist's mannequin as a skinned mesh, fitted to any humanoid armature."""
+"""Skinned meshes for bare rigs: an artist's mannequin for a humanoid, capsules for a creature."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
-from ...physics_core.maths.rotations import IDENTITY, Array, frame, length
-from ...physics_core.ragdoll import HUMAN_LEG_M
+from ...physics_core.maths.rotations import IDENTITY, UP, Array, frame, length
+from ...physics_core.ragdoll import HUMAN_LEG_M, Capsule, RagdollSpec
 from ...physics_core.skeleton import SIDES
 
-AROUND = 16
+_AROUND = 16
 _WOOD = (0.80, 0.56, 0.33, 1.0)
 _JOINT = (0.20, 0.13, 0.09, 1.0)
 
@@ -71,10 +71,10 @@ class _Fit:
     def rings(
         self, role: str, origin: Array, axes: Array, profile: Array, squareness: float = 1.0
     ) -> list[Ring]:
-        angles = np.linspace(0, 2 * np.pi, AROUND, endpoint=False)
+        angles = np.linspace(0, 2 * np.pi, _AROUND, endpoint=False)
         x, y = (np.sign(v) * np.abs(v) ** squareness for v in (np.cos(angles), np.sin(angles)))
         sections = (
-            np.stack([width * x, forward + depth * y, np.full(AROUND, along)], axis=-1)
+            np.stack([width * x, forward + depth * y, np.full(_AROUND, along)], axis=-1)
             for along, width, depth, forward in profile
         )
         return [Ring(role, origin + self.unit * section @ axes.T) for section in sections]
@@ -96,10 +96,44 @@ def add_figure(
 
     `ankle_height_m` is the ankle's height above the sole, scaled to an adult.
     """
-    return add_surfaces(armature, mounts, _parts(_Fit(armature, mounts), ankle_height_m))
+    return _add_surfaces(armature, mounts, _parts(_Fit(armature, mounts), ankle_height_m))
 
 
-def add_surfaces(
+def add_capsules(
+    armature: bpy.types.Object,
+    mounts: Mapping[str, Mount],
+    ragdoll: RagdollSpec,
+    units_per_m: float,
+) -> bpy.types.Object:
+    """A new mesh object, in no collection yet. `units_per_m` is of the armature's own space."""
+    surfaces = []
+    for body in ragdoll.bodies:
+        mount = mounts[body.name]
+        rest = np.array(armature.data.bones[mount.bone].matrix_local)
+        rig_from_body = rest[:3, :3] @ mount.bone_from_body * units_per_m
+        for capsule in body.shapes:
+            rings = _rings_m(capsule) @ rig_from_body.T + rest[:3, 3]
+            surfaces.append(([Ring(body.name, ring) for ring in rings], False))
+    return _add_surfaces(armature, mounts, surfaces)
+
+
+def _rings_m(capsule: Capsule) -> Array:
+    """A capsule's rings of vertices, shape (rings, _AROUND, 3)."""
+    along = np.subtract(capsule.end_m, capsule.start_m)
+    along = along if length(along) > 1e-9 else UP
+    axes = frame(along, IDENTITY[np.abs(along).argmin()])
+    around = np.linspace(0, 2 * np.pi, _AROUND, endpoint=False)
+    circle = np.outer(np.cos(around), axes[:, 0]) + np.outer(np.sin(around), axes[:, 1])
+    return np.array(
+        [
+            end + capsule.radius_m * (np.cos(angle) * circle + np.sin(angle) * axes[:, 2])
+            for end, first in ((capsule.start_m, -np.pi / 2), (capsule.end_m, 0))
+            for angle in np.linspace(first, first + np.pi / 2, 4)
+        ]
+    )
+
+
+def _add_surfaces(
     armature: bpy.types.Object,
     mounts: Mapping[str, Mount],
     surfaces: Iterable[tuple[list[Ring], bool]],
@@ -115,8 +149,8 @@ def add_surfaces(
             for role, run in groupby(rings, key=lambda ring: ring.role)
         ]
         surface = np.concatenate([run for _, run in runs])
-        owners += [role for role, run in runs for _ in range(len(run) * AROUND)]
-        grid = first + np.arange(len(surface) * AROUND).reshape(-1, AROUND)
+        owners += [role for role, run in runs for _ in range(len(run) * _AROUND)]
+        grid = first + np.arange(len(surface) * _AROUND).reshape(-1, _AROUND)
         turned = np.roll(grid, -1, axis=1)
         quads = np.stack([grid[:-1], turned[:-1], turned[1:], grid[1:]], axis=-1).reshape(-1, 4)
         points.append(surface.reshape(-1, 3))

@@ -25,8 +25,7 @@ from ..scene.solids import sort_solids
 from ..settings import Settings
 from ..takes.library import report_of
 from . import studio
-from .capsule_mesh import add_capsules
-from .mannequin_mesh import Mount, add_figure
+from .mannequin_mesh import Mount, add_capsules, add_figure
 
 ADULT_HEIGHT_M = 1.8
 _UNDER_SCENERY_M = 0.005

@@ -34,8 +34,9 @@ from ..host.limits import require_readable
 from ..host.memory import Workload, require_memory
 from ..scene.gravity import scene_gravity
 from ..settings import Settings, whole_frames
-from .control_detection import find_controls
+from .control_inference import deforming_tree, infer_controls
 from .control_rig import ControlRig
+from .rigify import describe_rigify, is_rigify_human
 from .skinning import read_skin
 from .validation import LyingDownError as LyingDownError
 from .validation import (
@@ -126,9 +127,7 @@ def read_rig(
 
     with staged(armature, playback) as stage:
         frames, rate_hz = range(first, last + 1), timeline.fps / time_scale
-        controls = find_controls(
-            stage.rig, settings, partial(_roles_among, stage, frames, settings)
-        )
+        controls = _find_controls(stage, frames, settings)
         bones = len(controls.sampled if controls else armature.data.bones)
         keys, characters = _count_keys(armature, playback), 1 + len(settings.others)
         workload = Workload(len(frames), bones, keys, len(frames) / rate_hz, characters)
@@ -286,6 +285,25 @@ def _roles(skeleton: Skeleton, clip: Clip, settings: Settings, known: dict[str, 
     chosen = dict(settings.ragdoll.bones_on(skeleton.names) + settings.bones)
     known = {role: bone for role, bone in known.items() if role in ROLES}
     return find_any_roles(skeleton, clip, known | chosen)
+
+
+def _find_controls(stage: RigStage, frames: range, settings: Settings) -> ControlRig | None:
+    """The control rig, or None for a rig that is keyed on its own bones."""
+    rig, roles_among = stage.rig, partial(_roles_among, stage, frames, settings)
+    if is_rigify_human(rig):
+        notice = "Rigify's controls are known by name, so the chosen controls are not used."
+        controls = describe_rigify(rig, settings.limbs)
+        return replace(controls, notices=(notice,) if settings.control_bones else ())
+    everything = set(rig.data.bones.keys())
+    tree = deforming_tree(rig, {bone for _, bone in settings.bones})
+    if not tree and not settings.control_bones:
+        return None
+    try:
+        roles = roles_among(tree or everything)
+    except InputError:  # Not every rig marks its deforming bones.
+        roles = roles_among(tree := everything)
+    chosen = dict(settings.control_bones)
+    return infer_controls(rig, tree or everything, roles, settings.limbs, chosen)
 
 
 def _roles_among(
