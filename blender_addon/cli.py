@@ -6,22 +6,22 @@ import io
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from .host.console import BAD_INPUT, BAKED, FAILED, ONE_THREAD, complain, say
 
 
-def run() -> NoReturn:
-    """The console script."""
+def run(command: Callable[[Sequence[str]], int] | None = None) -> NoReturn:
+    """The console script. It exits with the status of `command`, which by default is `main`."""
     os.environ.update(ONE_THREAD)
     status = FAILED
     try:
         from .processes.janitor import temporary_files_removed
 
         with temporary_files_removed():
-            status = main(sys.argv[1:])
+            status = (command or main)(sys.argv[1:])
         sys.stdout.flush()
     except OSError as fault:  # There is no temporary folder, or it is full.
         status = complain(str(fault), FAILED)

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import sys
-import traceback
 from pathlib import Path
 
 from ..physics_core.files.litter import temporary_folder
 from . import cli
 from .host.quiet import quiet
-from .processes.janitor import temporary_files_removed
 
 _STRIDES = 4
 _SHOVE = "1.6:chest:250,0,0:0.2"
@@ -33,12 +29,4 @@ def write_demo(folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    status = 1
-    try:
-        with temporary_files_removed():
-            status = write_demo(Path(sys.argv[1]))
-    except Exception:
-        traceback.print_exc()
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)  # The bpy module can hang as Python shuts down.
+    cli.run(lambda argv: write_demo(Path(argv[0])))
