@@ -15,13 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import ownership
-from .fcurves import (
-    HAS_SLOTS,
-    curves_for,
-    new_action,
-    slot_for,
-    write_curves,
-)
+from .fcurves import HAS_SLOTS, curves_for, new_action, slot_for, write_curves
 
 LAID_FORMAT = 1
 SOURCE_KEY = "poise_source"

@@ -10,11 +10,7 @@ import bpy
 import numpy as np
 
 from ...physics_core.controllers import kind_of
-from ..animation.fcurves import (
-    HAS_SLOTS,
-    curves_for,
-    keys_of,
-)
+from ..animation.fcurves import HAS_SLOTS, curves_for, keys_of
 from ..animation.playback import Playback, alone, is_take, live_strips, play, source_playback
 from ..properties.references import moves_bones
 from .key_times import adopt_rate
