@@ -1,7 +1,5 @@
 """The `poise` command. Worker processes import this module, so it loads nothing heavy."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

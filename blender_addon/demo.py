@@ -1,7 +1,5 @@
 """A mannequin walks and takes a shove: `python -m poise.blender_addon.demo DIR`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from ..physics_core.files.litter import temporary_folder

@@ -1,7 +1,5 @@
 """Reads the scene into a shot."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Changes an armature's saved ragdoll. The panel's buttons and scripts both call these."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Any

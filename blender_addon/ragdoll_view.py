@@ -1,7 +1,5 @@
 """The ragdoll that a bake would use, kept up to date for each armature that is being edited."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

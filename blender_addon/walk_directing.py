@@ -1,7 +1,5 @@
 """Sets up a walk: what the Walk panel's buttons do. `directing` offers these to scripts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The link between a rig's many bones and a ragdoll's few bodies."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .maths.rotations import Array, inverse

@@ -1,7 +1,5 @@
 """The table of controllers. The rest of Poise asks what one can do, and never which it is."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .errors import require_known

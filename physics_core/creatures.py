@@ -1,7 +1,5 @@
 """Chooses the bodies of a skeleton that is no humanoid's, from its shape and motion alone."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import MappingProxyType
 

@@ -3,8 +3,6 @@
 The saved property, the flag, the job key, the help and the checks all derive from the declaration.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace

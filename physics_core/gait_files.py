@@ -1,7 +1,5 @@
 """Gaits as JSON: those in `presets/gaits/`, and users' own in the same format."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict
 from functools import cache

@@ -1,7 +1,5 @@
 """A trained policy as plain data: a small network, and what it was trained for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated
 

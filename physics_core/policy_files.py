@@ -1,7 +1,5 @@
 """Policies as .npz files: plain arrays and versioned JSON, never pickles."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from . import storage

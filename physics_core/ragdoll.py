@@ -1,7 +1,5 @@
 """A ragdoll as plain data. In a neutral stand every body has X right, Y forward and Z up."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,7 +1,5 @@
 """The location, rotation and scale curves of a take that have keys on most frames."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass

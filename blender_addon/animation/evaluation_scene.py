@@ -4,8 +4,6 @@ An object that is simulated is replaced by a copy that plays its source, and so 
 follows it. Otherwise each bake would start from the last one's take.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any

@@ -1,7 +1,5 @@
 """Chooses few keys for values that are known on every frame. Plain NumPy."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...physics_core.maths.rotations import Array

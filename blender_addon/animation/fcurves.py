@@ -1,7 +1,5 @@
 """F-curves of an action, across Blender's legacy (4.2) and slotted (4.4 on) APIs."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import bpy

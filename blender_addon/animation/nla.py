@@ -6,8 +6,6 @@ a channel that no playing strip keys, so a third strip holds those that only the
 The object notes what was laid. A strip that no longer matches the note is the user's, and stays.
 """
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from typing import Any, NamedTuple

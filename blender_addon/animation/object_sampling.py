@@ -1,7 +1,5 @@
 """Follows objects and their properties over a shot's frames, in one pass for all of them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any

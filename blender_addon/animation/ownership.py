@@ -4,8 +4,6 @@ An action's proof is a fingerprint that it carries. A strip can carry nothing, s
 keeps its `strip_state`. Whatever has no proof is the user's.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from typing import Any

@@ -5,8 +5,6 @@ values of the channels that it overwrites, and leaving the take puts those back.
 shows, its object holds a stand-in with the same record, in case the take is deleted.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress

@@ -4,8 +4,6 @@ Blender renames the curves only of actions that are assigned, and tells no one. 
 takes keeps a list of its bones, to compare.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Converts between rotation matrices and Blender's rotation channels, without flips."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...physics_core.maths.rotations import (

@@ -3,8 +3,6 @@
 It is driven by polling, so it needs no thread and works the same on every system.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -1,7 +1,5 @@
 """The loop of a baker's child process."""
 
-from __future__ import annotations
-
 import io
 import json
 import os

@@ -1,7 +1,5 @@
 """`poise bake` and `poise batch`, from a parsed request to an exit status."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress

@@ -1,7 +1,5 @@
 """What a batch keeps of a bake, read while its scene is still open."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator, Sequence

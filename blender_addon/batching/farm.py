@@ -4,8 +4,6 @@ Each of a worker's threads drives a `Baker`, as the local pool does. So the take
 a clip that crashes Blender does not take the worker with it.
 """
 
-from __future__ import annotations
-
 import logging
 import time
 from collections.abc import Generator, Iterable, Iterator

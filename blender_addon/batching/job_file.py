@@ -1,7 +1,5 @@
 """Reads a JOB.toml into a list of named jobs."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

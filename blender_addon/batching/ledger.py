@@ -5,8 +5,6 @@ before its results are touched and filled in after the last of them, so a kill a
 it either done or to do.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import time

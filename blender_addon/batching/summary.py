@@ -1,7 +1,5 @@
 """The summary of a batch: one row a job, as CSV and as a page."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Spells out the compact forms of a job file: ranges of numbers, and sweeps of pushes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterator
 from itertools import product

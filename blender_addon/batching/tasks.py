@@ -1,7 +1,5 @@
 """What goes to a child process and what comes back. Both travel as JSON."""
 
-from __future__ import annotations
-
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass, field

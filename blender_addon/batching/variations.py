@@ -1,7 +1,5 @@
 """Turns a job file's tables into flags of `poise bake`, and crosses them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

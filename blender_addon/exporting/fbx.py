@@ -1,7 +1,5 @@
 """Writes a scene as FBX, and adds the curves of custom properties, which Blender leaves out."""
 
-from __future__ import annotations
-
 from itertools import count
 from pathlib import Path
 from typing import Any

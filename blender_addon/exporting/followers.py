@@ -1,7 +1,5 @@
 """Finds everything that belongs to a character or a prop: what it deforms, carries or leads."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 

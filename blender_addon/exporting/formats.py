@@ -1,7 +1,5 @@
 """Writes what characters and props play to FBX, glTF or BVH, and leaves the scene as it was."""
 
-from __future__ import annotations
-
 import math
 import shutil
 from collections.abc import Iterable, Sequence

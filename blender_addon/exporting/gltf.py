@@ -1,7 +1,5 @@
 """Writes a scene as binary glTF, and supplies what Blender's exporter gets wrong or leaves out."""
 
-from __future__ import annotations
-
 import json
 import struct
 from pathlib import Path

@@ -3,8 +3,6 @@
 Blender's exporters can do only one or the other.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from contextlib import ExitStack
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Samples what objects play: their places, bones, shape keys and animated custom properties."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager

@@ -3,8 +3,6 @@
 Everything in it is in the file's unit at scale 1, and the clip starts on frame 0.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple

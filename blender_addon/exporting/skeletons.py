@@ -4,8 +4,6 @@ The tree and its rest pose come from the rig alone, so that every clip gets the 
 upright at the origin, with the object's scale applied. The object's motion goes into the root.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field

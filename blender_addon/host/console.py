@@ -1,7 +1,5 @@
 """The command's exit statuses and its printing. It needs only the standard library."""
 
-from __future__ import annotations
-
 import sys
 from typing import TextIO
 

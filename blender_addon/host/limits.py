@@ -1,7 +1,5 @@
 """How much Poise takes on. Anything larger is refused before memory or time is spent on it."""
 
-from __future__ import annotations
-
 from ...physics_core.errors import require
 
 MOST_FRAMES = 900_000

@@ -3,8 +3,6 @@
 The costs are measured ones, for a draft with no hits. Most other bakes need more.
 """
 
-from __future__ import annotations
-
 import ctypes
 import os
 import sys

@@ -1,7 +1,5 @@
 """Opens the policy that a setting names. The panel asks on every redraw, so it remembers."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Silences Blender, which prints from C as well as from Python."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 import sys

@@ -1,7 +1,5 @@
 """Tells a whole file from a cut one, which Blender leaves on a full disk without a word."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 _ENDINGS = {

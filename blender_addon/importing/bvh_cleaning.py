@@ -1,7 +1,5 @@
 """Checks and tidies BVH text, because Blender's importer trusts whatever it is given."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from typing import NamedTuple

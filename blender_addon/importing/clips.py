@@ -1,7 +1,5 @@
 """Chooses among the clips of a file that has several, and names those that were passed over."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any

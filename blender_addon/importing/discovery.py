@@ -1,7 +1,5 @@
 """Finds the clips that files, folders and globs stand for."""
 
-from __future__ import annotations
-
 import glob
 import json
 import os

@@ -1,7 +1,5 @@
 """Finds a file's frame rate from times that were rounded when it was written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from decimal import Decimal
 

@@ -1,7 +1,5 @@
 """Gives an imported scene its file's frame rate."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Opens an input file as the whole scene, for the command line and for scripts."""
 
-from __future__ import annotations
-
 import gc
 import struct
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Counts what a glTF or FBX file declares, because Blender's importers allocate it unchecked."""
 
-from __future__ import annotations
-
 import json
 import mmap
 import os

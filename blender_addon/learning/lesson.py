@@ -1,7 +1,5 @@
 """Reads what a character is to learn: its ragdoll and its clip, just as a bake would have them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, NamedTuple
 

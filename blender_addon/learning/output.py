@@ -1,7 +1,5 @@
 """Decides where a policy goes, and makes sure before training that it can go there."""
 
-from __future__ import annotations
-
 import os
 import re
 import tempfile

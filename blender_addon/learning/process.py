@@ -1,7 +1,5 @@
 """Runs the trainer in another Python, and follows it by polling."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

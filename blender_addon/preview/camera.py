@@ -1,7 +1,5 @@
 """Where a preview's camera stands and looks."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Joins rendered tiles into the contents of a video, a contact sheet or a strip."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

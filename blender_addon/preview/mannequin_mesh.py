@@ -1,7 +1,5 @@
 """Skinned meshes for bare rigs: an artist's mannequin for a humanoid, capsules for a creature."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Pictures of a shot: a video and a contact sheet of a source beside its take, or a strip."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Sequence

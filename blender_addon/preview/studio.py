@@ -1,7 +1,5 @@
 """The look of a preview: Workbench, a checkered floor, shadows and a camera."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """A child process, and what it is started with. It is followed by polling, without a thread."""
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

@@ -4,8 +4,6 @@ It waits for the end of its standard input, which the system closes even after a
 nothing beyond the standard library.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Finds the controls of any other rig from its constraints, and from the user's map."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches

@@ -1,7 +1,5 @@
 """Finds motion that a rig was given but does not play, which would make a still or wrong take."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from typing import Any

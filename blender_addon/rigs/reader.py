@@ -1,7 +1,5 @@
 """Turns an armature's evaluated motion into the core's data: metres, world space, Z up."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Which of a humanoid rig's bones make up a part of its body."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from .reader import Source

@@ -4,8 +4,6 @@ Rigify makes an ORG- and a DEF- bone of each bone of the metarig. A joint is at 
 head, which tweak controls can move, and has the ORG- bone's axes, which carry the next joint.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any

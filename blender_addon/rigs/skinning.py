@@ -1,7 +1,5 @@
 """Reads the meshes that an armature deforms."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import bpy

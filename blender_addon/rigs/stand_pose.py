@@ -1,7 +1,5 @@
 """Finds where a clip comes nearest to standing at ease, and moves a clip to another start."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...physics_core.bone_map import BoneMap

@@ -1,7 +1,5 @@
 """Refuses a source that no simulation could start from, naming what is wrong with it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

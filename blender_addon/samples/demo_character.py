@@ -1,7 +1,5 @@
 """A walking mannequin that is about to be shoved, for a first result in an empty scene."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import bpy

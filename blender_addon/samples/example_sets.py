@@ -1,7 +1,5 @@
 """The plain Blender objects that the examples are staged with. Lengths are in metres."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -4,8 +4,6 @@ The mannequin starts at the origin and faces -Y, with its left toward +X. There 
 second, and only the get-up has assist.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A skinned mannequin, and actions for it."""
 
-from __future__ import annotations
-
 import bpy
 import numpy as np
 

@@ -1,7 +1,5 @@
 """Which characters are simulated together, and which one an object belongs to."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import bpy

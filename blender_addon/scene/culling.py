@@ -1,7 +1,5 @@
 """Tells which meshes are within a shot's reach, without triangulating any."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Reads the scene's force fields."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reads the scene's gravity."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

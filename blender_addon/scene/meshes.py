@@ -1,7 +1,5 @@
 """Reads the triangles that objects evaluate to, with their modifiers and instances."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Reads solid objects as the core's props and colliders, as far as the shot can reach them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum

@@ -1,7 +1,5 @@
 """Reads the shapes of solid objects, and how they move over a shot."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any

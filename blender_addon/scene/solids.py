@@ -1,7 +1,5 @@
 """Decides which of the scene's objects are solid, and which of those are loose."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from types import SimpleNamespace

@@ -1,7 +1,5 @@
 """Reads a curve object as the line that a walker follows."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import bpy

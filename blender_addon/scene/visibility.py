@@ -1,7 +1,5 @@
 """Which objects a render of the current view layer shows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -5,8 +5,6 @@ object, as that would keep a deleted one in the file. These are custom propertie
 nothing registered; the leading underscore hides them from Blender's panels.
 """
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections.abc import Sequence

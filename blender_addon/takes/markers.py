@@ -4,8 +4,6 @@ The scene remembers the name and frame of each marker that Poise added, and only
 still has both is ever removed. So one that the user renames or moves becomes the user's.
 """
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the overlays need of a take, packed onto its action so that it is saved with it."""
 
-from __future__ import annotations
-
 import io
 import zipfile
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Keeps a rig's sources and takes whole when a take is deleted or a bone renamed outside Poise."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import bpy

@@ -1,7 +1,5 @@
 """Finds the calibration pose that many capture files start with."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..maths.rotations import Array, length, unit

@@ -1,7 +1,5 @@
 """Carries a cyclic clip on past its end, for a character that a stagger has hurried through it."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Recognises a clip that is made to loop, and repeats it before its start and after its end."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

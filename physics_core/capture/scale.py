@@ -1,7 +1,5 @@
 """How big a figure is, and which way is up for it."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..maths.rotations import Array, length, unit

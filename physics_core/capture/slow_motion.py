@@ -5,8 +5,6 @@ record of the rate. The motion has three clues to it: how it falls in a jump, ho
 take, and how soon its limbs turn back. Each gives a slowness, which is 1 at a natural pace.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

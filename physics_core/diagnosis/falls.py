@@ -1,7 +1,5 @@
 """Explains each fall of a take, from where its centre of mass was over its support."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """How far a take is from its source."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..maths import rotations as rot

@@ -1,7 +1,5 @@
 """How one muscle answers a sudden change of its target, by the law that the simulation steps."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

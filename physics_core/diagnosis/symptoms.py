@@ -4,8 +4,6 @@ The settings only word the remedy, and excuse what the director asked for: a lim
 hand that is pinned, a fall after a hit.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

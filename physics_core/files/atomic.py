@@ -1,7 +1,5 @@
 """Replaces a file in one step, so that a failed write leaves the old one whole."""
 
-from __future__ import annotations
-
 import ctypes
 import sys
 import time

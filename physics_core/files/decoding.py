@@ -1,7 +1,5 @@
 """Turns the bytes of a user's file into text."""
 
-from __future__ import annotations
-
 from ..errors import InputError
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]

@@ -5,8 +5,6 @@ system lets go however they end, so a mark that nobody holds proves both that Po
 and that it is abandoned. This module imports only the standard library.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -4,8 +4,6 @@ msgspec checks types, ranges and lengths: `mass_kg: Annotated[float, Meta(gt=0)]
 express is a `Rule` in the same place. Unknown keys, NaN and infinity are always refused.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import math

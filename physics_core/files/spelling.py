@@ -1,7 +1,5 @@
 """Matches a word as someone typed it with the words of a fixed list."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Collection

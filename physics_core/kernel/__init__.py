@@ -1,7 +1,5 @@
 """Compiled twins of the tick's heaviest NumPy functions, used where a library has been built."""
 
-from __future__ import annotations
-
 import _ctypes
 import ctypes
 import math

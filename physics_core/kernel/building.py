@@ -1,7 +1,5 @@
 """Compiles the kernel for any platform, with the `ziglang` wheel. It needs nothing else."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import platform

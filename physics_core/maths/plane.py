@@ -1,7 +1,5 @@
 """Geometry on the floor. A point is a complex number: x + y·i."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .rotations import Array

@@ -1,7 +1,5 @@
 """Rotation maths, vectorised over leading axes. Quaternions are (x, y, z, w)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Swing and twist angles of ball joints, in which their limits are stated."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from . import rotations as rot

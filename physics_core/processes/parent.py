@@ -4,8 +4,6 @@ The parent speaks in lines on the standard input, which ends when the parent doe
 The child answers in files, which the parent can poll on every system without a thread.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 import signal

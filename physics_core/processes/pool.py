@@ -1,7 +1,5 @@
 """A pool of processes that each keep an object, such as an environment, from call to call."""
 
-from __future__ import annotations
-
 import multiprocessing
 import pickle
 import signal

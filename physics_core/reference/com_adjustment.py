@@ -1,7 +1,5 @@
 """Plants a clip's feet, then moves the body over them until its contacts can carry it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

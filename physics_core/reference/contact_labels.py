@@ -1,7 +1,5 @@
 """Reads the ground from a clip: in-place travel, the floor and its drift, and foot contacts."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..dynamics.rigid_body import Model

@@ -1,7 +1,5 @@
 """Refits a clip's jumps to another gravity: they start as fast, and last as long as it lets."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..maths import signals

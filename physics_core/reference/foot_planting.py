@@ -1,7 +1,5 @@
 """Puts a clip's feet properly on a floor at height 0, and bends the legs to reach them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..dynamics.rigid_body import Model

@@ -1,7 +1,5 @@
 """Lays a pose on the floor where a clip lies, kneels or stands on its hands."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..dynamics.rigid_body import Model

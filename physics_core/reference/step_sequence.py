@@ -1,7 +1,5 @@
 """A reference's steps and capture point, laid out for stepping to look up by tick."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..dynamics.rigid_body import Model

@@ -6,8 +6,6 @@ varying height, whose centre of pressure must stay among the contacts:
     x'' = fall_rate·(x - pressure) - (moment of the body's own turning) / (mass·height)
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

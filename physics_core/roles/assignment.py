@@ -1,7 +1,5 @@
 """Decides which bone plays which role: by choice, then by name, then by shape."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import MappingProxyType
 

@@ -1,7 +1,5 @@
 """Finds roles from bone names, with the families in `presets/rigs.json`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import pairwise

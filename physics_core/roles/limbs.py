@@ -1,7 +1,5 @@
 """Finds arms and legs from a skeleton's shape and motion alone, in any unit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, product

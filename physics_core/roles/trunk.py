@@ -1,7 +1,5 @@
 """Finds the pelvis, the chest and the head, once the limbs are known."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..maths.rotations import Array, inverse, length, unit

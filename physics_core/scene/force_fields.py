@@ -1,7 +1,5 @@
 """The forces of wind and other fields."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..dynamics.rigid_body import Model

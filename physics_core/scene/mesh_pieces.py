@@ -1,7 +1,5 @@
 """Cuts a mesh into compact pieces, so that the engine is given only those that are near."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..maths.rotations import Array

@@ -3,8 +3,6 @@
 The engine's world is the clip's, lowered so that the first character's floor is at height 0.
 """
 
-from __future__ import annotations
-
 import itertools
 from typing import NamedTuple
 

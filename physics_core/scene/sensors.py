@@ -1,7 +1,5 @@
 """What a character can tell about the world outside its own body."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """How good a stretch of a run is, for final effort to choose by."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

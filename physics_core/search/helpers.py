@@ -1,7 +1,5 @@
 """Processes that have a stage of their own, and share out a list of tasks with this one."""
 
-from __future__ import annotations
-
 import copyreg
 import io
 import pickle

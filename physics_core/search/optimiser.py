@@ -4,8 +4,6 @@ In the line of SAMCON (Liu et al., 2010), but the samples move the tracker's goa
 joint targets, so each one is already balanced and smooth.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

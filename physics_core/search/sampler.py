@@ -1,7 +1,5 @@
 """Chooses which nudges to try next, from how those before turned out."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..maths import signals

@@ -1,7 +1,5 @@
 """Tries many versions of one stretch of a run, on as many processes as there are."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable
 from itertools import islice
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Chooses what to rehearse next, from how the last rehearsals went."""
 
-from __future__ import annotations
-
 from statistics import fmean
 
 import numpy as np

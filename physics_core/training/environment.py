@@ -1,7 +1,5 @@
 """A Gymnasium environment over the ragdoll, the servos and the stepping loop of a bake."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from contextlib import closing

@@ -4,8 +4,6 @@ The first is DAgger (Ross, Gordon and Bagnell, 2011): the pupil acts, and the te
 would have done in each state that the pupil reaches.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Plots a learning curve."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

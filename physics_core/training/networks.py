@@ -1,7 +1,5 @@
 """The actor and the critic, in PyTorch. `learned.network` runs the actor in NumPy."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """What a training run is asked, and what it tells. This module needs no extra."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from pathlib import Path

@@ -3,8 +3,6 @@
 An episode depends only on its scene and the actor, so any process may take any.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

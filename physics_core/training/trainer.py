@@ -1,7 +1,5 @@
 """Trains a policy for a shot's clip, within a budget of time."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable

@@ -5,8 +5,6 @@ Another line, or the parent's end, asks it to save and stop. This module loads w
 library alone, so that it can say what its Python lacks.
 """
 
-from __future__ import annotations
-
 import json
 import signal
 import sys
