@@ -3,8 +3,6 @@
 Everything in it is in the file's unit at scale 1, and the clip starts on frame 0.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
@@ -18,6 +16,7 @@ from ..animation.fcurves import HAS_SLOTS, write_curves
 from ..animation.playback import AT_REST
 from ..animation.pose_sampling import inverted, rotation_part
 from ..animation.rotation_channels import to_values
+from ..animation.timeline import set_rate
 from .followers import Anchor, skinning_rigs
 from .meshes import Geometry, points_of, set_points
 from .recordings import Samples
@@ -271,8 +270,7 @@ def empty_scene(name: str, samples: int, rate_hz: float) -> Iterator[tuple[Any, 
         scene = bpy.data.scenes.new(name)
         undo.callback(bpy.data.scenes.remove, scene)
         _borrow_name(scene, bpy.data.scenes, name, undo)
-        scene.render.fps = max(round(rate_hz), 1)
-        scene.render.fps_base = scene.render.fps / rate_hz
+        set_rate(scene, rate_hz)
         scene.frame_start, scene.frame_end, scene.frame_current = 0, samples - 1, 0
         contents = undo.enter_context(ExitStack())
         if window is not None:

@@ -1,7 +1,5 @@
 """Chooses among the clips of a file that has several, and names those that were passed over."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +8,10 @@ import bpy
 import numpy as np
 
 from ...physics_core.controllers import kind_of
-from ..animation.fcurves import HAS_SLOTS, curves_of, slot_for
+from ..animation.fcurves import HAS_SLOTS, curves_for, keys_of
 from ..animation.playback import Playback, alone, is_take, live_strips, play, source_playback
 from ..properties.references import moves_bones
-from .key_times import adopt_rate, keys_of
+from .key_times import adopt_rate
 from .size_check import GLTF_SUFFIXES
 
 _STILL = 0.01
@@ -69,8 +67,8 @@ def _clips_of(armature: Any) -> list[Any]:
 
 
 def _moves(action: Any, armature: Any) -> bool:
-    curves = (c for c in curves_of(action, slot_for(armature, action)) if not c.is_empty)
-    return any(curve.modifiers or np.ptp(keys_of(curve)[:, 1]) > _STILL for curve in curves)
+    curves = (c for c in curves_for(armature, action) if not c.is_empty)
+    return any(c.modifiers or np.ptp(keys_of(c)[:, 1].astype(float)) > _STILL for c in curves)
 
 
 def _play_clip(armature: Any, action: Any) -> None:

@@ -5,8 +5,6 @@ object, as that would keep a deleted one in the file. These are custom propertie
 nothing registered; the leading underscore hides them from Blender's panels.
 """
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections.abc import Sequence
@@ -18,6 +16,7 @@ import bpy
 from ...physics_core.errors import InputError
 from .. import properties
 from ..animation import nla, ownership
+from ..animation.fcurves import active_action
 from ..animation.playback import (
     POSED_BY,
     Playback,
@@ -184,7 +183,7 @@ def co_stars(owners: Sequence[Any]) -> list[Any]:
 
 
 def switch(owner: Any, playback: Playback) -> None:
-    outgoing = owner.animation_data.action if owner.animation_data else None
+    outgoing = active_action(owner)
     nla.keep_dial(owner)
     play(owner, playback)
     if outgoing is not None and outgoing.users == 0:
