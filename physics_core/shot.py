@@ -26,6 +26,8 @@ TICK_HZ = 80
 TICK_S = 1 / TICK_HZ
 PHYSICS_HZ = 240
 """The engine's rate, except where something moves fast enough to need shorter steps."""
+LONGEST_SETTLING_S = 6.0
+"""The most that a take goes on past its clip's end."""
 ASSIST_LEVER_M = 0.3
 """The assist torque's ceiling is its force's ceiling times this."""
 
@@ -134,10 +136,6 @@ class ShotSettings:
         0.5, "Lie (s)", "How long it lies still before it gets up",
         least=0, slider_most=5, unit="s", called="the time that it lies",
     )  # fmt: skip
-    settle: bool = setting(
-        True, "Settle", "Go on past the clip's end until the reaction is over",
-        flag="settle", shared=True,
-    )  # fmt: skip
     loop: bool = setting(False, "Loop", "Make the take end as it starts", flag="loop", shared=True)
     keep_closed: bool = setting(
         True, "Keep Cycles Closed",
@@ -185,6 +183,8 @@ class Shot(ShotSettings):
     scenery: Scenery = field(default_factory=Scenery)
     gravity_m_s2: Vector = (0.0, 0.0, -GRAVITY_M_S2)
     span: Span | None = None
+    settle: bool = False
+    """Whether the take goes on past the clip's end until the reactions are over."""
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -339,7 +339,10 @@ class Hazard:
 
 @dataclass(frozen=True)
 class Take:
-    """The simulated motion, on the samples and in the place of the shot's clip."""
+    """The simulated motion, on the samples and in the place of the shot's clip.
+
+    One that settles has more samples than the clip, at the same rate.
+    """
 
     clip: Clip
     """Per body, ready for `BoneMap.to_bones`."""
@@ -378,3 +381,5 @@ class Take:
     closed_by_m: float | None = None
     """The furthest that a joint was moved to keep a cycle closed; None if none was."""
     hazards: tuple[Hazard, ...] = ()
+    forces: tuple[Push, ...] = ()
+    """The shot's `disturbances` in order of time, each as the force that it came to."""

@@ -16,6 +16,8 @@ def pose_error_m(shot: Shot, clip: Clip, samples: slice = slice(None)) -> float:
     """
     if not shot.kind.plays_clip:
         return 0.0
+    count = len(shot.clip.times_s)  # A take that settles has more.
+    clip = Clip(clip.rate_hz, clip.rotations[:count], clip.positions_m[:count])
     apart_m = (_unturned_m(clip, shot) - shot.clip.positions_m)[samples]
     driven = [body.strength > 0 for body in shot.ragdoll.bodies]
     return float(rot.length(apart_m[:, driven] - apart_m[:, :1]).mean())

@@ -93,6 +93,8 @@ class Reference:
     """Of the clip itself. The reference may go on further."""
     source_ticks: Array | None = None
     """Per tick, that of the clip which it plays, if another gravity has retimed its flights."""
+    halting: range = range(0)
+    """The ticks after the clip's end on which it breaks off its stride, and has no steps."""
 
     @property
     def ticks(self) -> int:
@@ -151,6 +153,12 @@ def prepare_cycle(shot: Shot, model: Model, period: float) -> tuple[Reference, R
     return replace(whole, last_tick=lead), whole.since(lead)
 
 
+def prepare_longer(shot: Shot, model: Model, ticked: Clip, shorter: Reference) -> Reference:
+    """The reference of a clip that has been carried on, in the same place as the shorter one."""
+    longer = _prepared(shot, model, ticked, 0, shorter.travel_m_s)
+    return replace(longer, floor_m=shorter.floor_m)
+
+
 class _Laid(NamedTuple):
     """A clip on every tick: smoothed, travelling and on the floor, but not yet planned."""
 
@@ -162,7 +170,9 @@ class _Laid(NamedTuple):
     raised_m: Array
 
 
-def _prepared(shot: Shot, model: Model, clip: Clip, first_tick: int) -> Reference:
+def _prepared(
+    shot: Shot, model: Model, clip: Clip, first_tick: int, travel_m_s: Array | None = None
+) -> Reference:
     """From a clip at the rate of the ticks, in which the shot's own starts on `first_tick`."""
     rotations = signals.smooth_rotations(clip.rotations, SMOOTHING_S * TICK_HZ)
     # Anchored at the hips, so that a leg is right even where the rig's hip joints wander.
@@ -171,7 +181,7 @@ def _prepared(shot: Shot, model: Model, clip: Clip, first_tick: int) -> Referenc
     com = hips - model.offsets(rotations)[0][:, anchors].mean(axis=1)
     balls = _balls_m(model, rotations, com)
 
-    travel = contact_labels.travel_m_s(model, balls, com)
+    travel = contact_labels.travel_m_s(model, balls, com) if travel_m_s is None else travel_m_s
     shift = (clip.times_s[:, None] - first_tick / TICK_HZ) * travel
     floor_m, ground_m = contact_labels.floor_heights_m(
         model, balls + shift[:, None], com + shift, shot.floor_m

@@ -9,7 +9,7 @@ import numpy as np
 from ..maths import rotations as rot
 from ..maths.rotations import Array
 from ..scenery import Motion
-from ..shot import PHYSICS_HZ, TICK_HZ
+from ..shot import PHYSICS_HZ, TICK_HZ, ticks_for
 from ..skeleton import Clip
 
 _TELEPORT_M_S = 60.0
@@ -53,6 +53,8 @@ class Track:
     def __init__(self, motion: Motion, rate_hz: float, origin_m: Array) -> None:
         self.moves = motion.moves
         clip = Clip(rate_hz, motion.rotations[:, None], motion.positions_m[:, None] - origin_m)
+        self._last_step = (ticks_for(clip) - 1) * PHYSICS_HZ // TICK_HZ
+        """That of the clip's last tick, after which it stays where it is."""
         if self.moves:
             clip = clip.resampled(PHYSICS_HZ, int(clip.duration_s * PHYSICS_HZ) + 12)
         self.rotations, self.positions_m = clip.rotations[:, 0], clip.positions_m[:, 0]
@@ -67,6 +69,8 @@ class Track:
     def at(self, time_s: float) -> Pose:
         if not self.moves:
             return Pose(self.rotations[0], self.positions_m[0], np.zeros(3), np.zeros(3))
+        if time_s * PHYSICS_HZ > (end := self._last_step) + 1e-6:
+            return Pose(self.rotations[end], self.positions_m[end], np.zeros(3), np.zeros(3))
         step = min(max(int(time_s * PHYSICS_HZ + 1e-6), 0), len(self._spins) - 1)
         rotation, position_m = self.rotations[step], self.positions_m[step]
         velocity, spin = self._velocities[step], self._spins[step]

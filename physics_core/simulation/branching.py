@@ -32,6 +32,8 @@ class Branch(NamedTuple):
 
     start_s: float
     moments: list[Moment]
+    pushes: Pushes
+    """Those that it has felt."""
 
 
 def run_branches(
@@ -77,7 +79,7 @@ def run_branches(
             run.efforts_left = tuple(search.effort_left for search in searches)
         for search, effort_left in zip(searches, run.efforts_left, strict=True):
             search.effort_left = effort_left
-        branches.append(Branch(start_s, run.moments[: until + 1]))
+        branches.append(Branch(start_s, run.moments[: until + 1], felt))
     history.forget(len(branches))
     return branches
 

@@ -17,7 +17,7 @@ from ..ragdoll import as_vector
 from ..reference.trajectory import Reference
 from ..rollout.loop import stacked
 from ..scenery import Motion
-from ..shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Take, Trace
+from ..shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Push, Take, Trace
 from ..skeleton import Clip
 from ..staging.endless_floor import own_floor_m
 from ..staging.stage import Actor, Stage
@@ -31,12 +31,12 @@ _WINDING_DOWN_S = 0.15
 """After a fall, the bones that are not simulated stop with this time constant."""
 
 
-def take_of(stage: Stage, branches: list[Branch], cpu_s: float) -> Take:
-    first, *others = (_take(stage, part, branches, cpu_s) for part in stage.parts)
+def take_of(stage: Stage, branches: list[Branch]) -> Take:
+    first, *others = (_take(stage, part, branches) for part in stage.parts)
     return replace(first, others=tuple(others), props=_props(stage, branches))
 
 
-def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Take:
+def _take(stage: Stage, part: Part, branches: list[Branch]) -> Take:
     shot, reference, who = stage.shot.characters[part.character], part.reference, part.character
     actors = [moment.actors[who] for moment in branches[-1].moments]
     fell_at_s, (in_place, belt_m_s) = actors[-1].fell_at_s, stage.treadmills[who]
@@ -71,12 +71,16 @@ def _take(stage: Stage, part: Part, branches: list[Branch], cpu_s: float) -> Tak
         floor_m=own_floor_m(part) if shot.floor_m is None else shot.floor_m,
         planted=planted[ticks],
         travel_m_s=as_vector(reference.travel_m_s),
-        cpu_s=cpu_s,
+        cpu_s=0.0,
         in_place=in_place,
         source_times_s=None if walks else _source_times_s(actors, shot.clip, reference),
         falls_s=falls_s,
         get_ups_s=_beginnings_s(actors, Phase.GATHERING),
         hits_s=tuple(sorted(hits_s | {each.start_s for each in shot.disturbances})),
+        forces=tuple(
+            Push(each.start_s, each.body, each.force_n, each.duration_s)
+            for each in branches[-1].pushes[who]
+        ),
         toes_rad=toes_rad,
         hazards=tuple(hazards(stage, part, actors, falls_s)),
         trace=_trace([actors[tick] for tick in ticks], offsets_m),

@@ -15,6 +15,7 @@ from ..staging.cropping import cropped, span_samples
 from ..staging.stage import Stage
 from .branching import Progress, is_searched, run_branches
 from .recorder import take_of
+from .settling import must_settle, settled
 from .splicing import spliced
 
 MOST_TICKS = 300 * TICK_HZ
@@ -72,8 +73,14 @@ class Simulator:
         else:
             branches = run_branches(stage, None, tell, self._history)
         self.resumed_at_s = _resumed_at_s(shot, self._history.first_new_tick)
+        if must_settle(shot, stage, branches[-1]):
+            take = settled(shot, stage, branches)
+        else:
+            take = spliced(shot, take_of(stage, branches))
         tell(1.0)
-        return spliced(shot, take_of(stage, branches, time.process_time() - began_s + helpers_s))
+        cpu_s = time.process_time() - began_s + helpers_s
+        others = tuple(replace(other, cpu_s=cpu_s) for other in take.others)
+        return replace(take, cpu_s=cpu_s, others=others)
 
 
 def _without_pushes(shot: Shot) -> Shot:

@@ -229,6 +229,7 @@ def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
         get_ups_s=later(take.get_ups_s),
         hits_s=later(take.hits_s),
         hazards=tuple(replace(each, time_s=each.time_s + start_s) for each in take.hazards),
+        forces=tuple(replace(each, start_s=each.start_s + start_s) for each in take.forces),
         trace=trace,
         toes_rad=toes_rad,
     )

@@ -19,7 +19,7 @@ from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
 from ..reference import contact_labels
 from ..scenery import Prop
-from ..shot import GRAVITY_M_S2, Shot
+from ..shot import GRAVITY_M_S2, LONGEST_SETTLING_S, Shot
 from ..storage.presets import hit_kinds
 from ..walk import Walk
 
@@ -54,15 +54,18 @@ def reach_of(shot: Shot, friction: float = 1.0, drop_m: float = 0.0) -> Reach:
     """Given the least friction of the ground, and how far down it goes."""
     duration_s, gravity_m_s2 = shot.clip.duration_s, max(-shot.gravity_m_s2[2], 0.01)
     speed_m_s = _struck_m_s(shot)
+    settling_s = LONGEST_SETTLING_S * (shot.settle and speed_m_s > 0)
     sliding_s = speed_m_s / (2 * max(friction, 0.01) * gravity_m_s2)
-    thrown_m = speed_m_s * min(_STAGGER_S + sliding_s, duration_s) + _RUN_OUT * drop_m
+    thrown_m = speed_m_s * min(_STAGGER_S + sliding_s, duration_s + settling_s)
+    thrown_m += _RUN_OUT * drop_m
     # Under a weak gravity a jump goes higher and further in proportion.
     floating = min(max(GRAVITY_M_S2 / gravity_m_s2, 1), 10)
     boxes = [
         box
         for each in shot.characters
         for path_m, astray_m in _paths(each)
-        for box in _along(path_m, _SPRAWL_M * each.ragdoll.size * floating + astray_m + thrown_m)
+        for way_m in (path_m, *_onward_m(path_m, shot.clip.rate_hz, settling_s))
+        for box in _along(way_m, _SPRAWL_M * each.ragdoll.size * floating + astray_m + thrown_m)
     ]
     for prop in shot.scenery.props:
         margin_m = float(rot.length(prop.vertices_m).max()) + _KICKED_M + thrown_m
@@ -100,6 +103,13 @@ def _paths(shot: Shot) -> Iterator[tuple[Array, float]]:
         route_m = _route_m(shot, travelled_m[:, 0])
         way_m = float(rot.length(np.diff(route_m, axis=0)).sum())
         yield route_m[:, None] + (joints_m[0] - joints_m[0, 0] * (1 - UP)), _STRAYING * way_m
+
+
+def _onward_m(path_m: Array, rate_hz: float, seconds: float) -> Iterator[Array]:
+    """The way on past a path's end, at the velocity of its last second."""
+    if seconds and (back := min(math.ceil(rate_hz), len(path_m) - 1)):
+        velocity_m_s = (path_m[-1, 0] - path_m[-1 - back, 0]) * rate_hz / back
+        yield path_m[-1] + np.linspace(0, seconds, _BOXES + 1)[:, None, None] * velocity_m_s
 
 
 def _route_m(shot: Shot, pelvis_m: Array) -> Array:

@@ -94,6 +94,17 @@ class Controller(ABC):
         """Itself; or, once disturbed, a copy with no more assist than `needed` finds."""
         return self
 
+    def lengthened(self, part: Part) -> Self:
+        """A copy that goes on with this version of its part, whose reference is longer."""
+        twin = self.fork()
+        twin.part = part
+        return twin
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether it could go on as it is, with no step to save itself."""
+        return self.keeps_to_clip
+
     @property
     def clock(self) -> float | None:
         """The tick of its part's reference that it is following, if it is following any."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...dynamics.muscles import JOINT_FRICTION_S, Muscles
 from ...dynamics.rigid_body import Model
+from ...maths.rotations import Array
 from ...reference.step_sequence import Footfalls
 from ...reference.trajectory import Reference, prepare_reference
 from ...reference.zmp_filter import divergence_rates
@@ -79,7 +80,11 @@ class Part:
         return self._lead or self
 
     def cue(self, time_s: float) -> Cue:
-        return self.lead._cues[ticks_in(time_s)]
+        """Past the clip's end the keys hold."""
+        return self.lead._cues[min(ticks_in(time_s), self.lead.ticks)]
+
+    def sway_at(self, time_s: float) -> Array:
+        return self.sway[min(ticks_in(time_s), self.ticks - 1)]
 
     def getting_up(self, index: int) -> Part:
         """The part that plays one of the get-ups, and then holds its last pose."""

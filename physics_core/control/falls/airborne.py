@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Self
+
 import numpy as np
 
 from ...dynamics.rigid_body import State
@@ -11,6 +13,7 @@ from ...ragdoll import HUMAN_LEG_M
 from ...scene.sensors import Senses, level_floor
 from ...shot import PHYSICS_HZ, TICK_HZ
 from ..common.base import Command, Ending, Muscular, Phase
+from ..common.part import Part
 from ..common.standing import ENOUGH_TO_STAND, FALLEN_TILT_RAD, LIFTED_S, is_down, tilt_rad
 from ..tracker.base import Tracker
 
@@ -41,6 +44,11 @@ class Adrift(Muscular):
         self.clock = tracker.clock
         self._ready = 0.0
         """From 0 to 1, how far the legs are reaching for the ground."""
+
+    def lengthened(self, part: Part) -> Self:
+        twin = super().lengthened(part)
+        twin.tracker = self.tracker.lengthened(part)
+        return twin
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         part, model, cue = self.part, self.part.model, self.part.cue(time_s)

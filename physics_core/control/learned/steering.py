@@ -66,7 +66,7 @@ class Course:
         if not self.points_m:
             return self.turns_rad[min(tick, len(self.turns_rad) - 1)], point
         point = min(range(point, point + 4), key=lambda index: abs(self._at_m(index) - at_m))
-        velocity = self.velocities_m_s[clock]
+        velocity = self.velocities_m_s[min(clock, len(self.velocities_m_s) - 1)]
         beside_m = ((at_m - self._at_m(point)) / self._way(point)).imag
         ahead = self._way(point + round(_LEAD_S * abs(velocity) / _SPACING_M))
         closing_rad = math.atan(beside_m / (_CLOSING_S * abs(velocity)))

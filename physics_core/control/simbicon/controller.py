@@ -221,7 +221,7 @@ class Walker(Controller):
 
     def _posed(self, time_s: float, now: LegSituation, target: Target) -> Target:
         stride = self.stride
-        lean = self.part.sway[ticks_in(time_s), :, goal_offsets.LEAN_RAD] / 2
+        lean = self.part.sway_at(time_s)[:, goal_offsets.LEAN_RAD] / 2
         facing = stride.stagger.facing if stride.stagger else stride.course.facing
         return stride.balancing.posed(
             self.part, target, lean, now.stride_m(facing) / self._body.scale
@@ -276,7 +276,7 @@ class Walker(Controller):
         to_come_m_s = com.rate * felt.alertness * felt.to_come_m
         com = com._replace(velocity_m_s=com.velocity_m_s + to_come_m_s)
         # Sway misleads its sense of where it is falling.
-        astray_m = complex(*self.part.sway[ticks_in(time_s), 0, goal_offsets.CAPTURE_M].tolist())
+        astray_m = complex(*self.part.sway_at(time_s)[0, goal_offsets.CAPTURE_M].tolist())
         cue = self._cue(time_s, senses)
         com = com._replace(leaning_m=com.leaning_m + _SWAY_GAIN * astray_m + cue.astray_m)
         sight = None if self._walking.blind else senses.ground

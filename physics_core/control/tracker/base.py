@@ -26,7 +26,7 @@ from ..common.part import Part
 from ..common.standing import LEAST_TO_STAND, LIFTED_S, is_down
 from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import Balancing
-from ..whole_body.assist import Allowance, full_ceilings
+from ..whole_body.assist import Allowance, carried_on, full_ceilings
 from ..whole_body.solver import FIRST_GUESS
 from .creature_steps import Paw
 from .gait import Gait
@@ -37,7 +37,7 @@ _LEG_TONE = 0.14
 """The legs answer mostly to balance, which a full pull toward the clip would fight."""
 _SPIN_AS_SPEED = 0.9
 """How much of any turning that the clip does not have will end up as speed."""
-_STAGGERING_M, _HOPELESS_M = 0.35, 1.35
+_BALANCED_M, _STAGGERING_M, _HOPELESS_M = 0.15, 0.35, 1.35
 _DOUBLED_OVER_RAD = 1.0
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
@@ -116,6 +116,11 @@ class Tracker(Controller):
         return self.memory.stagger is None
 
     @property
+    def is_balanced(self) -> bool:
+        off_m = abs(self.memory.off_balance_m) / self.part.model.size
+        return self.keeps_to_clip and off_m < _BALANCED_M
+
+    @property
     def events(self) -> Events:
         memory = self.memory
         steps_s = tuple(memory.began_s + time_s for time_s in memory.gait.landings_s)
@@ -165,6 +170,13 @@ class Tracker(Controller):
             return self
         ceilings = self.part.prepared(needed)
         return self.directed(self.direction._replace(ceilings=ceilings, limited=True))
+
+    def lengthened(self, part: Part) -> Self:
+        twin, (ceilings, nudges, limited) = super().lengthened(part), self.direction
+        ceilings = carried_on(ceilings[: self.part.reference.last_tick + 1], part.reference.ticks)
+        nudges = np.concatenate([nudges, part.sway[len(nudges) :]])
+        twin.direction = Direction(ceilings, nudges, limited)
+        return twin
 
     def landed(self, clock: float, time_s: float, terrain: Terrain) -> Self:
         """Back on its feet somewhere else, at this tick of the clip."""

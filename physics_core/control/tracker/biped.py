@@ -101,6 +101,8 @@ class BipedTracker(Tracker):
         able = now.felt.alertness == 1 and now.cue.balance > LEAST_TO_STEP and not gait.absorbing
         if not (able and support_m and footfalls.on_feet[tick]) or self.memory.terrain.missing:
             return False
+        if tick in self.part.reference.halting:
+            return True
         off_m = abs(now.feeling.capture_error_m - gait.base_m(footfalls)) / footfalls.size
         if not may_step(gait, footfalls):
             return gait.shaken and off_m > (_STRUCK_M if now.felt.to_come_m else _STUMBLING_M)

@@ -57,3 +57,9 @@ def needed_ceilings(used: list[Array], ticks: int) -> Array:
     """Ceilings for after a hit, from what the undisturbed clip used on each of its ticks."""
     sizes = np.pad(rot.length(np.array(used)), ((0, ticks - len(used)), (0, 0)))
     return signals.smooth(sizes, _NEED_SPREAD_S * TICK_HZ, keep_slope=False)
+
+
+def carried_on(ceilings: Array, ticks: int) -> Array:
+    """Ceilings for a clip that goes on past its end: the most that its last second had."""
+    last = ceilings[-TICK_HZ:].max(axis=0)
+    return np.concatenate([ceilings, np.tile(last, (ticks - len(ceilings), 1))])

@@ -1,0 +1,115 @@
+"""Carries a shot on past its clip's end. A cycle or a walk goes on, and all else stops."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..capture.cycle_extension import ADDED_S, continued
+from ..capture.cycles import period_samples, repeated
+from ..control.common.part import Part
+from ..control.legs.dimensions import Physique
+from ..directing import Keys
+from ..maths import rotations as rot
+from ..maths.plane import flat
+from ..maths.rotations import UP, Array
+from ..maths.signals import smoothstep
+from ..reference.trajectory import prepare_longer
+from ..shot import LONGEST_SETTLING_S, TICK_HZ, Shot, ticks_for, ticks_in
+from ..skeleton import Clip
+
+_ADDED_TICKS = ticks_in(LONGEST_SETTLING_S + ADDED_S)
+_STOOD_S = 0.4
+"""A clip that has both feet down for this long before its end has stopped stepping."""
+_COASTING_S = 0.06
+"""The time constant with which a held pose loses its last speed."""
+_HALTING_S, _BRAKING_S = 0.5, 0.25
+"""How long a stepping clip takes to become a stand, and the time constant of its travel."""
+
+
+def padded(shot: Shot, samples: int) -> Shot:
+    """The shot with so many samples. Its clips, keys and pins hold their last values."""
+
+    def held(values: Array) -> Array:
+        return values[np.minimum(np.arange(samples), len(values) - 1)]
+
+    def keyed(values: Array | None) -> Array | None:
+        return values if values is None or len(values) == 1 else held(values)
+
+    clip, walk = shot.clip, shot.walk
+    return replace(
+        shot,
+        clip=Clip(clip.rate_hz, held(clip.rotations), held(clip.positions_m)),
+        keys=Keys(*map(keyed, vars(shot.keys).values())),
+        pins=tuple(replace(pin, held=held(pin.held)) for pin in shot.pins),
+        walk=walk
+        and replace(walk, speed_m_s=keyed(walk.speed_m_s), heading_rad=keyed(walk.heading_rad)),
+        others=tuple(padded(other, samples) for other in shot.others),
+        span=shot.span and replace(shot.span, end_s=(samples - 1) / clip.rate_hz),
+    )
+
+
+def longer_part(part: Part) -> Part:
+    """The part with a reference for the longest settling. A walker needs none."""
+    if not part.shot.kind.plays_clip:
+        return part
+    shot, reference = part.shot, part.reference
+    clip, halts = onward_clip(shot.clip, part)
+    longer = prepare_longer(shot, part.model, clip, reference)
+    last_tick = reference.last_tick + ticks_in(LONGEST_SETTLING_S)
+    halting = range(reference.last_tick, reference.last_tick + halts * ticks_in(_HALTING_S) // 2)
+    longer = replace(longer, last_tick=last_tick, halting=halting)
+    return Part(shot, part.model, longer, part.character, notices=part.notices)
+
+
+def onward_clip(clip: Clip, part: Part) -> tuple[Clip, bool]:
+    """The part's clip and what follows it, on every tick; and whether it halts in mid-stride."""
+    reference, size, count = part.reference, part.model.size, ticks_for(clip)
+    if (period := period_samples(clip, size)) is not None:
+        return repeated(clip, period, np.arange(count + _ADDED_TICKS) / TICK_HZ, TICK_HZ), False
+    ticked = clip.resampled(TICK_HZ, count)
+    ending = slice(max(count - ticks_in(_STOOD_S), 0), count)
+    if part.model.feet and (reference.planted[ending].all() or reference.resting[ending].any()):
+        return _joined(ticked, _coasting(ticked)), False
+    stepping = continued(ticked, size, _ADDED_TICKS / TICK_HZ)
+    if stepping is not ticked:
+        return stepping, False
+    if not part.model.feet:
+        return _joined(ticked, _coasting(ticked)), False
+    return _joined(ticked, _halting(ticked, part)), True
+
+
+def _coasting(clip: Clip) -> Clip:
+    """The ticks after a clip, on which its last pose is held."""
+    ticks = _run_out_ticks(_COASTING_S)[:, None, None]
+    turn = rot.to_vector(clip.rotations[-1] @ rot.inverse(clip.rotations[-2]))
+    positions_m = clip.positions_m[-1] + ticks * (clip.positions_m[-1] - clip.positions_m[-2])
+    return Clip(TICK_HZ, rot.from_vector(ticks * turn) @ clip.rotations[-1], positions_m)
+
+
+def _halting(clip: Clip, part: Part) -> Clip:
+    """The ticks after a clip, on which it comes to a stand. A stagger will find the steps."""
+    pelvis_m, held = clip.positions_m[:, 0] * (1 - UP), _coasting(clip)
+    right = complex(flat(clip.rotations[-1, 0, :, 0])) or 1
+    ground_m = part.reference.floor_m + part.reference.raised_m[part.reference.last_tick]
+    stand = Physique(part.model).standing(pelvis_m[-1] + ground_m * UP, 1j * right / abs(right))
+    step_m = pelvis_m[-1] - pelvis_m[-2]
+    braking_m, coasting_m = (_run_out_ticks(s)[:, None] * step_m for s in (_BRAKING_S, _COASTING_S))
+    share = smoothstep(np.arange(1, _ADDED_TICKS + 1) / ticks_in(_HALTING_S))[:, None, None]
+    turn = rot.to_vector(stand.rotations[0] @ rot.inverse(held.rotations))
+    on_the_spot_m = held.positions_m - coasting_m[:, None]
+    positions_m = on_the_spot_m + share * (stand.positions_m[0] - on_the_spot_m)
+    rotations = rot.from_vector(share * turn) @ held.rotations
+    return Clip(TICK_HZ, rotations, positions_m + braking_m[:, None])
+
+
+def _run_out_ticks(time_constant_s: float) -> Array:
+    """On each added tick, how many ticks' worth of its last motion a slowing thing has made."""
+    lasting = time_constant_s * TICK_HZ
+    return lasting * -np.expm1(-np.arange(1, _ADDED_TICKS + 1) / lasting)
+
+
+def _joined(first: Clip, then: Clip) -> Clip:
+    rotations = np.concatenate([first.rotations, then.rotations])
+    return Clip(first.rate_hz, rotations, np.concatenate([first.positions_m, then.positions_m]))
