@@ -23,9 +23,10 @@ from .skin_points import skin_points
 
 _HUMAN_HIPS_TO_HEAD_M = 0.62
 _THIGH_TOP = 0.34
-_LIMIT_MARGIN_RAD = math.radians(4)
-_ANKLE_MARGIN_RAD = math.radians(12)
-"""Wider, because planting the feet and deepening a crouch both bend the ankle further."""
+_MARGINS_DEG = {"foot": (12, 12, 12), "shin": (4, 0.5, 4), "forearm": (4, 0.5, 4)}
+"""How far a joint's limits lie beyond its clip. Planting the feet and deepening a crouch both bend
+the ankle further. Knees and elbows are hinges, so sideways they get little more than the clip's."""
+_USUAL_MARGINS_DEG = (4, 4, 4)
 _ADDED_INERTIA_KG_M2 = 0.02
 """Given to each body of an adult, so that hands and feet survive a tick of held torque."""
 
@@ -57,7 +58,7 @@ def with_room_for(ragdoll: RagdollSpec, motion: Clip) -> RagdollSpec:
     for i, body in enumerate(bodies[1:], 1):
         world_from_neutral = turn[:, body.parent] @ rot.from_vector(np.array(body.neutral_rad))
         used = swing_twist(rot.inverse(world_from_neutral) @ turn[:, i])
-        margin = _ANKLE_MARGIN_RAD if body.name.startswith("foot") else _LIMIT_MARGIN_RAD
+        margin = np.radians(_MARGINS_DEG.get(body.name.partition(".")[0], _USUAL_MARGINS_DEG))
         bodies[i] = replace(
             body,
             lower_rad=as_vector(np.minimum(body.lower_rad, used.min(axis=0) - margin)),
