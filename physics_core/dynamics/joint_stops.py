@@ -1,13 +1,13 @@
 """Hard stops a little beyond the joints' limits, for loads that the ligaments cannot hold.
 
-PyBullet's ball joints have no usable limits, only a motor that drives all three axes. So the
-motor is on just for a step in which a joint would pass its stop, and is asked for the joint's own
-velocity less the part that leads outward.
+A stop bounds its joint's speed toward it, so that the coming step ends no further than the stop.
+It only pushes, and only about the axis that is at its limit. `engine.welds` enforces it.
 """
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,67 +18,78 @@ from ..maths.swing_twist import swing_twist
 from .rigid_body import Model, State
 
 _STOP_RAD = math.radians(2.5)
+_NEAR_RAD, _NEAR_IF_WARY_RAD = math.radians(0.5), math.radians(4)
+"""A stop is given to the engine for a step that would end this near it."""
 _RETURN_S = 0.012
 """A joint that is past its stop comes back with this time constant."""
 _FASTEST_RETURN_RAD_S = 4.0
-_STRENGTH_M2_S2 = 40.0
-"""The most torque that a stop gives, per kg of the whole body."""
 _PROBE_RAD = 1e-4
 _PROBES = rot.from_vector(_PROBE_RAD * rot.IDENTITY)
 _SOON_S = 0.05
+
+
+class Stop(NamedTuple):
+    """What bounds one joint's spin for one step, about three axes of its child."""
+
+    joint: int
+    heading_rad: float
+    """The axes are the child's own, turned this far about its Z."""
+    outward: list[float]
+    """Per axis, the sign of a spin toward the stop; or 0 where the joint is free."""
+    fastest_rad_s: list[float]
+    """Per axis, the most that it may spin outward."""
 
 
 class JointStops:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def overshoots_rad(self, state: State, after_s: float) -> list[float]:
-        """How far the worst joint is past its stop; and will be this soon at its present speed."""
-        pose = state.rotations, state.spins_rad_s
-        (worst,) = _furthest_past_stop(self._model, *pose, (_STOP_RAD, after_s))
-        return worst.tolist()
+    def watch(self, state: State, within_s: float) -> tuple[float, bool]:
+        """How far the worst joint is past its stop [rad]; whether any is at one, or soon."""
+        pose, settings = (state.rotations, state.spins_rad_s), (_STOP_RAD - _NEAR_RAD, within_s)
+        now_rad, soon_rad = _furthest_past_stop(self._model, *pose, settings)[0].tolist()
+        return max(now_rad - _NEAR_RAD, 0.0), now_rad > 0 or soon_rad > _NEAR_RAD
 
-    def brakes(self, state: State, step_s: float) -> tuple[Array, Array]:
-        """For `Puppet.brake`: each joint's turn in the coming step, and the torque to spend."""
-        settings = _STOP_RAD, _PROBE_RAD, step_s, max(_RETURN_S, step_s), _FASTEST_RETURN_RAD_S
-        pose = state.rotations, state.spins_rad_s
-        spins, stopped = _braked_spins(self._model, *pose, _PROBES, settings)
-        return spins * step_s, stopped * (_STRENGTH_M2_S2 * self._model.mass_kg)
+    def in_reach(self, state: State, step_s: float, *, wary: bool = False) -> list[Stop]:
+        """Those that the coming step may meet. `wary` is for a step in which a blow is expected."""
+        room_rad, nearing, rows = self.room(state, step_s)
+        near_rad = _NEAR_IF_WARY_RAD if wary else _NEAR_RAD
+        near = room_rad - step_s * np.maximum(nearing, 0) < near_rad
+        returning = np.maximum(room_rad / max(_RETURN_S, step_s), -_FASTEST_RETURN_RAD_S)
+        spare_rad_s = np.where(room_rad > 0, room_rad / step_s, returning) - nearing
+        stops = []
+        for joint in np.flatnonzero(near.reshape(-1, 3).any(axis=1)).tolist():
+            own, body = slice(3 * joint, 3 * joint + 3), joint + 1
+            turn, spins = state.rotations[body], state.spins_rad_s
+            slopes = rows[own, 3 * body + 3 : 3 * body + 6] @ turn
+            spin = (spins[body] - spins[self._model.parents[joint]]) @ turn
+            stops.append(_stop(joint, near[own], slopes, spin, spare_rad_s[own]))
+        return stops
 
-    def room(self, state: State) -> list[Array]:
+    def room(self, state: State, soon_s: float = _SOON_S) -> list[Array]:
         """For each of the joints' angles, toward whichever stop it would reach first.
 
         How far off that is [rad], how fast it nears [rad/s], and the row of all accelerations
         that nears it.
         """
-        pose, settings = (state.rotations, state.spins_rad_s), (_STOP_RAD, _PROBE_RAD, _SOON_S)
+        pose, settings = (state.rotations, state.spins_rad_s), (_STOP_RAD, _PROBE_RAD, soon_s)
         return _room_to_stops(self._model, *pose, _PROBES, settings)
 
 
-@twinned(lambda model, *_: ((model.count - 1, 3), (model.count - 1,)))
-def _braked_spins(
-    model: Model, turn: Array, spins: Array, probes: Array, settings: tuple[float, ...]
-) -> list[Array]:
-    """The joints' spins less what leads past a stop, and 1 for each joint that had any such."""
-    margin_rad, probe_rad, step_s, return_s, fastest_rad_s = settings
-    local, spins = _joints(model, turn, spins)
-    beyond = _beyond(model, local, spins, margin_rad, step_s)
-    stopped = beyond.any(axis=1)
-    for joint in np.flatnonzero(stopped):
-        passing = np.flatnonzero(beyond[joint])
-        angles = swing_twist(local[joint])
-        slopes = (swing_twist(local[joint] @ probes) - angles).T[passing] / probe_rad
-        outward = np.sign(beyond[joint, passing])
-        limits = np.where(
-            outward > 0, model.upper_rad[joint, passing], model.lower_rad[joint, passing]
-        )
-        room = outward * (limits - angles[passing]) + margin_rad
-        allowed = np.maximum(room / return_s, -fastest_rad_s)
-        excess = outward * np.maximum(outward * (slopes @ spins[joint]) - allowed, 0)
-        spins[joint] -= slopes.T @ np.linalg.solve(
-            slopes @ slopes.T + 1e-3 * np.eye(len(passing)), excess
-        )
-    return [spins, stopped.astype(float)]
+def _stop(joint: int, near: Array, slopes: Array, spin: Array, spare_rad_s: Array) -> Stop:
+    """For a joint whose `near` angles may each near its stop by so much faster than it does now.
+
+    `slopes` has the gradient of each angle toward its stop; it and `spin` are in the child's axes.
+    The swings' gradients lie across the child, and turn with its twist. Twist is about its Z.
+    """
+    x, y = (slopes[0, 0], slopes[0, 1]) if near[0] else (slopes[1, 1], -slopes[1, 0])
+    heading_rad = math.atan2(y, x)
+    cosine, sine = math.cos(heading_rad), math.sin(heading_rad)
+    axes = np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
+    along = rot.dot(axes, slopes)
+    outward = np.sign(along) * near
+    fastest_rad_s = outward * (axes @ spin) + spare_rad_s / (np.abs(along) + 1e-9)
+    return Stop(joint, heading_rad, outward.tolist(), fastest_rad_s.tolist())
 
 
 @twinned(lambda *_: ((2,),))

@@ -181,8 +181,11 @@ def _joint_springs(
     angles = swing_twist(rot.inverse(neutral) @ turn[1:])
     back = np.minimum(np.maximum(angles, model.lower_rad), model.upper_rad) - angles
     if back.any():
-        neutral[..., 2] = turn[1:, :, 2]  # swings are about these, twist about this
-        turning = rot.rotate(neutral, back)
+        # A swing's axes are carried along by the swing, so that its ligament does not twist.
+        swinging, along = rot.rotate(neutral, back * (1 - rot.UP)), turn[1:, :, 2]
+        halfway = neutral[..., 2] + along
+        swinging -= halfway * (rot.dot(swinging, along) / (rot.dot(halfway, along) + 1e-9))[:, None]
+        turning = swinging + back[:, 2:] * along
         excess = rot.length(turning) + 1e-12
         returning = rot.dot(turning, model.across_joints @ spins) / excess
         ligaments = ligaments * (excess > 1e-9)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..maths import rotations as rot
 from ..ragdoll import Vector
@@ -40,6 +40,14 @@ _ITERATIONS, _SUBSTEP_ITERATIONS = 40, 24
 """Stops, pins and bodies that meet get single steps. Plain contact with the ground needs fewer."""
 _IDLE_CLIENTS: list[int] = []
 _MOST_IDLE_CLIENTS, _NO_CLIENT = 2, -1
+
+
+class Link(NamedTuple):
+    """A rigid body in the engine."""
+
+    multibody: int
+    number: int
+    """-1 for the multibody's base."""
 
 
 def own_group(character: int) -> int:
@@ -95,8 +103,8 @@ class Engine:
         for body in own:
             yield from (each for each in self.getContactPoints(body) if each[2] not in own)
 
-    def let_collide(self, one: tuple[int, int], other: tuple[int, int], collide: bool) -> None:
-        """Overrules the groups for two links, each given as its multibody and its number."""
+    def let_collide(self, one: Link, other: Link, collide: bool) -> None:
+        """Overrules the groups for two links."""
         self.setCollisionFilterPair(one[0], other[0], one[1], other[1], int(collide))
 
     def pace(self, seconds: float, substeps: int) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,23 +10,14 @@ from ..dynamics.rigid_body import Model
 from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
 from ..ragdoll import Body, Capsule, as_vector
-from .bullet import ERROR_REDUCTION, Engine
+from .bullet import Engine
+from .welds import Pivot
 
 _BODY_FRICTION = 0.6
 _TOES_SHARE = 0.05
 _NO_TURN = (0.0, 0.0, 0.0, 1.0)
 _ZERO = (0.0, 0.0, 0.0)
 _UNBREAKABLE_N = 1e12
-_WIDEST_ERROR_RAD = 1.5
-"""A constraint reads its error as Euler angles, which fold over at a right angle."""
-
-
-class Link(NamedTuple):
-    """A rigid body in the engine."""
-
-    multibody: int
-    number: int
-    """-1 for the multibody's base."""
 
 
 class Multibody:
@@ -58,6 +48,19 @@ class Multibody:
             for link in self._engine.getLinkStates(self.id, self.ball_links, 1, 1):
                 values += link[0] + link[6] + link[1] + link[7]
         return values
+
+    def set_friction(self, most_nm: Array) -> None:
+        """Has each of the model's joints resist turning, with up to this torque about each axis."""
+        if count := len(self.ball_links):
+            self._engine.setJointMotorControlMultiDofArray(
+                self.id,
+                self.ball_links,
+                self._engine.POSITION_CONTROL,
+                [_NO_TURN] * count,
+                forces=most_nm[self.joints, None].repeat(3, axis=1).tolist(),
+                positionGains=[0.0] * count,
+                velocityGains=[1.0] * count,
+            )
 
     def _build(self, parts: list[Body], paws: list[int]) -> int:
         engine = self._engine
@@ -114,42 +117,17 @@ class Multibody:
 
 
 class Seam:
-    """A ball joint between two multibodies, made of constraints."""
+    """A ball joint between two multibodies, made of a constraint."""
 
-    def __init__(self, engine: Engine, model: Model, joint: int, links: list[Link]) -> None:
-        body, parent = joint + 1, int(model.parents[joint])
-        self._engine, self._child, self._parent = engine, links[body], links[parent]
-        self._pivots_m = (
-            -model.centres_m[body],
-            model.joints_in_parent_m[body] - model.centres_m[parent],
-        )
-        self._brake: int | None = None
-        engine.changeConstraint(self._join(engine.JOINT_POINT2POINT), maxForce=_UNBREAKABLE_N)
+    def __init__(self, engine: Engine, pivot: Pivot) -> None:
+        self._engine, self._child, self._parent = engine, pivot.child, pivot.parent
+        pivot.join(engine.JOINT_POINT2POINT, _UNBREAKABLE_N)
         engine.let_collide(self._child, self._parent, False)
 
     def drive(self, torque_nm: Array) -> None:
         """On the child, in world axes, for the next step."""
         self._engine.applyExternalTorque(*self._child, torque_nm, self._engine.WORLD_FRAME)
         self._engine.applyExternalTorque(*self._parent, -torque_nm, self._engine.WORLD_FRAME)
-
-    def brake(self, parent_from_body: Array, turn_rad: Array, most_nm: float) -> None:
-        """As `Puppet.brake`. In place of a motor there is a weak weld, aimed ahead of the turn."""
-        engine = self._engine
-        if self._brake is None:
-            self._brake = self._join(engine.JOINT_FIXED)
-        if not most_nm:
-            engine.removeConstraint(self._brake)
-            self._brake = None
-            return
-        error_rad = rot.capped(turn_rad / ERROR_REDUCTION, _WIDEST_ERROR_RAD)
-        ahead = rot.from_quaternion(np.array(engine.getQuaternionFromEuler(error_rad)))
-        aim = rot.to_quaternion(parent_from_body @ ahead)
-        engine.changeConstraint(self._brake, jointChildFrameOrientation=aim, maxForce=most_nm)
-
-    def _join(self, kind: int) -> int:
-        ends = *self._child, *self._parent
-        constraint: int = self._engine.createConstraint(*ends, kind, _ZERO, *self._pivots_m)
-        return constraint
 
 
 def _with_toes(bodies: list[Body], all_names: tuple[str, ...]) -> list[Body]:

@@ -13,8 +13,7 @@ import numpy as np
 
 from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
-from .bullet import Engine
-from .multibody import Link
+from .bullet import Engine, Link
 from .props import LiveProps
 from .puppet import Puppet
 

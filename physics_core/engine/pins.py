@@ -13,8 +13,7 @@ from ..maths.rotations import Array
 from ..maths.signals import smoothstep
 from ..scene.keyed_motion import Pose, Track
 from ..shot import GRAVITY_M_S2
-from .bullet import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS
-from .multibody import Link
+from .bullet import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS, Link
 from .props import LiveProps
 from .puppet import Puppet
 

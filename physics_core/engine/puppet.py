@@ -6,13 +6,15 @@ import math
 
 import numpy as np
 
+from ..dynamics.joint_stops import Stop
 from ..dynamics.rigid_body import Model, State
 from ..dynamics.seams import sections
 from ..kernel import twinned
 from ..maths import rotations as rot
 from ..maths.rotations import Array
-from .bullet import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS, Engine, own_group
-from .multibody import Link, Multibody, Seam
+from .bullet import CHARACTERS, GROUND, PROPS, Engine, Link, own_group
+from .multibody import Multibody, Seam
+from .welds import Pivot
 
 _TOE_DROOP_RAD, _TOE_LIFT_RAD = 0.4, 1.4
 """Toes lift as the foot points down, so that they meet the floor with their pads."""
@@ -35,7 +37,9 @@ class Puppet:
         self.engine, self.model = engine, model
         self._groups = CHARACTERS | own_group(character)
         self._ignored: frozenset[tuple[int, int]] = frozenset()
-        self._braked: set[int] = set()
+        self._welds: list[int] = []
+        self._friction_nms: Array | None = None
+        """The impulse that each joint's motor may give in a substep, if any may."""
         self._slack_toe_nm = _SLACK_TOE_M * model.mass_kg * model.size
         self._sections = built = [Multibody(engine, model, each) for each in sections(model)]
         self.ids = [section.id for section in built]
@@ -51,8 +55,9 @@ class Puppet:
         """Each body's."""
         for link in self.body_of_link:
             self.meet(link, CHARACTERS | GROUND | PROPS if link in links else GROUND)
+        self._pivots = [Pivot(engine, model, joint, self.links) for joint in range(model.count - 1)]
         cut = [section.bodies[0] - 1 for section in built[1:]]
-        self._seams = {joint: Seam(engine, model, joint, self.links) for joint in cut}
+        self._seams = {joint: Seam(engine, self._pivots[joint]) for joint in cut}
         self.place(state)
 
     def state(self) -> State:
@@ -105,36 +110,37 @@ class Puppet:
             forces=[max(toes_nm[side], self._slack_toe_nm) / substeps for side in section.sides],
         )
 
-    def brake(self, state: State, turns_rad: Array, most_nm: Array) -> None:
-        """Has the solver turn each joint by so much (child's axes) in the next single step.
+    def restrain(
+        self,
+        state: State,
+        stops: list[Stop],
+        friction_nm: Array | None,
+        step_s: float,
+        substeps: int,
+    ) -> None:
+        """The joints' stops and dry friction for the next step. One with stops has no substeps.
 
-        It uses at most the given torque about each axis, and leaves a joint with none alone.
+        Friction is the most torque about each of a joint's axes.
         """
-        braked = set(np.flatnonzero(most_nm).tolist())
-        changing, self._braked = braked | self._braked, braked
-        if not changing:
-            return
-        local = self.model.local_rotations(state.rotations)
-        for joint, seam in self._seams.items():
-            if joint in changing:
-                seam.brake(local[joint], turns_rad[joint], most_nm[joint])
-        for section in self._sections:
-            if joints := [joint for joint in section.joints.tolist() if joint in changing]:
-                self.engine.setJointMotorControlMultiDofArray(
-                    section.id,
-                    [self.links[joint + 1].number for joint in joints],
-                    self.engine.POSITION_CONTROL,
-                    rot.to_quaternion(local[joints] @ rot.from_vector(turns_rad[joints])).tolist(),
-                    forces=most_nm[joints, None].repeat(3, axis=1).tolist(),
-                    positionGains=[1 / ERROR_REDUCTION] * len(joints),
-                    velocityGains=[1.0] * len(joints),
-                )
+        while self._welds:
+            self.engine.removeConstraint(self._welds.pop())
+        if friction_nm is not None or self._friction_nms is not None:
+            # PyBullet grants each substep the impulse of the whole step.
+            most_nm = np.zeros(len(self._pivots)) if friction_nm is None else friction_nm / substeps
+            if self._friction_nms is None or (most_nm * step_s != self._friction_nms).any():
+                for section in self._sections:
+                    section.set_friction(most_nm)
+            self._friction_nms = None if friction_nm is None else most_nm * step_s
+            for joint in self._seams:  # which have no motors
+                if most_nm[joint]:
+                    local = self._parent_from_body(state, joint)
+                    self._welds.append(self._pivots[joint].hold(local, most_nm[joint]))
+        for stop in stops:
+            local = self._parent_from_body(state, stop.joint)
+            self._welds += self._pivots[stop.joint].stop(local, stop, step_s)
 
-    def release(self, state: State) -> None:
-        """Takes off any brakes."""
-        if self._braked:
-            joints = self.model.count - 1
-            self.brake(state, np.zeros((joints, 3)), np.zeros(joints))
+    def _parent_from_body(self, state: State, joint: int) -> Array:
+        return state.rotations[self.model.parents[joint]].T @ state.rotations[joint + 1]
 
     def meet(self, link: Link, groups: int) -> None:
         """Has the link collide with only these groups."""

@@ -54,8 +54,10 @@ EXPORT void joint_springs(In model, In rotations, In spins, In off, In lag, In s
         Vec torque = add(scale(stiffness[j], vec_at(off, j)), scale(damped, vec_at(lag, j)));
         Mat axes = world_from_neutral(&m, rotations, j), body = mat_at(rotations, j + 1);
         Vec back = scale(-1, beyond(&m, j, swing_twist(product(inverse(axes), body)), 0));
-        axes.x.z = body.x.z, axes.y.z = body.y.z, axes.z.z = body.z.z;
-        Vec turning = rotate(axes, back);
+        Vec swinging = rotate(axes, vec(back.x, back.y, 0)), along = inverse(body).z;
+        Vec halfway = add(inverse(axes).z, along);
+        swinging = sub(swinging, scale(dot(swinging, along) / (dot(halfway, along) + 1e-9), halfway));
+        Vec turning = add(swinging, scale(back.z, along));
         double excess = length(turning) + 1e-12;
         if (excess > 1e-9) {
             double returning = dot(turning, across(&m, spins, j)) / excess;
@@ -99,30 +101,6 @@ EXPORT void furthest_past_stop(In model, In rotations, In spins, In settings, Ou
             Vec past = beyond_after(&m, j, now, spin, settings[0], k * settings[1]);
             worst[k] = most(most(worst[k], fabs(past.x)), most(fabs(past.y), fabs(past.z)));
         }
-    }
-}
-
-EXPORT void braked_spins(In model, In rotations, In spins, In probes, In settings, Out braked) {
-    Model m = model_of(model);
-    double margin = settings[0], returning = settings[3], fastest = settings[4];
-    EACH(j, m.joints) {
-        Mat local = neutral_from_body(&m, rotations, j);
-        Vec spin = own_spin(&m, rotations, spins, j), slopes[3], passing[3];
-        double past[3], angles[3], excess[3], matrix[9];
-        put(past, 0, beyond_after(&m, j, local, spin, margin, settings[2]));
-        int count = 0, stopped = past[0] != 0 || past[1] != 0 || past[2] != 0;
-        if (stopped) find_slopes(local, probes, settings[1], angles, slopes);
-        EACH(k, 3) if (past[k] != 0) {
-            double outward = copysign(1, past[k]), limit = (past[k] > 0 ? m.upper : m.lower)[3 * j + k];
-            double allowed = most((outward * (limit - angles[k]) + margin) / returning, -fastest);
-            excess[count] = outward * most(outward * dot(slopes[k], spin) - allowed, 0);
-            passing[count++] = slopes[k];
-        }
-        EACH(a, count) EACH(b, count) matrix[a * count + b] = dot(passing[a], passing[b]) + 1e-3 * (a == b);
-        solve_in_place(count, matrix, excess);
-        EACH(a, count) spin = sub(spin, scale(excess[a], passing[a]));
-        put(braked, j, spin);
-        braked[3 * m.joints + j] = stopped;
     }
 }
 

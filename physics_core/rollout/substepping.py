@@ -11,10 +11,9 @@ import numpy as np
 
 from ..control.common.base import Command
 from ..control.common.blows import loads_of
-from ..dynamics.joint_stops import JointStops
+from ..dynamics.joint_stops import JointStops, Stop
 from ..dynamics.rigid_body import State
-from ..engine.bullet import Engine
-from ..engine.multibody import Link
+from ..engine.bullet import Engine, Link
 from ..engine.overlaps import LiveOverlaps
 from ..engine.patches import FLESH_BOUNCE, LivePatches
 from ..engine.pins import Harness, LivePins
@@ -60,7 +59,7 @@ class LiveStage:
         self._stops = [JointStops(part.model) for part in stage.parts]
         self._areas = [areas_m2(part.model) for part in stage.parts]
         self._is_bare = setting.is_level and not (setting.solids or stage.ties or stage.parts[1:])
-        self._overshot: tuple[list[State], float, list[list[float]]] = [], 0.0, []
+        self._watched: tuple[list[State], float, list[tuple[float, bool]]] = [], 0.0, []
         self._strain = self._past_stops(TICK_S)
         """How far the last steps went into things or past stops; above 1 is too far."""
         self._overlaps = LiveOverlaps(engine, self.puppets, self.props)
@@ -174,7 +173,7 @@ class LiveStage:
         """Returns how many steps at a time it left to the engine."""
         begins_s, lasts_s = step / PHYSICS_HZ, steps / PHYSICS_HZ
         crowded = len(self.puppets) + len(self.props.ids) > 1 and self._is_crowded(lasts_s)
-        stopping = [wary or soon_rad > 0 for _, soon_rad in self._overshoots_rad(lasts_s)]
+        stopping = [wary or nearing for _, nearing in self._watch_stops(lasts_s)]
         # Steps are left to the engine unless something has to be decided or felt between them.
         substeps, calls, deepest = steps * splits, 1, 0.0
         if self._is_bare and commands[0].coarse and not wary:
@@ -186,7 +185,9 @@ class LiveStage:
         for call in range(calls):
             time_s, step_s = begins_s + call * lasts_s / calls, lasts_s / calls
             for who, command in enumerate(commands):
-                self._drive(who, command, step_s, substeps, stopping[who])
+                state, stops = self.states[who], self._stops[who]
+                in_reach = stops.in_reach(state, step_s, wary=wary) if stopping[who] else []
+                self._drive(who, command, in_reach, step_s, substeps)
                 self._load(who, command, time_s, step_s)
             self._scenery.move(time_s)
             self._load_props(time_s)
@@ -199,16 +200,16 @@ class LiveStage:
         return substeps
 
     def _past_stops(self, step_s: float) -> float:
-        return max(now_rad for now_rad, _ in self._overshoots_rad(step_s)) / _FURTHEST_PAST_STOP_RAD
+        return max(now_rad for now_rad, _ in self._watch_stops(step_s)) / _FURTHEST_PAST_STOP_RAD
 
-    def _overshoots_rad(self, step_s: float) -> list[list[float]]:
-        """Each character's, now and after the coming step. A step's end is the next one's start."""
-        states, known_s, overshoots = self._overshot
+    def _watch_stops(self, step_s: float) -> list[tuple[float, bool]]:
+        """Each character's `JointStops.watch`. A step's end is the next one's start."""
+        states, known_s, seen = self._watched
         if states is not self.states or known_s != step_s:
             pairs = zip(self._stops, self.states, strict=True)
-            overshoots = [stops.overshoots_rad(state, 1.5 * step_s) for stops, state in pairs]
-            self._overshot = self.states, step_s, overshoots
-        return overshoots
+            seen = [stops.watch(state, 1.5 * step_s) for stops, state in pairs]
+            self._watched = self.states, step_s, seen
+        return seen
 
     def _watch_overlaps(self, time_s: float) -> None:
         """One may come with the start of a run, or with the release of a prop."""
@@ -276,19 +277,13 @@ class LiveStage:
         return min(1 << (splits - 1).bit_length(), _MOST_SPLITS_FOR_A_SHOT)
 
     def _drive(
-        self, who: int, command: Command, step_s: float, substeps: int, stopping: bool
+        self, who: int, command: Command, stops: list[Stop], step_s: float, substeps: int
     ) -> None:
-        puppet, state = self.puppets[who], self.states[who]
-        if stopping or command.friction_nm is not None:
-            turns_rad, most_nm = 0 * command.torques_nm, np.zeros(len(command.torques_nm))
-            if stopping:
-                turns_rad, most_nm = self._stops[who].brakes(state, step_s)
-            if command.friction_nm is not None:
-                turns_rad *= most_nm[:, None] > 0
-                most_nm = np.maximum(most_nm, command.friction_nm)
-            puppet.brake(state, turns_rad, most_nm)
-        else:
-            puppet.release(state)
+        puppet, state, friction_nm = self.puppets[who], self.states[who], command.friction_nm
+        if friction_nm is not None:  # its three axes share what the muscle leaves of the cap
+            spare_nm = np.maximum(puppet.model.max_torques_nm - rot.length(command.torques_nm), 0)
+            friction_nm = np.minimum(friction_nm, spare_nm / math.sqrt(3))
+        puppet.restrain(state, stops, friction_nm, step_s, substeps)
         puppet.drive(state, command.torques_nm, command.toes_nm, substeps)
 
     def _load(self, who: int, command: Command, time_s: float, step_s: float) -> None:

@@ -8,6 +8,7 @@ import pytest
 from poise.physics_core.directing import REGIONS, Keys, Pin, Span
 from poise.physics_core.dynamics.rigid_body import Model
 from poise.physics_core.errors import InputError
+from poise.physics_core.fitting.humanoid import with_room_for
 from poise.physics_core.maths import rotations as rot
 from poise.physics_core.maths.swing_twist import from_swing_twist, swing_twist
 from poise.physics_core.scenery import Motion
@@ -41,8 +42,9 @@ def test_a_dead_arm_hangs_while_the_other_stays_raised():
     pose.rotations[:, [left, left + 1, right, right + 1]] = (
         rot.from_vector(np.array([-1.5, 0, 0])) @ pose.rotations[:, [left]]
     )
+    ragdoll = with_room_for(shot.ragdoll, pose)
     strength = np.array([[region != "arm.R" for region in REGIONS]], float)
-    take = simulate(replace(shot, clip=pose, keys=Keys(strength)))
+    take = simulate(replace(shot, ragdoll=ragdoll, clip=pose, keys=Keys(strength)))
     assert take.fell_at_s is None
     assert pose.rotations[0, right, 2, 2] < 0.5
     assert take.clip.rotations[-1, right, 2, 2] > 0.9

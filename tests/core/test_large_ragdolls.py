@@ -116,8 +116,7 @@ def test_a_seam_stops_where_a_joint_does(way, monkeypatch):
         torques_nm = np.outer(np.arange(1, model.count) == head, way) * 5.0
         with World(model, state, gravity_m_s2=0) as world:
             for _ in range(60):
-                world.brake(state, *stops.brakes(state, 1 / PHYSICS_HZ))
-                world.step(state, torques_nm, (0, 0), 1)
+                world.step(state, torques_nm, (0, 0), 1, stops.in_reach(state, 1 / PHYSICS_HZ))
                 state = world.state()
                 yield swing_twist(
                     rot.inverse(model.neutrals) @ model.local_rotations(state.rotations)

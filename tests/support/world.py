@@ -17,8 +17,9 @@ class World(Puppet):
     def __exit__(self, *error):
         self.engine.disconnect()
 
-    def step(self, state, torques_nm, toes_nm, steps):
+    def step(self, state, torques_nm, toes_nm, steps, stops=(), friction_nm=None):
         """Holds the joint torques (world axes) for this many physics steps."""
         self.engine.pace(steps / PHYSICS_HZ, steps)
+        self.restrain(state, stops, friction_nm, steps / PHYSICS_HZ, steps)
         self.drive(state, torques_nm, toes_nm, steps)
         self.engine.stepSimulation()
