@@ -7,8 +7,6 @@ scaled to an adult's, and moves are counted from the take with no hit. The exit 
 figure is out of range; the ranges are for a character that stands and is hit from the front.
 """
 
-from __future__ import annotations
-
 import argparse
 import cmath
 import math
@@ -23,11 +21,12 @@ from typing import NamedTuple
 import numpy as np
 
 from poise.physics_core import storage
-from poise.physics_core.control.common.blows import facing_of
+from poise.physics_core.control.common.blows import facing_of, pace_of
 from poise.physics_core.directing import HIT_KINDS, Hit
 from poise.physics_core.maths import rotations as rot
 from poise.physics_core.maths import signals
 from poise.physics_core.maths.rotations import UP, Array
+from poise.physics_core.ragdoll import RagdollSpec
 from poise.physics_core.shot import Shot, Take
 from poise.physics_core.simulation import Simulator
 from poise.physics_core.skeleton import Clip
@@ -36,7 +35,7 @@ FEET, BELLY = ("foot.L", "foot.R"), ("spine", "pelvis")
 STILL_M, HOLDING_M, SWEPT_M = 0.02, 0.05, 0.2
 """A head this near its place is back; a palm this near the skin holds; a foot this far is out."""
 COLUMNS_S = (0, 0.07, 0.13, 0.2, 0.3, 0.4, 0.53, 0.67, 0.83, 1, 1.25, 1.5, 1.8, 2.1, 2.5, 3)
-CELL_PIXELS, PIXELS_PER_M = (112, 180), 84
+CELL_PIXELS, STANDING_PIXELS = (112, 180), 150
 COLOURS = {"L": "steelblue", "R": "tomato"}
 
 
@@ -51,7 +50,7 @@ class Struck(NamedTuple):
     def since_s(self) -> Array:
         """On each sample."""
         times_s = self.take.clip.times_s - self.shot.hits[0].start_s
-        return times_s / math.sqrt(self.shot.ragdoll.size)
+        return times_s / pace_of(self.shot.ragdoll)
 
     def moved_m(self, body: str) -> Array:
         ragdoll, samples = self.shot.ragdoll, len(self.take.clip.times_s)
@@ -59,11 +58,21 @@ class Struck(NamedTuple):
         calm_m = calm_m[np.minimum(np.arange(samples), len(calm_m) - 1)]
         return (self.take.clip.positions_m - calm_m)[:, ragdoll.index(body)] / ragdoll.size
 
-    def axis_m(self, body: int) -> Array:
-        """Points along a body's first capsule, shape (samples, points, 3)."""
-        capsule, clip = self.shot.ragdoll.bodies[body].shapes[0], self.take.clip
-        points_m = np.linspace(capsule.start_m, capsule.end_m, 7)
-        return clip.positions_m[:, body, None] + points_m @ rot.inverse(clip.rotations[:, body])
+
+class Strip(NamedTuple):
+    label: str
+    ragdoll: RagdollSpec
+    clip: Clip
+    start_s: float
+    way: Array
+    """What goes to the right."""
+
+
+def axes_m(ragdoll: RagdollSpec, clip: Clip) -> Array:
+    """Points along each body's first capsule, shape (samples, bodies, points, 3)."""
+    capsules = [body.shapes[0] for body in ragdoll.bodies]
+    points_m = np.array([np.linspace(each.start_m, each.end_m, 7) for each in capsules])
+    return clip.positions_m[:, :, None] + points_m @ rot.inverse(clip.rotations)
 
 
 def head_snap_cm(struck: Struck) -> float:
@@ -75,7 +84,10 @@ def feet_cm(struck: Struck) -> float:
 
 
 def over_s(struck: Struck) -> float:
-    return struck.since_s[rot.length(struck.moved_m("head")) > STILL_M].max(initial=0)
+    """By the body's height and not by its legs, which in a cartoon are short."""
+    ragdoll = struck.shot.ragdoll
+    off_m = rot.length(struck.moved_m("head")) * ragdoll.size / pace_of(ragdoll) ** 2
+    return struck.since_s[off_m > STILL_M].max(initial=0)
 
 
 def head_drop_cm(struck: Struck) -> float:
@@ -85,14 +97,15 @@ def head_drop_cm(struck: Struck) -> float:
 def held_s(struck: Struck) -> float:
     """The longest that either hand stays on the belly."""
     ragdoll, longest = struck.shot.ragdoll, 0
+    points_m = axes_m(ragdoll, struck.take.clip)
     belly = next(ragdoll.index(name) for name in BELLY if name in ragdoll.names)
     for hand in ragdoll.pair("hand") or ragdoll.pair("forearm"):
-        apart_m = rot.length(struck.axis_m(hand)[:, None] - struck.axis_m(belly)[:, :, None])
+        apart_m = rot.length(points_m[:, hand, None] - points_m[:, belly, :, None])
         radii_m = sum(ragdoll.bodies[body].shapes[0].radius_m for body in (hand, belly))
         holding = apart_m.min(axis=(1, 2)) - radii_m < HOLDING_M * ragdoll.size
         spans = signals.spans(holding & (struck.since_s > 0))
         longest = max([longest, *(end - start for start, end in spans)])
-    return longest / struck.take.clip.rate_hz / math.sqrt(ragdoll.size)
+    return longest / struck.take.clip.rate_hz / pace_of(ragdoll)
 
 
 def falls(struck: Struck) -> float:
@@ -154,28 +167,42 @@ def dealt(
         return [Struck(each, simulator.simulate(each), calm) for each in shots]
 
 
-def draw(rows: list[Struck], path: Path, turned_deg: float) -> None:
-    """A strip for each, in which the hit travels to the right unless the view is turned."""
+def strip_of(struck: Struck) -> Strip:
+    (hit,) = struck.shot.hits
+    return Strip(
+        hit.kind, struck.shot.ragdoll, struck.take.clip, hit.start_s, np.array(hit.direction)
+    )
+
+
+def captured_strip(path: Path, start_s: float) -> Strip:
+    """A clip as it is, seen from its side."""
+    shot = read_shot(path, None)
+    ahead = shot.clip.rotations[round(start_s * shot.clip.rate_hz), 0, :, 1] * (1 - UP)
+    return Strip(path.stem[:10], shot.ragdoll, shot.clip, start_s, ahead)
+
+
+def draw(rows: list[Strip], path: Path, turned_deg: float) -> None:
     from PIL import Image, ImageDraw
 
     width, height = CELL_PIXELS
     sheet = Image.new("RGB", (width * len(COLUMNS_S), height * len(rows)), "white")
     pen = ImageDraw.Draw(sheet)
-    for row, struck in enumerate(rows):
-        (hit,), ragdoll = struck.shot.hits, struck.shot.ragdoll
-        right = rot.from_vector(math.radians(turned_deg) * UP) @ rot.unit(np.array(hit.direction))
-        axes_m = np.stack([struck.axis_m(body) for body in range(len(ragdoll.bodies))], axis=1)
-        axes_m = axes_m - struck.take.floor_m * UP
-        zoom, ground = PIXELS_PER_M * 1.7 / axes_m[0, ..., 2].max(), height * (row + 1) - 10
+    for row, (label, ragdoll, clip, start_s, way) in enumerate(rows):
+        right = rot.from_vector(math.radians(turned_deg) * UP) @ rot.unit(way)
+        radii_m = np.array([body.shapes[0].radius_m for body in ragdoll.bodies])
+        points_m, first = axes_m(ragdoll, clip), round(start_s * clip.rate_hz)
+        points_m -= (points_m[first, ..., 2].min(axis=1) - radii_m).min() * UP
+        zoom = STANDING_PIXELS / (points_m[first, ..., 2].max(axis=1) + radii_m).max()
+        ground = height * (row + 1) - 10
         pen.line([0, ground, sheet.width, ground], "gray")
         for column, since_s in enumerate(COLUMNS_S):
-            pen.text((width * column + 2, height * row), f"{hit.kind} {since_s:g} s", "black")
-            pose_m = axes_m[np.abs(struck.since_s - since_s).argmin()]
+            pen.text((width * column + 2, height * row), f"{label} {since_s:g} s", "black")
+            pose_m = points_m[np.abs(clip.times_s - start_s - since_s * pace_of(ragdoll)).argmin()]
             xs = width * (column + 0.5) + zoom * (pose_m - pose_m[0, 3]) @ right
             ys = ground - zoom * pose_m[..., 2]
             for body in np.argsort(pose_m[:, 3] @ rot.cross(right, UP)):
                 spec, ends = ragdoll.bodies[body], [(xs[body, i], ys[body, i]) for i in (0, -1)]
-                radius = zoom * spec.shapes[0].radius_m
+                radius = zoom * radii_m[body]
                 for r, fill in ((radius + 1, "black"), (radius, COLOURS.get(spec.name[-1], "tan"))):
                     pen.line(ends, fill, round(2 * r))
                     for x, y in ends:
@@ -215,11 +242,16 @@ def main() -> int:
     parser.add_argument("--from-deg", type=float, default=0.0, help="to the left of its front")
     parser.add_argument("--strips", type=Path, help="a folder for a picture of each file")
     parser.add_argument("--view-deg", type=float, default=25.0, help="0 is square to the hit")
+    parser.add_argument(
+        "--beside", nargs=2, action="append", default=[], metavar=("FILE", "SECONDS"),
+        help="also draw this capture of a real reaction, from then on",
+    )  # fmt: skip
     args, missed = parser.parse_args(), False
+    real = [captured_strip(Path(file), float(start_s)) for file, start_s in args.beside]
     print("| File | Hit | Figures | Out of range |\n|---|---|---|---|")
     for path in args.files:
         shot = read_shot(path, args.action)
-        clip = lasting(shot.clip, args.at + COLUMNS_S[-1] * math.sqrt(shot.ragdoll.size))
+        clip = lasting(shot.clip, args.at + COLUMNS_S[-1] * pace_of(shot.ragdoll))
         shot = replace(shot, clip=clip, assist=args.assist, controller=args.controller)
         shot = replace(shot, settle=False, keep_closed=False, in_place=False)
         rows = dealt(shot, args.kinds, args.at, args.from_deg, args.body)
@@ -228,7 +260,7 @@ def main() -> int:
             print(f"| {path.name} | {kind} | {figures} | {', '.join(misses(struck))} |", flush=True)
             missed |= bool(misses(struck))
         if args.strips:
-            draw(rows, args.strips / f"{path.stem}.png", args.view_deg)
+            draw([*map(strip_of, rows), *real], args.strips / f"{path.stem}.png", args.view_deg)
     return int(missed)
 
 

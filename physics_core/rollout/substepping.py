@@ -294,8 +294,7 @@ class LiveStage:
             ends_s = min(time_s + step_s, push.start_s + push.duration_s)
             if (within_s := ends_s - max(time_s, push.start_s)) > 1e-9:
                 force_n = np.array(push.force_n) * within_s / step_s
-                for body, share, from_centre_m in loads_of(push, model):
-                    at_m = model.centre_m(state, body) + state.rotations[body] @ from_centre_m
+                for body, share, at_m in loads_of(push, model, state):
                     puppet.push(body, share * force_n, at_m)
         if command.assist is not None:
             puppet.push(0, command.assist[0], model.centre_m(state, 0), command.assist[1])

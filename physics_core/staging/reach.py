@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..control.common import blows
 from ..dynamics.rigid_body import Model
 from ..gait_files import GAITS, preset_gait
 from ..maths import plane
@@ -20,7 +21,6 @@ from ..maths.rotations import UP, Array
 from ..reference import contact_labels
 from ..scenery import Prop
 from ..shot import GRAVITY_M_S2, LONGEST_SETTLING_S, Shot
-from ..storage.presets import hit_kinds
 from ..walk import Walk
 
 _SPRAWL_M = 2.5
@@ -79,8 +79,7 @@ def _struck_m_s(shot: Shot) -> float:
     pushes = (push for each in shot.characters for push in each.pushes)
     impulse_ns = sum(math.hypot(*push.force_n) * push.duration_s for push in pushes)
     for each in shot.characters:
-        kicks_m_s = (hit.strength * hit_kinds()[hit.kind]["kick_m_s"] for hit in each.hits)
-        impulse_ns += each.ragdoll.mass_kg * math.sqrt(each.ragdoll.size) * sum(kicks_m_s)
+        impulse_ns += sum(blows.impulse_ns(hit, each.ragdoll) for hit in each.hits)
     for prop in shot.scenery.props:
         impulse_ns += min(prop.mass_kg, lightest_kg) * math.hypot(*_launch_m_s(prop, shot))
     steady_n = sum(float(np.abs(field.strength_n).max()) for field in shot.scenery.fields)

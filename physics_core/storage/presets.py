@@ -67,6 +67,7 @@ class HitKind(TypedDict):
     kick_m_s: Positive
     duration_s: Positive
     behaviours: dict[_Behaviour, tuple[Amount, Positive, Amount]]
+    throws: NotRequired[bool]
     both: NotRequired[bool]
     along: NotRequired[Amount]
     spread: NotRequired[_Share]

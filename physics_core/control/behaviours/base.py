@@ -21,7 +21,7 @@ from ..whole_body.solver import Tasks
 
 _ONE = np.array([1.0, 0.0, 0.0])
 _ONSET_S, _RELEASE = 0.08, 0.45
-"""Unless a behaviour has its own: its lag, and the share of its span over which it lets go."""
+"""The usual lag, for an adult, and the share of its span over which a behaviour lets go."""
 
 
 class Addition(NamedTuple):
@@ -118,7 +118,7 @@ def responses(
             if name == behaviour and start_s < time_s < end_s and cue.weight(name):
                 letting_go_s = release * (end_s - start_s)
                 held = _ONE - _smoothstep(time_s - end_s + letting_go_s, letting_go_s)
-                eased = _product(step_response(time_s - start_s, onset_s), held)
+                eased = _product(step_response(time_s - start_s, onset_s * blow.pace), held)
                 left = _ONE - eased * min(weight, 1)
                 found = [Response(each.blow, _product(each.weight, left)) for each in found]
                 found.append(Response(blow, eased * weight * cue.weight(name)))

@@ -3,8 +3,6 @@
 With less than its full weight the legs never quite give way, and they recover.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -47,5 +45,6 @@ class Collapse(Behaviour):
             weakened=True,
             is_usual=False,
             astray_m=_REELING_M * self._model.size * astray_m,
+            drive=min(cue.drive, 1 - weakness),
             is_felled=1 - weakness < LEAST_TO_STAND,
         )

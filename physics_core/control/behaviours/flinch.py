@@ -4,8 +4,6 @@ A blow snaps the head back, folds the belly or rolls the shoulder, and the arms 
 push only leans the trunk.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
@@ -33,8 +31,8 @@ class _Recoil(NamedTuple):
 
 
 _RECOILS = {
-    "head": _Recoil(trunk=0.34, head=0.5),
-    "chest": _Recoil(trunk=0.26, head=-0.4),
+    "head": _Recoil(trunk=0.38, head=0.45),
+    "chest": _Recoil(trunk=0.36, head=-0.2),
     **dict.fromkeys(("spine", "pelvis"), _Recoil(trunk=-0.3, head=-0.1)),
     "upper_arm": _Recoil(trunk=0.12, head=-0.15, roll=0.75),
     **dict.fromkeys(("forearm", "hand"), _Recoil(roll=0.4)),
@@ -45,7 +43,7 @@ _ROLL_SHARES = {"pelvis": 0.3, "spine": 0.65, "chest": 1.0, "head": 0.5}
 _ROLL_SHARES |= dict.fromkeys(("upper_arm", "forearm", "hand"), 1.0)
 _GUARD_RAD = {"upper_arm": 0.3, "forearm": 1.3, "hand": 1.3}
 """How far arms that hang are thrown forward."""
-_DUCK_M, _ONSET_S, _RELEASE = 0.025, 0.05, 0.75
+_DUCK_M, _ONSET_S, _RELEASE = 0.025, 0.05, 0.8
 
 _GIVE_RAD_S_M, _MOST_GIVE_RAD = 0.3, 0.4
 """The chest's lean per m/s that a plain push gives the whole body."""
@@ -55,7 +53,7 @@ _SHORTEST_LEAN_S, _ROLLED_ON_S = 0.15, 0.1
 
 
 class Flinch(Behaviour):
-    humanoids_only = False
+    humanoids_only, acts_off_feet = False, True
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
@@ -63,7 +61,7 @@ class Flinch(Behaviour):
         self._head, self._guard_rad = self._shares({"head": 1.0}), self._shares(_GUARD_RAD)
 
     def cued(self, cue: Cue, time_s: float, pushes: tuple[Push, ...]) -> Cue:
-        ducked = sum(each.weight[0] for each in self._responses(time_s, pushes, cue))
+        ducked = sum(each.weight[0] for each in _responses(time_s, pushes, cue))
         return cue._replace(crouch_m=cue.crouch_m + _DUCK_M * ducked)
 
     def is_active(self, plan: TickPlan) -> bool:
@@ -75,13 +73,9 @@ class Flinch(Behaviour):
         plain = (push for push in plan.pushes if not isinstance(push, Blow))
         give = sum((self._give(plan, push) for push in plain), np.zeros((3, 3)))
         turns = bend(self._leans, plan.give * plan.cue.weight("flinch") * give)
-        for blow, weight in self._responses(plan.time_s, plan.pushes, plan.cue):
+        for blow, weight in _responses(plan.time_s, plan.pushes, plan.cue):
             turns += np.multiply.outer(weight, self._recoil(plan, blow))
         return Addition(turns)
-
-    def _responses(self, time_s: float, pushes: tuple[Push, ...], cue: Cue) -> list[Response]:
-        onset_s = _ONSET_S * math.sqrt(self._model.size)
-        return responses("flinch", time_s, pushes, cue, onset_s, _RELEASE)
 
     def _recoil(self, plan: TickPlan, blow: Blow) -> Array:
         """Each body's rotation vector."""
@@ -117,3 +111,7 @@ class Flinch(Behaviour):
             return np.zeros((3, 3))
         given = step_response(since_s, _GIVING_S) - step_response(since_s - lasts_s, _RIGHTING_S)
         return np.outer(given, turn)
+
+
+def _responses(time_s: float, pushes: tuple[Push, ...], cue: Cue) -> list[Response]:
+    return responses("flinch", time_s, pushes, cue, _ONSET_S, _RELEASE)

@@ -1,7 +1,5 @@
 """The head turns to where a blow came from, and the shoulders help when that is behind."""
 
-from __future__ import annotations
-
 import cmath
 import math
 
@@ -11,13 +9,12 @@ from ...dynamics.rigid_body import Model
 from ...maths.rotations import UP
 from ..common.blows import facing_of
 from ..common.plan import TickPlan
-from .base import Addition, Behaviour, Response, bend, responses
+from .base import Addition, Behaviour, bend, responses
 
 _FURTHEST_RAD, _FURTHEST_FOR_A_CREATURE_RAD = 1.6, 0.7
 _NECK_ALONE_RAD, _SHOULDERS_SHARE = 0.5, 0.55
 """Of a turn beyond the first, the shoulders take the second."""
 _TRUNK_SHARES = {"spine": 0.45, "chest": 1.0, "upper_arm": 1.0, "forearm": 1.0, "hand": 1.0}
-_ONSET_S = 0.09
 
 
 class Look(Behaviour):
@@ -33,12 +30,12 @@ class Look(Behaviour):
         self._furthest_rad = _FURTHEST_RAD if model.feet else _FURTHEST_FOR_A_CREATURE_RAD
 
     def is_active(self, plan: TickPlan) -> bool:
-        return bool(plan.pushes and self._responses(plan))
+        return bool(plan.pushes and responses("look", plan.time_s, plan.pushes, plan.cue))
 
     def addition(self, plan: TickPlan) -> Addition:
         turns = np.zeros((3, self._model.count, 3))
         gaze = facing_of(plan.target.rotations[self._eyes])
-        for blow, weight in self._responses(plan):
+        for blow, weight in responses("look", plan.time_s, plan.pushes, plan.cue):
             source = -complex(*blow.force_n[:2]) / math.hypot(*blow.force_n)
             # Measured from the first bearing, so that a look behind stays over one shoulder.
             drift = source * (gaze * cmath.rect(1, blow.bearing_rad)).conjugate()
@@ -48,7 +45,3 @@ class Look(Behaviour):
             angles_rad = size_rad * self._head + trunk_rad * self._trunk
             turns += bend(angles_rad, np.outer(weight, math.copysign(1, turn_rad) * UP))
         return Addition(turns)
-
-    def _responses(self, plan: TickPlan) -> list[Response]:
-        onset_s = _ONSET_S * math.sqrt(self._model.size)
-        return responses("look", plan.time_s, plan.pushes, plan.cue, onset_s)

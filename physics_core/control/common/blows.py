@@ -1,10 +1,9 @@
 """A blow: a hit or a collision as one body takes it, with the reactions that it sets off."""
 
-from __future__ import annotations
-
 import cmath
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +13,15 @@ from ...dynamics.rigid_body import Model, State
 from ...maths import plane
 from ...maths import rotations as rot
 from ...maths.rotations import UP, Array
-from ...ragdoll import Vector, as_vector
+from ...ragdoll import RagdollSpec, Vector, as_vector
 from ...shot import Push
+from ...skeleton import is_humanoid
 from ...storage.presets import HitKind, hit_kinds
 
+_HUMAN_STATURE_M = 1.52
+"""From the ankles to the middle of the head."""
+_YIELDING_M_S = 0.6
+"""A body that gives way this much faster than another takes 1/e of the other's force."""
 _MOST_VIGOUR = 1.3
 """A blow that is harder than its kind asks at most this much more of each behaviour."""
 
@@ -31,11 +35,10 @@ class Reaction(NamedTuple):
     weight: float
 
 
-class Load(NamedTuple):
-    """A share of a push's force, at a point."""
+class Mark(NamedTuple):
+    """A point on a body."""
 
     body: int
-    share: float
     from_centre_m: Vector = (0.0, 0.0, 0.0)
     """In the body's frame."""
 
@@ -46,55 +49,91 @@ class Blow(Push):
 
     kind: str
     reactions: tuple[Reaction, ...]
+    pace: float
+    """How many times as long as an adult's its times are."""
     side: Vector
     """The side of `body` that was struck: a unit vector in its own frame."""
     bearing_rad: float
     """Where it came from, to the left of the way that the pelvis faced."""
-    loads: tuple[Load, ...] = ()
-    """A collision has none, for the engine applies its force."""
+    marks: tuple[Mark, ...] = ()
+    """Where its force acts. A collision has none, for the engine applies that."""
+    spread: float = 0.0
+    """The share of the force that goes to every body by its mass instead."""
 
 
-def loads_of(push: Push, model: Model) -> tuple[Load, ...]:
-    return push.loads if isinstance(push, Blow) else (Load(model.spec.index(push.body), 1.0),)
+def loads_of(push: Push, model: Model, state: State) -> Iterator[tuple[int, float, Array]]:
+    """Each body that a push acts on now, its share of the force, and the world point."""
+    if not isinstance(push, Blow):
+        body = model.spec.index(push.body)
+        yield body, 1.0, model.centre_m(state, body)
+        return
+    centres_m = state.com_m + model.offsets(state.rotations)[1]
+    # As a bar across both legs does, it bears hardest on the one that gives way least.
+    velocities_m_s = model.offsets(rot.skew(state.spins_rad_s) @ state.rotations)[1]
+    giving_m_s = velocities_m_s[[mark.body for mark in push.marks]] @ rot.unit(
+        np.array(push.force_n)
+    )
+    shares = np.exp((giving_m_s.min() - giving_m_s) / _YIELDING_M_S)
+    shares *= (1 - push.spread) / shares.sum()
+    for (body, from_centre_m), share in zip(push.marks, shares, strict=True):
+        yield body, share, centres_m[body] + state.rotations[body] @ from_centre_m
+    for body, mass_kg in enumerate(model.masses_kg) if push.spread else ():
+        yield body, push.spread * mass_kg / model.mass_kg, centres_m[body]
+
+
+def pace_of(ragdoll: RagdollSpec) -> float:
+    """Times go with the root of the height, which the legs alone do not tell in a cartoon."""
+    if not is_humanoid(ragdoll.names):
+        return math.sqrt(ragdoll.size)
+    body = ragdoll.bodies[ragdoll.index("head")]
+    stature_m = ragdoll.leg_m + math.hypot(*body.centre_m)
+    while body.parent >= 0:
+        stature_m, body = (
+            stature_m + math.hypot(*body.joint_in_parent_m),
+            ragdoll.bodies[body.parent],
+        )
+    return math.sqrt(stature_m / _HUMAN_STATURE_M)
+
+
+def _speed_scale(kind: HitKind, ragdoll: RagdollSpec) -> float:
+    """One that throws a body goes with its height; one that it steps from, with its legs' speed."""
+    return pace_of(ragdoll) if kind.get("throws") else ragdoll.size / pace_of(ragdoll)
+
+
+def impulse_ns(hit: Hit, ragdoll: RagdollSpec) -> float:
+    kind = hit_kinds()[hit.kind]
+    return hit.strength * ragdoll.mass_kg * kind["kick_m_s"] * _speed_scale(kind, ragdoll)
 
 
 def blow_of(hit: Hit, model: Model, state: State) -> Blow:
-    """`state` is the one that the hit finds. Speeds and times go with the root of the size."""
-    kind, pace = hit_kinds()[hit.kind], math.sqrt(model.size)
+    """`state` is the one that the hit finds."""
+    kind = hit_kinds()[hit.kind]
     way = np.array(hit.direction) / math.hypot(*hit.direction)
-    rise_rad, spread = math.radians(kind.get("rise_deg", 0)), kind.get("spread", 0.0)
+    rise_rad = math.radians(kind.get("rise_deg", 0))
     way = rot.unit(way + math.tan(rise_rad) * math.hypot(*way[:2]) * UP)
     if hit.body is None:
         bodies = _aimed_at(kind, way, model, state)
         along = kind.get("along", 1.0) if model.feet else 1.0
     else:
         bodies, along = [model.spec.index(hit.body)], 1.0
-    share = (1 - spread) / len(bodies)
-    loads = [Load(body, share, as_vector((along - 1) * model.centres_m[body])) for body in bodies]
-    if spread:
-        loads += map(Load, range(model.count), spread * model.masses_kg / model.mass_kg)
-    force_n = way * hit.strength * model.mass_kg * kind["kick_m_s"] / kind["duration_s"]
-    push = Push(
-        hit.start_s, model.spec.names[bodies[0]], as_vector(force_n), kind["duration_s"] * pace
-    )
-    return _as_blow(push, hit.kind, hit.strength, model, state, tuple(loads))
+    lasts_s = kind["duration_s"] * pace_of(model.spec)
+    force_n = as_vector(way * impulse_ns(hit, model.spec) / lasts_s)
+    push = Push(hit.start_s, model.spec.names[bodies[0]], force_n, lasts_s)
+    marks = tuple(Mark(body, as_vector((along - 1) * model.centres_m[body])) for body in bodies)
+    blow = _as_blow(push, hit.kind, hit.strength, model, state)
+    return replace(blow, marks=marks, spread=kind.get("spread", 0.0))
 
 
 def classified(collision: Push, model: Model, state: State) -> Push:
     """A blow of the kind that suits where and how hard it is; or itself, if none does."""
     body, kinds = model.spec.index(collision.body), hit_kinds()
-    impulse_ns = math.hypot(*collision.force_n) * collision.duration_s
-    kick_m_s = impulse_ns / (model.mass_kg * math.sqrt(model.size))
+    kick_m_s = math.hypot(*collision.force_n) * collision.duration_s / model.mass_kg
     part = model.parts[body] if model.feet else model.regions[body]
-    fitting = [
-        (kind.get("struck_from_m_s", 0.0), name)
-        for name, kind in kinds.items()
-        if part in kind.get("struck_on", ()) and kick_m_s >= kind.get("struck_from_m_s", 0.0)
-    ]
-    if not fitting:
-        return collision
-    _, name = max(fitting)
-    return _as_blow(collision, name, kick_m_s / kinds[name]["kick_m_s"], model, state)
+    for name, kind in sorted(kinds.items(), key=lambda pair: -pair[1].get("struck_from_m_s", 0)):
+        adult_m_s = kick_m_s / _speed_scale(kind, model.spec)
+        if part in kind.get("struck_on", ()) and adult_m_s >= kind.get("struck_from_m_s", 0):
+            return _as_blow(collision, name, adult_m_s / kind["kick_m_s"], model, state)
+    return collision
 
 
 def facing_of(world_from_body: Array) -> complex:
@@ -102,10 +141,8 @@ def facing_of(world_from_body: Array) -> complex:
     return 1j * complex(*world_from_body[:2, 0].tolist())
 
 
-def _as_blow(
-    push: Push, name: str, strength: float, model: Model, state: State, loads: tuple[Load, ...] = ()
-) -> Blow:
-    pace, vigour = math.sqrt(model.size), min(math.sqrt(strength), _MOST_VIGOUR)
+def _as_blow(push: Push, name: str, strength: float, model: Model, state: State) -> Blow:
+    pace, vigour = pace_of(model.spec), min(math.sqrt(strength), _MOST_VIGOUR)
     reactions = tuple(
         Reaction(each, push.start_s + pace * start_s, push.start_s + pace * end_s, vigour * weight)
         for each, (start_s, end_s, weight) in hit_kinds()[name]["behaviours"].items()
@@ -115,7 +152,7 @@ def _as_blow(
     bearing_rad = cmath.phase(complex(*source[:2]) * facing_of(state.rotations[0]).conjugate())
     return Blow(
         *(push.start_s, push.body, push.force_n, push.duration_s),
-        *(name, reactions, as_vector(side), bearing_rad, loads),
+        *(name, reactions, pace, as_vector(side), bearing_rad),
     )
 
 

@@ -22,7 +22,7 @@ _FULL_SWAY[goal_offsets.CAPTURE_M] = 0.015
 _WEAVING_M = 0.08
 _FULL_SWAY[goal_offsets.LEAN_RAD], _FULL_SWAY[goal_offsets.RISE_M] = 0.2, 0.008
 _WEAK_KNEES_M = 0.25
-_LIMP_BELOW = 0.25
+_LIMP_BELOW, _HOBBLED_BELOW = 0.25, 0.6
 
 
 class Cue(NamedTuple):
@@ -45,11 +45,18 @@ class Cue(NamedTuple):
     """How far an adult bends its knees on purpose."""
     astray_m: complex = 0j
     """An error in its sense of where the capture point is."""
+    drive: float = 1.0
+    """The share of its gait's speed that it can keep up."""
     is_felled: bool = False
     """Whether a blow has taken its legs from under it."""
 
     def weight(self, behaviour: str) -> float:
         return self.weights[BEHAVIOURS.index(behaviour)]
+
+    @property
+    def is_hobbled(self) -> bool:
+        """Whether it is too slow for its gait's own steps."""
+        return self.drive < _HOBBLED_BELOW
 
     @property
     def stiffness(self) -> Array:

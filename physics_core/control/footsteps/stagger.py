@@ -216,7 +216,7 @@ class Stagger:
         if speed_m_s := abs(gait.velocity_m_s):
             onward_m_s = plane.dot(com.velocity_m_s, gait.velocity_m_s) / speed_m_s
             self.drive = (onward_m_s + STAGGER.urge_m_s * body.speed_scale) / speed_m_s
-            self.drive = min(max(self.drive, 0), 1)
+            self.drive = min(max(self.drive, 0), now.cue.drive)
         velocity_m_s = self.drive * gait.velocity_m_s
         self.upset_m = (com.velocity_m_s - velocity_m_s) / com.rate
         self.upset_m += felt.alertness * felt.to_come_m

@@ -158,9 +158,10 @@ class Walker(Controller):
         """The paper's gait keeps its own law, and one with no feedback has none to lose."""
         stride, gait = self.stride, self._placement.cycle.gait
         limit = _STEPPING_OUT if not stride.stepping else _UPSET if felt.directions else _TRIPPED
-        able = felt.alertness == 1 and self.part.cue(time_s).balance > LEAST_TO_STEP
+        cue = self._cue(time_s, senses)
+        able = felt.alertness == 1 and cue.balance > LEAST_TO_STEP
         able &= not self._walking.paper and gait.velocity_gain > 0 and any(stride.planted)
-        if not (able and self._is_upset(limit)):
+        if not (able and (self._is_upset(limit) or (stride.stepping and cue.is_hobbled))):
             return False
         now, course = self._sensed(time_s, dynamics, feet, senses), stride.course
         side = None if all(stride.planted) else stride.swing

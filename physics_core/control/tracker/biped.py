@@ -105,7 +105,8 @@ class BipedTracker(Tracker):
             return True
         off_m = abs(now.feeling.capture_error_m - gait.base_m(footfalls)) / footfalls.size
         if not may_step(gait, footfalls):
-            return gait.shaken and off_m > (_STRUCK_M if now.felt.to_come_m else _STUMBLING_M)
+            upset = gait.shaken and off_m > (_STRUCK_M if now.felt.to_come_m else _STUMBLING_M)
+            return upset or now.cue.is_hobbled
         if has_lost_its_feet(gait, footfalls, now.feeling):
             # After the clip's own landing the capture point takes a moment to settle.
             return gait.shaken or gait.stood_s > _SETTLING_S + _ASSISTED_S * now.feeling.helped
