@@ -44,7 +44,7 @@ _GOOD = ("stood", "fell")
 
 def bake_action(armature: Any, name: str) -> tuple[str, str]:
     """The outcome in a word, and the rest of the action's row."""
-    job = prepare(armature, Settings(action=name))
+    job = prepare(armature, Settings(action=name, settle=False))
     take = simulate(job.shot)
     report = finish(job, take, 0.0)
     source = job.source

@@ -59,6 +59,7 @@ def read_shots(args: argparse.Namespace) -> Iterator[tuple[str, Shot]]:
             frames=tuple(entry["frames"]) if "frames" in entry else None,
             assist=args.assist,
             effort=args.effort,
+            settle=False,
             mass_kg=None if args.push_at is None else PUSH_KG,
         )
         try:

@@ -33,7 +33,9 @@ def write_batch(folder: Path, jobs: int, seconds: float) -> Path:
         write_bvh(folder, f"sway{number}.bvh", frames=round(30 * seconds) + number)
     path = folder / "job.toml"
     sweep = f"directions = {jobs // _CLIPS}\nnewtons = 150\nat = {seconds / 4}"
-    path.write_text(f'format = 1\nclips = ["*.bvh"]\n[vary.push]\n{sweep}\n')
+    path.write_text(
+        f'format = 1\nclips = ["*.bvh"]\n[bake]\nsettle = false\n[vary.push]\n{sweep}\n'
+    )
     return path
 
 

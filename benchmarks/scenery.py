@@ -44,7 +44,7 @@ def cpu_s(shots: list[Shot]) -> list[float]:
 def main() -> None:
     armature = add_mannequin()
     animate(armature, "walk", 5)
-    walk = prepare(armature, Settings()).shot
+    walk = prepare(armature, Settings(settle=False)).shot
     shots = {
         "A 6 s walk": walk,
         "Shoved at 2 s": replace(walk, pushes=(Push(2, "chest", (200, 0, 0), 0.2),)),

@@ -48,6 +48,7 @@ STRIPS = {
     "09b-wire": ((18, 26, 33, 42, 54, 130), (1, -0.2)),
     "10-shoulders": ((46, 52, 57, 62, 68, 78), (0.3, -1)),
     "11-walk-to-mark": ((1, 52, 86, 118, 150, 235), (-0.8, -1)),
+    "12-punches": ((12, 19, 60, 73, 90, 125), (1, -0.45)),
 }
 """For each picture in the manual, what `write_strip` takes after the path."""
 

@@ -194,6 +194,15 @@ def walk_to_mark(footage: Footage) -> Story:
     yield _stays_up(hero)
 
 
+def punches(footage: Footage) -> Story:
+    (hero,), jab, gut = footage.characters, 14, 64
+    head_m = hero.middle("head")
+    yield Check("head snaps", np.ptp(head_m[jab : jab + 9, 1]), "m", least=0.06)
+    yield Check("doubles over", head_m[gut, 2] - head_m[gut:, 2].min(), "m", least=0.12)
+    yield Check("settles for", (len(head_m) - 76) / footage.rate_hz, "s", 1, 4)
+    yield Check("ends bent by", head_m[0, 2] - head_m[-1, 2], "m", most=0.05)
+
+
 STORIES: dict[str, Callable[[Footage], Story]] = {
     "01-shove": shove,
     "02-ball": ball,
@@ -208,6 +217,7 @@ STORIES: dict[str, Callable[[Footage], Story]] = {
     "09b-wire": wire,
     "10-shoulders": shoulders,
     "11-walk-to-mark": walk_to_mark,
+    "12-punches": punches,
 }
 
 

@@ -14,12 +14,14 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
+from ..physics_core.directing import Hit
 from ..physics_core.errors import InputError, require, require_known
 from ..physics_core.fitting import fit_ragdoll
 from ..physics_core.maths.rotations import Array
 from ..physics_core.ragdoll import EXTRA
 from ..physics_core.ragdoll_edits import edited
 from ..physics_core.skeleton import ROLES, is_humanoid
+from ..physics_core.storage.presets import hit_kinds
 from .animation.playback import is_take
 from .animation.timeline import Timeline
 from .properties.directing import CUSTOM_PUSH, PUSH_DURATION_S, choose_body
@@ -35,12 +37,12 @@ from .takes import library
 from .walk_directing import add_curve, add_mark, copy_gait, gait_of, load_gait, save_gait, set_gait
 
 __all__ = [
-    "add_character", "add_curve", "add_get_up", "add_mark", "add_pin", "add_prop", "add_push",
-    "add_scenery", "controls_of", "copy_gait", "gait_of", "key", "load_gait", "remove",
+    "add_character", "add_curve", "add_get_up", "add_hit", "add_mark", "add_pin", "add_prop",
+    "add_push", "add_scenery", "controls_of", "copy_gait", "gait_of", "key", "load_gait", "remove",
     "save_gait", "set_gait", "set_policy",
 ]  # fmt: skip
 _GET_UP_NAME = re.compile(r"(get|getting|stand|standing)[\W_]?up", re.IGNORECASE)
-_OWN_OBJECT = {"pushes": "arrow", "pins": "handle"}
+_OWN_OBJECT = {"pushes": "arrow", "hits": "arrow", "pins": "handle"}
 
 
 class _Place(NamedTuple):
@@ -69,11 +71,7 @@ def add_push(
     if isinstance(strength, str):
         require_known("strength of push", strength, tuple(PUSH_SPEEDS_M_S))
     place = _place_of(armature, body, frame)
-    way = Vector(-place.forward * (1, 1, 0) if direction is None else tuple(direction))
-    require(direction is None or way.length > 0, "A push has no direction; give it one.")
-    arrow = add_empty(armature, "Push", "SINGLE_ARROW", 0.8 * place.leg)
-    arrow.location, arrow.rotation_euler = place.centre, way.to_track_quat("Z", "Y").to_euler()
-    arrow.show_in_front = True
+    arrow = _add_arrow(armature, "push", place, direction)
     row = add_row(armature.poise.pushes, arrow.name)
     row.arrow, row.frame = arrow, frame
     choose_body(row, place.body)
@@ -82,6 +80,29 @@ def add_push(
         row.strength = strength
     else:
         row.strength, row.impulse_ns = CUSTOM_PUSH, strength
+    return row
+
+
+def add_hit(
+    armature: Any,
+    kind: str = "jab",
+    frame: int | None = None,
+    direction: Iterable[float] | None = None,
+    body: str | None = None,
+    strength: float = 1.0,
+) -> Any:
+    """An arrow where this kind of hit lands: by default on the current frame, and from the front.
+
+    `direction` is the way that it travels, in world axes. `strength` scales the kind's impulse.
+    """
+    frame = bpy.context.scene.frame_current if frame is None else frame
+    Hit(0.0, kind, (0.0, 1.0, 0.0), strength=strength)  # Refuses a wrong kind or strength.
+    place = _place_of(armature, body or _usual_role(kind), frame)
+    arrow = _add_arrow(armature, "hit", place, direction)
+    row = add_row(armature.poise.hits, arrow.name)
+    row.arrow, row.frame, row.kind, row.strength = arrow, frame, kind, strength
+    if body is not None:
+        choose_body(row, place.body)
     return row
 
 
@@ -120,8 +141,8 @@ def add_pin(
 def key(armature: Any, name: str, values: dict[int, float] | None = None) -> None:
     """Keys "assist", "balance", "strength" or a region's, such as "strength_arm_l", by frame.
 
-    A walker also has "speed_m_s" and "heading_rad". With no values, it keys the present one on
-    the current frame.
+    A behaviour's weight has its name, such as "flinch", and a walker also has "speed_m_s" and
+    "heading_rad". With no values, it keys the present one on the current frame.
     """
     group = "poise" if f"poise.{name}" == ASSIST else "poise_keys"
     controls = controls_of(armature)
@@ -209,6 +230,21 @@ def remove(armature: Any, name: str, index: int = 0) -> None:
         users = bpy.data.user_map(subset=[own], value_types={"OBJECT"})[own]
         if not users and not own.instance_collection:
             bpy.data.objects.remove(own)
+
+
+def _add_arrow(armature: Any, what: str, place: _Place, direction: Iterable[float] | None) -> Any:
+    way = Vector(-place.forward * (1, 1, 0) if direction is None else tuple(direction))
+    require(direction is None or way.length > 0, f"A {what} has no direction; give it one.")
+    arrow = add_empty(armature, what.title(), "SINGLE_ARROW", 0.8 * place.leg)
+    arrow.location, arrow.rotation_euler = place.centre, way.to_track_quat("Z", "Y").to_euler()
+    arrow.show_in_front = True
+    return arrow
+
+
+def _usual_role(kind: str) -> str:
+    """One that is at or near where this kind of hit lands, to put its arrow at."""
+    part = hit_kinds()[kind]["body"]
+    return next((role for role in ROLES if role.partition(".")[0] == part), "pelvis")
 
 
 def _present(armature: Any, name: str) -> float:

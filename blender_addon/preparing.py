@@ -71,7 +71,7 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
         jobs = [character_job(members[0], source, backdrop)]
         jobs += [follower_job(member, settings, source, backdrop) for member in members[1:]]
         if settings.frames is None and (start := _after_t_poses(jobs)):
-            later = replace(settings, frames=(start, clock.frames[1]))
+            later = replace(settings, frames=(start, clock.frames[1]), settle=settings.settles)
             job = prepare(armature, later, settings_for)
             notice = f"A character starts with a T-pose, so the take starts on frame {start}."
             return replace(job, notices=(notice, *job.notices))
@@ -84,6 +84,7 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
         others=tuple(other.shot for other in others),
         scenery=Scenery(fields=tuple(forces.fields(acting, tracks)), floor=settings.endless_floor),
         span=_span(settings, clock),
+        settle=settings.settles,
     )
     if settings.use_scene_gravity:
         shot = replace(shot, gravity_m_s2=scene_gravity(source.frames[0]))
@@ -124,7 +125,7 @@ def _solids(members: Sequence[Member]) -> Solids:
 
 def _guides(members: Sequence[Member]) -> list[Any]:
     """The objects that only point the way."""
-    arrows = [object_of(push.arrow) for member in members for push in member.settings.arrows]
+    arrows = [object_of(each.arrow) for member in members for each in member.settings.arrows]
     return arrows + [guide for member in members for guide in walk_objects(member)]
 
 

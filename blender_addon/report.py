@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import msgspec
 
 from ..physics_core.controllers import CONTROLLERS
+from ..physics_core.directing import HIT_KINDS
 from ..physics_core.files.schema import Amount, Count, Positive, one_of
 from ..physics_core.shot import EFFORTS, Shot
 from .settings import OUTPUTS, ContactSpan
@@ -95,6 +96,16 @@ class Aid:
 
 
 @dataclass(frozen=True)
+class Blow:
+    """A hit or a push that the character was dealt."""
+
+    frame: int
+    kind: Annotated[str, one_of(*HIT_KINDS, "push")]
+    body: str
+    impulse_ns: Amount
+
+
+@dataclass(frozen=True)
 class Walked:
     """What a walker was asked to do, and what it did."""
 
@@ -167,11 +178,16 @@ class Report:
     """The frame from which it was simulated, if the run before supplied the earlier ones."""
     policy: PolicyUsed | None = None
     """None unless the controller was the learned one."""
+    settled_frames: Count = 0
+    """How many frames the take goes on past the source's end."""
+    blows: tuple[Blow, ...] = ()
 
     def summary(self) -> str:
         ending = "no fall" if self.fell_at is None else f"fell on frame {self.fell_at}"
         if self.get_ups:
             ending += f", got up on frame {self.get_ups[0]}"
+        if self.settled_frames:
+            ending += f", settles for {self.settled_frames} frames past the clip"
         if self.aids:
             ending += (
                 f", not pure simulation ({', '.join(dict.fromkeys(a.kind for a in self.aids))})"

@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
+from ..physics_core.controllers import kind_of
 from ..physics_core.declaring import Tick, check_settings, setting
+from ..physics_core.directing import Hit
 from ..physics_core.errors import InputError, require_known
 from ..physics_core.gait_files import GAITS
 from ..physics_core.ragdoll import HUMAN_LEG_M, HUMAN_MASS_KG
@@ -51,12 +54,28 @@ class Ref:
 class ArrowPush:
     """A push along an arrow's Z axis."""
 
+    called: ClassVar[str] = "push"
     arrow: Ref
     body: str
     frame: int
     duration_s: float
     strength: str | float
     """One of `PUSH_SPEEDS_M_S`, or an impulse [N·s]."""
+
+
+@dataclass(frozen=True)
+class ArrowHit:
+    """A hit that travels along an arrow's Z axis. The other fields are as in `Hit`."""
+
+    called: ClassVar[str] = "hit"
+    arrow: Ref
+    kind: str
+    body: str | None
+    frame: int
+    strength: float
+
+
+Aimed = ArrowPush | ArrowHit
 
 
 @dataclass(frozen=True)
@@ -150,10 +169,11 @@ class Settings(ShotSettings):
     )  # fmt: skip
     ragdoll: RagdollEdits = field(default_factory=RagdollEdits)
     pushes: tuple[Push, ...] = ()
-    arrows: tuple[ArrowPush, ...] = ()
+    hits: tuple[Hit, ...] = ()
+    arrows: tuple[Aimed, ...] = ()
     pins: tuple[PinSetting, ...] = ()
     controls: Ref | None = None
-    """The object that holds the keys of strength, balance and assist."""
+    """The object that holds the keys of strength, balance, assist and the behaviours."""
     use_assist_keys: bool = False
     """Whether keys and drivers, if there are any, replace `assist`."""
     animated: tuple[str, ...] = ()
@@ -172,6 +192,11 @@ class Settings(ShotSettings):
     )  # fmt: skip
     span: tuple[int, int] | None = None
     """The frames to simulate, inclusive. The other `frames` are baked as the source has them."""
+    settle: bool | None = setting(
+        None, "Settle",
+        "Go on past the clip's end until the reaction is over; on unless a range is given",
+        flag="settle", shared=True,
+    )  # fmt: skip
     blend_s: float = setting(
         0.4, "Blend Out (s)",
         "How long before the part's end the take starts to become the source again",
@@ -218,6 +243,13 @@ class Settings(ShotSettings):
         called="the tolerance for keys",
     )  # fmt: skip
     """None keeps a key on every frame."""
+
+    @property
+    def settles(self) -> bool:
+        if self.settle is not None:
+            return self.settle
+        timed = self.walk.seconds is not None and not kind_of(self.controller).plays_clip
+        return not (self.frames or self.span or timed)
 
     def __post_init__(self) -> None:
         if self.frames is not None:

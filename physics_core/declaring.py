@@ -13,7 +13,7 @@ import numpy as np
 
 from .errors import InputError, require_known
 
-_KINDS = {"str": str, "bool": bool, "int": int, "float": float, "float | None": float}
+_KINDS = {"str": str, "bool": bool, "int": int, "float": float}
 
 
 class Tick(NamedTuple):
@@ -96,7 +96,9 @@ def setting(default: Any, label: str, about: str = "", **more: Any) -> Any:
 def declared(record: type) -> dict[str, Setting]:
     """A dataclass's settings, by field."""
     return {
-        each.name: replace(each.metadata[Setting], kind=_KINDS[str(each.type)])
+        each.name: replace(
+            each.metadata[Setting], kind=_KINDS[str(each.type).removesuffix(" | None")]
+        )
         for each in fields(record)
         if Setting in each.metadata
     }

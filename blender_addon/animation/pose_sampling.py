@@ -73,6 +73,16 @@ class Poses:
             {name: values[count:] for name, values in self.channels.items()},
         )
 
+    def followed_by(self, later: Poses) -> Poses:
+        return Poses(
+            self.bones,
+            np.concatenate([self.frames, later.frames]),
+            np.concatenate([self.world_from_object, later.world_from_object]),
+            np.concatenate([self.parent_from_object, later.parent_from_object]),
+            np.concatenate([self.object_from_bone, later.object_from_bone]),
+            {name: np.concatenate([v, later.channels[name]]) for name, v in self.channels.items()},
+        )
+
     def of(self, bone: str) -> Array:
         """object_from_bone by name, shape (frames, 4, 4)."""
         return self.object_from_bone[:, [info.name for info in self.bones].index(bone)].astype(

@@ -88,7 +88,7 @@ def solve_pose(
         if bone == pelvis and fell:
             _carry_fallen(rig, original, lines[pelvis], gap, bone_map, bodies)
         elif bone == pelvis:
-            rig.shift(original.carrier(lines[pelvis]), gap)
+            _carry_upright(rig, original, lines[pelvis], gap)
         elif gap_m > _NEGLIGIBLE_M:
             if free := [b for b in own if not rig.bones[b].connected]:
                 rig.shift(free[0], gap)
@@ -124,6 +124,16 @@ def _raise_toes(rig: _Rig, toes: Iterable[Toe], bodies: Clip, toes_rad: Array) -
         lack_rad = toe.lacking_rad(inverse(foot) @ own, toes_rad[:, toe.side])
         if lack_rad.any():
             rig.turn(toe.bone, from_vector(lack_rad[:, None] * foot[:, :, 0]) @ own)
+
+
+def _carry_upright(rig: _Rig, original: _Rig, line: list[int], gap: Array) -> None:
+    """Past the source's end its root has no path of its own, and so goes along with the body."""
+    if (added := original.source.added_frames) and (travellers := original.movers(line, 1 - UP)):
+        onward = (gap - gap[-added - 1]) * (1 - UP)
+        onward[:-added] = 0
+        rig.shift(travellers[-1], onward)
+        gap = gap - onward
+    rig.shift(original.carrier(line), gap)
 
 
 def _carry_fallen(

@@ -1,10 +1,11 @@
-"""Spells out the compact forms of a job file: ranges of numbers, and sweeps of pushes."""
+"""Spells out the compact forms of a job file: ranges of numbers, and sweeps of pushes or hits."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import Any
 
+from ...physics_core.directing import HIT_KINDS
 from ...physics_core.errors import InputError, require
 from ...physics_core.files.schema import inside
 from ...physics_core.files.spelling import hint, spelled
@@ -13,6 +14,9 @@ from ...physics_core.roles.assignment import body_named
 MOST_JOBS = 100_000
 _PUSH_DEFAULTS = {"body": "chest", "duration": 0.2}
 _PUSH_KEYS = ("body", "directions", "newtons", "at", "duration")
+_HIT_KEYS = ("kind", "body", "directions", "at")
+_WORDS = {"body": 'a role, such as "chest"', "kind": 'a kind of hit, such as "jab"'}
+"""The keys of a sweep that are not numbers, with what each should name."""
 
 
 def choices(value: Any, key: str) -> list[Any]:
@@ -32,31 +36,51 @@ def choices(value: Any, key: str) -> list[Any]:
 def pushes(sweep: dict[str, Any], key: str) -> Iterator[tuple[str, str]]:
     """The label and the --push of every combination."""
     sweep = keyed(sweep, _PUSH_KEYS, key)
-    given = _PUSH_DEFAULTS | sweep
-    for name in _PUSH_KEYS:
+    for body, degrees, newtons, at_s, duration_s in _swept(sweep, _PUSH_KEYS, _PUSH_DEFAULTS, key):
+        lasting = f"-for{duration_s:g}s" if "duration" in sweep else ""
+        label = f"{body}-{degrees:03.4g}deg-{newtons:g}N-at{at_s:g}s{lasting}"
+        yield label, f"{at_s:.10g}:{body}:{_level(degrees, newtons)}:{duration_s:.10g}"
+
+
+def hits(sweep: dict[str, Any], key: str) -> Iterator[tuple[str, str]]:
+    """The label and the --hit of every combination."""
+    sweep = keyed(sweep, _HIT_KEYS, key)
+    for typed, body, degrees, at_s in _swept(sweep, _HIT_KEYS, {"body": ""}, key):
+        kind = spelled(typed, HIT_KINDS)
+        label = "-".join(filter(None, (kind, body, f"{degrees:03.4g}deg", f"at{at_s:g}s")))
+        yield label, ":".join(filter(None, (f"{at_s:.10g}:{kind}", _level(degrees, 1), body)))
+
+
+def _swept(
+    sweep: dict[str, Any], names: Sequence[str], defaults: dict[str, Any], key: str
+) -> Iterator[tuple[Any, ...]]:
+    """Every combination of a sweep's values, in the order of these names."""
+    given = defaults | sweep
+    *needed, last = (name for name in names if name not in defaults)
+    for name in names:
         require(
-            name in given, f'"{key}" has no "{name}"; a sweep needs directions, newtons and at.'
+            name in given, f'"{key}" has no "{name}"; a sweep needs {", ".join(needed)} and {last}.'
         )
     if not isinstance(given["directions"], list | dict):
         count = _count(given["directions"], f"{key}.directions")
         given["directions"] = [360 * n / count for n in range(count)]
-    bodies, *numbers = (choices(given[name], f"{key}.{name}") for name in _PUSH_KEYS)
-    for name, values in zip(_PUSH_KEYS[1:], numbers, strict=True):
+    axes = {name: choices(given[name], f"{key}.{name}") for name in names}
+    for name, values in axes.items():
         for value in values:
-            _number(value, f"{key}.{name}")
-    require(
-        all(isinstance(body, str) for body in bodies),
-        f'"{key}.body" is not text; name a role, such as "chest".',
-    )
-    require_few(len(bodies) * math.prod(map(len, numbers)))
-    bodies = [body_named(body) or body for body in bodies]
-    for body, degrees, newtons, at_s, duration_s in product(bodies, *numbers):
-        angle = math.radians(degrees)
-        # Rounded, so that every system's sine gives the same job.
-        x, y = (round(newtons * share, 3) + 0.0 for share in (math.cos(angle), math.sin(angle)))
-        lasting = f"-for{duration_s:g}s" if "duration" in sweep else ""
-        label = f"{body}-{degrees:03.4g}deg-{newtons:g}N-at{at_s:g}s{lasting}"
-        yield label, f"{at_s:.10g}:{body}:{x:.10g},{y:.10g},0:{duration_s:.10g}"
+            if name in _WORDS:
+                require(isinstance(value, str), f'"{key}.{name}" is not text; name {_WORDS[name]}.')
+            else:
+                _number(value, f"{key}.{name}")
+    require_few(math.prod(map(len, axes.values())))
+    axes["body"] = [body_named(body) or body for body in axes["body"]]
+    return product(*axes.values())
+
+
+def _level(degrees: float, size: float) -> str:
+    """A horizontal vector as X,Y,Z. Rounded, so that every system's sine gives the same job."""
+    angle = math.radians(degrees)
+    x, y = (round(size * share, 3) + 0.0 for share in (math.cos(angle), math.sin(angle)))
+    return f"{x:.10g},{y:.10g},0"
 
 
 def keyed(table: Any, known: Collection[str], where: str) -> dict[str, Any]:

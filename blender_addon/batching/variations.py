@@ -14,11 +14,12 @@ from ..commands.arguments import bake_flags, parse_bake
 from ..commands.flag_types import tidy
 from ..host.policy_cache import DEMO
 from ..host.typed_paths import job_path
-from .sweeps import choices, keyed, pushes, require_few
+from .sweeps import choices, hits, keyed, pushes, require_few
 
 _NOT_PER_JOB = ("out", "jobs", "time-limit")
 _SWITCHES = [flag for flag in bake_flags() if f"no-{flag}" in bake_flags()]
-_REPEATABLE = ("push", "bone", "control", "export")
+_REPEATABLE = ("push", "hit", "bone", "control", "export")
+_SWEEPS = {"push": pushes, "hit": hits}
 _FILES = {"ragdoll": (), "policy": (DEMO,), "gait": GAITS}
 """The flags that take a file, with the words that each takes in its place."""
 
@@ -93,10 +94,10 @@ def _table_flags(table: Any, where: str, folder: Path) -> list[Flag]:
 def _axis(name: str, values: Any, folder: Path) -> Iterator[tuple[str, list[Flag]]]:
     """The label and the flags of each choice."""
     key = f"vary.{name}"
-    for value in choices([values] if name == "push" and isinstance(values, dict) else values, key):
-        if name == "push" and isinstance(value, dict):
-            for label, push in pushes(value, key):
-                yield label, [(name, push)]
+    for value in choices([values] if name in _SWEEPS and isinstance(values, dict) else values, key):
+        if name in _SWEEPS and isinstance(value, dict):
+            for label, text in _SWEEPS[name](value, key):
+                yield label, [(name, text)]
         else:
             flags = _flags(name, value, "vary", folder)
             yield _label(name, flags), flags

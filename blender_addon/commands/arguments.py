@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from ...physics_core.controllers import kind_of
 from ...physics_core.cores import all_cores
 from ...physics_core.declaring import Setting, declared
+from ...physics_core.directing import HIT_KINDS
 from ...physics_core.errors import InputError, require, require_known
 from ...physics_core.gait_files import GAITS
 from ...physics_core.ragdoll_edits import load_edits
@@ -21,7 +22,7 @@ from ...physics_core.storage.presets import muscle_styles
 from ...physics_core.training.plan import Plan
 from ..host.policy_cache import DEMO
 from ..host.typed_paths import typed_path
-from ..settings import EXPORT_FORMATS, WALK_S, Settings, WalkSettings
+from ..settings import EXPORT_FORMATS, WALK_S, ArrowHit, ArrowPush, Settings, WalkSettings
 from . import flag_types as values
 
 _SHARED = ("frames", "span", *(name for name, each in declared(Settings).items() if each.shared))
@@ -65,8 +66,12 @@ class Request:
         walks = not kind_of(self.flags.get("controller", saved.controller)).plays_clip
         if walks and "seconds" in self.walk_flags:
             saved = replace(saved, frames=None)
-        if "pushes" in self.flags:
-            saved = replace(saved, arrows=())
+        elif walks and "frames" not in self.flags:  # `WALK_S` is no range that was given.
+            saved = replace(saved, settle=saved.settles)
+        for name, kind in (("pushes", ArrowPush), ("hits", ArrowHit)):
+            if name in self.flags:
+                kept = tuple(arrow for arrow in saved.arrows if not isinstance(arrow, kind))
+                saved = replace(saved, arrows=kept)
         if "assist" in self.flags:
             saved = replace(saved, use_assist_keys=False)
         bones = dict(saved.bones) | dict(self.flags.get("bones", ()))
@@ -199,8 +204,7 @@ def _settings_in(given: dict[str, Any]) -> dict[str, Any]:
         flags["muscles"] = muscle_styles()[flags["muscles"]]
     if "ragdoll" in flags:
         flags["ragdoll"] = load_edits(flags["ragdoll"])
-    if "pushes" in flags:
-        flags["pushes"] = tuple(flags["pushes"])
+    flags |= {name: tuple(flags[name]) for name in ("pushes", "hits") if name in flags}
     if "policy" in flags:
         if not kind_of(controller := flags.setdefault("controller", "learned")).runs_policy:
             raise InputError(
@@ -294,6 +298,15 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
         type=values.push,
         metavar="T:ROLE:X,Y,Z:DURATION",
         help="seconds from the first baked frame, newtons along world axes; may be repeated",
+    )
+    add(
+        "--hit",
+        dest="hits",
+        action="append",
+        type=values.hit,
+        metavar="T:KIND:X,Y,Z[:ROLE]",
+        help="seconds from the first baked frame, the kind, and the way that it travels along "
+        f"world axes; may be repeated; kinds: {', '.join(HIT_KINDS)}",
     )
     add(
         "--export",

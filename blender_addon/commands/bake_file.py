@@ -66,6 +66,8 @@ def bake_file(
     if _is_imported(path):
         scene.frame_start, scene.frame_end = max(first.frame_start, 0), max(first.frame_end, 0)
         scene.frame_set(first.frame_start)
+        for settled in (report for report in reports if report.settled_frames):
+            scene.frame_end = max(scene.frame_end, settled.frame_end)
     for walker in (report for report in reports if report.walk):
         scene.frame_start = min(scene.frame_start, max(walker.frame_start, 0))
         scene.frame_end = max(scene.frame_end, walker.frame_end)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...physics_core.declaring import declared
+from ...physics_core.directing import HIT_KINDS, Hit
 from ...physics_core.errors import InputError, require_known
 from ...physics_core.files.spelling import spelled
 from ...physics_core.gait_files import GAITS, load_gait
@@ -48,6 +49,10 @@ def tidy(flag: str, text: str) -> str:
     if flag == "push" and text.count(":") >= 3:
         start, body, force, duration = _push_parts(text)
         return f"{start}:{body_named(body) or body}:{force.replace(', ', ',')}:{duration}"
+    if flag == "hit" and text.count(":") >= 2:
+        start, kind, direction, *role = (part.strip() for part in text.split(":", 3))
+        parts = start, spelled(kind, HIT_KINDS), direction.replace(", ", ",")
+        return ":".join((*parts, *(body_named(body) or body for body in role)))
     return spelled(text, _WORDS.get(flag, ()))
 
 
@@ -165,6 +170,21 @@ def push(text: str) -> Push:
         raise argparse.ArgumentTypeError(str(fault).rstrip(".")) from None
     except ValueError:
         raise argparse.ArgumentTypeError(f'"{text}" is not like 1.5:chest:200,0,0:0.3') from None
+
+
+def hit(text: str) -> Hit:
+    try:
+        start, kind, direction, *role = tidy("hit", text).split(":", 3)
+        x, y, z = map(_moderate, direction.split(","))
+        if role and body_named(role[0]) is None:
+            require_known("body to hit", role[0], HUMAN_BODIES)
+        return Hit(_moderate(start), kind, (x, y, z), role[0] if role else None)
+    except InputError as fault:
+        raise argparse.ArgumentTypeError(str(fault).rstrip(".")) from None
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f'"{text}" is not like 1.5:jab:0,1,0 or 1.5:shot:0,1,0:thigh.L'
+        ) from None
 
 
 def _push_parts(text: str) -> list[str]:

@@ -30,6 +30,7 @@ def read_lesson(armature: Any, settings_for: SettingsFor = settings_of) -> Lesso
             settings,
             controller=settings.controller if walks else "pd",  # Which needs no policy.
             pushes=(),
+            hits=(),
             arrows=(),
             pins=(),
             controls=None,

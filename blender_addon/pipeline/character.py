@@ -93,6 +93,7 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
         **plain,
         muscles=settings.muscles,
         pushes=tuple(directions.pushes(member, ragdoll, backdrop, clock)),
+        hits=tuple(directions.hits(member, ragdoll, backdrop, clock)),
         floor_m=None if settings.floor_z is None else settings.floor_z * source.metres_per_unit,
         contacts=tuple(
             # A frame lasts half a frame either side, so no rounding can drop an end.

@@ -1,4 +1,4 @@
-"""Turns one character's arrows, keys and pins into the core's pushes, keys and pins."""
+"""Turns one character's arrows, keys and pins into the core's pushes, hits, keys and pins."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...physics_core.directing import REGIONS, Keys, Pin
+from ...physics_core.directing import BEHAVIOURS, REGIONS, Hit, Keys, Pin
 from ...physics_core.errors import require, require_known
 from ...physics_core.maths.rotations import Array, length, unit
 from ...physics_core.ragdoll import RagdollSpec, as_vector
@@ -21,10 +21,11 @@ from ..properties.key_holders import ASSIST, is_keyed
 from ..properties.kinds import region_property
 from ..properties.references import object_of
 from ..scene.solids import Solids
-from ..settings import PUSH_SPEEDS_M_S, ArrowPush, Settings
+from ..settings import PUSH_SPEEDS_M_S, Aimed, ArrowHit, ArrowPush, Settings
 
 _STRENGTH, _BALANCE, _HELD = "poise_keys.strength", "poise_keys.balance", "poise_keys.held"
 _REGION_STRENGTHS = tuple(region_property(_STRENGTH, region) for region in REGIONS)
+_WEIGHTS = tuple(f"poise_keys.{name}" for name in BEHAVIOURS)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def cue_channels(member: Member) -> list[Channel]:
     channels: list[Channel] = [(holder, ASSIST) for holder in member.assist_holders[:1]]
     if controls := object_of(member.settings.controls):
         channels += [(controls, path) for path in (_STRENGTH, _BALANCE, *_REGION_STRENGTHS)]
+        channels += [(controls, path) for path in _WEIGHTS]
     for pin in member.settings.pins:
         channels.append((object_of(pin.handle), _HELD))
         if (target := object_of(pin.target)).type != "ARMATURE":
@@ -64,9 +66,19 @@ def pushes(member: Member, ragdoll: RagdollSpec, backdrop: Backdrop, clock: Cloc
         )
         for push in member.settings.pushes
     ]
-    frames = simulated_frames(member.settings, clock)
-    landing = [push for push in member.settings.arrows if _lands(push, frames)]
-    return [*typed, *(_push(push, ragdoll, backdrop, clock) for push in landing)]
+    aimed = (each for each in _landing(member, clock) if isinstance(each, ArrowPush))
+    return [*typed, *(_push(push, ragdoll, backdrop, clock) for push in aimed)]
+
+
+def hits(member: Member, ragdoll: RagdollSpec, backdrop: Backdrop, clock: Clock) -> Iterator[Hit]:
+    for typed in member.settings.hits:
+        yield replace(typed, start_s=clock.lasting(typed.start_s))
+    for hit in _landing(member, clock):
+        if isinstance(hit, ArrowHit):
+            if hit.body is not None:
+                _require_body(hit.arrow.name, hit.body, ragdoll)
+            direction = as_vector(_direction(hit, backdrop, clock))
+            yield Hit(clock.at(hit.frame), hit.kind, direction, hit.body, hit.strength)
 
 
 def simulated_frames(settings: Settings, clock: Clock) -> tuple[int, int]:
@@ -82,7 +94,7 @@ def simulated_frames(settings: Settings, clock: Clock) -> tuple[int, int]:
 
 def assist_and_keys(member: Member, tracks: Tracks) -> tuple[float, Keys]:
     """The peak of the assist, and keys that are None wherever they would change nothing."""
-    peak, share, strength, balance = member.settings.assist, None, None, None
+    peak, share, strength, balance, weights = member.settings.assist, None, None, None, None
     for holder in member.assist_holders[:1]:
         assist = tracks.values[holder, ASSIST]
         peak = float(assist.max())
@@ -92,7 +104,9 @@ def assist_and_keys(member: Member, tracks: Tracks) -> tuple[float, Keys]:
         regions = (whole * tracks.values[controls, path] for path in _REGION_STRENGTHS)
         strength = _unless_ones(np.stack(np.broadcast_arrays(*regions), axis=1))
         balance = _unless_ones(tracks.values[controls, _BALANCE])
-    return peak, Keys(strength, share, balance)
+        keyed = (tracks.values[controls, path] for path in _WEIGHTS)
+        weights = _unless_ones(np.stack(np.broadcast_arrays(*keyed), axis=1))
+    return peak, Keys(strength, share, balance, weights)
 
 
 def pins(
@@ -118,10 +132,10 @@ def cue_notices(
     member: Member, cast: Sequence[Any], solids: Solids, frames: tuple[int, int]
 ) -> Iterator[str]:
     """`frames` are those that are simulated."""
-    for push in member.settings.arrows:
-        if not _lands(push, frames):
+    for each in member.settings.arrows:
+        if not _lands(each, frames):
             yield (
-                f'The push "{push.arrow.name}" starts on frame {push.frame}, outside the '
+                f'The {each.called} "{each.arrow.name}" starts on frame {each.frame}, outside the '
                 f"simulated frames {frames[0]}:{frames[1]}."
             )
     if len(holders := member.assist_holders) > 1:
@@ -141,27 +155,37 @@ def cue_notices(
             )
 
 
-def _lands(push: ArrowPush, frames: tuple[int, int]) -> bool:
-    return frames[0] <= push.frame < frames[1]
+def _lands(aimed: Aimed, frames: tuple[int, int]) -> bool:
+    return frames[0] <= aimed.frame < frames[1]
+
+
+def _landing(member: Member, clock: Clock) -> list[Aimed]:
+    frames = simulated_frames(member.settings, clock)
+    return [each for each in member.settings.arrows if _lands(each, frames)]
+
+
+def _direction(aimed: Aimed, backdrop: Backdrop, clock: Clock) -> Array:
+    graph = backdrop.at(round(clock.timeline.key_frame(aimed.frame)))
+    arrow = backdrop.evaluated(object_of(aimed.arrow), graph)
+    direction = np.array(arrow.matrix_world)[:3, 2]
+    require(
+        bool(length(direction) > 1e-9),
+        f'The {aimed.called} arrow "{aimed.arrow.name}" has no direction on frame {aimed.frame}; '
+        "give it a size.",
+    )
+    return unit(direction)
 
 
 def _push(push: ArrowPush, ragdoll: RagdollSpec, backdrop: Backdrop, clock: Clock) -> Push:
     _require_body(push.arrow.name, push.body, ragdoll)
-    graph = backdrop.at(round(clock.timeline.key_frame(push.frame)))
-    arrow = backdrop.evaluated(object_of(push.arrow), graph)
-    direction = np.array(arrow.matrix_world)[:3, 2]
-    require(
-        bool(length(direction) > 1e-9),
-        f'The push arrow "{push.arrow.name}" has no direction on frame {push.frame}; '
-        "give it a size.",
-    )
+    direction = _direction(push, backdrop, clock)
     if isinstance(push.strength, str):
         require_known("strength of push", push.strength, tuple(PUSH_SPEEDS_M_S))
         impulse_ns = PUSH_SPEEDS_M_S[push.strength] * ragdoll.mass_kg
     else:
         impulse_ns = push.strength
     duration_s = clock.lasting(push.duration_s)
-    force_n = as_vector(unit(direction) * impulse_ns / duration_s)
+    force_n = as_vector(direction * impulse_ns / duration_s)
     return Push(clock.at(push.frame), push.body, force_n, duration_s)
 
 

@@ -32,6 +32,7 @@ from ..takes.library import Share
 from ..takes.markers import update_markers
 from ..takes.upkeep import catch_up
 from .character import Job
+from .lengthening import lengthened
 from .report import describe, falls_s
 
 _EASE_S = 0.08
@@ -61,7 +62,7 @@ def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None =
         for armature, each, motion in zip(armatures, jobs, (take, *take.others), strict=True):
             action, report = _bake_character(armature, each, motion, job.shot, seconds, undo)
             parts.append(Share(armature, action))
-            keys = _shape(armature, action, job)
+            keys = _shape(armature, action, job, take)
             reports.append(replace(report, output=job.output, keys=keys))
         # A prop is keyed under its parent, which may be a hand or another prop.
         for owner in dropped:
@@ -82,6 +83,7 @@ def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None =
     first = replace(first, others=tuple(others), props=baked_props)
     library.enlist(parts, [first, *others])
     show_take(*parts[0])
+    _show_settling(job, first)
     return first
 
 
@@ -114,6 +116,8 @@ def _bake_character(
     if describe_bones(armature, sampled) != source.rig_poses.bones:
         raise InputError(f'The bones of "{armature.name}" changed meanwhile; simulate again.')
     playback, times_s = Playback(action, job.slot, job.use_nla), take.source_times_s
+    job = lengthened(armature, playback, job, len(take.clip.times_s))
+    source = job.source
     retimed = None if times_s is None else retime(armature, playback, source, times_s)
     exact, fell = _exactness(job.shot, take), bool(falls_s(take))
     if source.controls or not is_humanoid(source.roles):
@@ -170,9 +174,9 @@ def _exactness(shot: Shot, take: Take) -> Array:
     return signals.smooth(signals.running_max(touching, round(2 * ease)), ease, keep_slope=False)
 
 
-def _shape(owner: Any, action: Any, job: Job) -> KeyReduction | None:
+def _shape(owner: Any, action: Any, job: Job, take: Take) -> KeyReduction | None:
     """Makes a dense take into the output that was asked for."""
-    frames = job.source.poses.frames
+    frames = _key_frames(job, take)
     if job.output == "layer":
         align_to_source(owner, action, frames)
         nla.mark_layer(action)
@@ -188,11 +192,22 @@ def _bake_props(
     source, actions, keys = job.source, {}, {}
     pairs = zip(props, take.props, strict=True)
     for prop, motion in sorted(pairs, key=lambda pair: _depth(pair[0])):
-        actions[prop] = bake_prop(prop, motion, source.poses.frames, source.metres_per_unit)
+        actions[prop] = bake_prop(prop, motion, _key_frames(job, take), source.metres_per_unit)
         undo.callback(bpy.data.actions.remove, actions[prop])
-        keys[prop] = _shape(prop, actions[prop], job)
+        keys[prop] = _shape(prop, actions[prop], job, take)
         _try_out(prop, alone(prop, actions[prop]), undo)
     return [(prop, actions[prop], keys[prop]) for prop in props]
+
+
+def _key_frames(job: Job, take: Take) -> Array:
+    return job.source.frames[0] + np.arange(len(take.clip.times_s))
+
+
+def _show_settling(job: Job, report: Report) -> None:
+    """A scene that plays to the source's end is made to play to the take's."""
+    scene = bpy.context.scene
+    if job.source.clock.frames[1] <= scene.frame_end < report.frame_end and not scene.library:
+        scene.frame_end = report.frame_end
 
 
 def _try_out(owner: Any, playback: Playback, undo: ExitStack) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -10,15 +11,17 @@ import numpy as np
 from ...physics_core.capture.scale import leg_length
 from ...physics_core.diagnosis.pose_error import pose_error_m
 from ...physics_core.diagnosis.symptoms import diagnose
+from ...physics_core.directing import Hit
 from ...physics_core.maths.rotations import Array, length
 from ...physics_core.maths.signals import spans
 from ...physics_core.ragdoll import EXTRA
 from ...physics_core.shot import Shot, Take
 from ...physics_core.staging.cropping import span_samples
+from ...physics_core.staging.lengthening import padded
 from ..animation.timeline import Clock
 from ..baking.action import TOLERANCE_M
 from ..baking.retarget import Posing
-from ..report import Aid, Assist, Diagnosis, Inferred, PolicyUsed, Report, Seconds
+from ..report import Aid, Assist, Blow, Diagnosis, Inferred, PolicyUsed, Report, Seconds
 from ..settings import ContactSpan
 from .character import Job
 from .walk_report import walked
@@ -49,10 +52,13 @@ def describe(
         for bone, miss_m in posing.misses_m.items()
         if miss_m > TOLERANCE_M
     )
+    added, own_samples = source.added_frames, span_samples(scene)
+    whole = padded(scene, len(take.clip.times_s)) if added else scene
+    own_end = clock.timeline.range((source.frames[0], source.frames[1] - added))[1]
     is_forced_on = shot.in_place and not (take.in_place or shot.is_steered)
     diagnosis = tuple(
         Diagnosis(found.kind, frame(found.time_s), found.sentence(lambda s: f"frame {frame(s)}"))
-        for found in diagnose(shot, take, scene)
+        for found in diagnose(shot, take, whole)
     )
     return Report(
         *names,
@@ -65,7 +71,7 @@ def describe(
         ),
         fell_at=None if take.fell_at_s is None else frame(take.fell_at_s),
         seconds=seconds,
-        pose_error_mm=pose_error_m(shot, baked, span_samples(scene)) * 1000,
+        pose_error_mm=pose_error_m(shot, baked, own_samples) * 1000,
         recovery_steps=tuple(map(frame, take.recovery_steps_s)),
         inferred=Inferred(
             metres_per_unit=source.metres_per_unit,
@@ -85,7 +91,7 @@ def describe(
             *job.notices,
             *take.notices,
             *[_TRAVELS] * is_forced_on,
-            *_slides(shot, take, scene, frame),
+            *_slides(shot, take, whole, frame),
             *misses,
             *(d.text for d in diagnosis),
         ),
@@ -93,15 +99,25 @@ def describe(
         get_ups=tuple(map(frame, take.get_ups_s)),
         hits=tuple(map(frame, take.hits_s)),
         diagnosis=diagnosis,
-        aids=tuple(_aids(shot, take, scene, frame)),
+        aids=tuple(_aids(shot, take, whole, frame)),
         in_place=bool(take.in_place),
         walk=walked(shot, take),
         policy=_policy_used(job),
+        settled_frames=clock.frames[1] - own_end,
+        blows=tuple(_blows(shot, take, frame)),
     )
 
 
 def falls_s(take: Take) -> tuple[float, ...]:
     return take.falls_s or (() if take.fell_at_s is None else (take.fell_at_s,))
+
+
+def _blows(shot: Shot, take: Take, frame: Callable[[float], int]) -> Iterator[Blow]:
+    asked = sorted(shot.disturbances, key=lambda each: each.start_s)
+    for each, force in zip(asked, take.forces, strict=False):
+        impulse_ns = math.hypot(*force.force_n) * force.duration_s
+        kind = each.kind if isinstance(each, Hit) else "push"
+        yield Blow(frame(force.start_s), kind, force.body, impulse_ns)
 
 
 def _planted_spans(planted: Array, clock: Clock) -> Iterator[ContactSpan]:

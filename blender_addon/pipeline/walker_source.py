@@ -88,6 +88,14 @@ def walk_frames(settings: Settings) -> tuple[int, int]:
     return first, max(last, first + 1)
 
 
+def held_on(armature: Any, playback: Playback, held: Source, frames: range) -> Source:
+    """A walker's source on later frames, where it keeps its last pose."""
+    assert held.held_frame is not None
+    pose = {name: values[-1] for name, values in held.rig_poses.channels.items()}
+    channels = _repeated(pose, len(frames))
+    return _evaluated(armature, playback, held, frames, channels, held.held_frame)
+
+
 def _holding(
     armature: Any, playback: Playback, acted: Source, frames: range, live: Iterable[str]
 ) -> Source:

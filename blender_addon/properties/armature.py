@@ -21,6 +21,7 @@ from .kinds import (
     StringProperty,
     choice,
     file_property,
+    property_for,
     target,
     with_settings,
 )
@@ -38,10 +39,16 @@ def _use_time_scale(saved: Any, used: bool) -> None:
         saved.time_scale = saved.result.time_scale
 
 
+def _settles(saved: Any) -> bool:
+    given = saved.is_property_set("settle")
+    return bool(saved.settle if given else not (saved.use_range or saved.use_span))
+
+
 @with_settings(MuscleStyle)
 @with_settings(
     Settings,
     assist={"options": KEYABLE},
+    settle={"default": True},
     floor_z={"unit": "LENGTH"},
     use_time_scale={
         "get": lambda saved: saved.is_property_set("time_scale"),
@@ -66,9 +73,10 @@ class PoiseSettings(bpy.types.PropertyGroup):
     result: PointerProperty(type=PoiseResult)
 
     pushes: CollectionProperty(type=directing.PoisePush)
+    hits: CollectionProperty(type=directing.PoiseHit)
     pins: CollectionProperty(type=directing.PoisePin)
     others: CollectionProperty(type=directing.PoiseCharacter)
-    controls: target("controls", "Controls", "Holds the keys of strength, balance and assist")
+    controls: target("controls", "Controls", "Holds the character's keyed settings")
     controls_name: StringProperty()
     animated_spine: BoolProperty(name="Spine", description=_ANIMATED)
     animated_head: BoolProperty(name="Head", description=_ANIMATED)
@@ -81,6 +89,14 @@ class PoiseSettings(bpy.types.PropertyGroup):
         name="Simulate Only Part",
         description="Bake the whole motion, but keep the source before and after these frames",
     )
+    settles: property_for(
+        Settings,
+        "settle",
+        default=True,
+        get=_settles,
+        set=lambda saved, value: setattr(saved, "settle", value),
+    )
+    """What the panel shows: `settle` once that is set, and until then what the range implies."""
     span_start: IntProperty(name="From", description="Physics takes over here", default=1)
     span_end: IntProperty(name="To", description="The source is back by here", default=250)
     scenery: target("scenery", "Scenery", "What the character can touch", bpy.types.Collection)

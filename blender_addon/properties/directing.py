@@ -5,10 +5,11 @@ from typing import Any
 
 import bpy
 
+from ...physics_core.directing import MOST_HIT_STRENGTH, MOST_WEIGHT, Hit
 from ...physics_core.ragdoll import EXTRA
 from ...physics_core.scenery import Collider, Prop
 from ...physics_core.skeleton import ROLES
-from ..settings import PUSH_SPEEDS_M_S, ArrowPush, PinSetting, Ref, WalkSettings
+from ..settings import PUSH_SPEEDS_M_S, ArrowHit, ArrowPush, PinSetting, Ref, WalkSettings
 from .kinds import (
     KEYABLE,
     BoolProperty,
@@ -16,6 +17,7 @@ from .kinds import (
     IntProperty,
     StringProperty,
     choice,
+    hit_choice,
     property_for,
     ref_in,
     target,
@@ -23,6 +25,7 @@ from .kinds import (
 
 OTHER_BONE = "other_bone"
 PARTS = (*ROLES, OTHER_BONE)
+USUAL_PART = "as_its_kind"
 CUSTOM_PUSH = "custom"
 PUSH_DURATION_S = 0.2
 
@@ -39,6 +42,18 @@ def _strength(name: str) -> Any:
         min=0,
         max=2,
         soft_max=1,
+        subtype="FACTOR",
+        options=KEYABLE,
+    )
+
+
+def _weight(name: str, does: str) -> Any:
+    return FloatProperty(
+        name=name,
+        description=f"{does}. 0 is off, and 1 is the usual amount",
+        default=1,
+        min=0,
+        max=MOST_WEIGHT,
         subtype="FACTOR",
         options=KEYABLE,
     )
@@ -96,6 +111,29 @@ class PoisePush(bpy.types.PropertyGroup):
         return ArrowPush(arrow, body_of(self), self.frame, self.duration_s, strength)
 
 
+class PoiseHit(bpy.types.PropertyGroup):
+    enabled: _enabled()
+    arrow: target("arrow", "Arrow", "The hit travels where this object's Z axis points")
+    arrow_name: StringProperty()
+    kind: hit_choice()
+    body: choice("Body Part", "Where the hit lands", (USUAL_PART, *PARTS))
+    bone: _bone()
+    frame: IntProperty(name="Frame", description="When the hit lands", default=1)
+    strength: FloatProperty(
+        name="Strength",
+        description="1 is the kind's own impulse, which suits the character's size and mass",
+        default=Hit.strength,
+        min=0,
+        max=MOST_HIT_STRENGTH,
+        soft_max=3,
+    )
+
+    def setting(self) -> ArrowHit:
+        body = None if self.body == USUAL_PART else body_of(self)
+        arrow = ref_in(self, "arrow") or Ref(self.name, None)
+        return ArrowHit(arrow, self.kind, body, self.frame, self.strength)
+
+
 class PoisePin(bpy.types.PropertyGroup):
     enabled: _enabled()
     handle: target("handle", "Handle", "Holds the pin's keys")
@@ -148,6 +186,12 @@ class PoiseKeys(bpy.types.PropertyGroup):
         subtype="FACTOR",
         options=KEYABLE,
     )
+    flinch: _weight("Flinch", "Give way where a blow lands")
+    clutch: _weight("Clutch", "Double over and hold the wound")
+    look: _weight("Look", "Turn the head toward where a blow came from")
+    collapse: _weight("Collapse", "Lose the legs' strength after a heavy hit")
+    windmill: _weight("Windmill", "Circle the arms in a long fall")
+    writhe: _weight("Writhe", "Squirm on the ground after a hit")
     held: BoolProperty(
         name="Held", description="Key this to take hold and let go", default=True, options=KEYABLE
     )
@@ -197,4 +241,4 @@ class PoiseSolid(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (PoisePush, PoisePin, PoiseCharacter, PoiseGetUp, PoiseKeys, PoiseSolid)
+CLASSES = (PoisePush, PoiseHit, PoisePin, PoiseCharacter, PoiseGetUp, PoiseKeys, PoiseSolid)

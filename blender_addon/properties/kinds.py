@@ -11,7 +11,8 @@ from typing import Any
 import bpy
 from bpy import props
 
-from ...physics_core.declaring import declared
+from ...physics_core.declaring import Setting, declared
+from ...physics_core.storage.presets import hit_kinds
 from ..settings import Ref
 
 PROPERTIES_FORMAT = 5
@@ -39,6 +40,7 @@ _CHOICES = {
     "automatic": ("Automatic", "If it is in the scenery, or is rendered while none is chosen"),
     "always": ("Always", "Even if it is hidden, or the source passes through it"),
     "never": ("Never", "Characters and props pass through it"),
+    "as_its_kind": ("Usual", "Where this kind of hit lands"),
     "nudge": ("Nudge", "Sways the character"),
     "shove": ("Shove", "Makes it stumble"),
     "tackle": ("Tackle", "Knocks it down"),
@@ -56,6 +58,12 @@ def choice(name: str, description: str, options: tuple[str, ...], default: str =
     return EnumProperty(
         name=name, description=description, items=_items(words), default=default or options[0]
     )
+
+
+def hit_choice() -> Any:
+    words = {name: (kind["label"], kind["about"]) for name, kind in hit_kinds().items()}
+    description = "Where it lands, how hard, and how the character answers"
+    return EnumProperty(name="Kind", description=description, items=_items(words), default="jab")
 
 
 def property_for(record: type, field: str, **options: Any) -> Any:
@@ -91,11 +99,14 @@ def with_settings(record: type, **options: dict[str, Any]) -> Callable[[Any], An
 
 def saved_settings(group: Any, record: type) -> dict[str, Any]:
     """The values of the properties that `with_settings` added, by field."""
-    return {
-        name: None if each.tick and not getattr(group, each.tick.name) else getattr(group, name)
-        for name, each in declared(record).items()
-        if each.saved
-    }
+
+    def is_given(name: str, each: Setting) -> bool:
+        if each.tick:
+            return bool(getattr(group, each.tick.name))
+        return each.default is not None or group.is_property_set(name)
+
+    saved = ((name, each) for name, each in declared(record).items() if each.saved)
+    return {name: getattr(group, name) if is_given(name, each) else None for name, each in saved}
 
 
 def file_property(name: str, description: str) -> Any:

@@ -13,7 +13,7 @@ from ..animation.fcurves import curves_of, slot_for
 from ..animation.playback import require_switchable, source_playback
 from ..host.policy_cache import read_policy
 from ..scene.cast import in_scene
-from ..settings import Ref, Settings
+from ..settings import ArrowHit, Ref, Settings
 
 
 def find(blocks: Any, ref: Ref | None) -> Any:
@@ -41,10 +41,11 @@ def moves_bones(action: Any, armature: Any) -> bool:
 
 def problems(armature: Any, settings: Settings, leads: bool = True) -> Iterator[str]:
     """One sentence for each target that would stop a bake. Quick enough for every redraw."""
-    for push in settings.arrows:
-        if not object_of(push.arrow):
-            name = push.arrow.name
-            yield f'The push arrow "{name}" was deleted; remove its push under Direct > Pushes.'
+    for aimed in settings.arrows:
+        if not object_of(aimed.arrow):
+            what, panel = aimed.called, "Hits" if isinstance(aimed, ArrowHit) else "Pushes"
+            remedy = f"remove its {what} under Direct > {panel}"
+            yield f'The {what} arrow "{aimed.arrow.name}" was deleted; {remedy}.'
     yield from _pin_problems(armature, settings)
     yield from _policy_problems(settings)
     yield from walk_problems(settings)

@@ -43,7 +43,7 @@ def settings_of(armature: Any) -> Settings:
             for span in saved.contacts
         ),
         bones=tuple((row.role, row.bone) for row in saved.bones if row.bone),
-        arrows=tuple(row.setting() for row in saved.pushes if row.enabled),
+        arrows=tuple(row.setting() for row in (*saved.pushes, *saved.hits) if row.enabled),
         pins=tuple(row.setting() for row in saved.pins if row.enabled),
         controls=ref_in(saved, "controls"),
         use_assist_keys=True,

@@ -72,7 +72,9 @@ class Source:
     held_frame: int | None = None
     """Set for a walker, whose source holds the pose that the action has on this frame."""
     acted: Clip | None = None
-    """What a walker's ragdoll is fitted to."""
+    """What the ragdoll is fitted to, if not `clip`."""
+    added_frames: int = 0
+    """How many of its last frames are there only because the take settles on them."""
 
     @property
     def fitting_clip(self) -> Clip:

@@ -138,6 +138,13 @@ def walk_to_mark() -> None:
     sets.add_studio(eye=(1.5, -11, 2.6), target=(1.6, -1.8, 0.8))
 
 
+def punches() -> None:
+    rig = _actor(motions.idle(2.5))
+    directing.add_hit(rig, "jab", frame=15, direction=_BACKWARD)
+    directing.add_hit(rig, "gut", frame=65, direction=_BACKWARD)
+    sets.add_studio(eye=(5, -2.5, 1.5), target=(0, 0.1, 0.9))
+
+
 EXAMPLES: dict[str, Callable[[], None]] = {
     "01-shove": shove,
     "02-ball": ball,
@@ -152,6 +159,7 @@ EXAMPLES: dict[str, Callable[[], None]] = {
     "09b-wire": wire,
     "10-shoulders": shoulders,
     "11-walk-to-mark": walk_to_mark,
+    "12-punches": punches,
 }
 
 

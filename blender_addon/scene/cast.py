@@ -43,7 +43,8 @@ def character_of(candidate: Any) -> Any:
     for armature in armatures:
         saved = armature.poise
         pins = (end for pin in saved.pins for end in (pin.handle, pin.target))
-        guides = (saved.walk.curve, saved.walk.mark, *(push.arrow for push in saved.pushes))
+        arrows = (row.arrow for row in (*saved.pushes, *saved.hits))
+        guides = (saved.walk.curve, saved.walk.mark, *arrows)
         if candidate in (saved.controls, *guides, *pins):
             return armature
     if (wearer := candidate.find_armature()) is not None:

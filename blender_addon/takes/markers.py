@@ -1,4 +1,4 @@
-"""Timeline markers for the steps, falls and get-ups of the takes that show.
+"""Timeline markers for the hits, steps, falls and get-ups of the takes that show.
 
 The scene remembers the name and frame of each marker that Poise added, and only a marker that
 still has both is ever removed. So one that the user renames or moves becomes the user's.
@@ -40,6 +40,7 @@ def _wanted(scene: Any) -> list[list[Any]]:
         [f"{name}: {event}" if len(reports) > 1 else event, frame]
         for name, report in sorted(reports.items())
         for event, frames in (
+            *((blow.kind.title(), (blow.frame,)) for blow in report.blows if blow.kind != "push"),
             ("Step", report.recovery_steps),
             ("Fall", report.falls),
             ("Get up", report.get_ups),

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +14,7 @@ from ...physics_core.maths.rotations import Array
 from ...physics_core.shot import GRAVITY_M_S2, Shot, Take, Trace
 from ...physics_core.skeleton import Clip
 
-RECORDING_FORMAT = 1
+RECORDING_FORMAT = 2
 _KEY = "_poise_recording"
 _STEPS = 32767
 """A quaternion's parts are stored as 16-bit integers, which is finer than 0.01°."""
@@ -41,6 +41,8 @@ class Recording:
     take: Clip
     source: Clip
     trace: Trace | None
+    blows: Array = field(default_factory=lambda: np.zeros((0, 6)))
+    """Per hit or push: its start and duration [s], its body, and its direction."""
 
     def sample_at(self, frame: float) -> int:
         """Outside its range a take holds its first or last pose."""
@@ -53,6 +55,10 @@ def record(
     spec, model = shot.ragdoll, Model(shot.ragdoll)
     shapes = [(index, shape) for index, body in enumerate(spec.bodies) for shape in body.shapes]
     inertias = model.moved_inertias_kg_m2(shot.clip.rotations[0])
+    blows = [
+        (each.start_s, each.duration_s, spec.index(each.body), *rot.unit(np.array(each.force_n)))
+        for each in take.forces
+    ]
     return Recording(
         first_frame,
         metres_per_unit,
@@ -67,6 +73,7 @@ def record(
         take=take.clip,
         source=shot.clip,
         trace=take.trace,
+        blows=np.reshape(blows, (-1, 6)),
     )
 
 

@@ -79,7 +79,7 @@ def _rename(rigs: list[Any], names: Names) -> None:
 
 def _rename_in_settings(rig: Any, names: Names) -> None:
     saved, controls = rig.poise, rig.poise_controls
-    rows = (*saved.bones, *saved.result.bones, *saved.pushes, *saved.pins)
+    rows = (*saved.bones, *saved.result.bones, *saved.pushes, *saved.hits, *saved.pins)
     pins = (pin for other in bpy.data.objects if other.pose for pin in other.poise.pins)
     for holder, field in (
         *((row, "bone") for row in rows),

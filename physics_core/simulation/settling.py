@@ -156,7 +156,8 @@ def _against_source(shot: Shot, take: Take, simulated: slice) -> Take:
     if not shot.kind.plays_clip:
         return take
     times_s = take.clip.times_s if take.source_times_s is None else take.source_times_s
-    if (period := period_samples(shot.clip, shot.ragdoll.size)) is not None:
+    period = None if simulated.start else period_samples(shot.clip, shot.ragdoll.size)
+    if period is not None:
         times_s = times_s % (period / shot.clip.rate_hz + 1e-9)
     return replace(
         take,

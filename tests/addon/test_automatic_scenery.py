@@ -28,7 +28,7 @@ def solid_names(armature, **settings):
 
 
 def baked(armature, **settings):
-    job = prepare(armature, Settings(**settings))
+    job = prepare(armature, Settings(**settings, settle=False))
     report = finish(job, simulate(job.shot), 0)
     names = list(report.bones.values())
     return report, played(armature, names, (report.frame_start, report.frame_end))[..., :3, 3]

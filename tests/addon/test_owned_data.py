@@ -308,7 +308,7 @@ def test_get_ups_and_settings_follow_a_renamed_bone(rig):
 
 
 def test_simulate_straight_after_a_renaming_reads_the_source(rig):
-    rig.poise.controller = "passive"
+    rig.poise.controller, rig.poise.settle = "passive", False
     bpy.ops.poise.simulate()
     before = motion(rig)
     rig.data.bones["Hips"].name = "Pelvis"

@@ -25,7 +25,7 @@ def test_a_preview_shows_the_source_above_the_take(walker, tmp_path, skinned, sc
     if not skinned:
         bpy.data.objects.remove(walker.children[0])
     walker.scale, walker.location.z = (scale,) * 3, 2 * scale
-    walker.poise.controller = "passive"
+    walker.poise.controller, walker.poise.settle = "passive", False
     bpy.ops.poise.simulate()
     result, before = walker.poise.result, scene_state(walker)
 

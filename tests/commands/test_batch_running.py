@@ -17,6 +17,7 @@ from rigs import bvh_text
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and /proc")
 CLIP = bvh_text(frames=10)
 PUSHES = "[vary.push]\ndirections = 2\nnewtons = [100, 200]\nat = 0.1\n"
+PUSHES += "[bake]\nsettle = false\n"
 ENDLESS = 'controller = "simbicon"\nseconds = 300\n'
 
 

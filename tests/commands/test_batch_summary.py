@@ -51,6 +51,8 @@ def out(tmp_path_factory):
         lines[at] = f"{x} {float(height) + 15 * math.sin(math.pi * (at + 30) / 15)} {rest}"
     put(folder / CLIP_NAME, "\n".join(lines))
     text = """
+    [bake]
+    settle = false
     [variant.calm]
     [variant.bad]
     action = "<i>none</i>"

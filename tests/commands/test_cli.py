@@ -52,7 +52,8 @@ def test_the_command_writes_the_contract_s_files_and_exits(tmp_path):
 
 def test_a_fall_is_a_result(tmp_path):
     assert bake(tmp_path, write_bvh(tmp_path, frames=45), "--controller", "passive") == 0
-    assert 1 < report_in(tmp_path)["fell_at"] <= 45
+    report = report_in(tmp_path)
+    assert 1 < report["fell_at"] <= 45 == report["frame_end"] - report["settled_frames"]
 
 
 @pytest.mark.parametrize(

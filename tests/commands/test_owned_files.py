@@ -20,7 +20,7 @@ def run(*arguments):
 
 
 def bake(clip, out, *flags):
-    return run("bake", clip, "--out", out, "--controller", "passive", *flags)
+    return run("bake", clip, "--out", out, "--controller", "passive", "--no-settle", *flags)
 
 
 def listed(folder):
@@ -83,7 +83,9 @@ def test_a_file_that_appears_during_the_save_is_kept(clip, tmp_path):
 
 
 def test_a_batch_keeps_the_user_s_summary_and_an_edited_result(clip, tmp_path):
-    job = job_file(tmp_path, '[bake]\ncontroller = "passive"', clips=f'["{clip.name}"]')
+    job = job_file(
+        tmp_path, '[bake]\ncontroller = "passive"\nsettle = false', clips=f'["{clip.name}"]'
+    )
     assert run("batch", job) == 0
     out = tmp_path / "takes"
     edit(out / "sway.blend")

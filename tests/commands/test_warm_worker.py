@@ -121,6 +121,7 @@ def test_simulate_bakes_a_changed_push_as_a_full_run_would_and_says_from_when(wa
         action = walker.poise.result.take_action
         return library.report_of(action), keys(walker, action)
 
+    walker.poise.settle = False
     arrow = directing.add_push(walker, "chest", 25, direction=(1, 0, 0)).arrow
     first, before = click()
     arrow.rotation_euler.z += 2

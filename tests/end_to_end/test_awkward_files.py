@@ -187,7 +187,7 @@ def test_a_full_disk_keeps_the_earlier_result_and_leaves_no_other_file(tmp_path,
     before = {file: file.read_bytes() for file in out.rglob("*") if file.is_file()}
     capfd.readouterr()
     with full_disk():
-        status = bake(path, out, "--controller", "passive")
+        status = bake(path, out, "--controller", "passive", "--no-settle")
     (line,) = capfd.readouterr().err.splitlines()
     assert status == 1
     assert "free space" in line

@@ -1,5 +1,7 @@
 """Rigs and scenes of the kinds that break such tools, each taken through a whole bake."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
@@ -34,7 +36,7 @@ NUDGED = Settings(assist=0, pushes=(Push(0.1, "chest", (0, 60, 0), 0.2),))
 
 def baked(armature, settings=NUDGED):
     """The report, and the main joints as Blender plays them, in its units."""
-    job = prepare(armature, settings)
+    job = prepare(armature, replace(settings, settle=False))
     report = finish(job, take := simulate(job.shot), 0)
     assert_plays(armature, job, take)
     return report, played(armature, BONES.values(), job.source.frames)[..., :3, 3]

@@ -2,7 +2,8 @@
 
 import re
 
-from build_support.settings_tables import PAGE, with_tables
+from build_support.settings_tables import PAGES as GENERATED
+from build_support.settings_tables import with_tables
 from places import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -14,9 +15,9 @@ def anchors(page):
 
 
 def test_the_tables_of_settings_are_those_of_the_declarations():
-    page = PAGE.read_text(encoding="utf-8")
     assert "`--time-scale`" in with_tables("<!-- Generated from Settings. -->\n\n")
-    assert page == with_tables(page), "run python -m build_support.settings_tables"
+    for page in (path.read_text(encoding="utf-8") for path in GENERATED):
+        assert page == with_tables(page), "run python -m build_support.settings_tables"
 
 
 def test_every_link_leads_somewhere():

@@ -8,7 +8,7 @@ from bpy.props import IntProperty, StringProperty
 
 from ....physics_core.skeleton import ROLES
 from ... import directing
-from ...properties.kinds import choice
+from ...properties.kinds import choice, hit_choice
 from ...samples.demo_character import add_demo_character
 from .base import ArmatureEdit, active_armature
 
@@ -37,6 +37,18 @@ class POISE_OT_add_push(ArmatureEdit, bpy.types.Operator):
         select_only(context, directing.add_push(armature, self.body).arrow)
 
 
+class POISE_OT_add_hit(ArmatureEdit, bpy.types.Operator):
+    """Add an arrow that hits the character on the current frame. Rotate it to aim"""
+
+    bl_idname = "poise.add_hit"
+    bl_label = "Add Hit"
+    bl_options: ClassVar[set[str]] = {"REGISTER", "UNDO"}
+    kind: hit_choice()
+
+    def edit(self, context: Any, armature: Any) -> None:
+        select_only(context, directing.add_hit(armature, self.kind).arrow)
+
+
 class POISE_OT_add_pin(ArmatureEdit, bpy.types.Operator):
     """Hold a body part where it is, from the current frame on"""
 
@@ -51,7 +63,7 @@ class POISE_OT_add_pin(ArmatureEdit, bpy.types.Operator):
 
 
 class POISE_OT_add_controls(ArmatureEdit, bpy.types.Operator):
-    """Add an empty to hold the keys of strength, balance and assist, apart from any take"""
+    """Add an empty to hold the keys of strength, balance and the like, apart from any take"""
 
     bl_idname = "poise.add_controls"
     bl_label = "Add Controls"

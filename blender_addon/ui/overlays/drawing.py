@@ -34,9 +34,10 @@ class PoiseView(bpy.types.PropertyGroup):
     support: _switch("Support Polygon", "The area between the points that carry the body")
     contacts: _switch("Contacts", "Where anything presses on the body")
     assist: _switch("Assist", "The outside force on the pelvis; 2 m is one body weight")
+    blows: _switch("Hits and Pushes", "Where each lands and the way that it travels")
     markers: BoolProperty(
         name="Timeline Markers",
-        description="Mark the recovery steps, falls and get-ups of the take that shows",
+        description="Mark the hits, recovery steps, falls and get-ups of the take that shows",
         default=True,
         update=lambda view, context: update_markers(view.id_data),
         options=set(),

@@ -16,6 +16,7 @@ from ...takes.overlay_data import Recording
 ARROW_M_PER_WEIGHT = 2.0
 """The length of the assist's arrow at one body weight, on an adult."""
 _FAINTEST_ASSIST = 0.005
+_BLOW_M, _BLOW_SHOWS_S = 0.5, 0.25
 _AROUND = 16
 _CIRCLE = np.exp(2j * np.pi * np.arange(_AROUND + 1) / _AROUND)
 _LIGHT = rot.unit(np.array([0.3, -0.4, 0.85]))
@@ -28,6 +29,7 @@ CENTRE: Colour = (1.0, 0.85, 0.1, 1.0)
 SUPPORT: Colour = (0.2, 0.95, 0.4, 1.0)
 CONTACTS: Colour = (1.0, 0.25, 0.2, 1.0)
 ASSIST: Colour = (1.0, 0.35, 0.75, 1.0)
+BLOW: Colour = (1.0, 0.55, 0.1, 1.0)
 
 
 class Drawing(NamedTuple):
@@ -104,19 +106,35 @@ def assist(recording: Recording, sample: int) -> list[Drawing]:
     share = trace.assist_n[sample] / recording.weight_n
     if rot.length(share) < _FAINTEST_ASSIST:
         return []
-    start_m = recording.take.positions_m[sample, 0]
     arrow_m = share * ARROW_M_PER_WEIGHT * recording.size
-    head_m = min(0.09 * recording.size, 0.5 * float(rot.length(arrow_m)))
+    return _arrow(recording.take.positions_m[sample, 0], arrow_m, recording.size, ASSIST)
+
+
+def blows(recording: Recording, sample: int) -> list[Drawing]:
+    """An arrow into each body that is being hit or pushed, which lingers to be seen."""
+    time_s, size, drawings = (sample + 0.5) / recording.take.rate_hz, recording.size, []
+    for start_s, duration_s, body, *direction in recording.blows.tolist():
+        if 0 <= time_s - start_s < max(duration_s, _BLOW_SHOWS_S):
+            starts_m, ends_m, radii_m = _capsules_m(recording, recording.take, sample)
+            shape, way = np.argmax(recording.shape_bodies == body), np.array(direction)
+            tip_m = (starts_m[shape] + ends_m[shape]) / 2 - radii_m[shape] * way
+            drawings += _arrow(tip_m - _BLOW_M * size * way, _BLOW_M * size * way, size, BLOW)
+    return drawings
+
+
+def _arrow(start_m: Array, arrow_m: Array, size: float, colour: Colour) -> list[Drawing]:
+    head_m = min(0.09 * size, 0.5 * float(rot.length(arrow_m)))
     x, y, z = _axes(arrow_m[None])[0].T
     tip_m = start_m + arrow_m
     rim_m = tip_m + head_m * (0.35 * (np.outer(_CIRCLE.real, x) + np.outer(_CIRCLE.imag, y)) - z)
     cone = _triangles(np.stack([0 * rim_m + tip_m - head_m * z, rim_m, 0 * rim_m + tip_m]))
     shaft = np.array([[start_m, tip_m - head_m * z]])
-    return [Drawing(shaft, ASSIST, width=3.0), Drawing(cone, ASSIST)]
+    return [Drawing(shaft, colour, width=3.0), Drawing(cone, colour)]
 
 
 BUILDERS = {
-    builder.__name__: builder for builder in (ghost, shapes, support, contacts, centre, assist)
+    builder.__name__: builder
+    for builder in (ghost, shapes, support, contacts, centre, assist, blows)
 }
 """By the name of each one's switch, in the order of drawing."""
 

@@ -1,11 +1,11 @@
-"""Sub-panels for what happens to one character: pushes, keys, pins and falls."""
+"""Sub-panels for what happens to one character: hits, pushes, keys, pins and falls."""
 
 from typing import Any, ClassVar
 
 import bpy
 
 from ....physics_core.controllers import kind_of
-from ....physics_core.directing import REGIONS
+from ....physics_core.directing import BEHAVIOURS, REGIONS
 from ...properties import saved_problems
 from ...properties.directing import CUSTOM_PUSH, OTHER_BONE
 from ...properties.key_holders import assist_holder
@@ -33,6 +33,21 @@ class POISE_PT_problems(SubPanel, bpy.types.Panel):
             paragraph(box, context, sentence, "ERROR")
 
 
+class POISE_PT_hits(SubPanel, bpy.types.Panel):
+    bl_label = "Hits"
+    bl_parent_id = "POISE_PT_direct"
+
+    def draw(self, context: Any) -> None:
+        armature = active_armature(context)
+        self.layout.operator_menu_enum("poise.add_hit", "kind", icon="ADD")
+        for index, hit in enumerate(armature.poise.hits):
+            fields = _card(self.layout, armature, "hits", index, "arrow")
+            fields.prop(hit, "kind")
+            _body_fields(fields, hit, armature, "Part")
+            fields.prop(hit, "frame")
+            fields.prop(hit, "strength")
+
+
 class POISE_PT_pushes(SubPanel, bpy.types.Panel):
     bl_label = "Pushes"
     bl_parent_id = "POISE_PT_direct"
@@ -48,6 +63,20 @@ class POISE_PT_pushes(SubPanel, bpy.types.Panel):
             fields.prop(push, "strength")
             if push.strength == CUSTOM_PUSH:
                 fields.prop(push, "impulse_ns", text="N·s")
+
+
+class POISE_PT_behaviours(SubPanel, bpy.types.Panel):
+    bl_label = "Behaviours"
+    bl_parent_id = "POISE_PT_direct"
+
+    def draw(self, context: Any) -> None:
+        controls = active_armature(context).poise.controls
+        if not in_scene(controls):
+            self.layout.operator("poise.add_controls", icon="ADD")
+            return
+        weights = self.layout.column(align=True)
+        for name in BEHAVIOURS:
+            _keyable(weights, controls.poise_keys, name)
 
 
 class POISE_PT_strength(SubPanel, bpy.types.Panel):

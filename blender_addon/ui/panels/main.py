@@ -216,6 +216,8 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
     aids = [aid.text for aid in report.aids] if report else []
     if report and report.get_ups:
         figure(figures, "Gets Up", f"Frame {report.get_ups[0]}")
+    if report and report.settled_frames:
+        figure(figures, "Settles", f"Until frame {report.frame_end}")
     if report and report.resumed_at is not None:
         figure(figures, "Reused", f"Up to frame {report.resumed_at}")
     for fault in faults:

@@ -79,6 +79,9 @@ class POISE_PT_time(SubPanel, bpy.types.Panel):
                 span.prop(shared, name)
             hint = "The take keeps the source before and after. Range, above, cuts it short."
             paragraph(layout, context, hint, "INFO")
+        settling = layout.row()
+        settling.active = not own.loop
+        settling.prop(shared, "settles")
         cycle = layout.column(align=True)
         if plays_clip or own.loop:
             cycle.prop(own, "loop")

@@ -1,0 +1,35 @@
+"""Fits a job to a take that settles past its source's end."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...physics_core.skeleton import Clip
+from ...physics_core.staging.lengthening import padded
+from ..animation.playback import Playback
+from ..rigs.reader import read_frames
+from .character import Job
+from .walker_source import held_on
+
+
+def lengthened(armature: Any, playback: Playback, job: Job, samples: int) -> Job:
+    """The job with so many samples. The bake needs to know what the source plays on all of them."""
+    source, (first, last) = job.source, job.source.frames
+    if not (frames := range(last + 1, first + samples)):
+        return job
+    read = read_frames if source.held_frame is None else held_on
+    later = read(armature, playback, source, frames)
+    rotations = np.concatenate([source.clip.rotations, later.clip.rotations])
+    positions_m = np.concatenate([source.clip.positions_m, later.clip.positions_m])
+    source = replace(
+        source,
+        clip=Clip(source.clip.rate_hz, rotations, positions_m),
+        poses=source.poses.followed_by(later.poses),
+        control_poses=source.control_poses and source.control_poses.followed_by(later.rig_poses),
+        acted=source.fitting_clip,
+        added_frames=len(frames),
+    )
+    return replace(job, source=source, shot=padded(job.shot, samples))
