@@ -1,7 +1,9 @@
 """Hands a character from one controller to the next. No handover touches the body's state.
 
-tracker ⇄ adrift;  either → falling → gathering → tracker (on a get-up)
+tracker ⇄ adrift;  either → falling ⇄ slumping → gathering → tracker (on a get-up)
 walker → falling
+
+A creature, and a character that is limp or pinned, goes straight to slumping.
 """
 
 from __future__ import annotations
@@ -13,9 +15,11 @@ import numpy as np
 
 from ..control.common.base import Controller, Ending
 from ..control.common.part import Part
+from ..control.common.standing import can_protect
 from ..control.falls.airborne import Adrift
 from ..control.falls.falling import Falling
 from ..control.falls.get_up_start import Gathering, aligned, fitting_get_up
+from ..control.falls.slumping import Slumping
 from ..control.terrain.ground_frame import Carriage
 from ..control.tracker.base import Tracker
 from ..dynamics.rigid_body import State
@@ -23,7 +27,7 @@ from ..maths import signals
 from ..maths.plane import flat
 from ..maths.rotations import UP
 from ..scene.sensors import Senses
-from ..shot import ticks_in
+from ..shot import Push, ticks_in
 from ..staging.factories import tracker_for
 from ..staging.initial_state import terrain_under
 
@@ -36,12 +40,26 @@ def next_controller(
     return controller if ending is None else _SUCCESSORS[ending](controller, time_s, state, senses)
 
 
-def _falling(ended: Controller, time_s: float, state: State, senses: Senses) -> Falling:
-    return Falling(ended.part, state, time_s, protecting=ended.part.shot.fall == "protect")
+def _falling(ended: Controller, time_s: float, state: State, senses: Senses) -> Controller:
+    if can_protect(ended.part, time_s) and not senses.pinned:
+        return Falling(ended.part, state, time_s, _collisions(ended))
+    return _slumping(ended, time_s, state, senses)
 
 
-def _lying(ended: Controller, time_s: float, state: State, senses: Senses) -> Falling:
-    return Falling(ended.part, state, time_s, protecting=False)
+def _slumping(ended: Controller, time_s: float, state: State, senses: Senses) -> Slumping:
+    protecting = can_protect(ended.part, time_s)
+    return Slumping(ended.part, state, time_s, _collisions(ended), protecting=protecting)
+
+
+def _collisions(ended: Controller) -> tuple[Push, ...]:
+    """Those that it has felt, whose behaviours go on after a fall."""
+    if isinstance(ended, Tracker):
+        return ended.memory.hits
+    return ended.collisions if isinstance(ended, (Falling, Slumping)) else ()
+
+
+def _lying(ended: Controller, time_s: float, state: State, senses: Senses) -> Slumping:
+    return Slumping(ended.part, state, time_s, protecting=False)
 
 
 def _adrift(ended: Tracker, time_s: float, state: State, senses: Senses) -> Adrift:
@@ -83,6 +101,7 @@ _SUCCESSORS: dict[Ending, Callable[[Any, float, State, Senses], Controller]] = {
     Ending.FELL: _falling,
     Ending.CANNOT_STAND: _adrift,
     Ending.LANDED: _back_on_its_clip,
+    Ending.GROUNDED: _slumping,
     Ending.RESTED: _gathering,
     Ending.READY_TO_RISE: _rising,
     Ending.ROLLED_AWAY: _lying,

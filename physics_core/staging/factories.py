@@ -10,7 +10,7 @@ from ..capture.cycles import period_samples
 from ..control.common.base import Controller, PoseFollower
 from ..control.common.part import Part
 from ..control.falls.airborne import Adrift
-from ..control.falls.falling import Falling
+from ..control.falls.slumping import Slumping
 from ..control.learned import clip_match
 from ..control.learned.controller import Performer
 from ..control.simbicon.controller import Walker
@@ -65,7 +65,7 @@ def _performing(part: Part, start: Placement) -> Controller:
 
 
 def _limp(part: Part, start: Placement) -> Controller:
-    return Falling(part, start.state, 0.0, protecting=False, tone=0.0)
+    return Slumping(part, start.state, 0.0, protecting=False, tone=0.0)
 
 
 FACTORIES: dict[str, Factory[Any]] = {

@@ -12,9 +12,20 @@ from .collapse import Collapse
 from .drooping import Drooping
 from .flinch import Flinch
 from .look import Look
+from .windmill import Windmill
+from .writhe import Writhe
 from .yielding import Yielding
 
-BEHAVIOURS: list[type[Behaviour]] = [Collapse, Drooping, Flinch, Look, Clutch, Yielding]
+BEHAVIOURS: list[type[Behaviour]] = [
+    Collapse,
+    Drooping,
+    Flinch,
+    Look,
+    Clutch,
+    Windmill,
+    Writhe,
+    Yielding,
+]
 """In order: each sees the plan as those before it have left it."""
 
 

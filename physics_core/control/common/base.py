@@ -58,6 +58,8 @@ class Ending(Enum):
     CANNOT_STAND = auto()
     """For now: it hangs, drops or is weak at the knees."""
     LANDED = auto()
+    GROUNDED = auto()
+    """Its fall is over, or out of its hands."""
     RESTED = auto()
     READY_TO_RISE = auto()
     ROLLED_AWAY = auto()

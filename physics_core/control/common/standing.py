@@ -16,13 +16,26 @@ LIFTED_S = 0.1
 FALLEN_TILT_RAD = 1.1
 _FALLEN_BELOW_M = 0.27
 """A centre of mass this far under the clip's has fallen."""
+_STAGGERING_SLACK = 1.2
+"""A stagger may go this much lower and further over, for it often comes back from there."""
+HOPELESS_M = 1.35
+"""No steps can catch a capture point that is this far off."""
 
 
-def is_down(part: Part, clock: float, state: State, height_m: float) -> bool:
+def is_down(
+    part: Part, clock: float, state: State, height_m: float, *, staggering: bool = False
+) -> bool:
     """Whether a body, with its centre of mass this high over the ground, has left its clip."""
     tick = min(int(clock), part.reference.ticks - 1)
-    low = part.reference.com.item(tick, 0, 2) - height_m > _FALLEN_BELOW_M * part.model.size
-    return bool(low or tilt_rad(part, tick, state) > FALLEN_TILT_RAD)
+    low = (part.reference.com.item(tick, 0, 2) - height_m) / (_FALLEN_BELOW_M * part.model.size)
+    tipped = tilt_rad(part, tick, state) / FALLEN_TILT_RAD
+    return max(low, tipped) > (_STAGGERING_SLACK if staggering else 1)
+
+
+def can_protect(part: Part, time_s: float) -> bool:
+    """Whether it would use its body to break a fall."""
+    willing = part.shot.fall == "protect" and bool(part.model.feet)
+    return willing and part.cue(time_s).spine >= ENOUGH_TO_STAND
 
 
 def tilt_rad(part: Part, tick: int, state: State) -> float:

@@ -1,111 +1,220 @@
-"""A body that has lost its balance: it protects itself or goes limp, and comes to rest."""
+"""A humanoid going down, which uses all that it touches to land softly and spare its head."""
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ...dynamics.rigid_body import State
+from ...dynamics.muscles import Gains
+from ...dynamics.rigid_body import Dynamics, Model, State
 from ...maths import rotations as rot
-from ...maths.rotations import Array
+from ...maths.rotations import UP, Array
 from ...scene.sensors import Senses
-from ...shot import PHYSICS_HZ
-from ..common.base import Command, Ending, Muscular, Phase
+from ...shot import TICK_S, Push
+from ..common.base import Command, Controller, Ending, Phase
 from ..common.part import Part
-from ..common.standing import ENOUGH_TO_STAND
-from .protective_pose import guard_pose, guard_tones, sprawl_pose
+from ..common.plan import Fall, TickPlan, solve_plan
+from ..common.standing import can_protect
+from ..whole_body.solver import FIRST_GUESS, Tasks
+from .landing import Landing, landings
+from .posing import posed_plan
+from .protective_pose import Poses, leading_side, per_joint
+from .supports import Support, bearing, supports_after
 
-_LAST_TONE = 0.3
-"""What a body that goes limp starts with."""
-_GOING_LIMP_S = 0.35
-_BRACING_S = 0.06
-_RELAXING_S = 0.15
-_SPRAWLING_TONE, _SPRAWLING_S = 0.22, 1.1
-_TUMBLING_M_S = 1.0
-_COVERING_AFTER_S, _COVERING_S = 0.25, 0.25
-_DRY_FRICTION_S2 = 2.0
-"""A resting joint's friction over the inertia that it moves [rad/s²]."""
-_SETTLING_AFTER_S, _SETTLING_S, _SETTLED = 1.0, 0.05, 10.0
-"""Once the trunk has stopped, that friction grows, as joints take up their slack."""
-_STILL_RAD_S = 0.35
-_SHORTEST_REST_S = 0.1
+
+class FallGains(NamedTuple):
+    """An adult's. Weights are shares of the body's mass, or of its mass times a square metre."""
+
+    sinking_weight: float = 0.75
+    sinking_m_s: float = 1.0
+    """The legs and arms give way at this speed, and brake any more."""
+    sinking_per_s: float = 10.0
+    sliding_weight: float = 0.07
+    sliding_per_s: float = 3.0
+    trunk_weight: float = 0.035
+    trunk_per_s: float = 8.0
+    """The trunk's toppling is damped at this rate."""
+    tumbling_weight: float = 0.3
+    tumbling_per_s: float = 10.0
+    """The contacts take away the whole body's spin at this rate."""
+    legs_weight: float = 0.65
+    knees_high_m: float = 0.26
+    feet_high_m: float = 0.22
+    legs_per_s: float = 5.0
+    """Each may rise at this rate times what it lacks of that height over the centre of mass."""
+    neck_weight: float = 0.7
+    neck_clear_m: float = 0.19
+    neck_m_s: float = 0.5
+    neck_per_s: float = 8.0
+    """The neck may near the surface at `neck_m_s`, plus this rate times its gap beyond clear."""
+    braking_per_s: float = 20.0
+    readiness: float = 0.35
+    landed_s: float = 0.15
+    """This long after the trunk is down, it may stop bracing."""
+
+
+GAINS = FallGains()
+_TONES = {"spine": 0.4, "chest": 1.1, "head": 2.0, "upper_arm": 2.6, "forearm": 1.1, "hand": 1.0}
+_LEG_TONE = 0.4
+_BRACING_S = 0.05
+"""The pose goes from that of the stagger to the guard with this time constant."""
+_LONGEST_BRACE_S, _STOPPED_M_S = 0.5, 0.4
+_LOW_M = 0.2
 _TRUNK = ("pelvis", "spine", "chest", "head")
 
 
-class Falling(Muscular):
+class FallSetup:
+    def __init__(self, part: Part) -> None:
+        model = part.model
+        tones = per_joint(model, _TONES, _LEG_TONE)
+        stiffness, damping = Gains.of(part.shot.muscles, part.inertias_kg_m2)
+        self.gains = Gains(stiffness * tones, damping * np.sqrt(tones))
+        self.head, self.chest = model.spec.index("head"), model.spec.index("chest")
+        self.shoulders = model.spec.pair("upper_arm")
+        self.readiness = GAINS.readiness * (np.arange(model.count) != self.head)
+
+
+class Falling(Controller):
     phase = Phase.FALLING
 
     def __init__(
-        self, part: Part, state: State, time_s: float, *, protecting: bool, tone: float = _LAST_TONE
+        self, part: Part, state: State, time_s: float, collisions: tuple[Push, ...]
     ) -> None:
-        super().__init__(part)
-        self._protecting = protecting = protecting and bool(part.model.feet)
-        self._since_s = time_s
+        self.collisions = collisions
+        """Those that it felt on its feet."""
+        self.part, self._leading = part, leading_side(part.model, state)
         self._pose = part.muscles.angles_rad(part.model.local_rotations(state.rotations))
-        self._tones = guard_tones(part.model) if protecting else np.full(len(self._pose), tone)
-        self._sprawl, self._way = sprawl_pose(part), np.zeros(3)
-        self._sprawling = _SPRAWLING_TONE * np.where(part.model.in_leg, 1, 0.15)
-        self._sprawling *= part.model.human[1:] * (tone > 0)
+        self._supports: tuple[Support, ...] = ()
+        self._strain = FIRST_GUESS
+        self._borne_s = self._moved_s = time_s
+        """When it last touched anything, and last moved fast."""
         self._landed_s = math.inf
-        self._tumbled_s = time_s
-        self._still_s = 0.0
-        """How long it has lain still."""
+        """When its trunk first touched."""
+        self._neck_m_s = 0.0
+        """How fast the neck nears its landing."""
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
-        part = self.part
-        self._notice(time_s, state, senses)
-        calm_s = time_s - self._tumbled_s
-        pose, tone = self._pose_and_tone(time_s, state, calm_s)
-        command = self._drive(state, part.muscles.toward(state, pose), self._gains(tone))
-        if calm_s == 0:
-            return command
-        settled = min(max(calm_s - _SETTLING_AFTER_S, 0) / _SETTLING_S, _SETTLED)
-        friction_nm = (1 + settled) * _DRY_FRICTION_S2 * part.inertias_kg_m2
-        return command._replace(friction_nm=friction_nm)
+        part, model, setup = self.part, self.part.model, self.part.prepared(FallSetup)
+        dynamics, ground_m_s = Dynamics(model, state), ground_velocity_m_s(part, state, senses)
+        self._notice(time_s, dynamics, senses, state.com_m_s - ground_m_s)
+        points_m = dynamics.origins[[*setup.shoulders, setup.head], 0]
+        velocity_m_s = (dynamics.origins[setup.chest, 1] + state.com_m_s) / 2 - ground_m_s
+        *hands, neck = landings(senses.cast, points_m, velocity_m_s, model.gravity_m_s2)
+
+        way = _way_down(state, setup.chest, velocity_m_s)
+        guard = part.prepared(Poses).guarding(state, way, hands, self._leading)
+        self._pose = self._pose + TICK_S / _BRACING_S * (guard - self._pose)
+        contacts, stops = bearing(self._supports, dynamics, ground_m_s, setup.readiness)
+        fall = Fall(time_s - self._borne_s, neck.in_s)
+        plan = posed_plan(part, time_s, dynamics, self._pose, setup.gains, fall, contacts=contacts)
+        plan.stops += stops
+        plan.tasks.append(self._sinking(plan, neck, ground_m_s))
+        if neck.in_s < math.inf:
+            plan.tasks.append(self._steadying(plan, neck))
+            plan.stops.append(self._sparing(plan, neck, ground_m_s))
+            plan.stops.append(self._grounding(plan))
+        if self._supports:
+            plan.tasks.append(self._untumbling(plan))
+        command, self._strain = solve_plan(plan, self._strain)
+        return command._replace(toes_nm=(0.0, 0.0))
 
     def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
-        """Only a character that tracks a clip can follow a get-up's."""
-        shot, strong = self.part.shot, self.part.cue(time_s).legs >= ENOUGH_TO_STAND
-        rested = self._still_s > max(shot.lie_s, _SHORTEST_REST_S)
-        return Ending.RESTED if shot.kind.tracks and rested and strong else None
+        down_s, slow = time_s - self._landed_s, self._neck_m_s < GAINS.neck_m_s
+        landed = down_s > _LONGEST_BRACE_S or (down_s > GAINS.landed_s and slow)
+        stopped = time_s - self._moved_s > _LONGEST_BRACE_S / 2
+        able = can_protect(self.part, time_s) and not senses.pinned
+        return Ending.GROUNDED if landed or stopped or not able else None
 
-    def _pose_and_tone(self, time_s: float, state: State, calm_s: float) -> tuple[Array, Array]:
-        part, since_s = self.part, time_s - self._since_s
-        stiffness = part.cue(time_s).stiffness
-        # Without this it could stay as it stopped: kneeling, sitting, or with a shin in the air.
-        sprawl = self._sprawling * math.sin(math.pi * min(calm_s / _SPRAWLING_S, 1.0)) ** 2
-        if not self._protecting:
-            guard = self._tones * math.exp(-since_s / _GOING_LIMP_S)
-        else:
-            if calm_s == 0:
-                covering = (time_s - self._landed_s - _COVERING_AFTER_S) / _COVERING_S
-                self._pose = guard_pose(part, state, self._way, min(max(covering, 0.0), 1.0))
-            guarding = 1 - (1 - _LAST_TONE) * math.exp(-since_s / _BRACING_S)
-            guard = self._tones * guarding * math.exp(-calm_s / _RELAXING_S)
-        tone = guard * stiffness + sprawl
-        return self._pose + (sprawl / (tone + 1e-9))[:, None] * (self._sprawl - self._pose), tone
-
-    def _notice(self, time_s: float, state: State, senses: Senses) -> None:
+    def _notice(
+        self, time_s: float, dynamics: Dynamics, senses: Senses, velocity_m_s: Array
+    ) -> None:
         model = self.part.model
-        supports = [touch for touch in senses.touches if touch.supports]
-        if any(model.parts[touch.body] in _TRUNK for touch in supports):
+        self._supports = supports_after(self._supports, senses.touches, dynamics, time_s)
+        if senses.touches:
+            self._borne_s = time_s
+        if rot.length(velocity_m_s) > _STOPPED_M_S * model.size**0.5:
+            self._moved_s = time_s
+        if is_on_trunk(model, senses):
             self._landed_s = min(self._landed_s, time_s)
-        velocity_m_s = state.com_m_s
-        if senses.ground is not None:
-            velocity_m_s = velocity_m_s - senses.ground(state.com_m[None], model.size)[2][0]
-        # It may stop on its knees, or hang from something, without its trunk ever landing.
-        going_down = time_s < min(self._landed_s, self._since_s + 0.8)
-        if going_down or rot.length(velocity_m_s) > _TUMBLING_M_S * model.size**0.5:
-            self._tumbled_s = time_s
-            if self._protecting:
-                self._way = _way_down(model.spec.index("chest"), state, velocity_m_s)
-        quiet = np.abs(state.spins_rad_s).max() < _STILL_RAD_S and time_s > self._tumbled_s
-        self._still_s = self._still_s + 1 / PHYSICS_HZ if quiet and not senses.pinned else 0.0
+
+    def _sinking(self, plan: TickPlan, landing: Landing, ground_m_s: Array) -> Tasks:
+        """The centre of mass goes down at a steady speed, and loses its speed along the ground."""
+        model, state = self.part.model, plan.dynamics.state
+        high = min(max(landing.gap_m(state.com_m) / (_LOW_M * model.size) - 1, 0.0), 1.0)
+        wanted_m_s = ground_m_s - high * GAINS.sinking_m_s * model.size**0.5 * UP
+        rates = np.array([GAINS.sliding_per_s, GAINS.sliding_per_s, GAINS.sinking_per_s])
+        weights = np.array([GAINS.sliding_weight, GAINS.sliding_weight, GAINS.sinking_weight])
+        wanted_m_s2 = rates / model.size**0.5 * (wanted_m_s - state.com_m_s)
+        return Tasks(np.eye(3, model.width), wanted_m_s2, weights * model.mass_kg)
+
+    def _steadying(self, plan: TickPlan, landing: Landing) -> Tasks:
+        """The trunk stops toppling, and the hips and knees fold instead."""
+        model, chest = self.part.model, self.part.prepared(FallSetup).chest
+        spin_rad_s = plan.dynamics.state.spins_rad_s[chest]
+        weights = GAINS.trunk_weight * model.mass_kg * model.size**2 * (1 - UP)
+        return Tasks(model.rows[chest], -GAINS.trunk_per_s / model.size**0.5 * spin_rad_s, weights)
+
+    def _untumbling(self, plan: TickPlan) -> Tasks:
+        """The ground takes away the angular momentum that would roll the body heels over head."""
+        model, dynamics = self.part.model, plan.dynamics
+        rows = np.zeros((2, model.width))
+        rows[:, 3:] = dynamics.mass.reshape(model.count, 3, -1).sum(axis=0)[:2]
+        wanted_nm = -GAINS.tumbling_per_s / model.size**0.5 * dynamics.angular_momentum
+        wanted_nm -= dynamics.bias.reshape(-1, 3).sum(axis=0)
+        weight = GAINS.tumbling_weight / (0.1 * model.mass_kg * model.size**2)
+        return Tasks(rows, wanted_nm[:2], np.full(2, weight))
+
+    def _grounding(self, plan: TickPlan) -> Tasks:
+        """Stops on the rise of knees and feet, which would otherwise be flung over the head."""
+        model, dynamics, quick = self.part.model, plan.dynamics, self.part.model.size**-0.5
+        bodies, state = model.shins + model.feet, dynamics.state
+        heights_m, rising_m_s, swung_m_s2 = dynamics.origins[bodies, :, 2].T
+        highest_m = np.repeat([GAINS.knees_high_m, GAINS.feet_high_m], 2) * model.size
+        allowed_m_s = GAINS.legs_per_s * quick * (highest_m + state.com_m[2] - heights_m)
+        excess_m_s = rising_m_s - state.com_m_s[2] - allowed_m_s
+        rows = _origin_rows(model, state, bodies, UP)
+        rows[:, :3] = 0  # the rise is over the centre of mass
+        most_m_s2 = -GAINS.braking_per_s * quick * excess_m_s - swung_m_s2
+        return Tasks(rows, most_m_s2, np.full(len(bodies), GAINS.legs_weight * model.mass_kg))
+
+    def _sparing(self, plan: TickPlan, landing: Landing, ground_m_s: Array) -> Tasks:
+        """A stop on the neck's speed toward the surface, which tightens as that nears."""
+        model, dynamics = self.part.model, plan.dynamics
+        head, normal, quick = self.part.prepared(FallSetup).head, landing.normal, model.size**-0.5
+        at_m, velocity_m_s, swung_m_s2 = dynamics.origins[head]
+        nearing_m_s = float((ground_m_s - velocity_m_s) @ normal)
+        self._neck_m_s = nearing_m_s * quick
+        room_m = max(landing.gap_m(at_m) - GAINS.neck_clear_m * model.size, 0.0)
+        allowed_m_s = GAINS.neck_m_s / quick + GAINS.neck_per_s * quick * room_m
+        most_m_s2 = GAINS.braking_per_s * quick * (allowed_m_s - nearing_m_s)
+        most_m_s2 -= GAINS.neck_per_s * quick * nearing_m_s * (room_m > 0)
+        rows = _origin_rows(model, dynamics.state, [head], -normal)
+        wanted = np.array([most_m_s2 + swung_m_s2 @ normal])
+        return Tasks(rows, wanted, np.array([GAINS.neck_weight * model.mass_kg]))
 
 
-def _way_down(chest: int, state: State, velocity_m_s: Array) -> Array:
+def is_on_trunk(model: Model, senses: Senses) -> bool:
+    return any(touch.supports and model.parts[touch.body] in _TRUNK for touch in senses.touches)
+
+
+def ground_velocity_m_s(part: Part, state: State, senses: Senses) -> Array:
+    if senses.ground is None:
+        return np.zeros(3)
+    return senses.ground(state.com_m[None], 2 * part.model.size).velocities_m_s[0]
+
+
+def _origin_rows(model: Model, state: State, bodies: list[int], along: Array) -> Array:
+    """Map all accelerations to those of the bodies' origins along a direction, less the spins'."""
+    levers_m = model.levers_m[:, bodies] @ rot.inverse(state.rotations)
+    rows = np.empty((len(bodies), model.count + 1, 3))
+    rows[:, 0], rows[:, 1:] = along, (levers_m @ rot.skew(along)).swapaxes(0, 1)
+    return rows.reshape(len(bodies), -1)
+
+
+def _way_down(state: State, chest: int, velocity_m_s: Array) -> Array:
     """The level direction in which the chest is going over; shorter while that is unclear."""
     up = state.rotations[chest, :, 2]
     leaning = up + 0.2 * rot.cross(state.spins_rad_s[chest], up) + 0.25 * velocity_m_s
-    return rot.capped(3 * leaning * (1, 1, 0), 1.0)
+    return rot.capped(3 * leaning * (1 - UP), 1.0)

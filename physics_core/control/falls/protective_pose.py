@@ -1,4 +1,4 @@
-"""The pose of someone who is falling: hands toward the ground, head away from it, knees bent."""
+"""The poses of a fall: hands toward the landing and knees bent; curled up; and laid out."""
 
 from __future__ import annotations
 
@@ -8,56 +8,91 @@ from ...dynamics.rigid_body import Model, State
 from ...maths import rotations as rot
 from ...maths.rotations import UP, Array
 from ..common.part import Part
+from .landing import Landing
 
-_TONES = {"spine": 0.5, "chest": 0.6, "head": 3.0, "upper_arm": 1.3, "forearm": 2.5, "hand": 1.0}
-_LEG_TONE = 0.2
-_RIGHTING_RAD = {"spine": 0.22, "chest": 0.22, "head": 0.6}
-_BENT_RAD = {"spine": -0.1, "chest": -0.05, "forearm": 0.5, "thigh": 0.35, "shin": -0.75}
-_SITTING_RAD = {"spine": -0.15, "thigh": 0.55, "shin": -0.3, "forearm": 0.2}
-"""Added in a fall backward, which is taken on the seat."""
-_COVERED_RAD = {"spine": -0.3, "chest": -0.2, "head": -0.35, "upper_arm": 1.75, "forearm": 2.0}
-_COVERED_RAD |= {"thigh": 0.9, "shin": -1.3}
-"""Curled up with the forearms around the head, for a fall that goes on after it has landed."""
-_SPRAWLED_RAD = {"thigh": 0.15, "shin": -0.3, "foot": -0.4, "upper_arm": 0.3, "forearm": 0.5}
-_REACH_AHEAD, _REACH_WIDE = 0.55, 0.3
-
-
-def sprawl_pose(part: Part) -> Array:
-    """Laid out long, which a body that has stopped falling sinks toward."""
-    turns = np.outer(_per_joint(part.model, _SPRAWLED_RAD), rot.IDENTITY[0])
-    return _angles_rad(part, turns)
-
-
-def guard_tones(model: Model) -> Array:
-    return _per_joint(model, _TONES, _LEG_TONE)
+# Pitches of the joints [rad]. The two legs differ, as they do in any real fall.
+_ON_THE_FRONT = {"spine": -0.05, "head": 0.1, "forearm": 0.6, "hand": 0.0, "foot": -0.3}
+_ON_THE_FRONT |= {"thigh": 0.45, "shin": -0.8, "leading thigh": 1.0, "leading shin": -1.4}
+_ON_THE_BACK = {"spine": -0.55, "chest": -0.43, "head": -0.3, "forearm": 0.5, "foot": -0.1}
+_ON_THE_BACK |= {"thigh": 0.3, "shin": -0.8, "leading thigh": 1.0, "leading shin": -1.5}
+_COVERED = {"spine": -0.3, "chest": -0.2, "head": -0.35, "upper_arm": 1.75, "forearm": 2.0}
+_COVERED |= {"thigh": 0.7, "shin": -1.0, "leading thigh": 1.0, "leading shin": -1.5}
+_SPRAWLED = {"thigh": 0.1, "shin": -0.2, "foot": -0.4, "upper_arm": 0.3, "forearm": 0.5}
+_SPRAWLED |= {"leading thigh": 0.3, "leading shin": -0.6}
+_APART_RAD = 0.17
+_RIGHTING_RAD = {"spine": 0.25, "chest": 0.25, "head": 0.5}
+"""The most that each bends away from the surface."""
+_TURNING_RAD = {"spine": 0.25, "chest": 0.35}
+"""In a fall to the side, the chest turns to face the surface, so that both hands can reach it."""
+_REACH_AHEAD, _REACH_WIDE, _REACH_ACROSS = 0.8, 0.4, 1.2
+_BEHIND = (0.5, -0.8, -0.6)
+"""Outward, forward and up from the chest: as far behind the back as an arm reaches."""
 
 
-def guard_pose(part: Part, state: State, way: Array, covering: float) -> Array:
-    """The joints' angles for a fall in the level direction `way`."""
-    model, chest = part.model, part.model.spec.index("chest")
-    backward = max(-(way @ state.rotations[0, :, 1]), state.rotations[0, 2, 1], 0)
-    ups = rot.unit(UP - 0.6 * way) @ state.rotations[model.parents]
-    turns = rot.capped(1.5 * rot.cross(UP, ups), 1.0) * _per_joint(model, _RIGHTING_RAD)[:, None]
-    turns[:, 0] += _per_joint(model, _BENT_RAD) + backward * _per_joint(model, _SITTING_RAD)
+class Poses:
+    """One character's, as `Muscles.angles_rad` has them. Those of two rows are by leading side."""
 
-    down = (_REACH_AHEAD * way - UP) @ state.rotations[chest]
-    for arm, outward in zip(model.spec.pair("upper_arm"), (-1, 1), strict=True):
-        # The arm on the high side reaches across the front of the chest.
-        across = max(-outward * down[0], 0)
-        aim = down + np.array([outward * _REACH_WIDE, 1.2 * across, 0])
-        # An arm cannot reach far behind the back, so there it goes down by the side instead.
-        behind = min(max(0.3 - 1.5 * down[1], 0), 1) * (1 - abs(down[0]))
-        aim += behind * (np.array([0.5 * outward, -0.5, -0.8]) - aim)
-        turns[arm - 1] = rot.to_vector(rot.between(-UP, aim))
-    turns *= 1 - covering
-    turns[:, 0] += covering * _per_joint(model, _COVERED_RAD)
-    return _angles_rad(part, turns)
+    def __init__(self, part: Part) -> None:
+        self._model, self._muscles, model = part.model, part.muscles, part.model
+        self._front, self._back, covered, sprawled = (
+            np.array([_turns_rad(model, pitches, side) for side in "LR"])
+            for pitches in (_ON_THE_FRONT, _ON_THE_BACK, _COVERED, _SPRAWLED)
+        )
+        self.covered = [self._angles_rad(each) for each in covered]
+        """Curled up with the forearms around the head, for a fall that goes on after it lands."""
+        self.sprawled = [self._angles_rad(each) for each in sprawled]
+        """Laid out long, which a body that has stopped falling sinks toward."""
+        self._righting_rad = per_joint(model, _RIGHTING_RAD)[:, None]
+        self._turning_rad = per_joint(model, _TURNING_RAD)
+        self._arms = model.spec.pair("upper_arm")
+
+    def guarding(self, state: State, way: Array, landings: list[Landing], leading: int) -> Array:
+        """For a fall in the level direction `way`, where the shoulders have these `landings`."""
+        model, chest = self._model, state.rotations[self._model.parents[self._arms[0] - 1]]
+        normal = rot.unit(landings[0].normal + landings[1].normal)
+        right, front, _ = ((way - normal) @ chest).tolist()
+        backward = min(max(0.4 - 1.2 * front, 0.0), 1.0)
+        turns = self._front[leading] + backward * (self._back[leading] - self._front[leading])
+        away = rot.unit(normal - 0.6 * way) @ state.rotations[model.parents]
+        turns += rot.capped(1.5 * rot.cross(UP, away), 1.0) * self._righting_rad
+        turns[:, 2] -= self._turning_rad * min(max(right, -1.0), 1.0) * (1 - backward)
+
+        for arm, outward, landing in zip(self._arms, (-1, 1), landings, strict=True):
+            along = way - (way @ landing.normal) * landing.normal
+            aim = (_REACH_AHEAD * along - landing.normal) @ chest
+            # The arm on the high side reaches across the front of the chest.
+            across = max(-outward * aim[0], 0)
+            behind = min(max(0.3 - 1.5 * aim[1], 0), 1) * max(1 - across, 0)
+            aim += outward * _REACH_WIDE, _REACH_ACROSS * across, 0
+            aim += behind * (np.multiply(_BEHIND, (outward, 1, 1)) - aim)
+            swing = np.array([aim[1], -aim[0], 0])
+            turns[arm - 1] = rot.unit(swing) * np.arctan2(rot.length(swing), -aim[2])
+        return self._angles_rad(turns)
+
+    def _angles_rad(self, turns_rad: Array) -> Array:
+        """A body with no human role is left in the middle of its range."""
+        return self._muscles.angles_rad(rot.from_vector(turns_rad)) * self._model.human[1:, None]
 
 
-def _angles_rad(part: Part, turns_rad: Array) -> Array:
-    """A body with no human role is left in the middle of its range."""
-    return part.muscles.angles_rad(rot.from_vector(turns_rad)) * part.model.human[1:, None]
+def leading_side(model: Model, state: State) -> int:
+    """That of the leg whose knee is further ahead of the pelvis."""
+    if not model.feet:
+        return 0
+    left, right = state.rotations[model.thighs, :, 2] @ state.rotations[0, :, 1]
+    return int(right < left)
 
 
-def _per_joint(model: Model, values: dict[str, float], otherwise: float = 0.0) -> Array:
+def per_joint(model: Model, values: dict[str, float], otherwise: float = 0.0) -> Array:
     return np.array([values.get(part, otherwise) for part in model.parts[1:]])
+
+
+def _turns_rad(model: Model, pitches_rad: dict[str, float], leading: str) -> Array:
+    turns = np.zeros((model.count - 1, 3))
+    for turn, name in zip(turns, model.spec.names[1:], strict=True):
+        part, _, side = name.partition(".")
+        turn[0] = pitches_rad.get(part, 0.0)
+        if side == leading:
+            turn[0] = pitches_rad.get(f"leading {part}", turn[0])
+        if part == "thigh":
+            turn[1] = _APART_RAD if side == "L" else -_APART_RAD
+    return turns

@@ -14,6 +14,7 @@ from ...maths import plane
 from ...maths.signals import Eased, ease
 from ...shot import TICK_S
 from ..common.hit_reaction import Startle
+from ..common.standing import HOPELESS_M
 from ..legs.dimensions import Physique
 from ..legs.foothold_search import Foothold, seen_foothold
 from ..legs.sensing import LegSituation
@@ -103,6 +104,7 @@ class Stagger:
     planned_ticks: int = 0
     has_landed: bool = False
     """Whether a foot did on this tick."""
+    is_on_first_step: bool = True
     calm_steps: int = 0
     is_resting: bool = False
     upset_m: complex = 0j
@@ -158,6 +160,10 @@ class Stagger:
         """A side that is not swinging, unless both are."""
         return int(self.swings[0] is not None)
 
+    def is_hopeless(self, scale: float) -> bool:
+        """Whether no steps can save it. It takes the first one all the same."""
+        return not self.is_on_first_step and abs(self.upset_m) > HOPELESS_M * scale
+
     def _land(self, body: Physique, now: LegSituation) -> None:
         self.has_landed = False
         if not self.landings or not (swing := self.swings[self.landings[0].step.side]):
@@ -169,6 +175,7 @@ class Stagger:
             calm = step.miss_m < _CALM_MISS_M * body.scale
             calm &= abs(self.upset_m) < _CALM_UPSET_M * body.scale
             self.calm_steps = self.calm_steps + 1 if calm else 0
+            self.is_on_first_step = False
             self.swings[step.side], self.facing, self.ground_m = None, step.facing, foot.ground_m
             self.stood_s, self.last_side, self.has_landed, self.landings = 0.0, step.side, True, ()
 

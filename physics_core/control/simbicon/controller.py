@@ -109,7 +109,9 @@ class Walker(Controller):
         upright = min(state.rotations[0, 2, 2], state.rotations[body.chest, 2, 2])
         lifted = stride.aloft_s > _LONGEST_ALOFT_S * body.time_scale
         weak = self._cue(time_s, senses).legs < LEAST_TO_STAND
-        return Ending.FELL if low or upright < _FALLEN_COSINE or lifted or weak else None
+        hopeless = stride.stagger is not None and stride.stagger.is_hopeless(body.scale)
+        fell = low or upright < _FALLEN_COSINE or lifted or weak or hopeless
+        return Ending.FELL if fell else None
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         dynamics, stride, walking = Dynamics(self.part.model, state), self.stride, self._walking

@@ -23,7 +23,7 @@ from ..common.hit_reaction import Startle
 from ..common.impacts import Brushed, brushed, with_touches
 from ..common.keyed_inputs import Cue
 from ..common.part import Part
-from ..common.standing import LEAST_TO_STAND, LIFTED_S, is_down
+from ..common.standing import HOPELESS_M, LEAST_TO_STAND, LEAST_TO_STEP, LIFTED_S, is_down
 from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import Balancing
 from ..whole_body.assist import Allowance, carried_on, full_ceilings
@@ -37,8 +37,7 @@ _LEG_TONE = 0.14
 """The legs answer mostly to balance, which a full pull toward the clip would fight."""
 _SPIN_AS_SPEED = 0.9
 """How much of any turning that the clip does not have will end up as speed."""
-_BALANCED_M, _STAGGERING_M, _HOPELESS_M = 0.15, 0.35, 1.35
-_DOUBLED_OVER_RAD = 1.0
+_BALANCED_M, _STAGGERING_M = 0.15, 0.35
 _ASSIST_GONE_AT_M = 0.4
 """After a hit, assist has faded out when the capture point is this far from the feet."""
 _LANDING_S = 1.0
@@ -137,18 +136,21 @@ class Tracker(Controller):
         height_m = state.com_m.item(2) - memory.terrain.height_m
         if memory.is_landing(time_s):
             height_m += _LANDING_CROUCH_M * part.model.size
-        fell = self._is_overwhelmed(state) or is_down(part, self.clock, state, height_m)
-        return Ending.FELL if fell else None
+        down = is_down(part, self.clock, state, height_m, staggering=memory.stagger is not None)
+        return Ending.FELL if down or self._is_overwhelmed(time_s) else None
 
-    def _is_overwhelmed(self, state: State) -> bool:
+    def _is_overwhelmed(self, time_s: float) -> bool:
         """Whether to give up: struggling against a hopeless hit would only look wild."""
-        part, gait = self.part, self.memory.gait
-        off_m = abs(self.memory.off_balance_m) / part.model.size * gait.shaken
-        if off_m < _HOPELESS_M / 2:
-            return False
-        chest = part.model.spec.index("chest") if part.model.feet else 0
-        upright = part.reference.rotations[gait.tick, chest, 2] @ state.rotations[chest, 2]
-        return bool(off_m > _HOPELESS_M or upright < math.cos(_DOUBLED_OVER_RAD))
+        part, memory = self.part, self.memory
+        off_m = abs(memory.off_balance_m) / part.model.size * memory.gait.shaken
+        if not part.model.feet:
+            return off_m > HOPELESS_M
+        if part.cue(time_s).balance <= LEAST_TO_STEP:
+            return off_m > HOPELESS_M / 2
+        if memory.stagger and memory.stagger.is_hopeless(part.model.size):
+            return True
+        # Only a hit that throws it off its feet, or is twice too hard, gets no first step.
+        return off_m > HOPELESS_M * (1 if memory.aloft_s > LIFTED_S else 2)
 
     @property
     def may_strike(self) -> bool:
