@@ -14,7 +14,7 @@ from .base import Addition, Behaviour, responses
 
 _STUNNED_S, _STIRRING_S, _RELEASE = 0.2, 0.6, 0.3
 _PITCHES_RAD = {"spine": -0.25, "chest": -0.25, "head": -0.3, "upper_arm": 0.5, "forearm": 1.6}
-_PITCHES_RAD |= {"thigh": 1.2, "shin": -1.7}
+_PITCHES_RAD |= {"thigh": 1.7, "shin": -1.7}
 """Each joint's at the height of a spasm."""
 _TWISTS_RAD = {"spine": 0.25, "chest": 0.35, "head": 0.5}
 _SPASMS_RAD_S, _ROCKING_RAD_S = np.array([3.4, 2.1]), 2.6

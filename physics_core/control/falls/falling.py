@@ -42,6 +42,8 @@ class FallGains(NamedTuple):
     legs_weight: float = 0.65
     knees_high_m: float = 0.26
     feet_high_m: float = 0.22
+    hips_weight: float = 2.0
+    hips_high_m: float = -0.03
     legs_per_s: float = 5.0
     """Each may rise at this rate times what it lacks of that height over the centre of mass."""
     neck_weight: float = 0.7
@@ -167,17 +169,20 @@ class Falling(Controller):
         return Tasks(rows, wanted_nm[:2], np.full(2, weight))
 
     def _grounding(self, plan: TickPlan) -> Tasks:
-        """Stops on the rise of knees and feet, which would otherwise be flung over the head."""
+        """Stops on the rise of knees, feet and hips, which would otherwise be flung over the head."""
         model, dynamics, quick = self.part.model, plan.dynamics, self.part.model.size**-0.5
-        bodies, state = model.shins + model.feet, dynamics.state
+        state, has_landed = dynamics.state, self._landed_s < math.inf
+        bodies = model.shins + model.feet + [0] * has_landed
         heights_m, rising_m_s, swung_m_s2 = dynamics.origins[bodies, :, 2].T
-        highest_m = np.repeat([GAINS.knees_high_m, GAINS.feet_high_m], 2) * model.size
+        highest_m = [GAINS.knees_high_m, GAINS.feet_high_m, GAINS.hips_high_m]
+        highest_m = np.repeat(highest_m, (2, 2, has_landed)) * model.size
         allowed_m_s = GAINS.legs_per_s * quick * (highest_m + state.com_m[2] - heights_m)
         excess_m_s = rising_m_s - state.com_m_s[2] - allowed_m_s
         rows = _origin_rows(model, state, bodies, UP)
         rows[:, :3] = 0  # the rise is over the centre of mass
         most_m_s2 = -GAINS.braking_per_s * quick * excess_m_s - swung_m_s2
-        return Tasks(rows, most_m_s2, np.full(len(bodies), GAINS.legs_weight * model.mass_kg))
+        weights = np.repeat([GAINS.legs_weight, GAINS.hips_weight], (4, has_landed))
+        return Tasks(rows, most_m_s2, weights * model.mass_kg)
 
     def _sparing(self, plan: TickPlan, landing: Landing, ground_m_s: Array) -> Tasks:
         """A stop on the neck's speed toward the surface, which tightens as that nears."""

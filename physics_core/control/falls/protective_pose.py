@@ -19,12 +19,13 @@ _COVERED = {"spine": -0.3, "chest": -0.2, "head": -0.35, "upper_arm": 1.75, "for
 _COVERED |= {"thigh": 0.7, "shin": -1.0, "leading thigh": 1.0, "leading shin": -1.5}
 _SPRAWLED = {"thigh": 0.1, "shin": -0.2, "foot": -0.4, "upper_arm": 0.3, "forearm": 0.5}
 _SPRAWLED |= {"leading thigh": 0.3, "leading shin": -0.6}
-_APART_RAD = 0.17
+_LEGS_APART_RAD, _ARMS_SPRAWLED_RAD = 0.17, 0.7
 _RIGHTING_RAD = {"spine": 0.25, "chest": 0.25, "head": 0.5}
 """The most that each bends away from the surface."""
 _TURNING_RAD = {"spine": 0.25, "chest": 0.35}
 """In a fall to the side, the chest turns to face the surface, so that both hands can reach it."""
-_REACH_AHEAD, _REACH_WIDE, _REACH_ACROSS = 0.8, 0.4, 1.2
+_REACH_AHEAD, _REACH_FRONT, _REACH_WIDE, _REACH_ACROSS = 0.8, 0.3, 0.4, 1.2
+
 _BEHIND = (0.5, -0.8, -0.6)
 """Outward, forward and up from the chest: as far behind the back as an arm reaches."""
 
@@ -38,13 +39,15 @@ class Poses:
             np.array([_turns_rad(model, pitches, side) for side in "LR"])
             for pitches in (_ON_THE_FRONT, _ON_THE_BACK, _COVERED, _SPRAWLED)
         )
+        self._arms = model.spec.pair("upper_arm")
+        for arm, leftward in zip(self._arms, (1, -1), strict=False):
+            sprawled[:, arm - 1, 1] = leftward * _ARMS_SPRAWLED_RAD
         self.covered = [self._angles_rad(each) for each in covered]
         """Curled up with the forearms around the head, for a fall that goes on after it lands."""
         self.sprawled = [self._angles_rad(each) for each in sprawled]
         """Laid out long, which a body that has stopped falling sinks toward."""
         self._righting_rad = per_joint(model, _RIGHTING_RAD)[:, None]
         self._turning_rad = per_joint(model, _TURNING_RAD)
-        self._arms = model.spec.pair("upper_arm")
 
     def guarding(self, state: State, way: Array, landings: list[Landing], leading: int) -> Array:
         """For a fall in the level direction `way`, where the shoulders have these `landings`."""
@@ -59,7 +62,7 @@ class Poses:
 
         for arm, outward, landing in zip(self._arms, (-1, 1), landings, strict=True):
             along = way - (way @ landing.normal) * landing.normal
-            aim = (_REACH_AHEAD * along - landing.normal) @ chest
+            aim = ((_REACH_AHEAD + _REACH_FRONT * (1 - backward)) * along - landing.normal) @ chest
             # The arm on the high side reaches across the front of the chest.
             across = max(-outward * aim[0], 0)
             behind = min(max(0.3 - 1.5 * aim[1], 0), 1) * max(1 - across, 0)
@@ -94,5 +97,5 @@ def _turns_rad(model: Model, pitches_rad: dict[str, float], leading: str) -> Arr
         if side == leading:
             turn[0] = pitches_rad.get(f"leading {part}", turn[0])
         if part == "thigh":
-            turn[1] = _APART_RAD if side == "L" else -_APART_RAD
+            turn[1] = _LEGS_APART_RAD if side == "L" else -_LEGS_APART_RAD
     return turns

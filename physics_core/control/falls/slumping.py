@@ -25,7 +25,8 @@ _LAST_TONE = 0.3
 _GOING_LIMP_S = 0.35
 _BRACED_TONES = {"spine": 0.8, "chest": 1.0, "head": 3.0, "upper_arm": 1.0, "forearm": 1.5}
 _BRACED_LIMB_TONE, _RELAXING_S = 0.15, 0.15
-_SPRAWLING_TONE, _SPRAWLING_S = 0.22, 1.1
+_SPRAWLING_TONE, _SAGGING_TONE, _SPRAWLING_S = 0.22, 0.033, 1.1
+_UNPROPPING_TONES = {"upper_arm": 0.5, "forearm": 0.2}
 _TUMBLING_M_S, _LONGEST_DESCENT_S = 1.0, 0.8
 _COVERING_BELOW_M, _COVERING_S = 0.3, 0.12
 """A body that tumbles this far below where it landed curls up, with this time constant."""
@@ -62,7 +63,10 @@ class Slumping(Muscular):
         self._tones = np.full(len(self._pose), tone)
         if protecting:
             self._tones = per_joint(model, _BRACED_TONES, _BRACED_LIMB_TONE)
-        self._sprawling = _SPRAWLING_TONE * np.where(model.in_leg, 1, 0.15)
+        self._sprawling = np.where(model.in_leg, _SPRAWLING_TONE, _SAGGING_TONE)
+        if protecting:  # or it would stay propped on its elbows
+            face_up = max(state.rotations.item(0, 2, 1), 0.0)
+            self._sprawling += face_up * per_joint(model, _UNPROPPING_TONES)
         self._sprawling *= model.human[1:] * (tone > 0)
         self._began_at_m = state.com_m.item(2)
         self._since_s = self._tumbled_s = self._borne_s = self._stirred_s = time_s

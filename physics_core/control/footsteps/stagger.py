@@ -63,6 +63,7 @@ _REPLANNING_TICKS, _CALM_REPLANNING_TICKS = 3, 6
 _NEAR_LANDING_M, _CALM_MISS_M, _CALM_UPSET_M = 0.08, 0.05, 0.15
 _TIDY_M, _TIDY_RAD, _SLACKENING = 0.1, 0.2, 0.35
 """It may stop this far from its stance, and so much further after each calm step."""
+_MISS_AS_UPSET = 0.9
 _STEPPING_OUT_M, _CAPTURE_GAIN = 0.02, 2.2
 _LEFT_BEHIND_M = 0.4
 """A stance foot that comes off the ground this far behind has begun its swing, planned or not."""
@@ -162,20 +163,23 @@ class Stagger:
 
     def is_hopeless(self, scale: float) -> bool:
         """Whether no steps can save it. It takes the first one all the same."""
-        return not self.is_on_first_step and abs(self.upset_m) > HOPELESS_M * scale
+        miss_m = self.landings[0].step.miss_m if self.landings else 0.0
+        off_m = max(abs(self.upset_m), _MISS_AS_UPSET * miss_m)
+        return off_m > HOPELESS_M * scale and (self.has_landed or not self.is_on_first_step)
 
     def _land(self, body: Physique, now: LegSituation) -> None:
+        self.is_on_first_step &= not self.has_landed
         self.has_landed = False
         if not self.landings or not (swing := self.swings[self.landings[0].step.side]):
             return
         step, ground, _ = self.landings[0]
         near = abs(swing.at_m - ground.ankle_m) < _NEAR_LANDING_M * body.scale
         due = step.lands_in_s < 2.5 * TICK_S or (near and swing.share > 0.8)
+        self.is_on_first_step &= step.lands_in_s > 0
         if (foot := now.feet[step.side]).pressing and due:  # Otherwise it is only scuffing.
             calm = step.miss_m < _CALM_MISS_M * body.scale
             calm &= abs(self.upset_m) < _CALM_UPSET_M * body.scale
             self.calm_steps = self.calm_steps + 1 if calm else 0
-            self.is_on_first_step = False
             self.swings[step.side], self.facing, self.ground_m = None, step.facing, foot.ground_m
             self.stood_s, self.last_side, self.has_landed, self.landings = 0.0, step.side, True, ()
 
