@@ -27,11 +27,13 @@ class _Hold(NamedTuple):
     around_rad: float = math.pi
     """How far round from the front a hand reaches."""
     both_hands: bool = False
+    droop: float = 0.0
+    """How far under the middle the hand lies, as a slope."""
 
 
 _HOLDS = {
     "head": _Hold(0.3, 0.02, around_rad=1.2),
-    "chest": _Hold(0.4, 0.03, around_rad=0.5),
+    "chest": _Hold(0.4, 0.03, around_rad=0.5, droop=0.6),
     **dict.fromkeys(("spine", "pelvis"), _Hold(0.95, 0.1, around_rad=1.3, both_hands=True)),
     **dict.fromkeys(("upper_arm", "forearm", "hand"), _Hold(0.25, 0.02, around_rad=0.3)),
     "thigh": _Hold(0.65, 0.07, around_rad=1.3),
@@ -47,8 +49,9 @@ _BOTH_HANDS_RAD, _HANDS_APART_M = 0.8, 0.06
 """Both hands hold a wound that is this near the front, each so far from its middle."""
 _SLOWING = 0.7
 """The share of its speed that a walk loses."""
-_REACHED_AT = 0.7
-"""The weight at which the hand is on the wound, so that a light one is held too."""
+_ELBOW_BENT_AT, _REACHED_AT = 0.5, 0.8
+"""The weights at which forearm and upper arm are in place. The first leads, or the arm would swing
+out straight; both are under 1, so that a light wound is held too."""
 _STRAIGHTEST, _ONSET_S, _RELEASE, _FIRMEST = 0.97, 0.08, 0.55, 4.0
 
 
@@ -117,10 +120,11 @@ class Clutch(Behaviour):
             turns += bend(pitches_rad, np.outer(_at_most_1(weight), target.rotations[0, :, 0]))
         curled = target.turned_by(turns)
         for blow, weight in asked:
-            reach = _at_most_1(weight / _REACHED_AT)
+            reach, flex = _at_most_1(weight / _REACHED_AT), _at_most_1(weight / _ELBOW_BENT_AT)
             for arm, pose in self._holding(blow, plan.dynamics):
                 rotations = curled.rotations[self._chest] @ pose
-                turns += toward(curled, arm.bodies, rotations, reach, self._chest)
+                turns += toward(curled, arm.bodies[:1], rotations[:1], reach, self._chest)
+                turns += toward(curled, arm.bodies[1:], rotations[1:], flex, self._chest)
                 firmness[arm.bodies] += reach[0] * max(min(1 / plan.tone, _FIRMEST) - 1, 0)
         return Addition(turns, strength=firmness[1:])
 
@@ -130,7 +134,7 @@ class Clutch(Behaviour):
         body = model.spec.index(blow.body)
         around_rad = math.atan2(blow.side[0], blow.side[1])
         around_rad = min(max(around_rad, -hold.around_rad), hold.around_rad)
-        outward = np.array([math.sin(around_rad), math.cos(around_rad), 0.0])
+        outward = rot.unit(np.array([math.sin(around_rad), math.cos(around_rad), -hold.droop]))
         both = hold.both_hands and abs(around_rad) < _BOTH_HANDS_RAD
         core_m, skin_m = _core_and_skin_m(model.spec.bodies[body].shapes[0], outward)
         poses = []
