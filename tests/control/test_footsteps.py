@@ -106,7 +106,7 @@ def test_a_hard_shove_is_caught_with_human_steps(shot):
     hips_m = track(shot, take, "pelvis")[:, 2]
     assert hips_m.min() > hips_m[0] - 0.23
     # The arms go out, and the clip is rejoined facing its own way.
-    hands_m = track(shot, take, "hand.L") - track(shot, take, "hand.R")
-    assert rot.length(hands_m).max() > 1.3 * rot.length(hands_m[0])
+    hands_m = track(shot, take, "hand.L") - track(shot, take, "chest")
+    assert hands_m[:, 2].max() > hands_m[0, 2] + 0.1
     facing = take.clip.rotations[-1, 0, :, 1] @ shot.clip.rotations[-1, 0, :, 1]
     assert facing > math.cos(0.35)

@@ -36,7 +36,7 @@ class StaggerGains(NamedTuple):
     """After a landing the pressure starts where the foot touches, or that would slap down."""
     turning_per_s: float = 11.0
     trailing_knee_rad: float = 0.3
-    urge_m_s: float = 0.5
+    urge_m_s: float = 0.85
     """A body that has been slowed aims for this much more speed, and not for all at once."""
     least_tone: float = 0.6
     """Someone who is fighting for balance does not stay slack."""

@@ -111,11 +111,12 @@ class ClipGaits:
         footfalls, first, last, body = self._footfalls, min(lands), max(lands), self.body
         step_s, facing = (last - first) * TICK_S, self._facing[first]
         left_m, right_m = (self._step_m(side, land) for side, land in enumerate(lands))
+        before = max(2 * first - last, 0)
         flight_s = max(first - footfalls.lift[lands.index(last)][tick], 0) * TICK_S
         gait = SteadyGait(
             facing,
-            (left_m + right_m) / (2 * step_s),
-            self._apart((right_m - left_m) / 2 / facing),
+            (footfalls.com[last] - footfalls.com[before]) * TICK_HZ / (last - before),
+            self._apart((right_m - left_m) / 2),
             min(step_s, _SLOWEST_STEP_S * body.time_scale),
             min(flight_s, _LONGEST_FLIGHT_S),
         )
@@ -127,10 +128,10 @@ class ClipGaits:
         return Goal(gait, hips_m, (left, right))
 
     def _step_m(self, side: int, land: int) -> complex:
-        """To this landing, from where the other foot last stood."""
+        """To this landing from where the other foot last stood: ahead, and to the left."""
         footfalls = self._footfalls
         stood = min(land, footfalls.lift[1 - side][max(land - ticks_in(0.25), 0)])
-        return footfalls.sole[side][land] - footfalls.sole[1 - side][stood]
+        return (footfalls.sole[side][land] - footfalls.sole[1 - side][stood]) / self._facing[land]
 
     def _apart(self, stance_m: complex) -> complex:
         """Feet in line, or crossed, are no stance to catch one's balance in."""

@@ -30,8 +30,8 @@ from .leg_reach import LegReach
 from .rejoining import ClipGaits
 from .terrain_adaptation import Terrain, Tread
 
-_HOME_M, _HOMING_S, _HOMING_M_S = 0.09, 0.8, 0.5
-"""A stand this far from the clip's path walks back to it, if it is to."""
+_HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.09, 0.8, 0.5, 0.2
+"""From this far off the clip's path, a stand walks back to it and a walk veers toward it."""
 _PACE_FOLLOWING = 0.3
 
 
@@ -133,16 +133,15 @@ def _sense(
 
 
 def _homing(part: Part, gait: Gait, stagger: Stagger, now: LegSituation, goal: Goal) -> Goal:
-    """A stand that is off the clip's path becomes a slow walk to it. A walk finds its own way."""
-    if not goal.stands or (gait.shaken and not gait.back_to_path) or stagger.is_resting:
+    """With the velocity that takes it back to the clip's path, if it is to go back."""
+    if (gait.shaken and not gait.back_to_path) or stagger.is_resting:
         return goal
-    body = part.prepared(ClipGaits).body
-    home_m = part.footfalls.com[gait.tick] - now.com.capture_m
+    body, velocity_m_s = part.prepared(ClipGaits).body, goal.gait.velocity_m_s
+    home_m = part.footfalls.com[gait.tick] - (now.com.capture_m if goal.stands else now.com.at_m)
     if abs(home_m) < _HOME_M * body.scale:
         return goal
-    velocity_m_s = plane.clamp(
-        home_m / (_HOMING_S * body.time_scale), _HOMING_M_S * body.speed_scale
-    )
+    fastest_m_s = (_HOMING_M_S if goal.stands else _VEERING_M_S) * body.speed_scale
+    velocity_m_s += plane.clamp(home_m / (_HOMING_S * body.time_scale), fastest_m_s)
     return goal._replace(gait=goal.gait._replace(velocity_m_s=velocity_m_s))
 
 
