@@ -21,13 +21,15 @@ class Limits(NamedTuple):
 
     foot_m_s: float = 5.5
     foot_m_s2: float = 58.0
-    past_body_m_s: float = 3.1
+    past_body_m_s: float = 3.25
     """A body that is running lets its foot go this much faster than itself, if that is more."""
     unsticking_s: float = 0.025
     """From deciding to lift a foot to its being free to move."""
     transfer_s: float = 0.025
     """From a foot's landing to its taking the weight."""
     shortest_stance_s: float = 0.15
+    thrust_g: float = 0.8
+    """The most that a leg adds to the body's weight, to push off for a flight."""
     head_start: float = 0.7
     """The share of a flight in which the trailing foot is already on its way."""
     reach_m: float = 0.39
@@ -42,7 +44,7 @@ class Limits(NamedTuple):
     crossing_m: float = 0.1
     behind_m: float = 0.08
     """The room that it needs to pass; more in a crossover; and more again behind, for its knee."""
-    turn_rad: float = 0.6
+    turn_rad: float = 0.55
     """In one step."""
     ankle_share: float = 0.7
     """How much of the sole the centre of pressure is counted on to use."""
@@ -52,6 +54,8 @@ LIMITS = Limits()
 _QUICK_S, _SHARING = 0.3, 0.55
 """A step that takes longer than the first spends this share of the rest on both feet."""
 _SOONEST_S, _LEAST_THRUST_S = 0.05, 0.12
+_DROPPING_M_S = 0.3
+"""A flight may start this much slower than a level one, and so land lower."""
 _LEAST_LEVERAGE = 0.6
 """Near a landing the ankle can change little, and is not asked to try the harder for that."""
 _SOLE_AHEAD_M, _CROSSED_M, _FASTEST_RUN_M_S = 0.04, 0.1, 4.0
@@ -151,7 +155,10 @@ class _Vault(NamedTuple):
 
 
 def step(now: Stances, choices: Choices, body: Constants, gait: SteadyGait) -> Steps:
-    timing, facing = _timing(now, choices), now.facing * np.exp(1j * choices.turn_rad)
+    timing, facing = (
+        _timing(now, choices, body.gravity_m_s2),
+        now.facing * np.exp(1j * choices.turn_rad),
+    )
     growth, travel_m = np.exp(body.rate_per_s * gait.step_s), gait.velocity_m_s * gait.step_s
     width_m = gait.stance_m * facing * now.outward
     steady_m = now.stance_m + travel_m + width_m
@@ -224,10 +231,13 @@ def passing_room_m(from_m: Array | complex, to_m: Array | complex) -> Array:
     return LIMITS.passing_m + crossed * (LIMITS.crossing_m + LIMITS.behind_m * (inner_m.real < 0))
 
 
-def _timing(now: Stances, choices: Choices) -> _Timing:
+def _timing(now: Stances, choices: Choices, gravity_m_s2: float) -> _Timing:
     left_s = np.maximum(choices.lasts_s - now.stood_s, _SOONEST_S)
     wait_s = now.is_down * np.maximum(_SHARING * (choices.lasts_s - _QUICK_S) - now.stood_s, 0)
     room_s = left_s + np.minimum(now.stood_s - LIMITS.shortest_stance_s, 0) - _SOONEST_S / 2
+    # The longest flight that the rest of the stance can push off for.
+    rising_s = (now.rising_m_s + _DROPPING_M_S) / gravity_m_s2
+    room_s = np.minimum(room_s, (LIMITS.thrust_g * left_s + rising_s) / (0.5 + LIMITS.thrust_g))
     return _Timing(left_s, wait_s, np.minimum(choices.flight_s, np.maximum(room_s, 0)))
 
 

@@ -31,7 +31,7 @@ class Costs(NamedTuple):
     haste: float = 0.25
     flight: float = 1.8
     crossing: float = 0.8
-    behind: float = 0.5
+    behind: float = 0.38
     """For crossing behind, where the knees meet unless the foot is well back."""
     turning: float = 0.03
     askew: float = 0.06
@@ -39,7 +39,7 @@ class Costs(NamedTuple):
     clash: float = 1.0
     hop: float = 0.1
     """For stepping again with the foot that has just landed."""
-    rethink: float = 0.15
+    rethink: float = 0.22
     """For moving a landing that a foot is already making for."""
 
 

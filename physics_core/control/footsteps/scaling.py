@@ -30,6 +30,8 @@ class PlannedFoot(NamedTuple):
     facing: complex
     velocity_m_s: complex | None
     """None while it is down."""
+    stuck_s: float = 0.0
+    """How long something has been in its way. It is expected to stay there as long again."""
 
 
 class Balance(NamedTuple):
@@ -45,6 +47,7 @@ class Balance(NamedTuple):
     """Since that landing."""
     last_side: int | None = None
     felt: Startle = _NO_HIT
+    rising_m_s: float = 0.0
 
 
 def footsteps_for(
@@ -74,10 +77,12 @@ def _stance(body: Physique, now: Balance, side: int) -> tuple[complex, ...]:
     """A row of `Stances`, for this foot's going first."""
     swing, stance = now.feet[side], now.feet[1 - side]
     return (
-        *(now.com_m / body.scale, now.com_m_s / body.speed_scale, 0.0, now.facing),
+        *(now.com_m / body.scale, now.com_m_s / body.speed_scale),
+        *(now.rising_m_s / body.speed_scale, now.facing),
         *(2.0 * side - 1, stance.sole_m / body.scale, stance.facing),
         *(swing.sole_m / body.scale, (swing.velocity_m_s or 0j) / body.speed_scale),
-        *(swing.velocity_m_s is None, 0.0, now.stood_s / body.time_scale, 0.0),
+        *(swing.velocity_m_s is None, -swing.stuck_s / body.time_scale),
+        *(now.stood_s / body.time_scale, 0.0),
     )
 
 

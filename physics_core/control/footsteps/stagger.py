@@ -48,7 +48,7 @@ STAGGER = StaggerGains()
 PRIORITIES = Priorities(
     trunk=0.9,
     trunk_in_flight=1.3,
-    hardest_trunk_rad_s2=120.0,
+    hardest_trunk_rad_s2=160.0,
     pressure=0.6,
     rise=1.5,
     stance_sole=6.0,
@@ -233,11 +233,16 @@ class Stagger:
         self.upset_m += felt.alertness * felt.to_come_m
         gait = gait._replace(velocity_m_s=velocity_m_s, flight_s=self.drive * gait.flight_s)
         feet = [
-            PlannedFoot(sole_m, foot.facing, swing and swing.velocity_m_s)
+            PlannedFoot(sole_m, foot.facing, swing.velocity_m_s, swing.stuck_s)
+            if swing
+            else PlannedFoot(sole_m, foot.facing, None)
             for sole_m, foot, swing in zip(soles_m, now.feet, self.swings, strict=True)
         ]
         pendulum = com.at_m + com.leaning_m, com.velocity_m_s, com.rate
-        balance = Balance(*pendulum, self.facing, feet, self.stood_s, self.last_side, felt)
+        rising_m_s = (now.dynamics.state.com_m_s - now.feet[self.stance].ground_m_s).item(2)
+        balance = Balance(
+            *pendulum, self.facing, feet, self.stood_s, self.last_side, felt, rising_m_s
+        )
         before = self.landings[0] if self.landings and any(self.swings) else None
         first, second = footsteps_for(body, balance, gait, before and before.step)
         self.planned_ticks = 0

@@ -32,6 +32,8 @@ class SwingGains(NamedTuple):
     """6 gives a cubic. More hurries the start of a swing, to leave its end easier."""
     leash_m: float = 0.1
     """A foot that is blocked drags its path along from this far."""
+    despair: float = 2.5
+    """For each second that it has been stuck, so many are counted."""
     lift_m: float = 0.045
     lift_per_m: float = 0.08
     toe_clearance_m: float = 0.02
@@ -49,7 +51,7 @@ _SHORTEST_S, _UNSTICKING_S, _CLEARING_S = 0.045, 0.04, 0.1
 _WELL_AWAY_M, _DROOP_RAD, _PITCH_RATE_PER_S, _CLEARING_RATE_PER_S = 0.3, 0.1, 22.0, 30.0
 _PRESSING_M, _SEEKING_M_S, _LONGEST_SEEK_S = 0.004, 0.7, 0.3
 """A foot aims this far into the ground, and goes on down when it is late."""
-_STRAIGHTEST_RAD = -0.18
+_STRAIGHTEST_RAD, _STUCK_M_S = -0.18, 1.2
 
 
 class Swing(NamedTuple):
@@ -66,6 +68,7 @@ class Swing(NamedTuple):
     share: float = 0.0
     """How much of it is over."""
     clearing_m: Eased = STILL
+    stuck_s: float = 0.0
 
     @classmethod
     def begun(
@@ -133,9 +136,11 @@ def _dragged(body: Physique, now: LegSituation, swing: Swing, side: int) -> Swin
     (x, y, _), moving, _ = body.sole(now.dynamics, side)
     ahead_m, leash_m = swing.at_m - complex(x, y), SWING.leash_m * body.scale
     if abs(ahead_m) < leash_m:
-        return swing
+        return swing._replace(stuck_s=0.0) if swing.stuck_s else swing
     real_m_s = complex(*(moving - now.feet[side].ground_m_s).tolist()[:2])
     return swing._replace(
+        stuck_s=swing.stuck_s
+        + SWING.despair * TICK_S * (abs(real_m_s) < _STUCK_M_S * body.speed_scale),
         at_m=complex(x, y) + plane.clamp(ahead_m, leash_m),
         velocity_m_s=swing.velocity_m_s + 0.3 * (real_m_s - swing.velocity_m_s),
     )

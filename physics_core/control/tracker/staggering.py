@@ -30,7 +30,7 @@ from .leg_reach import LegReach
 from .rejoining import ClipGaits
 from .terrain_adaptation import Terrain, Tread
 
-_HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.09, 0.8, 0.5, 0.2
+_HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.09, 0.8, 0.5, 0.3
 """From this far off the clip's path, a stand walks back to it and a walk veers toward it."""
 _PACE_FOLLOWING = 0.3
 

@@ -21,7 +21,7 @@ _ASSIST_KEEPS_PATH = 0.6
 """With assist to steady it, an undisturbed clip keeps nearer its own footprints."""
 _LIFT_PER_M = 0.18
 _HIGHEST_LIFT_M = 0.04
-_DRIFT_HOME_M, _WALK_HOME_M = 0.03, 0.12
+_DRIFT_HOME_M, _WALK_HOME_M = 0.03, 0.2
 
 
 def follow_clip_steps(gait: Gait, footfalls: Footfalls, feeling: Feeling, time_s: float) -> Stance:
