@@ -1,4 +1,4 @@
-"""Finds when a clip puts one body through another, so that self-collision does not fight it."""
+"""Which of a ragdoll's own bodies may overlap, so that self-collision does not fight its clip."""
 
 from __future__ import annotations
 
@@ -10,18 +10,24 @@ from ..kernel import twinned
 from ..maths import rotations as rot
 from ..maths import signals
 from ..maths.rotations import Array, dot
-from .rigid_body import Model, State
+from .rigid_body import Model
 
 Pairs = frozenset[tuple[int, int]]
 _EVERY_TICKS = 2
 _MARGIN_M = 0.025
+_AS_IN_CLIP_M = 0.04
+"""Two bodies are placed as in the clip while the way between them is within this of the clip's."""
+_SINKING_M = 0.01
+"""How much deeper than in any pose of the clip an overlap may go."""
 
 
 def overlapping_pairs(model: Model, rotations: Array, origins_m: Array) -> list[Pairs]:
     """Per tick, the pairs of bodies that touch or are about to."""
-    bodies = model.spec.bodies
-    pairs = [(a, b) for b in range(model.count) for a in range(b) if bodies[b].parent != a]
-    gaps = _gaps_m(model, rotations[::_EVERY_TICKS], origins_m[::_EVERY_TICKS], pairs)
+    capsules = Capsules(model)
+    pairs, gaps = (
+        capsules.pairs,
+        capsules.gaps_m(rotations[::_EVERY_TICKS], origins_m[::_EVERY_TICKS]),
+    )
     # A limb that flies past may be nearer between two samples, and is tracked less exactly.
     gaps -= np.abs(np.gradient(gaps, axis=0))
     close = signals.running_max(gaps < _MARGIN_M * model.size, 2)
@@ -31,25 +37,67 @@ def overlapping_pairs(model: Model, rotations: Array, origins_m: Array) -> list[
     return [sampled[tick // _EVERY_TICKS] for tick in range(len(rotations))]
 
 
-def still_overlapping(model: Model, state: State, pairs: Pairs) -> Pairs:
-    """Those of the pairs that are inside each other, and would spring apart if they collided."""
-    if not pairs:
-        return pairs
-    listed = sorted(pairs)
-    origins_m = model.origins_m(state.rotations, state.com_m)
-    gaps_m = _gaps_m(model, state.rotations[None], origins_m[None], listed)[0]
-    return frozenset(pair for pair, gap_m in zip(listed, gaps_m, strict=True) if gap_m < 0)
+class Capsules:
+    """The shape that spans each body, for every pair of bodies but parent and child."""
+
+    def __init__(self, model: Model) -> None:
+        bodies = model.spec.bodies
+        self.pairs = [(a, b) for b in range(model.count) for a in range(b) if bodies[b].parent != a]
+        self.ends = np.array(self.pairs, int).reshape(-1, 2)
+        shapes = [body.shapes[0] for body in bodies]
+        radii_m = np.array([shape.radius_m for shape in shapes])
+        radii_m[model.feet] *= 1.6  # the pads stand out from a foot's capsule
+        self._touching_m = radii_m[self.ends].sum(axis=1)
+        self._starts_m = np.array([shape.start_m for shape in shapes])
+        self._spans_m = np.array([shape.end_m for shape in shapes]) - self._starts_m
+
+    def gaps_m(self, rotations: Array, origins_m: Array) -> Array:
+        """Per sample and pair. An overlap's is negative."""
+        starts = origins_m + rot.rotate(rotations, self._starts_m)
+        spans, sizes = rot.rotate(rotations, self._spans_m), (*starts.shape[:2], len(self.pairs))
+        return _segment_distances(starts, spans, self.ends, sizes)[0] - self._touching_m
 
 
-def _gaps_m(model: Model, turn: Array, origins: Array, pairs: list[tuple[int, int]]) -> Array:
-    capsules = [body.shapes[0] for body in model.spec.bodies]
-    radii = np.array([capsule.radius_m for capsule in capsules])
-    radii[model.feet] *= 1.6  # the pads stand out from a foot's capsule
-    starts = origins + rot.rotate(turn, np.array([capsule.start_m for capsule in capsules]))
-    spans = rot.rotate(turn, np.array([np.subtract(each.end_m, each.start_m) for each in capsules]))
-    ends = np.array(pairs)
-    (apart_m,) = _segment_distances(starts, spans, ends, (*starts.shape[:2], len(pairs)))
-    return apart_m - radii[ends].sum(axis=1)
+class OverlapRule:
+    """Judges by the real pose which pairs may overlap, for a ragdoll that plays these rotations."""
+
+    def __init__(self, model: Model, rotations: Array) -> None:
+        self._model, self._capsules = model, Capsules(model)
+        self._numbers = {pair: number for number, pair in enumerate(self._capsules.pairs)}
+        self._in_clip_m = -self._gaps_m(rotations[::_EVERY_TICKS]).min(axis=0, initial=0)
+        spread = [rot.IDENTITY]
+        for parent, neutral in zip(model.parents, model.neutrals, strict=True):
+            spread.append(spread[parent] @ neutral)
+        # Bodies that overlap with every joint in mid-range, as on a stubby figure, cannot part.
+        fused = self._gaps_m(np.array([spread]))[0] < 0
+        self._deepest_m = np.where(fused, np.inf, self._in_clip_m + _SINKING_M * model.size)
+
+    def as_in_clip(self, pairs: Pairs, rotations: Array, in_clip: Array) -> Pairs:
+        """Those of the pairs whose bodies are placed toward each other as in this pose."""
+        if not pairs:
+            return pairs
+        both = np.array([rotations, in_clip])
+        now_m, wanted_m = self._model.offsets(both)[1] @ both[:, 0]
+        off_m = (now_m - wanted_m)[self._capsules.ends]
+        # A pair that has parted cannot get nearer to the clip's place than touching.
+        misses_m = rot.length(off_m[:, 0] - off_m[:, 1]) - self._in_clip_m
+        near = misses_m < _AS_IN_CLIP_M * self._model.size
+        return frozenset(pair for pair in pairs if near[self._numbers[pair]])
+
+    def judge(self, rotations: Array, excused: Pairs, before: Pairs) -> tuple[Pairs, float]:
+        """The pairs that may overlap, and how deep the worst of the others is [m].
+
+        Besides the excused, they are those of the tick before that have yet to part, unless they
+        are sinking further in.
+        """
+        depths_m, numbers = -self._gaps_m(rotations[None])[0], self._numbers
+        lingering = (depths_m > 0) & (depths_m < self._deepest_m)
+        pairs = excused | {pair for pair in before if pair in numbers and lingering[numbers[pair]]}
+        depths_m[[numbers[pair] for pair in pairs if pair in numbers]] = 0
+        return pairs, float(depths_m.max(initial=0))
+
+    def _gaps_m(self, rotations: Array) -> Array:
+        return self._capsules.gaps_m(rotations, self._model.offsets(rotations)[0])
 
 
 @twinned(lambda starts, spans, pairs, sizes: ((len(starts), len(pairs)),))

@@ -68,6 +68,9 @@ class LiveOverlaps:
         self._tangles: list[Tangle] = []
         self.depth_m = 0.0
         """Of the deepest that is being eased."""
+        self.own_depth_m = 0.0
+        """Of the deepest between two of one character's bodies that collide."""
+        self._share = _ERROR_REDUCTION
 
     def look(self, *, untangle: bool) -> None:
         """For new ones. `untangle` is not for things that a pin holds together."""
@@ -83,8 +86,11 @@ class LiveOverlaps:
             self._measure()
 
     def pace(self, step_s: float) -> None:
-        if self.depth_m:
-            share = min(_PARTING_M_S * step_s / self.depth_m, _ERROR_REDUCTION)
+        share = _ERROR_REDUCTION
+        if (depth_m := max(self.depth_m, self.own_depth_m)) > _PARTED_M:
+            share = min(_PARTING_M_S * step_s / depth_m, share)
+        if share != self._share:
+            self._share = share
             self._engine.setPhysicsEngineParameter(contactERP=share)
 
     def _measure(self) -> None:
@@ -94,7 +100,6 @@ class LiveOverlaps:
         gaps_m = [each[8] for thing in self._things() for each in engine.contacts(thing.ids)]
         depth_m = -min(gaps_m, default=0.0)
         self.depth_m = depth_m if depth_m > _PARTED_M else 0.0
-        engine.setPhysicsEngineParameter(contactERP=_ERROR_REDUCTION)
 
     def _things(self) -> list[Thing]:
         props = zip(self._props.ids, self._props.rows, strict=True)

@@ -17,7 +17,7 @@ from ..control.terrain.ground_frame import Carriage
 from ..control.tracker.terrain_adaptation import Terrain
 from ..control.whole_body.assist import needed_ceilings
 from ..dynamics.rigid_body import State
-from ..dynamics.self_collision import Pairs, still_overlapping
+from ..dynamics.self_collision import OverlapRule, Pairs
 from ..engine.props import keyed_rows
 from ..engine.survey import Survey
 from ..errors import require
@@ -90,9 +90,8 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
         live.run_belts([pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)])
     controllers = [actor.controller.fork() for actor in actors]
     senses = [live.senses(who, tick / TICK_HZ) for who in range(len(actors))]
-    ignored = [_ignored(actor) for actor in actors]
-    for puppet, pairs in zip(live.puppets, ignored, strict=True):
-        puppet.ignore_collisions(pairs)
+    ignored, depths_m = zip(*(_overlaps(actor, tick) for actor in actors), strict=True)
+    live.excuse(ignored, max(depths_m))
     flailing = [controller.may_strike for controller in controllers]
     step = tick * _STEPS_PER_TICK
     commands, due = {}, [step] * len(actors)
@@ -136,14 +135,32 @@ def _first_actor(stage: Stage, who: int, state: State, survey: Survey | None) ->
     return Actor(start.state, controller, ignored=part.reference.overlaps[0])
 
 
-def _ignored(actor: Actor) -> Pairs:
-    """The pairs that the clip brings together; off the clip, those that have yet to part."""
-    part, clock = actor.controller.part, actor.controller.clock
-    if (passing := actor.controller.passing) is not None:
-        return passing | part.reference.overlaps[0]
-    if clock is None or not actor.controller.keeps_to_clip:
-        return still_overlapping(part.model, actor.state, actor.ignored)
-    return part.reference.overlaps[min(int(clock), part.reference.ticks - 1)]
+def _overlaps(actor: Actor, tick: int) -> tuple[Pairs, float]:
+    """The pairs of its own bodies that may overlap, and how deep the worst of the others is [m].
+
+    Undisturbed, they are its gait's or its clip's. Otherwise its real pose decides.
+    """
+    controller, rotations = actor.controller, actor.state.rotations
+    part, clock, excused = controller.part, controller.clock, controller.passing
+    reference, is_calm = part.reference, excused is not None
+    if excused is not None:
+        excused |= reference.overlaps[0]
+    elif clock is None or not controller.keeps_to_clip:
+        excused = frozenset()
+    else:
+        at = min(int(clock), reference.ticks - 1)
+        excused = reference.overlaps[at]
+        is_calm = controller.is_disturbed is False and not part.cue(tick * TICK_S).weakened
+        if not is_calm:
+            rule = part.prepared(_overlap_rule)
+            excused = rule.as_in_clip(excused, rotations, reference.rotations[at])
+    if is_calm and actor.ignored <= excused:
+        return excused, 0.0
+    return part.prepared(_overlap_rule).judge(rotations, excused, actor.ignored)
+
+
+def _overlap_rule(part: Part) -> OverlapRule:
+    return OverlapRule(part.model, part.reference.rotations)
 
 
 def _has_fallen(controller: Controller, time_s: float, state: State, senses: Senses) -> bool:

@@ -13,6 +13,7 @@ from ..control.common.base import Command
 from ..control.common.blows import loads_of
 from ..dynamics.joint_stops import JointStops, Stop
 from ..dynamics.rigid_body import State
+from ..dynamics.self_collision import Pairs
 from ..engine.bullet import Engine, Link
 from ..engine.overlaps import LiveOverlaps
 from ..engine.patches import FLESH_BOUNCE, LivePatches
@@ -111,6 +112,12 @@ class LiveStage:
         """Sets how fast the surface of each character's belts runs, in a setting that has some."""
         self._belts_m_s = velocities_m_s
         self._scenery.run_belts(velocities_m_s)
+
+    def excuse(self, pairs: Sequence[Pairs], depth_m: float) -> None:
+        """Lets these pairs of each character's bodies overlap. Others that do are eased apart."""
+        for puppet, own in zip(self.puppets, pairs, strict=True):
+            puppet.ignore_collisions(own)
+        self._overlaps.own_depth_m = depth_m
 
     def take_touches(self) -> list[tuple[Touch, ...]]:
         """Each character's since this was last asked."""

@@ -84,8 +84,9 @@ class Walker(Controller):
         return twin
 
     @property
-    def passing(self) -> Pairs:
-        return self._walking.passing
+    def passing(self) -> Pairs | None:
+        is_calm = self.stride.stagger is None and not self._is_upset(_UPSET)
+        return self._walking.passing if is_calm else None
 
     @property
     def keeps_to_clip(self) -> bool:
