@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from itertools import compress
 
+import math
+
 import numpy as np
 
 from ..kernel import twinned
@@ -19,6 +21,9 @@ _AS_IN_CLIP_M = 0.04
 """Two bodies are placed as in the clip while the way between them is within this of the clip's."""
 _SINKING_M = 0.01
 """How much deeper than in any pose of the clip an overlap may go."""
+_STOUT = 0.8
+"""Thighs whose radii add up to this share of the hips' width give way to each other, as flesh
+does. Their knees still collide."""
 
 
 def overlapping_pairs(model: Model, rotations: Array, origins_m: Array) -> list[Pairs]:
@@ -71,6 +76,7 @@ class OverlapRule:
         # Bodies that overlap with every joint in mid-range, as on a stubby figure, cannot part.
         fused = self._gaps_m(np.array([spread]))[0] < 0
         self._deepest_m = np.where(fused, np.inf, self._in_clip_m + _SINKING_M * model.size)
+        self._rubbing = _rubbing_thighs(model)
 
     def as_in_clip(self, pairs: Pairs, rotations: Array, in_clip: Array) -> Pairs:
         """Those of the pairs whose bodies are placed toward each other as in this pose."""
@@ -92,12 +98,22 @@ class OverlapRule:
         """
         depths_m, numbers = -self._gaps_m(rotations[None])[0], self._numbers
         lingering = (depths_m > 0) & (depths_m < self._deepest_m)
-        pairs = excused | {pair for pair in before if pair in numbers and lingering[numbers[pair]]}
+        pairs = excused | self._rubbing
+        pairs |= {pair for pair in before if pair in numbers and lingering[numbers[pair]]}
         depths_m[[numbers[pair] for pair in pairs if pair in numbers]] = 0
         return pairs, float(depths_m.max(initial=0))
 
     def _gaps_m(self, rotations: Array) -> Array:
         return self._capsules.gaps_m(rotations, self._model.offsets(rotations)[0])
+
+
+def _rubbing_thighs(model: Model) -> Pairs:
+    if not model.feet:
+        return frozenset()
+    left, right = (model.spec.bodies[thigh] for thigh in model.thighs)
+    hips_m = math.dist(left.joint_in_parent_m, right.joint_in_parent_m)
+    stout = left.shapes[0].radius_m + right.shapes[0].radius_m > _STOUT * hips_m
+    return frozenset([(min(model.thighs), max(model.thighs))] * stout)
 
 
 @twinned(lambda starts, spans, pairs, sizes: ((len(starts), len(pairs)),))

@@ -84,6 +84,8 @@ class Constants(NamedTuple):
     push_m: complex = 0j
     """The shift of the centre of pressure that would balance the push."""
     push_left_s: float = 0.0
+    girth_m: float = 0.0
+    """The further room that stout legs and big feet need."""
 
 
 class Stances(NamedTuple):
@@ -173,8 +175,10 @@ def step(now: Stances, choices: Choices, body: Constants, gait: SteadyGait) -> S
 
     wanted_m, from_m = seen(vault.capture_m - offset_m), seen(now.swing_m)
     hip_m = seen(vault.com_m) + complex(_SOLE_AHEAD_M, body.hip_m)
-    landing_m = hip_m + _clamped(_in_lane(wanted_m, choices.way) - hip_m, LIMITS.reach_m)
-    detour_m = _detour_m(from_m, landing_m)
+    landing_m = hip_m + _clamped(
+        _in_lane(wanted_m, choices.way, body.girth_m) - hip_m, LIMITS.reach_m
+    )
+    detour_m = _detour_m(from_m, landing_m, body.girth_m)
     free_s = timing.left_s - timing.wait_s - LIMITS.unsticking_s * now.is_down + now.head_start_s
     free_s = np.maximum(free_s, 0)
     coasts_m = seen(now.swing_m + now.swing_m_s * (free_s / 2))
@@ -185,7 +189,8 @@ def step(now: Stances, choices: Choices, body: Constants, gait: SteadyGait) -> S
     overreach_m = np.maximum(reach_m - LIMITS.reach_m, 0) + np.maximum(-range_m, 0)
     trailing_m = np.abs(vault.lift_off_m - now.stance_m)
     overreach_m += np.maximum(trailing_m - LIMITS.trailing_m, 0)
-    room = np.hypot(np.maximum(wide_m, 0) / LIMITS.beside_m, ahead_m / LIMITS.before_m)
+    beside_m, before_m = LIMITS.beside_m + body.girth_m, LIMITS.before_m + body.girth_m
+    room = np.hypot(np.maximum(wide_m, 0) / beside_m, ahead_m / before_m)
     placed_m, none = now.stance_m + (ahead_m - 1j * now.outward * wide_m) * facing, 0 * now.time_s
     after = Stances(
         com_m=vault.com_m,
@@ -224,11 +229,12 @@ def fastest_m_s(body_m_s: Array | float) -> Array:
     )
 
 
-def passing_room_m(from_m: Array | complex, to_m: Array | complex) -> Array:
+def passing_room_m(from_m: Array | complex, to_m: Array | complex, girth_m: float) -> Array:
     """How far from the stance foot the other must pass. Its ends are ahead of that, and wide."""
     inner_m = np.where(from_m.imag < to_m.imag, from_m, to_m)
     crossed = np.minimum(np.maximum(-inner_m.imag / _CROSSED_M, 0), 1)
-    return LIMITS.passing_m + crossed * (LIMITS.crossing_m + LIMITS.behind_m * (inner_m.real < 0))
+    crossing_m = LIMITS.crossing_m + LIMITS.behind_m * (inner_m.real < 0)
+    return LIMITS.passing_m + girth_m + crossed * crossing_m
 
 
 def _timing(now: Stances, choices: Choices, gravity_m_s2: float) -> _Timing:
@@ -284,22 +290,22 @@ def _vault(now: Stances, timing: _Timing, body: Constants, aim_m: Array) -> _Vau
     return _Vault(pressure_m, lift_off_m, com_m, com_m_s, capture_m)
 
 
-def _in_lane(wanted_m: Array, way: Array) -> Array:
+def _in_lane(wanted_m: Array, way: Array, girth_m: float) -> Array:
     """The nearest point on this side of the stance foot."""
-    ahead_m = wanted_m.real
-    narrowing = np.minimum(np.maximum(1.8 - np.abs(ahead_m) / LIMITS.before_m, 0.2), 1)
-    narrowest_m = np.where(way == 0, LIMITS.beside_m * narrowing, -LIMITS.across_m)
-    ahead_m = np.where(way == 0, ahead_m, way * np.maximum(way * ahead_m, LIMITS.before_m))
+    ahead_m, before_m = wanted_m.real, LIMITS.before_m + girth_m
+    narrowing = np.minimum(np.maximum(1.8 - np.abs(ahead_m) / before_m, 0.2), 1)
+    narrowest_m = np.where(way == 0, LIMITS.beside_m * narrowing + girth_m, -LIMITS.across_m)
+    ahead_m = np.where(way == 0, ahead_m, way * np.maximum(way * ahead_m, before_m))
     return ahead_m + 1j * np.maximum(wanted_m.imag, narrowest_m)
 
 
-def _detour_m(from_m: Array, to_m: Array) -> Array:
+def _detour_m(from_m: Array, to_m: Array, girth_m: float) -> Array:
     """How far a straight swing must bulge to go round the stance leg, and not through it."""
     around = np.sign(np.angle(-1j * to_m) - np.angle(-1j * from_m))
     way_m = to_m - from_m
     length_m, seen_m2 = np.abs(way_m) + 1e-6, from_m.conj() * way_m
     nearest = -seen_m2.real / length_m**2
-    lacking_m = passing_room_m(from_m, to_m) - around * seen_m2.imag / length_m
+    lacking_m = passing_room_m(from_m, to_m, girth_m) - around * seen_m2.imag / length_m
     return np.maximum(lacking_m, 0) * np.minimum(np.maximum(8 * nearest * (1 - nearest), 0), 1)
 
 

@@ -99,4 +99,5 @@ def _constants(body: Physique, now: Balance) -> Constants:
         (SOLE.heel * half_m / length, front_m / length, side_m / length),
         push_m / length,
         left_s / time,
+        body.girth_m,
     )

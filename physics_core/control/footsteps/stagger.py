@@ -32,6 +32,8 @@ class StaggerGains(NamedTuple):
 
     committed_s: float = 0.07
     """This near its landing, a foot no longer changes its aim."""
+    overdue_s: float = 0.1
+    """A foot that is this late is blocked, or has no ground within reach, and needs a new plan."""
     loading_s: float = 0.05
     """After a landing the pressure starts where the foot touches, or that would slap down."""
     turning_per_s: float = 11.0
@@ -110,6 +112,8 @@ class Stagger:
     is_resting: bool = False
     upset_m: complex = 0j
     """How far the capture point is from where the gait would have it."""
+    reeling_m: complex = 0j
+    """The same, less what is only a want of speed: a walk that has been stopped is in no danger."""
     drive: float = 0.0
     """The share of the gait's velocity that it is aiming for."""
 
@@ -161,6 +165,11 @@ class Stagger:
         """A side that is not swinging, unless both are."""
         return int(self.swings[0] is not None)
 
+    @property
+    def last_miss_m(self) -> float:
+        """What the plan leaves uncaught after both its steps."""
+        return self.landings[-1].step.miss_m if self.landings else 0.0
+
     def is_hopeless(self, scale: float) -> bool:
         """Whether no steps can save it. It takes the first one all the same."""
         miss_m = self.landings[0].step.miss_m if self.landings else 0.0
@@ -203,7 +212,7 @@ class Stagger:
         if not self.is_resting:
             return None
         self.landings, middle_m = (), sum(soles_m) / 2
-        self.upset_m = capture_m - middle_m
+        self.upset_m = self.reeling_m = capture_m - middle_m
         return plane.nearest_in_hull(middle_m + _CAPTURE_GAIN * self.upset_m, support_m)
 
     def _is_due(self, body: Physique) -> bool:
@@ -214,7 +223,8 @@ class Stagger:
         committed_s = max(
             STAGGER.committed_s * body.time_scale, step.flight_s + _REPLANNING_TICKS * TICK_S
         )
-        committed = self.swings[step.side] and step.lands_in_s < committed_s
+        overdue = step.lands_in_s < -STAGGER.overdue_s * body.time_scale
+        committed = self.swings[step.side] and step.lands_in_s < committed_s and not overdue
         calm = step.miss_m < _CALM_MISS_M * body.scale
         every = _CALM_REPLANNING_TICKS if calm else _REPLANNING_TICKS
         return self.planned_ticks >= every and not committed and not all(self.swings)
@@ -230,7 +240,10 @@ class Stagger:
             self.drive = min(max(self.drive, 0), now.cue.drive)
         velocity_m_s = self.drive * gait.velocity_m_s
         self.upset_m = (com.velocity_m_s - velocity_m_s) / com.rate
-        self.upset_m += felt.alertness * felt.to_come_m
+        self.upset_m = self.reeling_m = self.upset_m + felt.alertness * felt.to_come_m
+        if velocity_m_s:
+            lagging = -com.rate * plane.dot(self.upset_m, velocity_m_s) / abs(velocity_m_s) ** 2
+            self.reeling_m += min(max(lagging, 0), 1) * velocity_m_s / com.rate
         gait = gait._replace(velocity_m_s=velocity_m_s, flight_s=self.drive * gait.flight_s)
         feet = [
             PlannedFoot(sole_m, foot.facing, swing.velocity_m_s, swing.stuck_s)

@@ -191,7 +191,9 @@ def _dodge_m_s2(
     velocity_m_s, mean_m_s = seen(swing.velocity_m_s), length_m / landing.step.lands_in_s
     soon_s = nearest * length_m / max(plane.dot(velocity_m_s, way), mean_m_s)
     soon_s = max(soon_s, _SHORTEST_S + TICK_S)
-    room_m = body.scale * float(passing_room_m(from_m / body.scale, to_m / body.scale))
+    room_m = body.scale * float(
+        passing_room_m(from_m / body.scale, to_m / body.scale, body.girth_m)
+    )
     lacking_m = room_m - plane.dot(from_m + velocity_m_s * soon_s, away)
     needed_m_s2 = max(2 * lacking_m / soon_s**2 - plane.dot(seen(push_m_s2), away), 0)
     dodge_m_s2 = needed_m_s2 * min(8 * nearest * (1 - nearest), 1) * away

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 
 import numpy as np
@@ -15,8 +16,8 @@ from ...ragdoll import HUMAN_LEG_M
 from ...shot import GRAVITY_M_S2, Shot
 from ...skeleton import Clip
 
-_ADULT_HIP_M = 0.92
-"""The height of the hip joints for which gaits are written."""
+_ADULT_HIP_M, _ADULT_NARROWEST_M = 0.92, 0.105
+"""The height of the hip joints for which gaits are written, and the room that such feet need."""
 STANDING_KNEE_RAD, STANDING_ELBOW_RAD = -0.14, 0.25
 _SOLE_SHARE, _ADULT_COM_M, _LEAST_GRAVITY_G = 0.23, 0.976, 0.1
 _ARM_GAP, _LEAST_ARMS_OUT_RAD, _MOST_ARMS_OUT_RAD = 0.03, 0.08, 0.7
@@ -24,7 +25,7 @@ _ARM_GAP, _LEAST_ARMS_OUT_RAD, _MOST_ARMS_OUT_RAD = 0.03, 0.08, 0.7
 _BESIDE_FROM_ARMS, _BESIDE_TO_ARMS = 0.4, 1.4
 _PASSING_RADII, _STANCE_HIPS, _STANCE_PASSINGS = 2.1, 1.05, 1.25
 _LOWEST_HIP_SQ, _FOLDED_KNEE_COSINE, _WIDEST_SPLAY_SINE = 0.45, -0.8, 0.5
-_STAND_S, _STAND_LEAN_SHARE = 0.2, 0.8
+_STAND_S, _STAND_LEAN_SHARE, _SPARE_ANKLE_RAD = 0.2, 0.8, 0.073
 SOON_S = 0.025
 """Rates are found by looking this far ahead."""
 _LEG, ARM = ("thigh", "shin", "foot"), ("upper_arm", "forearm", "hand")
@@ -69,6 +70,24 @@ class Physique:
         """The least distance between the feet at which they pass each other."""
         self.stance_m = max(_STANCE_HIPS * self.hips_m, _STANCE_PASSINGS * self.narrowest_m)
         self.arms_out_rad = self._arms_out_rad(origins_m)
+        self.bent_ankles_rad = [
+            bodies[foot].neutral_rad[0] + bodies[foot].upper_rad[0] - _SPARE_ANKLE_RAD
+            for foot in model.feet
+        ]
+        """As far as a shin leans over a flat foot."""
+
+    def staggering(self) -> Physique:
+        """Scaled by its legs alone: short ones under a tall body swing as quickly as a child's."""
+        twin = copy.copy(self)
+        twin.scale = self.leg_scale
+        twin.time_scale = math.sqrt(self.leg_scale * GRAVITY_M_S2 / self.gravity_m_s2)
+        twin.speed_scale = twin.scale / twin.time_scale
+        return twin
+
+    @property
+    def girth_m(self) -> float:
+        """How much more room than an adult's its feet and shins need, on an adult's scale."""
+        return max(self.narrowest_m / self.scale - _ADULT_NARROWEST_M, 0.0)
 
     def leg_length_m(self, side: int, knee_rad: float) -> float:
         """From hip to ankle."""

@@ -14,7 +14,7 @@ from .tasks import LegTarget
 Curve = list[float]
 """A value, with its two rates."""
 _TRAILING_KNEE_RAD, _LOCKED_RAD = -0.2, -0.12
-_HIGHEST_HEEL_RAD, _FASTEST_HEEL_RAD_S, _BENT_ANKLE_RAD = -1.15, -8.0, 0.52
+_HIGHEST_HEEL_RAD, _FASTEST_HEEL_RAD_S = -1.15, -8.0
 _LOWERING_UNTIL, _LOWERING_SHARE, _LEAST_RISING, _UPRIGHT_RISING = 0.85, 0.25, 0.05, 0.3
 """How much a foot that is out of reach is raised, as against drawn back."""
 _UPRIGHT_COSINE, _LEAST_ALONG_LEG = 0.968, 0.3
@@ -86,7 +86,8 @@ def heel_up(
             rate = max((soon - needed) / SOON_S, _FASTEST_HEEL_RAD_S)
             pitch = [max(min(needed, pitch[0]), _HIGHEST_HEEL_RAD), min(rate, pitch[1]), 0.0]
     _, sine, cosine = dynamics.state.rotations[thigh + 1, 2].tolist()
-    return [min(pitch[0], math.atan2(sine, cosine) + _BENT_ANKLE_RAD - slope_rad), *pitch[1:]]
+    bent_rad = math.atan2(sine, cosine) + body.bent_ankles_rad[side]
+    return [min(pitch[0], bent_rad - slope_rad), *pitch[1:]]
 
 
 def within_reach(

@@ -55,6 +55,9 @@ class _Flight(NamedTuple):
 _FLIGHT = _Flight()
 _CALM, _UPSET, _STAGGERING, _TRIPPED = 0.08, 0.15, 0.3, 0.6
 """Of the next foot from its usual place."""
+_BOLTS_M = (0.95, 3.6)
+"""A push that leaves a footstep plan so far short is too much for a person's feet, but not yet for
+the gait's own feedback, which knows no such limit."""
 _FALLEN, _FALLEN_COSINE, _LONGEST_ALOFT_S, _NEAR_GROUND = 0.42, 0.3, 0.6, 0.3
 _SCUFFING = 0.25
 """A foot that touches early, and further than this from its landing, has not landed."""
@@ -85,8 +88,10 @@ class Walker(Controller):
 
     @property
     def passing(self) -> Pairs | None:
-        is_calm = self.stride.stagger is None and not self._is_upset(_UPSET)
-        return self._walking.passing if is_calm else None
+        if self.stride.stagger:
+            return None
+        shins = {tuple(sorted(self.part.model.shins))} if self.stride.is_bolting else set()
+        return self._walking.passing - shins
 
     @property
     def keeps_to_clip(self) -> bool:
@@ -110,7 +115,7 @@ class Walker(Controller):
         upright = min(state.rotations[0, 2, 2], state.rotations[body.chest, 2, 2])
         lifted = stride.aloft_s > _LONGEST_ALOFT_S * body.time_scale
         weak = self._cue(time_s, senses).legs < LEAST_TO_STAND
-        hopeless = stride.stagger is not None and stride.stagger.is_hopeless(body.scale)
+        hopeless = stride.stagger is not None and stride.stagger.is_hopeless(body.leg_scale)
         fell = low or upright < _FALLEN_COSINE or lifted or weak or hopeless
         return Ending.FELL if fell else None
 
@@ -127,7 +132,8 @@ class Walker(Controller):
         if self._has_landed(feet[stride.swing]):
             self._change_feet(time_s, now)
             now = self._situation(time_s, dynamics, feet, senses, felt)
-        self._flee_if_need_be(now)
+        if stride.is_bolting:
+            self._flee_if_need_be(now)
         self._steer(time_s, now)
         goal_m = None if stride.stepping else self._stand(now)
 
@@ -162,7 +168,8 @@ class Walker(Controller):
         stride, gait = self.stride, self._placement.cycle.gait
         limit = _STEPPING_OUT if not stride.stepping else _UPSET if felt.directions else _TRIPPED
         cue = self._cue(time_s, senses)
-        able = felt.alertness == 1 and cue.balance > LEAST_TO_STEP
+        stride.is_bolting &= bool(felt.directions) or stride.gear == "run" or self._is_upset(_UPSET)
+        able = felt.alertness == 1 and cue.balance > LEAST_TO_STEP and not stride.is_bolting
         able &= not self._walking.paper and gait.velocity_gain > 0 and any(stride.planted)
         if not (able and (self._is_upset(limit) or (stride.stepping and cue.is_hobbled))):
             return False
@@ -170,8 +177,18 @@ class Walker(Controller):
         side = None if all(stride.planted) else stride.swing
         lifted_s = max(stride.phase, 0) * self._placement.cycle.seconds * stride.stepping
         heading = course.facing_rad, course.turning_rad_s, 0.0
-        stride.stagger = Stagger.begun(self._body, now, heading, side, lifted_s)
-        return True
+        body = self.part.prepared(_staggering_legs).body
+        stagger = Stagger.begun(body, now, heading, side, lifted_s)
+        trial = stagger.copy()
+        trial.leg_plan(body, now, steady_goal(body, self._placement.cycle, course), felt)
+        onward_m_s = plane.dot(now.com.velocity_m_s + now.com.rate * felt.to_come_m, course.facing)
+        stride.is_bolting = (
+            onward_m_s > _FLIGHT.from_m_s * body.speed_scale
+            and stride.stepping
+            and _BOLTS_M[0] < trial.last_miss_m / body.scale < _BOLTS_M[1]
+        )
+        stride.stagger = None if stride.is_bolting else stagger
+        return not stride.is_bolting
 
     def _stagger(
         self,
@@ -181,7 +198,8 @@ class Walker(Controller):
         senses: Senses,
         felt: Startle,
     ) -> Command:
-        stride, body, cycle = self.stride, self._body, self._placement.cycle
+        stride, cycle = self.stride, self._placement.cycle
+        body = self.part.prepared(_staggering_legs).body
         assert stride.stagger is not None
         stride.stagger = stagger = stride.stagger.copy()
         stride.swing, stride.ground_m = 1 - stagger.stance, stagger.ground_m
@@ -192,7 +210,7 @@ class Walker(Controller):
         work = stagger.leg_plan(body, now, goal, felt)
         stride.landings_s += (time_s,) * stagger.has_landed
         stride.planted = tuple(leg.load > 0 for leg in work.legs)
-        upset_m, course = stagger.upset_m / body.scale, stride.course
+        upset_m, course = stagger.reeling_m / body.scale, stride.course
         stride.balancing = stride.balancing.next(upset_m, stagger.facing, leaning=True)
         rad, rad_s, rad_s2 = stagger.heading
         turn = rad - course.facing_rad, rad_s - course.turning_rad_s, rad_s2
@@ -388,7 +406,7 @@ def _walking_legs(part: Part) -> Legs:
 
 
 def _staggering_legs(part: Part) -> Legs:
-    return Legs(part, Physique(part.model), staggers.PRIORITIES)
+    return Legs(part, Physique(part.model).staggering(), staggers.PRIORITIES)
 
 
 def _outside_m(now: LegSituation) -> complex:

@@ -30,7 +30,7 @@ _SLACKENING, _LOCKED_WITHIN_M, _DRIFTING_PACE, _FASTEST_PACE = 0.25, 0.25, 0.7, 
 class ClipGaits:
     def __init__(self, part: Part) -> None:
         model, reference, self._footfalls = part.model, part.reference, part.footfalls
-        self.body = Physique(model)
+        self.body = Physique(model).staggering()
         origins_m = model.origins_m(reference.rotations, reference.com[:, 0])
         self._hips_m = origins_m[:, model.thighs, 2].mean(axis=1)
         rights = reference.rotations[..., 0]

@@ -82,7 +82,7 @@ def staggered(
         stagger.heading[1] - heading[1],
         stagger.heading[2],
     )
-    balancing = memory.balancing.next(stagger.upset_m / body.scale, stagger.facing, leaning=True)
+    balancing = memory.balancing.next(stagger.reeling_m / body.scale, stagger.facing, leaning=True)
     lean = nudge[:, goal_offsets.LEAN_RAD]
     target = turned(part.reference.at(gait.clock, gait.pace), gait.twist)
     target = balancing.posed(part, target, lean, now.stride_m(stagger.facing) / body.scale)
