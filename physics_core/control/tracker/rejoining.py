@@ -20,8 +20,8 @@ _STANDS_S, _STEPS_S = 0.4, (0.2, 0.9)
 """A clip stands if both feet stay down so long; and walks, if its steps come at such intervals."""
 _TIDYING_S, _SLOWEST_STEP_S, _LONGEST_FLIGHT_S = 0.42, 0.62, 0.14
 _NARROWEST_M, _LOWEST_HIPS = 0.1, 0.75
-_AT_REST_M, _WAITING_S = 0.07, 0.15
-_IN_PHASE_S, _IN_STEP_M, _IN_STRIDE_M, _IN_LINE_RAD, _UP_TO_SPEED = 0.1, 0.1, 0.45, 0.3, 0.7
+_AT_REST_M, _WAITING_S, _OUT_OF_LINE_RAD = 0.07, 0.15, 0.9
+_IN_PHASE_S, _IN_STEP_M, _IN_STRIDE_M, _IN_LINE_RAD, _UP_TO_SPEED = 0.1, 0.13, 0.52, 0.3, 0.7
 """How near the clip a landing must be for that to take over: in time, in its capture point, in the
 other foot's place, in heading and in speed."""
 _SLACKENING, _LOCKED_WITHIN_M, _DRIFTING_PACE, _FASTEST_PACE = 0.25, 0.25, 0.7, 2.0
@@ -69,7 +69,9 @@ class ClipGaits:
         """Of the clip: to be at a landing of the same foot when the stagger's next one comes."""
         if goal.stands or not stagger.landings:
             return float(not 0 < self._footfalls.both_down_s(int(clock)) < _WAITING_S)
-        if abs(stagger.upset_m) > _LOCKED_WITHIN_M * self.body.scale:
+        if abs(stagger.facing - goal.gait.facing) > _OUT_OF_LINE_RAD:
+            return 0.0  # A clip that turns would lead it round in circles.
+        if abs(stagger.reeling_m) > _LOCKED_WITHIN_M * self.body.scale:
             return _DRIFTING_PACE
         step = stagger.landings[0].step
         ticks = max(step.lands_in_s * TICK_HZ, 4)
