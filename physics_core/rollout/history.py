@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Generator
 from typing import Any
 
-from ..staging.stage import Moment, Stage
+from ..staging.stage import Moment
 from .equality import same
-from .loop import moments_after
-from .substepping import Pushes
 
 _MOST_PAUSED = 4
 """Runs that keep their engine, which takes about 35 MB."""
@@ -17,15 +15,16 @@ _MOST_PAUSED = 4
 class Run:
     """One run of a stage. Its engine waits where it stopped: a new one would round differently."""
 
-    def __init__(self, stage: Stage, so_far: list[Moment], pushes: Pushes, cause: Any) -> None:
+    def __init__(
+        self, so_far: list[Moment], coming: Generator[Moment, None, None], cause: Any
+    ) -> None:
         self.cause = cause
         """All that decides it, besides the stage and the runs before it."""
         self.moments = so_far
         self.own_ticks = 0
         self.efforts_left: tuple[int, ...] = ()
         """What each search could still spend after it."""
-        self._coming: Generator[Moment, None, None] | None
-        self._coming = moments_after(stage, so_far[-1], pushes)
+        self._coming: Generator[Moment, None, None] | None = coming
 
     def can_reach(self, tick: int) -> bool:
         return tick < len(self.moments) or self._coming is not None

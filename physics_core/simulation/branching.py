@@ -14,7 +14,8 @@ from ..control.common.hit_reaction import REACTION_S
 from ..control.whole_body.assist import needed_ceilings
 from ..directing import Hit
 from ..rollout.history import History, Run
-from ..rollout.loop import first_moment
+from ..rollout.loop import first_moment, moments_after
+from ..rollout.retakes import best_moments_after
 from ..rollout.substepping import Pushes
 from ..search.cost import on_its_clip
 from ..search.optimiser import Search, latest_tracker, with_latest_nudges
@@ -64,10 +65,13 @@ def run_branches(
         share = 1 / (len(pushes) + 1 - hits) if hits and searches else 1.0
         cause = pushes[:hits], share
         if (run := history.recall(hits, cause, until)) is None:
-            start = (
-                _up_to_hit(stage, branches, *pushes[hits - 1]) if hits else [first_moment(stage)]
-            )
-            run = history.add(Run(stage, start, felt, cause))
+            if hits:
+                start = _up_to_hit(stage, branches, *pushes[hits - 1])
+                coming = best_moments_after(stage, start[-1], felt, pushes[hits - 1][0])
+            else:
+                start = [first_moment(stage)]
+                coming = moments_after(stage, start[-1], felt)
+            run = history.add(Run(start, coming, cause))
         if len(run.moments) <= until:
             history.note_simulating(run.moments[-1].tick)
             run.go_on(until, _part(tell, hits, drafting, len(pushes) + 1))

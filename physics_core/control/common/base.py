@@ -102,6 +102,15 @@ class Controller(ABC):
         twin.part = part
         return twin
 
+    def in_manner(self, manner: int) -> Self:
+        """Itself; or, if it can stagger, a copy that does so in this one of `manners.MANNERS`."""
+        return self
+
+    @property
+    def awkwardness(self) -> float | None:
+        """Of a stagger that it hopes to come out of, where 1 is the most that people show."""
+        return None
+
     @property
     def is_balanced(self) -> bool:
         """Whether it could go on as it is, with no step to save itself."""

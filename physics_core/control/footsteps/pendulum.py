@@ -46,8 +46,8 @@ class Limits(NamedTuple):
     """The room that it needs to pass; more in a crossover; and more again behind, for its knee."""
     turn_rad: float = 0.55
     """In one step."""
-    jolt: float = 0.7
-    """The share of its speed that a walk loses at a landing, per square metre of the reach."""
+    heel_strike_s: float = 0.045
+    """A heel's landing checks a walk, so it lands short by so much time's travel."""
     ankle_share: float = 0.7
     """How much of the sole the centre of pressure is counted on to use."""
 
@@ -168,6 +168,8 @@ def step(now: Stances, choices: Choices, body: Constants, gait: SteadyGait) -> S
     steady_m = now.stance_m + travel_m + width_m
     offset_m = travel_m / (growth - 1) + gait.velocity_m_s * gait.flight_s / 2
     offset_m = offset_m - width_m / (growth + 1)
+    forward_m_s = max((gait.velocity_m_s / gait.facing).real, 0.0) * (not gait.flight_s)
+    offset_m = offset_m + LIMITS.heel_strike_s * forward_m_s * gait.facing
     vault = _vault(now, timing, body, steady_m + offset_m)
 
     def seen(points_m: Array) -> Array:
@@ -175,10 +177,7 @@ def step(now: Stances, choices: Choices, body: Constants, gait: SteadyGait) -> S
         local = (points_m - now.stance_m) * facing.conj()
         return local.real - 1j * now.outward * local.imag
 
-    ahead_m = np.minimum(np.abs(vault.capture_m - offset_m - vault.com_m), LIMITS.reach_m)
-    lost_m_s = LIMITS.jolt * (timing.flight_s == 0) * ahead_m**2 * vault.com_m_s
-    wanted_m = seen(vault.capture_m - offset_m - lost_m_s / body.rate_per_s)
-    from_m = seen(now.swing_m)
+    wanted_m, from_m = seen(vault.capture_m - offset_m), seen(now.swing_m)
     hip_m = seen(vault.com_m) + complex(_SOLE_AHEAD_M, body.hip_m)
     landing_m = hip_m + _clamped(
         _in_lane(wanted_m, choices.way, body.girth_m) - hip_m, LIMITS.reach_m
@@ -199,7 +198,7 @@ def step(now: Stances, choices: Choices, body: Constants, gait: SteadyGait) -> S
     placed_m, none = now.stance_m + (ahead_m - 1j * now.outward * wide_m) * facing, 0 * now.time_s
     after = Stances(
         com_m=vault.com_m,
-        com_m_s=vault.com_m_s - lost_m_s,
+        com_m_s=vault.com_m_s,
         rising_m_s=-body.gravity_m_s2 / 2 * timing.flight_s,
         facing=facing,
         outward=-now.outward,

@@ -104,6 +104,7 @@ def plan_footsteps(
     *,
     landed: int | None = None,
     intended: Footstep | None = None,
+    prices: Costs = COSTS,
 ) -> tuple[Footstep, Footstep]:
     """The best two. `now` is a column, with a state for each foot that could go first.
 
@@ -118,12 +119,12 @@ def plan_footsteps(
     flights_s = sorted({*_FLIGHTS_S, gait.flight_s})
     choices = _every(times_s, flights_s, (0, 1, -1), (home_rad, most_rad, -most_rad))
     first = pendulum.step(now, choices, body, gait)
-    costs = _costs(first, choices, gait)
+    costs = _costs(first, choices, gait, prices)
     if landed is not None:
-        costs += COSTS.hop * (now.outward == 2 * landed - 1)
+        costs += prices.hop * (now.outward == 2 * landed - 1)
     if intended:
         turned = np.abs(first.after.facing - intended.facing) / 3
-        costs += COSTS.rethink * (np.abs(first.after.stance_m - intended.landing_m) + turned)
+        costs += prices.rethink * (np.abs(first.after.stance_m - intended.landing_m) + turned)
     ranks = (costs + _peril(first, body)).reshape(len(costs) * len(times_s), -1)
     kept = ranks.argpartition(_KEPT_OF_EACH)[:, :_KEPT_OF_EACH]
     kept = (kept + ranks.shape[1] * np.arange(len(ranks))[:, None]).ravel()
@@ -131,9 +132,9 @@ def plan_footsteps(
     later = _every((*_LATER_S, gait.step_s), flights_s, (0, 1), (0.0,))
     turned_rad = choices.turn_rad[kept % costs.shape[1], None]
     onward_rad = _TURNING_ON * turned_rad * (turned_rad != home_rad)
-    second, costs = _next(first, costs, kept, later, onward_rad, body, gait)
+    second, costs = _next(first, costs, kept, later, onward_rad, body, gait, prices)
     pairs = (costs + _peril(second, body)).argpartition(_KEPT, axis=None)[:_KEPT]
-    third, costs = _next(second, costs, pairs, later, np.zeros(1), body, gait)
+    third, costs = _next(second, costs, pairs, later, np.zeros(1), body, gait, prices)
     best = int(pairs[(costs + _peril(third, body)).argmin() // len(later.way)])
     one = _footstep(first, int(kept[best // len(later.way)]), 0.0)
     return one, _footstep(second, best, one.lands_in_s)
@@ -151,6 +152,7 @@ def _next(
     onward_rad: Array,
     body: Constants,
     gait: SteadyGait,
+    prices: Costs,
 ) -> tuple[Steps, Array]:
     """The steps after those that are kept. They turn onward, or else toward the gait's facing."""
     rows, columns = np.divmod(kept[:, None], costs.shape[1])
@@ -159,7 +161,7 @@ def _next(
     home_rad = np.minimum(np.maximum(np.angle(gait.facing / now.facing), -most_rad), most_rad)
     choices = choices._replace(turn_rad=np.where(onward_rad, onward_rad, home_rad))
     after = pendulum.step(now, choices, body, gait)
-    return after, costs[rows, columns] + _costs(after, choices, gait)
+    return after, costs[rows, columns] + _costs(after, choices, gait, prices)
 
 
 def _picked(values: Array, rows: Array, columns: Array) -> Array:
@@ -167,20 +169,20 @@ def _picked(values: Array, rows: Array, columns: Array) -> Array:
     return values[rows, columns % values.shape[1]]
 
 
-def _costs(steps: Steps, choices: Choices, gait: SteadyGait) -> Array:
+def _costs(steps: Steps, choices: Choices, gait: SteadyGait, prices: Costs) -> Array:
     return (
-        COSTS.miss * np.abs(steps.miss_m)
-        + COSTS.stride * steps.stride_m
-        + COSTS.lunge * steps.reach_m**2
-        + COSTS.leap * steps.trailing_m**2 * steps.flight_s
-        + COSTS.haste * np.abs(choices.lasts_s - gait.step_s)
-        + COSTS.flight * np.abs(steps.flight_s - gait.flight_s)
-        + COSTS.crossing * steps.crossing_m
-        + COSTS.behind * (choices.way < 0)
-        + COSTS.turning * np.abs(choices.turn_rad)
-        + COSTS.askew * np.abs(steps.after.facing - gait.facing)
-        + COSTS.overreach * steps.overreach_m
-        + COSTS.clash * steps.clash
+        prices.miss * np.abs(steps.miss_m)
+        + prices.stride * steps.stride_m
+        + prices.lunge * steps.reach_m**2
+        + prices.leap * steps.trailing_m**2 * steps.flight_s
+        + prices.haste * np.abs(choices.lasts_s - gait.step_s)
+        + prices.flight * np.abs(steps.flight_s - gait.flight_s)
+        + prices.crossing * steps.crossing_m
+        + prices.behind * (choices.way < 0)
+        + prices.turning * np.abs(choices.turn_rad)
+        + prices.askew * np.abs(steps.after.facing - gait.facing)
+        + prices.overreach * steps.overreach_m
+        + prices.clash * steps.clash
     )
 
 

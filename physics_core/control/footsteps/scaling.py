@@ -10,7 +10,7 @@ import numpy as np
 from ..common.hit_reaction import Startle
 from ..legs.dimensions import Physique
 from .pendulum import Constants, Stances, SteadyGait
-from .planner import Footstep, plan_footsteps
+from .planner import COSTS, Costs, Footstep, plan_footsteps
 
 
 class SoleShares(NamedTuple):
@@ -51,7 +51,11 @@ class Balance(NamedTuple):
 
 
 def footsteps_for(
-    body: Physique, now: Balance, gait: SteadyGait, intended: Footstep | None = None
+    body: Physique,
+    now: Balance,
+    gait: SteadyGait,
+    intended: Footstep | None = None,
+    prices: Costs = COSTS,
 ) -> tuple[Footstep, ...]:
     """The next two. `intended` is the step that a foot in the air is making."""
     length, time = body.scale, body.time_scale
@@ -69,6 +73,7 @@ def footsteps_for(
         ),
         landed=now.last_side,
         intended=intended and intended.scaled(1 / length, 1 / time),
+        prices=prices,
     )
     return tuple(step.scaled(length, time) for step in steps)
 

@@ -20,7 +20,9 @@ from ..legs.foothold_search import Foothold, seen_foothold
 from ..legs.sensing import LegSituation
 from ..legs.targets import LegPlan, Rise, bearing, heel_up, outline_m
 from ..legs.tasks import LegTarget, Priorities
+from .awkwardness import Awkwardness
 from .hips_height import hips_now_m, rise_toward, wanted_height_m
+from .manners import MANNERS, Manner
 from .pendulum import SteadyGait
 from .planner import Footstep
 from .scaling import Balance, PlannedFoot, footsteps_for
@@ -40,10 +42,6 @@ class StaggerGains(NamedTuple):
     trailing_knee_rad: float = 0.3
     urge_m_s: float = 0.85
     """A body that has been slowed aims for this much more speed, and not for all at once."""
-    least_tone: float = 0.6
-    """Someone who is fighting for balance does not stay slack."""
-    give: float = 0.6
-    """The share of the trunk's yielding to a hit that is left, for the same reason."""
 
 
 STAGGER = StaggerGains()
@@ -69,6 +67,9 @@ _MISS_AS_UPSET = 0.9
 _STEPPING_OUT_M, _CAPTURE_GAIN = 0.02, 2.2
 _LEFT_BEHIND_M = 0.4
 """A stance foot that comes off the ground this far behind has begun its swing, planned or not."""
+_DOOMED_M = 1.75
+"""A first plan that misses by this much after two steps is seldom saved, and never gracefully."""
+_GRACEFUL = Awkwardness()
 
 
 class Goal(NamedTuple):
@@ -91,6 +92,7 @@ class Goal(NamedTuple):
 class Stagger:
     """A copy is changed during one tick, and then left alone."""
 
+    manner: Manner
     heading: Eased
     """Of the pelvis [rad]."""
     facing: complex
@@ -116,10 +118,20 @@ class Stagger:
     """The same, less what is only a want of speed: a walk that has been stopped is in no danger."""
     drive: float = 0.0
     """The share of the gait's velocity that it is aiming for."""
+    is_doomed: bool | None = None
+    """Whether its first plan showed that no steps can save it."""
+    is_weak: bool = False
+    awkwardness: Awkwardness = _GRACEFUL
 
     @classmethod
     def begun(
-        cls, body: Physique, now: LegSituation, heading: Eased, side: int | None, lifted_s: float
+        cls,
+        body: Physique,
+        now: LegSituation,
+        manner: int,
+        heading: Eased,
+        side: int | None,
+        lifted_s: float,
     ) -> Stagger:
         """With the foot of this side already in the air, if either is."""
         swings = [Swing.begun(body, now, each) if each == side else None for each in range(2)]
@@ -127,15 +139,31 @@ class Stagger:
         ground_m = min(foot.ground_m for foot in now.feet)
         ground_m = ground_m if stance is None else now.feet[stance].ground_m
         facing = cmath.rect(1, heading[0])
-        return cls(heading, facing, ground_m, hips_now_m(body, now), swings, lifted_s, stance)
+        return cls(
+            MANNERS[manner],
+            heading,
+            facing,
+            ground_m,
+            hips_now_m(body, now),
+            swings,
+            lifted_s,
+            stance,
+        )
 
     def copy(self) -> Stagger:
         twin = object.__new__(Stagger)
         twin.__dict__.update(self.__dict__, swings=list(self.swings))
         return twin
 
+    def afresh(self, manner: int) -> Stagger:
+        """For a new push."""
+        twin = self.copy()
+        twin.manner, twin.awkwardness = MANNERS[manner], _GRACEFUL
+        return twin
+
     def leg_plan(self, body: Physique, now: LegSituation, goal: Goal, felt: Startle) -> LegPlan:
         """Goes on by a tick."""
+        self.is_weak |= now.cue.legs < 1
         self._land(body, now)
         soles_m = [
             swing.at_m if swing else foot.ahead_m(body.middle_m)
@@ -153,8 +181,11 @@ class Stagger:
         self.heading = ease(
             self.heading, wanted_rad, STAGGER.turning_per_s / body.time_scale, TICK_S
         )
-        upset_m = abs(self.upset_m)
-        wanted_m = wanted_height_m(body, now, self.ground_m, goal.hips_m, upset_m, landing)
+        upset_m, calm_m = abs(self.reeling_m), _CALM_UPSET_M * body.scale
+        usual_m = goal.hips_m - self.manner.crouch_m * body.scale * (upset_m > calm_m)
+        wanted_m = wanted_height_m(body, now, self.ground_m, usual_m, upset_m, landing)
+        drop_m = self.ground_m + goal.hips_m - now.sagging_m - hips_now_m(body, now)[0]
+        self.awkwardness = self.awkwardness.next(body, now, drop_m)
         self.hips_m, rise = rise_toward(body, now, self.hips_m, wanted_m, landing)
         legs = [self._leg(body, now, side, soles_m[1 - side], rise) for side in range(2)]
         self._age(now)
@@ -166,6 +197,11 @@ class Stagger:
         return int(self.swings[0] is not None)
 
     @property
+    def struggle(self) -> float | None:
+        """Its awkwardness, unless it is bound to fall or its legs have been weakened."""
+        return None if self.is_doomed or self.is_weak else self.awkwardness.worst
+
+    @property
     def last_miss_m(self) -> float:
         """What the plan leaves uncaught after both its steps."""
         return self.landings[-1].step.miss_m if self.landings else 0.0
@@ -174,7 +210,8 @@ class Stagger:
         """Whether no steps can save it. It takes the first one all the same."""
         miss_m = self.landings[0].step.miss_m if self.landings else 0.0
         off_m = max(abs(self.upset_m), _MISS_AS_UPSET * miss_m)
-        return off_m > HOPELESS_M * scale and (self.has_landed or not self.is_on_first_step)
+        is_lost = self.is_doomed or off_m > HOPELESS_M * scale
+        return is_lost and (self.has_landed or not self.is_on_first_step)
 
     def _land(self, body: Physique, now: LegSituation) -> None:
         self.is_on_first_step &= not self.has_landed
@@ -187,7 +224,7 @@ class Stagger:
         self.is_on_first_step &= step.lands_in_s > 0
         if (foot := now.feet[step.side]).pressing and due:  # Otherwise it is only scuffing.
             calm = step.miss_m < _CALM_MISS_M * body.scale
-            calm &= abs(self.upset_m) < _CALM_UPSET_M * body.scale
+            calm &= abs(self.reeling_m) < _CALM_UPSET_M * body.scale
             self.calm_steps = self.calm_steps + 1 if calm else 0
             self.swings[step.side], self.facing, self.ground_m = None, step.facing, foot.ground_m
             self.stood_s, self.last_side, self.has_landed, self.landings = 0.0, step.side, True, ()
@@ -257,7 +294,11 @@ class Stagger:
             *pendulum, self.facing, feet, self.stood_s, self.last_side, felt, rising_m_s
         )
         before = self.landings[0] if self.landings and any(self.swings) else None
-        first, second = footsteps_for(body, balance, gait, before and before.step)
+        first, second = footsteps_for(
+            body, balance, gait, before and before.step, self.manner.costs
+        )
+        if self.is_doomed is None:
+            self.is_doomed = second.miss_m > _DOOMED_M * body.scale
         self.planned_ticks = 0
         self.landings = (
             self._landing(body, now, goal, first, before),

@@ -93,6 +93,15 @@ class Walker(Controller):
         shins = {tuple(sorted(self.part.model.shins))} if self.stride.is_bolting else set()
         return self._walking.passing - shins
 
+    def in_manner(self, manner: int) -> Self:
+        twin, stagger = self.fork(), self.stride.stagger
+        twin.stride.manner, twin.stride.stagger = manner, stagger and stagger.afresh(manner)
+        return twin
+
+    @property
+    def awkwardness(self) -> float | None:
+        return self.stride.stagger.struggle if self.stride.stagger else None
+
     @property
     def keeps_to_clip(self) -> bool:
         return self.stride.stagger is None
@@ -178,7 +187,7 @@ class Walker(Controller):
         lifted_s = max(stride.phase, 0) * self._placement.cycle.seconds * stride.stepping
         heading = course.facing_rad, course.turning_rad_s, 0.0
         body = self.part.prepared(_staggering_legs).body
-        stagger = Stagger.begun(body, now, heading, side, lifted_s)
+        stagger = Stagger.begun(body, now, stride.manner, heading, side, lifted_s)
         trial = stagger.copy()
         trial.leg_plan(body, now, steady_goal(body, self._placement.cycle, course), felt)
         onward_m_s = plane.dot(now.com.velocity_m_s + now.com.rate * felt.to_come_m, course.facing)
@@ -217,10 +226,10 @@ class Walker(Controller):
         target = turned(self._walking.upper_body.target(stride, [STILL] * 3), turn)
         upper = UpperBodyPlan(
             self._posed(time_s, now, target),
-            max(felt.tone, staggers.STAGGER.least_tone),
+            max(felt.tone, stagger.manner.least_tone),
             caught_bodies(senses, stride.brushed),
             senses.pushes + stride.hits,
-            staggers.STAGGER.give,
+            stagger.manner.give,
         )
         command = self._solved(time_s, now, work, upper, _staggering_legs)
         if not felt.to_come_m and is_steadied(body, stagger, goal):

@@ -79,6 +79,8 @@ class Stride:
     moving: Eased = STILL
     """From 0 in a stand to 1 in the gait's own carriage."""
     balancing: Balancing = field(default_factory=Balancing)
+    manner: int = 0
+    """Of its next stagger."""
     is_bolting: bool = False
     """Whether it is running off a push that no footstep plan could catch."""
     stagger: Stagger | None = None

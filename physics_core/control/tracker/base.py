@@ -67,6 +67,8 @@ class Memory(NamedTuple):
     reach: LegReach = LegReach()
     stagger: Stagger | None = None
     """While the footstep planner has the feet."""
+    manner: int = 0
+    """Of its next stagger."""
     balancing: Balancing = Balancing()
     capture_error_m: complex = 0j
     strain: Array = FIRST_GUESS
@@ -113,6 +115,17 @@ class Tracker(Controller):
     @property
     def keeps_to_clip(self) -> bool:
         return self.memory.stagger is None
+
+    def in_manner(self, manner: int) -> Self:
+        twin, stagger = self.fork(), self.memory.stagger
+        twin.memory = self.memory._replace(
+            manner=manner, stagger=stagger and stagger.afresh(manner)
+        )
+        return twin
+
+    @property
+    def awkwardness(self) -> float | None:
+        return self.memory.stagger.struggle if self.memory.stagger else None
 
     @property
     def is_balanced(self) -> bool:

@@ -29,8 +29,10 @@ from .setup import BipedSetup
 from .staggering import staggered, with_stagger
 from .support_contacts import Bearing, Footing
 
-_STRUCK_M, _STUMBLING_M = 0.07, 0.2
+_STRUCK_M, _STUMBLING_M = 0.15, 0.2
 """The errors of the capture point that turn a step into a stagger: under a hit, and otherwise."""
+_BRISK_M_S, _BRISK_S = 1.45, 0.6
+"""A faster clip catches more with its own quick steps: so much time's travel at its excess speed."""
 _SETTLING_S, _ASSISTED_S = 0.2, 2.0
 _AWKWARD_M, _TIDYING_S = 0.22, 1.0
 """A stance this far from the clip's, or from its path, is worth steps if there is time for them."""
@@ -105,8 +107,10 @@ class BipedTracker(Tracker):
             return True
         off_m = abs(now.feeling.capture_error_m - gait.base_m(footfalls)) / footfalls.size
         if not may_step(gait, footfalls):
-            upset = gait.shaken and off_m > (_STRUCK_M if now.felt.to_come_m else _STUMBLING_M)
-            return upset or now.cue.is_hobbled
+            speed_m_s = math.hypot(*now.target.com[1, :2].tolist()) / math.sqrt(footfalls.size)
+            most_m = _BRISK_S * max(speed_m_s - _BRISK_M_S, 0)
+            most_m += _STRUCK_M if now.felt.to_come_m else _STUMBLING_M
+            return (gait.shaken and off_m > most_m) or now.cue.is_hobbled
         if has_lost_its_feet(gait, footfalls, now.feeling):
             # After the clip's own landing the capture point takes a moment to settle.
             return gait.shaken or gait.stood_s > _SETTLING_S + _ASSISTED_S * now.feeling.helped

@@ -54,7 +54,8 @@ def with_stagger(part: Part, memory: Memory, time_s: float, state: State, senses
     lifted_s = 0.0 if side is None else (gait.clock - part.footfalls.lift[side][gait.tick]) * TICK_S
     heading_rad, turning_rad_s, _ = gaits.heading(gait.tick, gait.pace)
     heading = heading_rad + gait.twist[0], turning_rad_s, 0.0
-    return memory._replace(stagger=Stagger.begun(gaits.body, now, heading, side, max(lifted_s, 0)))
+    stagger = Stagger.begun(gaits.body, now, memory.manner, heading, side, max(lifted_s, 0))
+    return memory._replace(stagger=stagger)
 
 
 def staggered(
@@ -86,9 +87,9 @@ def staggered(
     lean = nudge[:, goal_offsets.LEAN_RAD]
     target = turned(part.reference.at(gait.clock, gait.pace), gait.twist)
     target = balancing.posed(part, target, lean, now.stride_m(stagger.facing) / body.scale)
-    tone = max(felt.tone, staggers.STAGGER.least_tone) * np.exp(nudge.item(0, goal_offsets.BRACE))
+    tone = max(felt.tone, stagger.manner.least_tone) * np.exp(nudge.item(0, goal_offsets.BRACE))
     caught = caught_bodies(senses, memory.brushed)
-    upper = UpperBodyPlan(target, min(tone, 1.3), caught, senses.pushes, staggers.STAGGER.give)
+    upper = UpperBodyPlan(target, min(tone, 1.3), caught, senses.pushes, stagger.manner.give)
     ground = now.feet[stagger.stance]._replace(ground_m=stagger.ground_m)
     plan = part.prepared(_legs_of).tick_plan(part, time_s, now, work, upper, ground)
 

@@ -1,0 +1,26 @@
+"""The manners in which a character may catch itself. A bake tries the next if one goes badly."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .planner import COSTS, Costs
+
+
+class Manner(NamedTuple):
+    """Lengths are an adult's."""
+
+    costs: Costs = COSTS
+    crouch_m: float = 0.0
+    """How much lower the hips are while it is off balance."""
+    least_tone: float = 0.6
+    """Someone who is fighting for balance does not stay slack."""
+    give: float = 0.6
+    """The share of the trunk's yielding to a push that is left, for the same reason."""
+
+
+MANNERS = (
+    Manner(),
+    Manner(COSTS._replace(crossing=3.0), least_tone=0.9, give=0.2),
+    Manner(COSTS._replace(flight=5.0), crouch_m=0.05),
+)
