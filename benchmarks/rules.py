@@ -117,11 +117,15 @@ def _body_pops_cm(footage: Footage) -> Iterator[tuple[str, Array]]:
 
 
 def _limb_pops_cm(footage: Footage) -> Iterator[tuple[str, Array]]:
+    """In the world and on its body too: a hand that lands just before the hips is no pop."""
     for character in footage.characters:
         centre_m = character.centre_of_mass()[:, None]
         for index, body in enumerate(character.ragdoll.names):
-            marks_m = placed(character.bodies[:, index], _MARKS_M) - centre_m
-            yield body, _jumps_cm(marks_m, limb=True)
+            marks_m = placed(character.bodies[:, index], _MARKS_M)
+            in_world, on_body = (
+                _jumps_cm(each, limb=True) for each in (marks_m, marks_m - centre_m)
+            )
+            yield body, np.minimum(in_world, on_body)
 
 
 def _jumps_cm(points_m: Array, limb: bool = False) -> Array:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from itertools import compress
-
 import math
+from itertools import compress
 
 import numpy as np
 

@@ -7,7 +7,16 @@ import bpy
 import numpy as np
 import pytest
 
-from directed import activate, assert_same, cube, delete, keyed, shot_of, twin_of
+from directed import (
+    activate,
+    assert_same,
+    assert_same_as_released,
+    cube,
+    delete,
+    keyed,
+    shot_of,
+    twin_of,
+)
 from places import DATA
 from poise.blender_addon import directing
 from poise.blender_addon.animation.playback import alone, play
@@ -44,7 +53,7 @@ def test_a_file_saved_by_the_first_release_gives_the_shot_that_it_gave(walker):
     assert shot_of(armature).gravity_m_s2 == pytest.approx(bpy.context.scene.gravity[:])
     armature.poise.use_scene_gravity = False
     job = prepare_saved(armature)
-    assert_same(replace(job.shot, name=""), storage.load(Shot, DATA / "format1.shot.npz"))
+    assert_same_as_released(job.shot, storage.load(Shot, DATA / "format1.shot.npz"))
     assert ['"Wind"' in notice for notice in job.notices] == [True]
 
 

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 
-from directed import assert_same, delete, keyed, shot_of
+from directed import assert_same, assert_same_as_released, delete, keyed, shot_of
 from places import DATA
 from poise.blender_addon import directing
 from poise.blender_addon.importing.loader import load_file
@@ -48,7 +48,7 @@ def test_a_file_and_a_shot_of_the_second_release_open_as_they_were(walker):
     (armature,) = load_file(DATA / "format2.blend")
     assert (armature.poise.format, armature.poise.controller) == (2, "pd")
     assert armature.poise.result.take_action
-    assert_same(replace(shot_of(armature), name=""), storage.load(Shot, DATA / "format2.shot.npz"))
+    assert_same_as_released(shot_of(armature), storage.load(Shot, DATA / "format2.shot.npz"))
 
 
 def test_the_source_is_one_pose_where_the_first_frame_stands_and_faces(rig):

@@ -74,7 +74,7 @@ def test_a_run_killed_as_it_writes_leaves_nothing_and_resumes(tmp_path):
     put(tmp_path / "clips/a.bvh", CLIP)
     out, scratch = tmp_path / "clips", tmp_path / "tmp"
     scratch.mkdir()
-    path = job_file(tmp_path, f'[bake]\nexport = "fbx"\n{PUSHES}', out="clips")
+    path = job_file(tmp_path, f'{PUSHES}export = "fbx"\n', out="clips")
     run = start("batch", path, "--jobs", 1, env=os.environ | {"TMPDIR": str(scratch)})
     baker = until(lambda: busy_baker(run))
     assert [run.stdout.readline()[:5] for _ in range(2)] == ["4 job", "[1/4]"]

@@ -26,10 +26,9 @@ STAND = SteadyGait(facing=1, velocity_m_s=0j, stance_m=-0.2j, step_s=0.42)
 
 def stances(com_m, com_m_s, left_m=0.1j, right_m=-0.1j, facing=1 + 0j, sides=(0, 1)):
     """On both feet."""
-    soles_m = left_m, right_m
+    body, soles_m = (com_m, com_m_s, 0.0, facing), (left_m, right_m)
     rows = [
-        (com_m, com_m_s, 0.0, facing, 2.0 * side - 1, soles_m[1 - side], facing, soles_m[side])
-        + (0j, True, 0.0, 0.0, 0.0)
+        (*body, 2.0 * side - 1, soles_m[1 - side], facing, soles_m[side], 0j, True, 0.0, 0.0, 0.0)
         for side in sides
     ]
     return Stances(*(np.array(each)[:, None] for each in zip(*rows, strict=True)))

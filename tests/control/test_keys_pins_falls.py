@@ -89,19 +89,19 @@ def test_a_drunk_sways_differently_with_each_seed():
     assert np.abs(drunks[0] - drunks[1]).max() > 0.03
 
 
-@pytest.mark.parametrize(("degrees", "share"), [(0, 1.0), (90, 0.6), (270, 0.6)])
-def test_a_fall_spares_the_head_keeps_the_limits_and_comes_to_rest(degrees, share):
-    """Sideways, the shoulder lands first even in a limp fall, so there is less to spare."""
+@pytest.mark.parametrize("degrees", [0, 90, 270])
+def test_a_fall_spares_the_head_keeps_the_limits_and_comes_to_rest(degrees):
     shot = still(3.4, rate_hz=80, pushes=shove(90, degrees, 0.05), keys=Keys(balance=np.zeros(1)))
     head, blows = shot.ragdoll.index("head"), []
     for fall in ("protect", "limp"):
         take = simulate(replace(shot, fall=fall))
-        blows.append(np.diff(centres_m(shot, take.clip)[:, head, 2], 2).max())
+        heights_m = centres_m(shot, take.clip)[:, head, 2]
+        blows.append(-80 * np.diff(heights_m)[heights_m[1:] < 0.3].min())
         assert past_limits_deg(shot, take) < 5
         assert speeds_m_s(take)[-20:].max() < 0.01
         assert take.clip.positions_m[-1, :, 2].max() < 0.45
         assert np.diff(take.source_times_s)[-1] < 1e-4
-    assert blows[0] < share * blows[1]
+    assert blows[0] < min(1.5, blows[1])
 
 
 def test_a_pin_holds_a_hand_to_a_moving_object_and_letting_go_keeps_momentum():

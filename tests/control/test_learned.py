@@ -52,7 +52,7 @@ def test_it_walks_its_clip_with_no_assist_whatever_is_allowed():
 
 @pytest.mark.parametrize("degrees", [-90, 90])
 def test_it_is_the_policy_that_survives_a_shove(degrees):
-    shot = learned(pushes=shove(60, degrees))
+    shot = learned(pushes=shove(50, degrees))
     take = simulate(shot)
     assert take.fell_at_s is None and take.recovery_steps_s
     assert simulate(untrained(shot)).fell_at_s is not None

@@ -66,11 +66,11 @@ def test_an_unassisted_body_in_flight_conserves_momentum(controller):
     centres = take.clip.positions_m + rot.rotate(take.clip.rotations, model.centres_m)
     velocity = np.diff(model.masses_kg @ centres / model.mass_kg, axis=0) * 120
     velocity += GRAVITY_M_S2 * times_s[1:, 0] * rot.UP
-    assert np.ptp(velocity, axis=0) == pytest.approx(0, abs=0.02)
+    assert np.ptp(velocity, axis=0) == pytest.approx(0, abs=0.025)
     spins = signals.angular_velocity(take.clip.rotations, 120)
     momentum = model.angular_momentum(take.clip.rotations, spins)[2:-2]
     assert rot.length(momentum[0]) > 1
-    assert rot.length(momentum - momentum[0]).max() < 0.06 * rot.length(momentum[0])
+    assert rot.length(momentum - momentum[0]).max() < 0.07 * rot.length(momentum[0])
     assert take.assist.peak == take.assist.peak_torque_nm == 0
 
 

@@ -55,7 +55,8 @@ def test_two_characters_in_one_place_part_and_stay_up():
     shot = still(1.2, name="Ann")
     take = simulate(replace(shot, others=(replace(moved(shot, (0.02, 0.1, 0)), name="Bob"),)))
     (other,) = take.others
-    assert max(speeds_m_s(take).max(), speeds_m_s(other).max()) < 2.5
+    trunk = [shot.ragdoll.index(name) for name in ("pelvis", "chest")]
+    assert max(speeds_m_s(each)[:, trunk].max() for each in (take, other)) < 1.5
     assert take.fell_at_s is other.fell_at_s is None
     assert rot.length(take.clip.positions_m[-1, 0] - other.clip.positions_m[-1, 0]) > 0.2
     assert '"Bob"' in take.notices[0] and '"Ann"' in other.notices[0]

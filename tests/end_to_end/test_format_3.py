@@ -2,11 +2,10 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import pytest
 
-from directed import assert_same, shot_of
+from directed import assert_same, assert_same_as_released, shot_of
 from places import DATA
 from poise.blender_addon import cli
 from poise.blender_addon.importing.loader import load_file
@@ -27,7 +26,7 @@ def test_its_walk_gives_the_shot_that_it_gave_and_its_take_plays(walker):
     assert played(rig, [pelvis], (1, 12))[:, 0, :3, 3] == pytest.approx(
         take.clip.positions_m[:, 0], abs=0.002
     )
-    assert_same(replace(shot_of(rig), name=""), shot)
+    assert_same_as_released(shot_of(rig), shot)
     assert_same(load_gait(DATA / "format3.gait.json"), shot.walk.gait)
 
 

@@ -1,11 +1,9 @@
 """The three files were written by release 0.1.0, from one directed scene with its take."""
 
-from dataclasses import replace
-
 import bpy
 import pytest
 
-from directed import assert_same, shot_of
+from directed import assert_same_as_released, shot_of
 from places import DATA
 from poise.blender_addon.importing.loader import load_file
 from poise.blender_addon.takes import library
@@ -21,7 +19,7 @@ def rig(walker):
 
 def test_its_settings_give_the_shot_that_they_gave(rig):
     assert (rig.poise.format, rig.poise.use_time_scale, rig.poise.time_scale) == (4, True, 0.5)
-    assert_same(replace(shot_of(rig), name=""), storage.load(Shot, DATA / "format4.shot.npz"))
+    assert_same_as_released(shot_of(rig), storage.load(Shot, DATA / "format4.shot.npz"))
 
 
 def test_its_take_plays_with_its_report_and_prop_and_outlasts_another(rig):

@@ -140,7 +140,7 @@ def test_flags_replace_a_saved_walk(walker, tmp_path):
     assert applied(*WALK).walk.seconds == 10
     directing.set_gait(walker, "sneak")
     directing.add_curve(walker)
-    assert applied() == settings_of(walker)
+    assert applied() == replace(settings_of(walker), settle=True)
     save_gait(mine := replace(preset_gait("run"), name="mine"), tmp_path / "mine.json")
     walk = applied("--gait", tmp_path / "mine.json", "--speed", 3, "--heading", 90).walk
     assert (walk.gait, walk.speed_m_s, walk.use_speed_keys, walk.curve) == (mine, 3, False, None)

@@ -57,6 +57,27 @@ def in_world(solid, sample=0):
     return solid.vertices_m @ solid.motion.rotations[sample].T + solid.motion.positions_m[sample]
 
 
+def assert_same_as_released(got, wanted):
+    """A shot, but for what no release saved: Settle, and the sideways room of its hinges."""
+
+    def hinged(shot):
+        bodies = (
+            dataclasses.replace(b, lower_rad=b.lower_rad[::2], upper_rad=b.upper_rad[::2])
+            if b.name.startswith(("shin", "forearm"))
+            else b
+            for b in shot.ragdoll.bodies
+        )
+        return {
+            **vars(shot),
+            "name": "",
+            "settle": 0,
+            "ragdoll": (shot.ragdoll.stated_leg_m, *bodies),
+        }
+
+    for (name, value), released in zip(hinged(got).items(), hinged(wanted).values(), strict=True):
+        assert_same(value, released, name)
+
+
 def assert_same(got, wanted, path="shot"):
     if dataclasses.is_dataclass(wanted):
         for field in dataclasses.fields(wanted):

@@ -18,6 +18,8 @@ _ONE_HIT_S = 0.15
 """Contacts with less than this between them are one hit."""
 _JUDGED_S = 0.15
 """What a hit has given in this time decides its kind."""
+_FROM_THE_START_S = 0.05
+"""What touches it this early was put there, and has not struck it."""
 _BRUSHED_S = 0.35
 
 
@@ -54,6 +56,7 @@ def with_touches(
     else:
         body = model.spec.names[hardest.body]
         hit = Push(max(time_s - TICK_S, 0), body, as_vector(impulse_ns / TICK_S), TICK_S)
-    if hardest.loose and not hardest.supports and hit.duration_s < _JUDGED_S:
+    struck = hit.start_s > _FROM_THE_START_S and hit.duration_s < _JUDGED_S
+    if hardest.loose and not hardest.supports and struck:
         hit = classified(hit, model, state)
     return (*hits, hit)

@@ -169,7 +169,7 @@ class Falling(Controller):
         return Tasks(rows, wanted_nm[:2], np.full(2, weight))
 
     def _grounding(self, plan: TickPlan) -> Tasks:
-        """Stops on the rise of knees, feet and hips, which would otherwise be flung over the head."""
+        """Stops on the rise of knees, feet and hips, or they would be flung over the head."""
         model, dynamics, quick = self.part.model, plan.dynamics, self.part.model.size**-0.5
         state, has_landed = dynamics.state, self._landed_s < math.inf
         bodies = model.shins + model.feet + [0] * has_landed

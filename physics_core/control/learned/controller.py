@@ -87,6 +87,10 @@ class Performer(BipedTracker):
             self._steer(time_s, state)
         return command._replace(coarse=self._is_grounded)
 
+    def _must_stagger(self, now: Situation) -> bool:
+        """Never: its steps are the policy's."""
+        return False
+
     def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:
         """It flinches as the tracker does, but knows a push only by what that does to its body."""
         ends_s = [push.start_s + push.duration_s for push in senses.pushes]

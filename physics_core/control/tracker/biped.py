@@ -32,7 +32,7 @@ from .support_contacts import Bearing, Footing
 _STRUCK_M, _STUMBLING_M = 0.15, 0.2
 """The errors of the capture point that turn a step into a stagger: under a hit, and otherwise."""
 _BRISK_M_S, _BRISK_S = 1.45, 0.6
-"""A faster clip catches more with its own quick steps: so much time's travel at its excess speed."""
+"""A faster clip's own quick steps catch more: so much time's travel at its excess speed."""
 _SETTLING_S, _ASSISTED_S = 0.2, 2.0
 _AWKWARD_M, _TIDYING_S = 0.22, 1.0
 """A stance this far from the clip's, or from its path, is worth steps if there is time for them."""
