@@ -63,7 +63,7 @@ _REPLANNING_TICKS, _CALM_REPLANNING_TICKS = 3, 6
 _NEAR_LANDING_M, _CALM_MISS_M, _CALM_UPSET_M = 0.08, 0.05, 0.15
 _TIDY_M, _TIDY_RAD, _SLACKENING = 0.1, 0.2, 0.35
 """It may stop this far from its stance, and so much further after each calm step."""
-_MISS_AS_UPSET = 0.9
+_HURRIED_SLACK, _MISS_AS_UPSET = 1.5, 0.9
 _STEPPING_OUT_M, _CAPTURE_GAIN = 0.02, 2.2
 _LEFT_BEHIND_M = 0.4
 """A stance foot that comes off the ground this far behind has begun its swing, planned or not."""
@@ -82,6 +82,8 @@ class Goal(NamedTuple):
     """From the gait's facing."""
     aim_m: complex = 0j
     """An addition to every landing, from final effort's search."""
+    is_hurried: bool = False
+    """Whether its stand is soon over, so that it is not worth a step to tidy the feet."""
 
     @property
     def stands(self) -> bool:
@@ -241,7 +243,8 @@ class Stagger:
         if self.is_resting:
             self.is_resting = abs(outside_m) < _STEPPING_OUT_M * body.scale
         else:
-            slack, gait = 1 + _SLACKENING * self.calm_steps, goal.gait
+            slack = 1 + _SLACKENING * self.calm_steps + _HURRIED_SLACK * goal.is_hurried
+            gait = goal.gait
             untidy_m = abs(soles_m[1] - soles_m[0] - gait.stance_m * gait.facing)
             tidy = untidy_m < _TIDY_M * body.scale * slack
             tidy &= abs(self.facing - gait.facing) < _TIDY_RAD * slack

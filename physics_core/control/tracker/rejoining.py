@@ -19,8 +19,10 @@ _HEADING_S = 0.25
 _STANDS_S, _STEPS_S = 0.4, (0.2, 0.9)
 """A clip stands if both feet stay down so long; and walks, if its steps come at such intervals."""
 _TIDYING_S, _SLOWEST_STEP_S, _LONGEST_FLIGHT_S = 0.42, 0.62, 0.14
-_NARROWEST_M, _LOWEST_HIPS = 0.1, 0.75
-_AT_REST_M, _WAITING_S, _OUT_OF_LINE_RAD = 0.07, 0.15, 0.9
+_NARROWEST_M, _LOWEST_HIPS, _RISING_HIPS = 0.1, 0.75, 0.3
+_AT_REST_M, _OUT_OF_LINE_RAD = 0.07, 0.9
+_LEISURE_S, _WAITING_S = 1.2, 0.3
+"""Before the end of a stand: when a stagger hurries, and when the clip waits for it."""
 _IN_PHASE_S, _IN_STEP_M, _IN_STRIDE_M, _IN_LINE_RAD, _UP_TO_SPEED = 0.1, 0.13, 0.52, 0.3, 0.7
 """How near the clip a landing must be for that to take over: in time, in its capture point, in the
 other foot's place, in heading and in speed."""
@@ -107,7 +109,9 @@ class ClipGaits:
         stance_m = (soles[1][tick] - soles[0][tick]) / facing
         gait = SteadyGait(facing, 0j, self._apart(stance_m), _TIDYING_S * body.time_scale)
         left, right = (self._feet_facing[tick] / facing).tolist()
-        return Goal(gait, max(self._hips_m.item(tick), _LOWEST_HIPS * body.leg_m), (left, right))
+        left_s = min(self._footfalls.both_down_s(tick), (self._footfalls.end - tick) * TICK_S)
+        hips_m = self._raised_m(self._hips_m.item(tick))
+        return Goal(gait, hips_m, (left, right), is_hurried=left_s < _LEISURE_S)
 
     def _walk(self, tick: int, lands: tuple[int, int]) -> Goal:
         footfalls, first, last, body = self._footfalls, min(lands), max(lands), self.body
@@ -126,8 +130,13 @@ class ClipGaits:
             self._feet_facing.item(flat, side) / self._facing[flat]
             for side, flat in enumerate(min(land + ticks_in(0.1), footfalls.last) for land in lands)
         )
-        hips_m = max(float(self._hips_m[first:last].max()), _LOWEST_HIPS * body.leg_m)
+        hips_m = self._raised_m(float(self._hips_m[first:last].max()))
         return Goal(gait, hips_m, (left, right))
+
+    def _raised_m(self, hips_m: float) -> float:
+        """A squat is too low to step from, so it half rises."""
+        leg_m = self.body.leg_m
+        return max(hips_m, min(_LOWEST_HIPS * leg_m, hips_m + _RISING_HIPS * leg_m))
 
     def _step_m(self, side: int, land: int) -> complex:
         """To this landing from where the other foot last stood: ahead, and to the left."""

@@ -30,7 +30,7 @@ from .leg_reach import LegReach
 from .rejoining import ClipGaits
 from .terrain_adaptation import Terrain, Tread
 
-_HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.09, 0.8, 0.5, 0.3
+_HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.14, 0.6, 0.55, 0.3
 """From this far off the clip's path, a stand walks back to it and a walk veers toward it."""
 _PACE_FOLLOWING = 0.3
 
@@ -135,7 +135,7 @@ def _sense(
 
 def _homing(part: Part, gait: Gait, stagger: Stagger, now: LegSituation, goal: Goal) -> Goal:
     """With the velocity that takes it back to the clip's path, if it is to go back."""
-    if (gait.shaken and not gait.back_to_path) or stagger.is_resting:
+    if (gait.shaken and not gait.back_to_path) or stagger.is_resting or goal.is_hurried:
         return goal
     body, velocity_m_s = part.prepared(ClipGaits).body, goal.gait.velocity_m_s
     home_m = part.footfalls.com[gait.tick] - (now.com.capture_m if goal.stands else now.com.at_m)
