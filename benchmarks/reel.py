@@ -18,12 +18,14 @@ from PIL import Image, ImageDraw
 from poise.blender_addon import directing, properties
 from poise.blender_addon.job import finish, prepare
 from poise.blender_addon.preview import write_strip
-from poise.blender_addon.properties import settings_of
+from poise.blender_addon.properties.to_settings import settings_of
 from poise.blender_addon.samples import motions
 from poise.blender_addon.samples.mannequin import add_mannequin, perform
 from poise.physics_core.simulation import simulate
 
-HIT_FRAME, FRAMES, TILE_PIXELS = 40, range(28, 140, 2), (220, 248)
+HIT_FRAME, FRAMES, TILE_PIXELS = 40, range(28, 140, 2), (210, 220)
+LABEL_PIXELS = 24
+"""The top of a strip, which has the frame's number."""
 SHOTS = {  # kind: whether it walks, the way that the blow travels, and the way to the camera
     "shove": (True, (1, 0.3, 0), (0.3, -1)),
     "gut": (False, (0, 1, 0), (1, -0.6)),
@@ -43,7 +45,10 @@ def filmed(kind: str, folder: Path) -> list[Image.Image]:
     finish(job, simulate(job.shot), 0.0)
     strip = Image.open(write_strip(folder / f"{kind}.png", FRAMES, toward_camera)).convert("RGB")
     width = strip.width // len(FRAMES)
-    boxes = ((left, 0, left + width, strip.height) for left in range(0, strip.width, width))
+    boxes = (
+        (left, LABEL_PIXELS, left + width - 1, strip.height - 1)
+        for left in range(0, strip.width, width)
+    )
     tiles = [strip.resize(TILE_PIXELS, Image.Resampling.LANCZOS, box) for box in boxes]
     for tile in tiles:
         ImageDraw.Draw(tile).text((8, 4), kind, "white", font_size=15)
@@ -58,7 +63,7 @@ def main(path: Path) -> None:
     for column, reel in enumerate(reels):
         for picture, tile in zip(pictures, reel, strict=True):
             picture.paste(tile, (column * TILE_PIXELS[0], 0))
-    palette = pictures[len(pictures) // 2].quantize(48)
+    palette = pictures[len(pictures) // 2].quantize(32)
     first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures)
     milliseconds = round(1000 * FRAMES.step / motions.RATE_HZ)
     first.save(path, save_all=True, append_images=rest, duration=milliseconds, loop=0)

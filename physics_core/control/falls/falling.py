@@ -39,10 +39,10 @@ class FallGains(NamedTuple):
     tumbling_weight: float = 0.3
     tumbling_per_s: float = 10.0
     """The contacts take away the whole body's spin at this rate."""
-    legs_weight: float = 0.65
+    legs_weight: float = 2.5
     knees_high_m: float = 0.26
     feet_high_m: float = 0.22
-    hips_weight: float = 2.0
+    hips_weight: float = 6.0
     hips_high_m: float = -0.03
     legs_per_s: float = 5.0
     """Each may rise at this rate times what it lacks of that height over the centre of mass."""

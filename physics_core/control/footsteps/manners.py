@@ -24,3 +24,5 @@ MANNERS = (
     Manner(COSTS._replace(crossing=3.0), least_tone=0.9, give=0.2),
     Manner(COSTS._replace(flight=5.0), crouch_m=0.05),
 )
+GOING_DOWN = Manner(COSTS._replace(flight=1e4), crouch_m=0.1, least_tone=0.9, give=0.2)
+"""For a step that only softens a fall. A leap would keep the spin that rolls it heels over head."""

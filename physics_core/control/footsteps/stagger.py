@@ -22,7 +22,7 @@ from ..legs.targets import LegPlan, Rise, bearing, heel_up, outline_m
 from ..legs.tasks import LegTarget, Priorities
 from .awkwardness import Awkwardness
 from .hips_height import hips_now_m, rise_toward, wanted_height_m
-from .manners import MANNERS, Manner
+from .manners import GOING_DOWN, MANNERS, Manner
 from .pendulum import SteadyGait
 from .planner import Footstep
 from .scaling import Balance, PlannedFoot, footsteps_for
@@ -302,6 +302,9 @@ class Stagger:
         )
         if self.is_doomed is None:
             self.is_doomed = second.miss_m > _DOOMED_M * body.scale
+            if self.is_doomed:
+                self.manner = GOING_DOWN
+                first, second = footsteps_for(body, balance, gait, None, self.manner.costs)
         self.planned_ticks = 0
         self.landings = (
             self._landing(body, now, goal, first, before),
