@@ -1,6 +1,6 @@
 """Deals every kind of hit to some rigs, measures how each reads, and draws it.
 
-    .venv/bin/python benchmarks/hits.py FILE... [--action Idle] [--assist 0] [--strips DIR]
+    .venv/bin/python -m benchmarks.hits FILE... [--action Idle] [--assist 0] [--strips DIR]
 
 A FILE has a rig and its clip, or is a saved shot. The result is Markdown. Lengths and times are
 scaled to an adult's, and moves are counted from the take with no hit. The exit status is 1 if a
@@ -20,13 +20,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.strips import Strip, axes_m, draw
 from poise.physics_core import storage
 from poise.physics_core.control.common.blows import facing_of, pace_of
 from poise.physics_core.directing import HIT_KINDS, Hit
 from poise.physics_core.maths import rotations as rot
 from poise.physics_core.maths import signals
-from poise.physics_core.maths.rotations import UP, Array
-from poise.physics_core.ragdoll import RagdollSpec
+from poise.physics_core.maths.rotations import Array
 from poise.physics_core.shot import Shot, Take
 from poise.physics_core.simulation import Simulator
 from poise.physics_core.skeleton import Clip
@@ -35,8 +35,6 @@ FEET, BELLY = ("foot.L", "foot.R"), ("spine", "pelvis")
 STILL_M, HOLDING_M, SWEPT_M = 0.02, 0.05, 0.2
 """A head this near its place is back; a palm this near the skin holds; a foot this far is out."""
 COLUMNS_S = (0, 0.07, 0.13, 0.2, 0.3, 0.4, 0.53, 0.67, 0.83, 1, 1.25, 1.5, 1.8, 2.1, 2.5, 3)
-CELL_PIXELS, STANDING_PIXELS = (112, 180), 150
-COLOURS = {"L": "steelblue", "R": "tomato"}
 
 
 class Struck(NamedTuple):
@@ -57,22 +55,6 @@ class Struck(NamedTuple):
         calm_m = self.calm.clip.positions_m
         calm_m = calm_m[np.minimum(np.arange(samples), len(calm_m) - 1)]
         return (self.take.clip.positions_m - calm_m)[:, ragdoll.index(body)] / ragdoll.size
-
-
-class Strip(NamedTuple):
-    label: str
-    ragdoll: RagdollSpec
-    clip: Clip
-    start_s: float
-    way: Array
-    """What goes to the right."""
-
-
-def axes_m(ragdoll: RagdollSpec, clip: Clip) -> Array:
-    """Points along each body's first capsule, shape (samples, bodies, points, 3)."""
-    capsules = [body.shapes[0] for body in ragdoll.bodies]
-    points_m = np.array([np.linspace(each.start_m, each.end_m, 7) for each in capsules])
-    return clip.positions_m[:, :, None] + points_m @ rot.inverse(clip.rotations)
 
 
 def head_snap_cm(struck: Struck) -> float:
@@ -168,47 +150,16 @@ def dealt(
 
 
 def strip_of(struck: Struck) -> Strip:
-    (hit,) = struck.shot.hits
-    return Strip(
-        hit.kind, struck.shot.ragdoll, struck.take.clip, hit.start_s, np.array(hit.direction)
-    )
+    (hit,), ragdoll = struck.shot.hits, struck.shot.ragdoll
+    times_s = hit.start_s + np.multiply(COLUMNS_S, pace_of(ragdoll))
+    return Strip(hit.kind, ragdoll, struck.take.clip, times_s, np.array(hit.direction))
 
 
 def captured_strip(path: Path, start_s: float) -> Strip:
     """A clip as it is, seen from its side."""
     shot = read_shot(path, None)
-    ahead = shot.clip.rotations[round(start_s * shot.clip.rate_hz), 0, :, 1] * (1 - UP)
-    return Strip(path.stem[:10], shot.ragdoll, shot.clip, start_s, ahead)
-
-
-def draw(rows: list[Strip], path: Path, turned_deg: float) -> None:
-    from PIL import Image, ImageDraw
-
-    width, height = CELL_PIXELS
-    sheet = Image.new("RGB", (width * len(COLUMNS_S), height * len(rows)), "white")
-    pen = ImageDraw.Draw(sheet)
-    for row, (label, ragdoll, clip, start_s, way) in enumerate(rows):
-        right = rot.from_vector(math.radians(turned_deg) * UP) @ rot.unit(way)
-        radii_m = np.array([body.shapes[0].radius_m for body in ragdoll.bodies])
-        points_m, first = axes_m(ragdoll, clip), round(start_s * clip.rate_hz)
-        points_m -= (points_m[first, ..., 2].min(axis=1) - radii_m).min() * UP
-        zoom = STANDING_PIXELS / (points_m[first, ..., 2].max(axis=1) + radii_m).max()
-        ground = height * (row + 1) - 10
-        pen.line([0, ground, sheet.width, ground], "gray")
-        for column, since_s in enumerate(COLUMNS_S):
-            pen.text((width * column + 2, height * row), f"{label} {since_s:g} s", "black")
-            pose_m = points_m[np.abs(clip.times_s - start_s - since_s * pace_of(ragdoll)).argmin()]
-            xs = width * (column + 0.5) + zoom * (pose_m - pose_m[0, 3]) @ right
-            ys = ground - zoom * pose_m[..., 2]
-            for body in np.argsort(pose_m[:, 3] @ rot.cross(right, UP)):
-                spec, ends = ragdoll.bodies[body], [(xs[body, i], ys[body, i]) for i in (0, -1)]
-                radius = zoom * radii_m[body]
-                for r, fill in ((radius + 1, "black"), (radius, COLOURS.get(spec.name[-1], "tan"))):
-                    pen.line(ends, fill, round(2 * r))
-                    for x, y in ends:
-                        pen.ellipse([x - r, y - r, x + r, y + r], fill)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    sheet.save(path)
+    ahead = shot.clip.rotations[round(start_s * shot.clip.rate_hz), 0, :, 1]
+    return Strip(path.stem[:10], shot.ragdoll, shot.clip, np.add(start_s, COLUMNS_S), ahead)
 
 
 def read_shot(path: Path, action: str | None) -> Shot:

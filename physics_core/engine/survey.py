@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from contextlib import closing
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..scene.sensors import Surface
 from .bullet import FLOOR_FRICTION, Engine
 
 _SLACK_M = 0.15
+_MOST_RAYS = 1000
 _FLOOR = -1
 """The endless floor, among the indices of fixtures."""
 
@@ -96,3 +98,11 @@ class Survey:
         body = engine.createMultiBody(0, shape, useMaximalCoordinates=index not in self._movers)
         self._loaded[index][piece], self._owners[body] = body, index
         engine.place([body], self._poses[index])
+
+
+def cast_once(setting: PreparedScenery, starts_m: Array, ends_m: Array) -> tuple[Array, Array]:
+    """A `Cast` of any number of rays, at the scenery as it starts."""
+    with closing(Survey(setting)) as survey:
+        batches = (slice(first, first + _MOST_RAYS) for first in range(0, len(starts_m), _MOST_RAYS))
+        clear, normals = zip(*(survey.cast(starts_m[each], ends_m[each]) for each in batches), strict=True)
+    return np.concatenate(clear), np.concatenate(normals)

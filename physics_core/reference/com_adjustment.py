@@ -9,6 +9,7 @@ from ..maths import signals
 from ..maths.rotations import UP, Array
 from ..shot import GRAVITY_M_S2, TICK_HZ, ticks_in
 from . import foot_planting, zmp_filter
+from .supports import Supports
 from .zmp_filter import Leeway
 
 _FURTHEST_M, _FURTHEST_ASSISTED_M = 0.15, 0.06
@@ -26,7 +27,7 @@ class AdjustedMotion(NamedTuple):
 
 
 def adjust_motion(
-    model: Model, rotations: Array, com_m: Array, planted: Array, resting: Array, assist: float
+    model: Model, rotations: Array, com_m: Array, planted: Array, rests: Supports, assist: float
 ) -> AdjustedMotion:
     poser = _Poser(model, rotations, com_m, planted)
     start, shift = com_m, np.zeros_like(com_m)
@@ -34,10 +35,10 @@ def adjust_motion(
     shift[:, 2] = -signals.smooth(lacking, 0.06 * TICK_HZ, keep_slope=False)
     rotations, com_m = poser.posed(shift)
     balls = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
-    support = zmp_filter.find_support(model, rotations, balls, com_m, planted, resting)
+    support = zmp_filter.find_support(model, rotations, balls, com_m, planted, rests)
     grounded = support.readiness.any(axis=1)
     # Someone lying or kneeling cannot shift their weight by bending their knees.
-    free = 1 - signals.smooth(resting.any(axis=1), 0.15 * TICK_HZ, keep_slope=False)[:, None]
+    free = 1 - signals.smooth(rests.resting.any(axis=1), 0.15 * TICK_HZ, keep_slope=False)[:, None]
 
     rounds = [(_FURTHEST_M, 0.0)] * 3
     if assist > 0:  # stays nearer the clip, and goes further only for what assist cannot pay

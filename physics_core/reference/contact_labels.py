@@ -11,12 +11,16 @@ from ..skeleton import Clip
 
 LARGEST_DRIFT_M = 0.12
 """A support further than this from the floor is something that the shot does not have."""
+NEAR_FLOOR_M = 0.2
+"""A captured limb that bears weight may float this far over the floor."""
 _STAND_S = 0.25
 """Feet that are at rest for this long stand on something."""
 _PLANTED_BELOW_M = 0.035
 _TIPTOE_M = 0.06
+_SQUAT_M = 0.5
 _SHORTEST_STEP_M = 0.08
-_FINGERTIPS_M = 0.13
+_LINGERING = 2.2
+PALM=1
 _GRAZING_BELOW_M = 0.015
 
 
@@ -79,8 +83,10 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> 
         sole = heights[:, foot].min(axis=1)
         standing = (speeds[:, foot] < still[:, 0]).any(axis=1) & (sole < 1.5 * _PLANTED_BELOW_M)
         heights[:, foot] -= np.median(sole[standing]) if standing.any() else 0
-    # On all fours a foot may stand on the tips of its toes, with the ball well off the floor.
-    heights -= _TIPTOE_M * signals.running_max(resting.any(axis=1), ticks_in(0.2))[:, None, None]
+    # In a squat or on all fours a foot may stand on the tips of its toes, with the ball well off the floor.
+    lying = np.clip(2 - com_m[:, 2] / (0.25 * model.size), 0, 1)
+    tiptoe = signals.running_max(resting.any(axis=1) * (1 + lying) + (com_m[:, 2] < _SQUAT_M * model.size), ticks_in(0.2))
+    heights -= _TIPTOE_M * np.minimum(tiptoe, 1 + lying)[:, None, None]
     low = heights < np.minimum(heights.min(axis=2, keepdims=True) + 0.03, _PLANTED_BELOW_M)
     planted = (low & (speeds < still)).any(axis=2)
 
@@ -112,20 +118,28 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> 
     return planted
 
 
+def still_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
+    """Which balls above the ankles are slow enough to be resting, shape (ticks, balls)."""
+    still = _speeds(balls_m) < 1.5 * _still_below_m_s(model, com_m)[:, None]
+    still[:, np.isin(model.ball_bodies, model.feet)] = False
+    still[:, [np.flatnonzero(model.ball_bodies == shin)[-1] for shin in model.shins]] = False
+    return still
+
+
 def resting_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
     """Which balls other than the soles' rest on a floor at height 0, shape (ticks, balls)."""
     heights = (balls_m[..., 2] - model.ball_radii_m) / model.size
     # The lower the body, the more surely that which is near the floor lies on it.
     lying = np.clip(2 - com_m[:, 2:] / (0.25 * model.size), 0, 1)
-    still = _speeds(balls_m) < 1.5 * _still_below_m_s(model, com_m)[:, None]
-    still[:, np.isin(model.ball_bodies, model.feet)] = False
-    still[:, [np.flatnonzero(model.ball_bodies == shin)[-1] for shin in model.shins]] = False
+    still = still_balls(model, balls_m, com_m)
     resting = still & (heights < 0.04 + 0.05 * lying)
-    # An arm's last ball that stays in its place is still propping, on its fingertips.
+    # A hand that lingers low before or after it is seen to rest is propping all that while.
+    lingering = _speeds(balls_m) < _LINGERING * _still_below_m_s(model, com_m)[:, None]
     for end in np.flatnonzero(model.human & (model.subtree @ model.human == 1)):
-        tip = np.flatnonzero(model.ball_bodies == end)[0]
-        for start, stop in signals.spans(still[:, tip] & (heights[:, tip] < _FINGERTIPS_M)):
-            resting[start:stop, tip] = resting[start:stop, model.ball_bodies == end].any()
+        own = np.flatnonzero(model.ball_bodies == end)
+        tip = own[0]
+        for start, stop in signals.spans(lingering[:, tip] & (heights[:, tip] < NEAR_FLOOR_M)):
+            resting[start:stop, own[: 1 + int(PALM) * (end not in model.feet)]] = resting[start:stop, own].any()
     steady = [signals.without_flicker(ball, ticks_in(0.08), ticks_in(0.08)) for ball in resting.T]
     return np.array(steady).T
 

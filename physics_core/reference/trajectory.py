@@ -19,7 +19,8 @@ from ..skeleton import Clip
 from . import contact_labels, zmp_filter
 from .com_adjustment import AdjustedMotion, adjust_motion
 from .flights import refitted_flights
-from .ground_poses import lay_on_floor
+from .ground_poses import lay_on_supports
+from .supports import Posed, Sight, Supports, with_needed
 
 SMOOTHING_S = 0.02
 _LEAD_IN_S = 1.5
@@ -77,8 +78,7 @@ class Reference:
     com: Array
     planted: Array
     """Per tick and foot."""
-    resting: Array
-    """Per tick and ball: the hands, knees or back that the clip has on the floor."""
+    supports: Supports
     balls_m: Array
     support_m: Array
     """Per tick and ball, where on the floor it presses."""
@@ -91,6 +91,8 @@ class Reference:
     travel_m_s: Array
     last_tick: int
     """Of the clip itself. The reference may go on further."""
+    sight: Sight | None = None
+    """Of the scenery that it may rest on."""
     source_ticks: Array | None = None
     """Per tick, that of the clip which it plays, if another gravity has retimed its flights."""
     halting: range = range(0)
@@ -101,17 +103,22 @@ class Reference:
         return len(self.planted)
 
     @property
+    def resting(self) -> Array:
+        return self.supports.resting
+
+    @property
     def first_ground_m(self) -> float:
         """The height of what the clip starts on, in its own world."""
         return self.floor_m + float(self.raised_m[0])
 
     def since(self, tick: int) -> Reference:
         """The same without the ticks before this one."""
-        names = "packed source_m rotations com planted resting balls_m support_m overlaps raised_m"
+        names = "packed source_m rotations com planted balls_m support_m overlaps raised_m"
         return replace(
             self,
             **{name: getattr(self, name)[tick:] for name in names.split()},
             unplanned=(self.unplanned[0][tick:], self.unplanned[1][tick:]),
+            supports=self.supports.at(slice(tick, None)),
             loading=zmp_filter.Loading(*(values[tick:] for values in self.loading)),
             last_tick=self.last_tick - tick,
         )
@@ -137,25 +144,25 @@ class Reference:
         )
 
 
-def prepare_reference(shot: Shot, model: Model) -> Reference:
+def prepare_reference(shot: Shot, model: Model, sight: Sight | None = None) -> Reference:
     ticked = shot.clip.resampled(TICK_HZ, ticks_for(shot.clip))
-    return _prepared(shot, model, continued(ticked, model.size), 0)
+    return _prepared(shot, model, continued(ticked, model.size), 0, sight)
 
 
-def prepare_cycle(shot: Shot, model: Model, period: float) -> tuple[Reference, Reference]:
+def prepare_cycle(shot: Shot, model: Model, period: float, sight: Sight | None) -> tuple[Reference, Reference]:
     """A lead-in that ends where the cycle starts, and the cycle's own reference.
 
     Both are cut from the repeated clip, so the cycle is planned alike at its two ends.
     """
     lead = ticks_in(_LEAD_IN_S)
     ticks = np.arange(-lead, ticks_for(shot.clip) + ticks_in(ADDED_S))
-    whole = _prepared(shot, model, repeated(shot.clip, period, ticks / TICK_HZ, TICK_HZ), lead)
+    whole = _prepared(shot, model, repeated(shot.clip, period, ticks / TICK_HZ, TICK_HZ), lead, sight)
     return replace(whole, last_tick=lead), whole.since(lead)
 
 
 def prepare_longer(shot: Shot, model: Model, ticked: Clip, shorter: Reference) -> Reference:
     """The reference of a clip that has been carried on, in the same place as the shorter one."""
-    longer = _prepared(shot, model, ticked, 0, shorter.travel_m_s)
+    longer = _prepared(shot, model, ticked, 0, shorter.sight, shorter.travel_m_s)
     return replace(longer, floor_m=shorter.floor_m)
 
 
@@ -165,13 +172,13 @@ class _Laid(NamedTuple):
     rotations: Array
     com_m: Array
     planted: Array
-    resting: Array
+    supports: Supports
     source_m: Array
     raised_m: Array
 
 
 def _prepared(
-    shot: Shot, model: Model, clip: Clip, first_tick: int, travel_m_s: Array | None = None
+    shot: Shot, model: Model, clip: Clip, first_tick: int, sight: Sight | None, travel_m_s: Array | None = None
 ) -> Reference:
     """From a clip at the rate of the ticks, in which the shot's own starts on `first_tick`."""
     rotations = signals.smooth_rotations(clip.rotations, SMOOTHING_S * TICK_HZ)
@@ -189,7 +196,7 @@ def _prepared(
     com = com + (shift - ground_m[:, None] * UP)
     unplanned, over_m, source_ticks = (rotations, com), ground_m - floor_m, None
     laid = _Laid(
-        *_with_contacts(shot, model, rotations, com, first_tick),
+        *_with_contacts(shot, model, (rotations, com), first_tick, None if travel.any() else sight, floor_m),
         source_m=clip.positions_m - clip.positions_m[:, :1],
         raised_m=np.where(over_m > contact_labels.LARGEST_DRIFT_M * model.size, over_m, 0.0),
     )
@@ -214,7 +221,7 @@ def _prepared(
         rotations=rotations,
         com=targets.com,
         planted=laid.planted,
-        resting=laid.resting,
+        supports=laid.supports,
         balls_m=balls,
         support_m=support.points_m,
         loading=zmp_filter.find_loading(model, rotations, com, support),
@@ -223,6 +230,7 @@ def _prepared(
         raised_m=laid.raised_m,
         travel_m_s=travel,
         last_tick=first_tick + ticks_for(shot.clip) - 1,
+        sight=sight,
         source_ticks=source_ticks,
     )
 
@@ -236,38 +244,40 @@ def _balls_m(model: Model, rotations: Array, com_m: Array) -> Array:
 
 
 def _with_contacts(
-    shot: Shot, model: Model, rotations: Array, com_m: Array, first_tick: int
-) -> tuple[Array, Array, Array, Array]:
-    """The pose laid on the floor, its planted feet, and its other balls that rest on the floor."""
-    balls = _balls_m(model, rotations, com_m)
+    shot: Shot, model: Model, pose: tuple[Array, Array], first_tick: int, sight: Sight | None, floor_m: float
+) -> tuple[Array, Array, Array, Supports]:
+    """The pose laid on its supports, its planted feet, and those supports."""
+    (rotations, com_m), balls = pose, _balls_m(model, *pose)
     if not model.feet:
-        planted = np.zeros((len(com_m), 2), bool)
-        return rotations, com_m, planted, contact_labels.creature_contacts(model, balls, com_m)
-    resting = contact_labels.resting_balls(model, balls, com_m)
-    rotations, com_m = lay_on_floor(model, rotations, com_m, resting)
-    planted = contact_labels.planted_feet(model, _balls_m(model, rotations, com_m), com_m, resting)
+        resting = contact_labels.creature_contacts(model, balls, com_m)
+        return rotations, com_m, np.zeros((len(com_m), 2), bool), Supports.on_floor(resting)
+    supports = Supports.on_floor(contact_labels.resting_balls(model, balls, com_m))
+    planted = contact_labels.planted_feet(model, balls, com_m, supports.resting)
     for contact in shot.contacts:
         start, end = (first_tick + ticks_in(s) for s in (contact.start_s, contact.end_s))
         planted[max(start, 0) : max(end + 1, 0), int(contact.foot == "foot.R")] = contact.planted
-    return rotations, com_m, planted, resting
+    posed = Posed(model, rotations, com_m, balls, planted)
+    supports = with_needed(posed, supports, sight, floor_m)
+    return *lay_on_supports(posed, supports), planted, supports
 
 
 def _under_gravity(laid: _Laid, model: Model) -> tuple[_Laid, Array]:
     """With its flights refitted, and the tick of the source that each new tick plays."""
-    airborne = ~laid.planted.any(axis=1) & ~laid.resting.any(axis=1)
+    airborne = ~laid.planted.any(axis=1) & ~laid.supports.resting.any(axis=1)
     clocks, com_m = refitted_flights(laid.com_m, airborne, model.gravity_m_s2)
     held = np.minimum(np.arange(max(len(clocks), len(airborne))), len(clocks) - 1)
     clocks, ticks = clocks[held], clocks[held].round().astype(int)
     rotations = signals.rotations_at(laid.rotations, clocks)
-    return _Laid(rotations, com_m[held], *(values[ticks] for values in laid[2:])), clocks
+    rests = laid.planted[ticks], laid.supports.at(ticks), laid.source_m[ticks], laid.raised_m[ticks]
+    return _Laid(rotations, com_m[held], *rests), clocks
 
 
 def _adjusted(shot: Shot, model: Model, laid: _Laid) -> AdjustedMotion:
-    rotations, com_m, planted, resting, *_ = laid
+    rotations, com_m, planted, supports, *_ = laid
     if model.feet:
         assist = shot.assist if shot.kind.tracks else _AS_IF_ASSISTED
-        return adjust_motion(model, rotations, com_m, planted, resting, assist)
-    support = zmp_filter.Support(_balls_m(model, rotations, com_m)[..., :2], resting.astype(float))
+        return adjust_motion(model, rotations, com_m, planted, supports, assist)
+    support = zmp_filter.Support(_balls_m(model, rotations, com_m)[..., :2], supports.resting.astype(float))
     return AdjustedMotion(rotations, model.origins_m(rotations, com_m), com_m, support)
 
 

@@ -22,6 +22,13 @@ _SOLE_USED = 0.65
 """The plan uses this much of a sole, and leaves the rim to feedback."""
 
 
+_WALL_PUSH = 0.3
+"""The most that is asked of a wall, in body weights."""
+
+Rests = tuple[Array, Array, Array]
+"""A `Supports`."""
+
+
 class Support(NamedTuple):
     """Where a clip may press on the floor."""
 
@@ -69,9 +76,12 @@ def pads_down(model: Model, balls_m: Array) -> Array:
 
 
 def find_support(
-    model: Model, rotations: Array, balls_m: Array, com_m: Array, planted: Array, resting: Array
+    model: Model, rotations: Array, balls_m: Array, com_m: Array, planted: Array, rests: Rests
 ) -> Support:
+    resting, normals, _ = rests
     points, readiness = balls_m[..., :2].copy(), resting.astype(float)
+    # A push from a wall tips the body as one from the floor would, so far beyond the wall.
+    points -= _WALL_PUSH * balls_m[..., 2:] * normals[..., :2]
     # The harder a foot is pressed, the less far out on its toes the ankle can bear it.
     load_n = (
         model.mass_kg
@@ -107,7 +117,7 @@ def find_loading(model: Model, rotations: Array, com_m: Array, support: Support)
     asked = com_m[:, :2] - lean[:, :2] / fall_rate[:, None]
     calm = signals.smooth(asked * (fall_rate * grounded)[:, None], 0.02 * TICK_HZ, keep_slope=False)
     calm /= signals.smooth(fall_rate * grounded, 0.02 * TICK_HZ, keep_slope=False)[:, None] + 1e-12
-    shares = _share_load(calm, support, model.size)
+    shares = share_load(calm, support, model.size)
     pressure = np.einsum("tb,tba->ta", shares, support.points_m)
     return Loading(
         fall_rate * grounded, asked, np.where(grounded[:, None], pressure, asked), shares
@@ -188,7 +198,7 @@ def _nearest_curve(
     return shift
 
 
-def _share_load(pressure_m: Array, support: Support, size: float) -> Array:
+def share_load(pressure_m: Array, support: Support, size: float) -> Array:
     """Non-negative shares that sum to 1, as even as giving this pressure point allows."""
     grounded = support.readiness.any(axis=1)
     used = support.readiness.any(axis=0)

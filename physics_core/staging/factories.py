@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..capture.cycles import period_samples
@@ -21,7 +22,8 @@ from ..control.tracker.biped import BipedTracker
 from ..control.tracker.creature import CreatureTracker
 from ..control.tracker.terrain_adaptation import Terrain
 from ..dynamics.rigid_body import Model
-from ..engine.survey import Survey
+from ..engine.survey import Survey, cast_once
+from ..reference.supports import Sight
 from ..reference.trajectory import has_earths_gravity, prepare_cycle, prepare_reference
 from ..shot import Shot
 from .initial_state import Placement
@@ -36,15 +38,20 @@ class Factory(NamedTuple, Generic[OwnPart]):
 
 def _clip_part(shot: Shot, model: Model, character: int, ground: Survey | None) -> Part:
     notices, kind = clip_match.notices(shot), shot.kind
-    shot = levelled(shot, model, ground) if ground else shot
+    sight = None
+    if ground:
+        shot, climb_m = levelled(shot, model, ground)
+        sight = Sight(partial(cast_once, ground.setting), shot.clip.times_s, climb_m)
     if kind.tracks and not kind.takes_assist:
         shot = replace(shot, assist=0.0)
     settles = kind.tracks and kind.copies_clip and shot.keep_closed
     settles = settles and not shot.is_carried and has_earths_gravity(model)
     period = period_samples(shot.clip, model.size) if settles else None
     if period is None:
-        return Part(shot, model, prepare_reference(shot, model), character, notices=notices)
-    lead_in, reference = prepare_cycle(shot, model, period)
+        return Part(shot, model, prepare_reference(shot, model, sight), character, notices=notices)
+    lead_in, reference = prepare_cycle(shot, model, period, sight)
+    if reference.supports.off_floor.any():  # A lead-in is run on a bare floor.
+        return Part(shot, model, reference, character, notices=notices)
     return Part(shot, model, reference, character, lead_in, notices)
 
 

@@ -10,13 +10,11 @@ from ...dynamics.rigid_body import Dynamics
 from ...maths import rotations as rot
 from ...maths.rotations import Array
 from ...scene.sensors import Touch
-from ..whole_body.solver import Contacts, Tasks
+from ..whole_body.solver import Contacts, Tasks, sliding_cones
 
 _REMEMBERED_S, _PARTED_M = 0.05, 0.015
 """A contact that chatters still counts, for so long and while it is no further off."""
-_FRICTION, _SLIDING_M_S = 0.6, 0.6
-_AROUND = np.arange(6) * np.pi / 3
-_CIRCLE = np.stack([np.cos(_AROUND), np.sin(_AROUND), 0 * _AROUND], axis=1)
+_FRICTION = 0.6
 _FIRMNESS = 2.0
 """The weight of not sinking into a surface, as a share of the body's mass."""
 _STOPPING_PER_S = 30.0
@@ -70,7 +68,7 @@ def bearing(
     velocities_m_s = velocities_m_s - ground_m_s
     velocities_m_s += rot.cross(dynamics.state.spins_rad_s[bodies], offsets_m)
     leaving_m_s = rot.dot(velocities_m_s, normals)
-    cones = _cones(normals, velocities_m_s - leaving_m_s[:, None] * normals)
+    cones = sliding_cones(normals, velocities_m_s - leaving_m_s[:, None] * normals, _FRICTION)
     rows = dynamics.ball_rows(np.eye(len(model.ball_bodies))[balls]).reshape(len(balls), 3, -1)
     stops = Tasks(
         -(normals[:, None] @ rows)[:, 0],
@@ -78,11 +76,3 @@ def bearing(
         np.full(len(balls), _FIRMNESS * model.mass_kg),
     )
     return Contacts(bodies, centres_m + offsets_m, readiness[bodies], cones), [stops]
-
-
-def _cones(normals: Array, slips_m_s: Array) -> Array:
-    """A contact that slides has no choice of force, so its cone narrows to the edge that drags."""
-    sliding = rot.capped(slips_m_s / _SLIDING_M_S, 1.0)
-    across = _CIRCLE - (normals @ _CIRCLE.T)[..., None] * normals[:, None]
-    free = (1 - rot.length(sliding))[:, None, None]
-    return normals[:, None] + _FRICTION * (free * across - sliding[:, None])

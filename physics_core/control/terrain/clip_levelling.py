@@ -27,23 +27,26 @@ _RISE_M = 0.04
 """Less of a climb than this is left to the floor's drift."""
 
 
-def levelled(shot: Shot, model: Model, survey: Survey) -> Shot:
+def levelled(shot: Shot, model: Model, survey: Survey) -> tuple[Shot, Array]:
+    """And, on each sample, the height that has been taken out."""
+    none_m = np.zeros(len(shot.clip.times_s))
     if not model.feet or shot.is_carried or not shot.kind.tracks:  # none puts it back
-        return shot
+        return shot, none_m
     clip = _off_its_ride(shot.clip, model, survey)
     soles_m = _soles_m(clip, model)
     speeds = rot.length(signals.rate_of_change(clip.positions_m[:, model.feet], clip.rate_hz))
     still, floor_m = speeds < _STILL_M_S * model.size**0.5, soles_m[0, :, 2].min()
     if not still.any(axis=0).all():
-        return replace(shot, clip=clip)
+        return replace(shot, clip=clip), none_m
     ground = np.stack(
         [_stood_on(soles_m[:, side], still[:, side], floor_m, survey) for side in range(2)], axis=1
     )
     climb_m = ground[..., 3] - ground[0, :, 3].min()
     # Only a clip whose own feet go up and down with the ground has a climb to take out.
     if np.ptp(climb_m) > _RISE_M and np.ptp(soles_m[..., 2] - climb_m) < np.ptp(soles_m[..., 2]):
-        clip = _flattened(clip, model, climb_m, ground[..., :3])
-    return replace(shot, clip=clip)
+        level = _flattened(clip, model, climb_m, ground[..., :3])
+        return replace(shot, clip=level), (clip.positions_m - level.positions_m)[:, 0, 2]
+    return replace(shot, clip=clip), none_m
 
 
 def _stood_on(sole_m: Array, still: Array, floor_m: float, survey: Survey) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from ...dynamics.rigid_body import State
 from ...maths import rotations as rot
 from ...maths.rotations import IDENTITY, UP, Array
-from ...scene.sensors import Probe, Surface
+from ...scene.sensors import Cast, Probe, Surface
 from ...shot import TICK_S
 
 _FOLLOWING_RATE = 30.0
@@ -83,6 +83,16 @@ class Carriage(NamedTuple):
             )
 
         return probe
+
+    def casting(self, cast: Cast) -> Cast:
+        """The same scenery, as seen from this frame."""
+        turn, origin_m = self.world_from_local, self.origin_m
+
+        def local(starts_m: Array, ends_m: Array) -> tuple[Array, Array]:
+            clear, normals = cast(origin_m + starts_m @ turn.T, origin_m + ends_m @ turn.T)
+            return clear, normals @ turn
+
+        return local
 
     def carried(self, pivot_m: Array, slip_m_s: Array, turning_rad_s: float) -> Carriage:
         """A tick later, given how the ground moves against it at a local point."""

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import numpy as np
+from . import supported as supported_
+from ...dynamics.muscles import Gains
 from ...dynamics.rigid_body import Dynamics, State
 from ...maths.rotations import Array
 from ...reference.trajectory import Target
@@ -22,7 +25,7 @@ from ..footsteps.upper_body import Balancing
 from ..terrain.foothold_search import Finder
 from ..whole_body.assist import Allowance
 from .base import Tracker, com_errors
-from .clip_steps import advance_clock, has_lost_its_feet, may_step, plan_steps
+from .clip_steps import advance_clock, has_lost_its_feet, keep_time, lift_and_land, may_step, plan_steps
 from .gait import Feeling, Gait
 from .leg_reach import LegReach
 from .setup import BipedSetup
@@ -78,6 +81,8 @@ class BipedTracker(Tracker):
             memory = self.memory._replace(gait=now.gait)
             self.memory = with_stagger(self.part, memory, time_s, state, senses)
             return self._stagger(time_s, state, senses)
+        if not self.part.footfalls.on_feet[now.gait.tick]:
+            return self._rest(time_s, now, senses)
         swinging = [foot.swinging for foot in now.gait.feet]
         intent = self._decide(time_s, now)
         if swinging != [foot.swinging for foot in now.gait.feet]:
@@ -95,6 +100,44 @@ class BipedTracker(Tracker):
         command, strain = solve_plan(plan, memory.strain)
         self.memory = memory._replace(strain=strain)
         return command
+
+    def _rest(self, time_s: float, now: Situation, senses: Senses) -> Command:
+        """On more than its feet."""
+        part, memory, gait, nudge = self.part, self.memory, now.gait, now.nudge
+        supported, terrain = part.prepared(BipedSetup).supported, memory.terrain
+        keep_time(gait, part.footfalls, time_s - memory.began_s)
+        lift_and_land(gait, part.footfalls, now.feeling, time_s - memory.began_s)
+        gait.wanted_pace *= math.exp(now.feeling.haste)
+        target = memory.balancing.posed(part, now.target, nudge[:, goal_offsets.LEAN_RAD], 0.0, gait.twist)
+        clip = Dynamics(part.model, target.state)
+        resting = supported.feel(now.dynamics, clip, gait.tick, senses.ground and terrain.frame.casting(senses.cast))
+        draft = TickPlan(
+            part=part,
+            time_s=time_s,
+            dynamics=now.dynamics,
+            target=target,
+            gains=Gains.of(part.shot.muscles, part.inertias_kg_m2 * np.where(part.model.in_leg, supported_.SUPPORT.leg_tone, 1)),
+            tone=now.felt.tone,
+            cue=now.cue,
+            contacts=supported.contacts(now.dynamics, resting),
+            allowance=now.allowance,
+            pushes=senses.pushes,
+            give=1.0,
+        )
+        plan = with_behaviours(draft)
+        shift_m = np.append(-nudge[0, goal_offsets.CAPTURE_M], nudge[0, goal_offsets.RISE_M])
+        tasks, stops = supported.tasks(plan, clip, resting, shift_m)
+        plan.tasks += tasks
+        plan.stops.append(stops)
+        command, strain = solve_plan(plan, memory.strain)
+        base_m = complex(*resting.base_m[:2].tolist())
+        for side, foot in enumerate(gait.feet):
+            if foot.swinging:
+                gait.feet[side] = foot._replace(offset_m=now.feeling.sole_errors_m[side], landing_m=base_m)
+        now = now._replace(off_balance_m=now.capture_error_m - base_m)
+        balancing = memory.balancing.next(0j, 1j * part.footfalls.right[gait.tick], leaning=False)
+        self._remember(now, Intent(target, 0j, np.zeros(3), LegReach(), balancing), senses, strain)
+        return command._replace(toes_nm=(0.0, 0.0))
 
     def _must_stagger(self, now: Situation) -> bool:
         """Whether it needs steps that the clip does not have."""
@@ -173,8 +216,6 @@ class BipedTracker(Tracker):
 
     def _reach(self, now: Situation, unsteadiness_m: float) -> LegReach:
         part, reach, feeling = self.part, self.memory.reach, now.feeling
-        if not part.footfalls.on_feet[now.gait.tick]:
-            return reach
         astray = feeling.com_error_m, feeling.com_error_m_s
         return reach.next(part.model, now.target, astray, now.gait.feet, unsteadiness_m)
 
@@ -208,9 +249,6 @@ class BipedTracker(Tracker):
             maker.orientations(target, errors, intent.reach, plan.trunk_tone, grounded),
             hinges,
         ]
-        if not part.footfalls.on_feet[gait.tick]:
-            resting = part.reference.resting[gait.tick]
-            plan.tasks.append(maker.resting(dynamics, footing, resting, setup.soles.touching_m))
         return plan
 
     def _remember(self, now: Situation, intent: Intent, senses: Senses, strain: Array) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..common.part import Part
 from .support_contacts import Soles
+from .supported import Supported
 from .tasks import TaskMaker
 from .terrain_adaptation import Underfoot
 
@@ -11,5 +12,6 @@ from .terrain_adaptation import Underfoot
 class BipedSetup:
     def __init__(self, part: Part) -> None:
         self.soles = Soles(part.model, part.reference)
+        self.supported = Supported(part)
         self.tasks = TaskMaker(part.model, part.footfalls)
         self.underfoot = Underfoot(part.model, part.reference, part.footfalls)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import chain, compress, count
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +59,6 @@ class Soles:
         self.touching_m = _TOUCHING_M * model.size
         self._pads_down = pads_down(model, reference.balls_m)
         self._foot_shares = reference.loading.shares[:, model.pads].sum(axis=2).tolist()
-        self._resting = [list(compress(count(), balls)) for balls in reference.resting.tolist()]
         self._pads = model.pads.tolist()
         self._pad_indices = model.pads.astype(float)
 
@@ -95,11 +94,7 @@ class Soles:
         """What both touches the floor and is meant to."""
         model, tick, heights, bottoms = self._model, gait.tick, footing.heights_m, footing.bottoms_m
         # A row per contact: ball, point, readiness, and its lever on each foot's toes.
-        rows = [
-            (ball, *bottoms[ball], 1.0, 0.0, 0.0)
-            for ball in self._resting[tick]
-            if heights[ball] < self.touching_m
-        ]
+        rows = []
         for side, foot in enumerate(model.feet):
             if gait.feet[side].swinging or not footing.touching[side]:
                 continue

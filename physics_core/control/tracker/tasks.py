@@ -58,9 +58,6 @@ _STOP = Servo(weight=0.33, rate_per_s=15.0)
 _STRAIGHTEST_RAD = 0.06
 _KNEE_BRAKING_RAD_S2 = 500.0
 
-_RESTING_WEIGHT, _REACHING_WEIGHT = 0.5, 0.02
-_RESTING_STIFFNESS_PER_S2, _RESTING_DAMPING_PER_S, _FURTHEST_REST_M = 300, 30, 0.05
-
 
 @twinned(lambda *_: ((4,),))
 def _hinge_springs(
@@ -198,12 +195,3 @@ class TaskMaker:
             Tasks(rows[:, 1:].reshape(4, -1), wanted, self._hinge_weights),
             Tasks(rows[:, 0], np.array(stops), self._stop_weights),
         )
-
-    def resting(self, dynamics: Dynamics, footing: Footing, balls: Array, within_m: float) -> Tasks:
-        """Hands, knees and back go to the floor when the clip has them there, and stay put."""
-        moving, heights = dynamics.balls[balls], np.array(footing.heights_m)[balls]
-        lowering = _RESTING_STIFFNESS_PER_S2 * np.minimum(heights[:, None], _FURTHEST_REST_M) * UP
-        wanted = -_RESTING_DAMPING_PER_S * moving[:, 1] - moving[:, 2] - lowering
-        shares = np.where(heights < within_m, _RESTING_WEIGHT, _REACHING_WEIGHT)
-        rows = dynamics.ball_rows(np.eye(len(balls))[balls])
-        return Tasks(rows, wanted.ravel(), (self._model.mass_kg * shares).repeat(3))

@@ -29,6 +29,7 @@ from ..terrain.foothold_search import (
     level_between_m,
 )
 from ..terrain.ground_frame import Carriage
+from ..whole_body.solver import LEAST_NORMAL_Z
 from .gait import Gait
 
 _LEVEL_RATE_PER_S, _HARDEST_SINK_G = 13.0, 0.5
@@ -123,8 +124,10 @@ class Underfoot:
             heights_m=under.heights_m + level_m,
             velocities_m_s=under.velocities_m_s + terrain.level[1] * UP,
         )
-        bearing = np.flatnonzero(self._reference.resting[gait.tick]).tolist()
-        lying_m, missing, voids = under.heights_m[bearing], False, 0
+        supports = self._reference.supports.at(gait.tick)
+        bearing = np.flatnonzero(supports.resting & (supports.normals[:, 2] > LEAST_NORMAL_Z)).tolist()
+        lying_m = under.heights_m[supports.resting & ~supports.off_floor]
+        missing, voids = False, 0
         for side, (foot, tread) in enumerate(zip(gait.feet, terrain.treads, strict=True)):
             # The level's spring lags by this long, so its goal is read as far ahead.
             share = gait.swing_share(footfalls, side, 2 / _LEVEL_RATE_PER_S)

@@ -19,7 +19,7 @@ from ...maths import rotations as rot
 from ...maths.rotations import IDENTITY, UP, Array
 from .assist import ENOUGH_M_S2, TOLERATED_M_S2, Allowance
 
-_FRICTION = 0.85
+_FRICTION, _SLIDING_M_S = 0.85, 0.6
 _AROUND = np.arange(6) * np.pi / 3
 _CONE_EDGES = np.stack([_FRICTION * np.cos(_AROUND), _FRICTION * np.sin(_AROUND), np.ones(6)], 1)
 _CONTACT_EASE = 15.0
@@ -57,6 +57,15 @@ def cones(normals: Array, frictions: Array) -> Array:
     along = _CONE_EDGES - (normals @ _CONE_EDGES.T)[..., None] * normals[:, None]
     along -= (UP - normals[:, 2:] * normals)[:, None]
     return normals[:, None] + frictions[:, None, None] * along
+
+
+def sliding_cones(normals: Array, slips_m_s: Array, friction: float) -> Array:
+    """For any surfaces, walls too. A contact that slides has only the edge that drags."""
+    sliding = rot.capped(slips_m_s / _SLIDING_M_S, 1.0)
+    circle = (_CONE_EDGES - UP) / _FRICTION
+    across = circle @ rot.inverse(rot.frame(normals, np.array([1.0, 1e-3, 2e-3])))
+    free = (1 - rot.length(sliding))[:, None, None]
+    return normals[:, None] + friction * (free * across - sliding[:, None])
 
 
 class Solution(NamedTuple):
