@@ -22,6 +22,7 @@ MOST_HIT_STRENGTH = 10.0
 BEHAVIOURS = ("flinch", "clutch", "look", "collapse", "windmill", "writhe")
 """Those whose weight can be keyed."""
 MOST_WEIGHT = 2.0
+SLOWEST_GET_UP, FASTEST_GET_UP = 0.4, 1.3
 _REGION_OF_PART = {
     **dict.fromkeys(("pelvis", "spine", "chest"), "spine"),
     "head": "head",
@@ -56,9 +57,12 @@ class Keys:
     """From 0, where the character does nothing to stay up, to 1; shape (samples,)."""
     behaviours: Annotated[Array, shaped(None, len(BEHAVIOURS))] | None = None
     """The weight of each of `BEHAVIOURS`, shape (samples, 6): 0 is off and 1 is as a hit asks."""
+    get_up: Series | None = None
+    """The pace of getting up, shape (samples,). At 0 a character that has fallen stays down."""
 
     def __post_init__(self) -> None:
         ranges = {"strength": MOST_STRENGTH, "assist": 1, "balance": 1, "behaviours": MOST_WEIGHT}
+        ranges["get_up"] = FASTEST_GET_UP
         for name, most in ranges.items():
             values = getattr(self, name)
             require(

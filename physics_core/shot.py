@@ -132,6 +132,13 @@ class ShotSettings:
             "limp": ("Go Limp", "Drop with no muscles"),
         },
     )  # fmt: skip
+    get_up: str = setting(
+        "clips", "Get Up", "How it gets up after a fall", flag="get-up", called="way to get up",
+        options={
+            "clips": ("With a Clip", "Play one of its get-up clips, or stay down if it has none"),
+            "auto": ("Automatic", "Rise by itself, unless one of its get-up clips fits"),
+        },
+    )  # fmt: skip
     lie_s: float = setting(
         0.5, "Lie (s)", "How long it lies still before it gets up",
         least=0, slider_most=5, unit="s", called="the time that it lies",

@@ -103,6 +103,10 @@ class Survey:
 def cast_once(setting: PreparedScenery, starts_m: Array, ends_m: Array) -> tuple[Array, Array]:
     """A `Cast` of any number of rays, at the scenery as it starts."""
     with closing(Survey(setting)) as survey:
-        batches = (slice(first, first + _MOST_RAYS) for first in range(0, len(starts_m), _MOST_RAYS))
-        clear, normals = zip(*(survey.cast(starts_m[each], ends_m[each]) for each in batches), strict=True)
+        batches = (
+            slice(first, first + _MOST_RAYS) for first in range(0, len(starts_m), _MOST_RAYS)
+        )
+        clear, normals = zip(
+            *(survey.cast(starts_m[each], ends_m[each]) for each in batches), strict=True
+        )
     return np.concatenate(clear), np.concatenate(normals)

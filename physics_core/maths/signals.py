@@ -51,6 +51,20 @@ def smoothstep(x: Any) -> Any:
     return x * x * (3 - 2 * x)
 
 
+def through(times_s: Array, keys: Array, at_s: Array) -> Array:
+    """A cubic spline that passes its keys without stopping or overshooting, and rests at its ends."""
+    widened = (-1,) + (1,) * (keys.ndim - 1)
+    spans_s = np.diff(times_s).reshape(widened)
+    slopes = np.diff(keys, axis=0) / spans_s
+    product = np.maximum(slopes[1:] * slopes[:-1], 0)
+    rates = 2 * product / np.where(product > 0, slopes[1:] + slopes[:-1], 1)
+    rates = np.concatenate([0 * keys[:1], rates, 0 * keys[:1]])
+    i = np.clip(times_s.searchsorted(at_s) - 1, 0, len(spans_s) - 1)
+    x = np.clip((at_s - times_s[i]).reshape(widened) / spans_s[i], 0, 1)
+    eased = keys[i] + smoothstep(x) * (keys[i + 1] - keys[i])
+    return eased + spans_s[i] * x * (1 - x) * ((1 - x) * rates[i] - x * rates[i + 1])
+
+
 def rate_of_change(signal: Array, rate_hz: float) -> Array:
     return np.gradient(signal, axis=0) * rate_hz
 

@@ -20,7 +20,6 @@ _TIPTOE_M = 0.06
 _SQUAT_M = 0.5
 _SHORTEST_STEP_M = 0.08
 _LINGERING = 2.2
-PALM=1
 _GRAZING_BELOW_M = 0.015
 
 
@@ -85,7 +84,9 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> 
         heights[:, foot] -= np.median(sole[standing]) if standing.any() else 0
     # In a squat or on all fours a foot may stand on the tips of its toes, with the ball well off the floor.
     lying = np.clip(2 - com_m[:, 2] / (0.25 * model.size), 0, 1)
-    tiptoe = signals.running_max(resting.any(axis=1) * (1 + lying) + (com_m[:, 2] < _SQUAT_M * model.size), ticks_in(0.2))
+    tiptoe = signals.running_max(
+        resting.any(axis=1) * (1 + lying) + (com_m[:, 2] < _SQUAT_M * model.size), ticks_in(0.2)
+    )
     heights -= _TIPTOE_M * np.minimum(tiptoe, 1 + lying)[:, None, None]
     low = heights < np.minimum(heights.min(axis=2, keepdims=True) + 0.03, _PLANTED_BELOW_M)
     planted = (low & (speeds < still)).any(axis=2)
@@ -139,7 +140,7 @@ def resting_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
         own = np.flatnonzero(model.ball_bodies == end)
         tip = own[0]
         for start, stop in signals.spans(lingering[:, tip] & (heights[:, tip] < NEAR_FLOOR_M)):
-            resting[start:stop, own[: 1 + int(PALM) * (end not in model.feet)]] = resting[start:stop, own].any()
+            resting[start:stop, own] = resting[start:stop, own].any()
     steady = [signals.without_flicker(ball, ticks_in(0.08), ticks_in(0.08)) for ball in resting.T]
     return np.array(steady).T
 

@@ -20,8 +20,8 @@ from ..shot import TICK_HZ, ticks_in
 from . import zmp_filter
 from .supports import Posed, Supports
 
-_EVERY_TICKS, _ROUNDS, _MARGIN_S, _STEADINESS_S = 4, 4, 0.5, 0.12
-_RESTING, _HOLDING, _STANDING, _LIMITING, _BALANCING = 400.0, 60.0, 150.0, 30.0, 120.0
+_EVERY_TICKS, _ROUNDS, _MARGIN_S, _STEADINESS_S = 4, 4, 0.5, 0.2
+_RESTING, _HOLDING, _STANDING, _LIMITING, _BALANCING = 400.0, 85.0, 150.0, 80.0, 750.0
 """Weights, for an adult's metre or a radian, beside 1 for the bend of a joint."""
 _MOVING, _TURNING = 4.0, 0.3
 _LARGEST_SLIP_M, _FURTHEST_SHIFT_M, _SLOW_M_S, _SUPPORT_USED = 0.08, 0.15, 0.9, 0.6
@@ -58,21 +58,30 @@ class _Fit:
     def __init__(self, clip: Posed, supports: Supports, keys: Array) -> None:
         model = self._model = clip.model
         self._rotations, self._com = clip.rotations[keys], clip.com_m[keys] / model.size
-        self._radii, self._levers = model.ball_radii_m / model.size, model.ball_levers_m / model.size
+        self._radii, self._levers = (
+            model.ball_radii_m / model.size,
+            model.ball_levers_m / model.size,
+        )
         down = supports.resting.copy()
-        down[:, model.pads] = clip.planted[..., None] & (zmp_filter.pads_down(model, clip.balls_m) > 0.5)
+        down[:, model.pads] = clip.planted[..., None] & (
+            zmp_filter.pads_down(model, clip.balls_m) > 0.5
+        )
         self._down, self._normals = down[keys], supports.normals[keys]
         self._levels = supports.levels_m[keys] / model.size
         # A hand that is between two rests clears the floor. The trunk may graze it.
         limbs = np.isin(model.ball_bodies, [*model.extremities, *model.shins])
-        away = 1 - signals.smooth(signals.running_max(down, ticks_in(0.05)), 0.06 * TICK_HZ, keep_slope=False)
+        away = 1 - signals.smooth(
+            signals.running_max(down, ticks_in(0.05)), 0.06 * TICK_HZ, keep_slope=False
+        )
         self._clearances = _CLEAR_M * (limbs * away)[keys]
         self._clearances[:, model.pads] *= ~clip.planted[keys, :, None]
         self._places = _unslipped_m(clip.balls_m, down, model.size)[keys] / model.size
         self._holding = _HOLDING * self._down * ~np.isin(model.ball_bodies, _rolling(model))
         self._holding[:, model.pads] = _STANDING / 4 * clip.planted[keys, :, None]
 
-        support = zmp_filter.find_support(*clip[:2], clip.balls_m, clip.com_m, clip.planted, supports)
+        support = zmp_filter.find_support(
+            *clip[:2], clip.balls_m, clip.com_m, clip.planted, supports
+        )
         asked_m = zmp_filter.find_loading(*clip[:3], support).asked_m
         lead_m = signals.smooth(asked_m - clip.com_m[:, :2], 0.12 * TICK_HZ, keep_slope=False)
         speeds = rot.length(signals.rate_of_change(clip.com_m, TICK_HZ)) / model.size**0.5
@@ -93,7 +102,9 @@ class _Fit:
         for _ in range(_ROUNDS):
             rotations = rot.from_vector(change[:, 1:]) @ self._rotations
             parts = self._wishes(rotations, self._com + change[:, 0])
-            rows, wanted, weights = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
+            rows, wanted, weights = (
+                np.concatenate(each, axis=1) for each in zip(*parts, strict=True)
+            )
             weighted, flat = rot.inverse(rows) * weights[:, None], change.reshape(keys, -1, 1)
             blocks = weighted @ rows + stiffness + neighbours[:, None, None] * coupling
             pulls = weighted @ (wanted[..., None] + rows @ flat)
@@ -144,7 +155,9 @@ class _Fit:
         back = rot.to_vector(allowed @ rot.inverse(rotations[:, 1:]))
         across = np.pad(model.across_joints, ((0, 0), (1, 0)))
         rows = (across[:, :, None] * rot.unit(back)[:, :, None]).reshape(*back.shape[:2], -1)
-        return Wishes(rows, rot.length(back), _LIMITING * (rot.length(back) > 1e-4) * model.human[1:])
+        return Wishes(
+            rows, rot.length(back), _LIMITING * (rot.length(back) > 1e-4) * model.human[1:]
+        )
 
 
 def _rolling(model: Model) -> list[int]:

@@ -67,7 +67,9 @@ class Posed(NamedTuple):
 
     def imbalance_m(self, supports: Supports) -> Array:
         """Per tick, from the nearest centre of pressure that it can have to the one it needs."""
-        support = zmp_filter.find_support(*self[:2], self.balls_m, self.com_m, self.planted, supports)
+        support = zmp_filter.find_support(
+            *self[:2], self.balls_m, self.com_m, self.planted, supports
+        )
         loading = zmp_filter.find_loading(*self[:3], support)
         return signals.smooth(loading.asked_m - loading.pressure_m, 0.1 * TICK_HZ, keep_slope=False)
 
@@ -98,7 +100,9 @@ def with_needed(clip: Posed, supports: Supports, sight: Sight | None, floor_m: f
             supports = rest.added_to(supports)
         else:
             candidates.append(rest)
-    for rest in needed(clip, supports, [*candidates, *_near_floor(clip, still & ~supports.resting)]):
+    for rest in needed(
+        clip, supports, [*candidates, *_near_floor(clip, still & ~supports.resting)]
+    ):
         supports = rest.added_to(supports)
     return supports
 
@@ -152,13 +156,17 @@ def _on_scenery(clip: Posed, still: Array, sight: Sight, floor_m: float) -> Iter
     normals *= -np.sign(rot.dot(normals, rays_m))[..., None]  # a mesh has two sides
     points_m = starts_m + clear[..., None] * rays_m
     gaps_m = rot.dot(centres_m[:, None] - points_m, normals) - radii_m
-    near = (clear < 1) & (gaps_m < _NEAR_SCENERY_M * size) & (points_m[..., 2] > NEAR_FLOOR_M * size)
+    near = (
+        (clear < 1) & (gaps_m < _NEAR_SCENERY_M * size) & (points_m[..., 2] > NEAR_FLOOR_M * size)
+    )
     # The side of a seat is no wall to the hips that have sunk into its top.
     near[:, 1:] &= ~near[:, :1] & (np.abs(normals[:, 1:, 2]) < _LEVEL)
     ray = np.arange(len(balls)), near.argmax(axis=1)
     found = np.full(still[::_LOOKING_TICKS].shape, -1)
     found[looks, balls] = np.where(near[ray], ray[0], -1)
-    found = found[np.minimum(np.arange(len(still)) / _LOOKING_TICKS + 0.5, len(found) - 1).astype(int)]
+    found = found[
+        np.minimum(np.arange(len(still)) / _LOOKING_TICKS + 0.5, len(found) - 1).astype(int)
+    ]
     for ball, span in lasting((found >= 0) & still):
         own = found[span, ball][found[span, ball] >= 0]
         normal = rot.unit(np.median(normals[ray][own], axis=0))

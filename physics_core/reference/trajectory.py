@@ -149,14 +149,18 @@ def prepare_reference(shot: Shot, model: Model, sight: Sight | None = None) -> R
     return _prepared(shot, model, continued(ticked, model.size), 0, sight)
 
 
-def prepare_cycle(shot: Shot, model: Model, period: float, sight: Sight | None) -> tuple[Reference, Reference]:
+def prepare_cycle(
+    shot: Shot, model: Model, period: float, sight: Sight | None
+) -> tuple[Reference, Reference]:
     """A lead-in that ends where the cycle starts, and the cycle's own reference.
 
     Both are cut from the repeated clip, so the cycle is planned alike at its two ends.
     """
     lead = ticks_in(_LEAD_IN_S)
     ticks = np.arange(-lead, ticks_for(shot.clip) + ticks_in(ADDED_S))
-    whole = _prepared(shot, model, repeated(shot.clip, period, ticks / TICK_HZ, TICK_HZ), lead, sight)
+    whole = _prepared(
+        shot, model, repeated(shot.clip, period, ticks / TICK_HZ, TICK_HZ), lead, sight
+    )
     return replace(whole, last_tick=lead), whole.since(lead)
 
 
@@ -178,7 +182,12 @@ class _Laid(NamedTuple):
 
 
 def _prepared(
-    shot: Shot, model: Model, clip: Clip, first_tick: int, sight: Sight | None, travel_m_s: Array | None = None
+    shot: Shot,
+    model: Model,
+    clip: Clip,
+    first_tick: int,
+    sight: Sight | None,
+    travel_m_s: Array | None = None,
 ) -> Reference:
     """From a clip at the rate of the ticks, in which the shot's own starts on `first_tick`."""
     rotations = signals.smooth_rotations(clip.rotations, SMOOTHING_S * TICK_HZ)
@@ -196,7 +205,9 @@ def _prepared(
     com = com + (shift - ground_m[:, None] * UP)
     unplanned, over_m, source_ticks = (rotations, com), ground_m - floor_m, None
     laid = _Laid(
-        *_with_contacts(shot, model, (rotations, com), first_tick, None if travel.any() else sight, floor_m),
+        *_with_contacts(
+            shot, model, (rotations, com), first_tick, None if travel.any() else sight, floor_m
+        ),
         source_m=clip.positions_m - clip.positions_m[:, :1],
         raised_m=np.where(over_m > contact_labels.LARGEST_DRIFT_M * model.size, over_m, 0.0),
     )
@@ -244,7 +255,12 @@ def _balls_m(model: Model, rotations: Array, com_m: Array) -> Array:
 
 
 def _with_contacts(
-    shot: Shot, model: Model, pose: tuple[Array, Array], first_tick: int, sight: Sight | None, floor_m: float
+    shot: Shot,
+    model: Model,
+    pose: tuple[Array, Array],
+    first_tick: int,
+    sight: Sight | None,
+    floor_m: float,
 ) -> tuple[Array, Array, Array, Supports]:
     """The pose laid on its supports, its planted feet, and those supports."""
     (rotations, com_m), balls = pose, _balls_m(model, *pose)
@@ -277,7 +293,9 @@ def _adjusted(shot: Shot, model: Model, laid: _Laid) -> AdjustedMotion:
     if model.feet:
         assist = shot.assist if shot.kind.tracks else _AS_IF_ASSISTED
         return adjust_motion(model, rotations, com_m, planted, supports, assist)
-    support = zmp_filter.Support(_balls_m(model, rotations, com_m)[..., :2], supports.resting.astype(float))
+    support = zmp_filter.Support(
+        _balls_m(model, rotations, com_m)[..., :2], supports.resting.astype(float)
+    )
     return AdjustedMotion(rotations, model.origins_m(rotations, com_m), com_m, support)
 
 

@@ -1,7 +1,8 @@
 """Hands a character from one controller to the next. No handover touches the body's state.
 
-tracker ⇄ adrift;  either → falling ⇄ slumping → gathering → tracker (on a get-up)
+tracker ⇄ adrift;  either → falling ⇄ slumping
 walker → falling
+slumping → gathering or floor work → tracker on a get-up → the controller that fell
 
 A creature, and a character that is limp or pinned, goes straight to slumping.
 """
@@ -13,13 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from ..control.common.base import Controller, Ending
+from ..control.common.base import Controller, Ending, Setback
 from ..control.common.part import Part
 from ..control.common.standing import can_protect
 from ..control.falls.airborne import Adrift
 from ..control.falls.falling import Falling
-from ..control.falls.get_up_start import Gathering, aligned, fitting_get_up
 from ..control.falls.slumping import Slumping
+from ..control.rising.floor_work import FloorWork, lower_side
+from ..control.rising.gathering import Gathering, aligned, fitting_get_up
+from ..control.rising.hindrances import hindrance
+from ..control.rising.standing_up import standing_up
 from ..control.terrain.ground_frame import Carriage
 from ..control.tracker.base import Tracker
 from ..dynamics.rigid_body import State
@@ -29,7 +33,7 @@ from ..maths.rotations import UP
 from ..scene.sensors import Senses
 from ..shot import Push, ticks_in
 from ..staging.factories import tracker_for
-from ..staging.initial_state import terrain_under
+from ..control.tracker.terrain_adaptation import terrain_under
 
 
 def next_controller(
@@ -37,7 +41,17 @@ def next_controller(
 ) -> Controller:
     """The one for the coming tick, which is usually the same."""
     ending = controller.ending(time_s, state, senses)
-    return controller if ending is None else _SUCCESSORS[ending](controller, time_s, state, senses)
+    if ending is None:
+        return controller
+    successor = _SUCCESSORS[ending](controller, time_s, state, senses)
+    if ending is not Ending.RISEN and successor.setback is None:
+        successor.setback = controller.setback or _setback(controller, ending)
+    return successor
+
+
+def _setback(ended: Controller, ending: Ending) -> Setback | None:
+    performer = ended.tracker if isinstance(ended, Adrift) else ended
+    return Setback(performer) if ending is Ending.FELL else None
 
 
 def _falling(ended: Controller, time_s: float, state: State, senses: Senses) -> Controller:
@@ -67,12 +81,33 @@ def _adrift(ended: Tracker, time_s: float, state: State, senses: Senses) -> Adri
 
 
 def _gathering(ended: Controller, time_s: float, state: State, senses: Senses) -> Controller:
-    get_up = fitting_get_up(ended.part, state)
-    return Gathering(get_up, state, time_s) if get_up else ended
+    part, setback = ended.part.lead, ended.setback
+    assert setback is not None
+    successor = ended
+    if get_up := part.shot.kind.tracks and fitting_get_up(part, state):
+        successor = Gathering(get_up, state, time_s)
+    elif part.shot.get_up == "auto" and not hindrance(part, time_s, setback.tries):
+        successor = FloorWork(part, state, (lower_side(part, state) + setback.tries) % 2)
+    successor.setback = setback._replace(tries=setback.tries + (successor is not ended))
+    return successor
+
+
+def _standing_up(ended: FloorWork, time_s: float, state: State, senses: Senses) -> Tracker:
+    part = ended.part
+    terrain = terrain_under(part.model, state, Carriage(), senses.ground)
+    clip = standing_up(
+        part.model, state, terrain.height_m, 1 - ended.near, part.cue(time_s).rising_pace
+    )
+    return tracker_for(part.getting_up(clip), terrain, time_s)
+
+
+def _risen(ended: Tracker, time_s: float, state: State, senses: Senses) -> Controller:
+    assert ended.setback is not None
+    return ended.setback.fallen.risen(time_s, state, senses)
 
 
 def _rising(ended: Controller, time_s: float, state: State, senses: Senses) -> Tracker:
-    terrain = terrain_under(ended.part, state, aligned(ended.part, state), senses.ground)
+    terrain = terrain_under(ended.part.model, state, aligned(ended.part, state), senses.ground)
     return tracker_for(ended.part, terrain, time_s)
 
 
@@ -86,7 +121,9 @@ def _back_on_its_clip(ended: Adrift, time_s: float, state: State, senses: Senses
         for each in (target.state, state)
     )
     carriage = Carriage.matching(feet_m, own_m, float(np.angle(turned)))
-    return ended.tracker.landed(clock, time_s, terrain_under(part, state, carriage, senses.ground))
+    return ended.tracker.landed(
+        clock, time_s, terrain_under(part.model, state, carriage, senses.ground)
+    )
 
 
 def _both_feet_down(part: Part, clock: float) -> float:
@@ -104,5 +141,7 @@ _SUCCESSORS: dict[Ending, Callable[[Any, float, State, Senses], Controller]] = {
     Ending.GROUNDED: _slumping,
     Ending.RESTED: _gathering,
     Ending.READY_TO_RISE: _rising,
+    Ending.ON_ALL_FOURS: _standing_up,
+    Ending.RISEN: _risen,
     Ending.ROLLED_AWAY: _lying,
 }

@@ -13,6 +13,7 @@ from ..dynamics.rigid_body import Model
 from ..errors import InputError
 from ..processes.pool import SPAWN, ProcessPool
 from ..shot import Shot
+from ..skeleton import Clip
 from ..staging.stage import Stage
 
 
@@ -105,7 +106,7 @@ def _own_stage() -> Stage:
     raise AssertionError("This only names the stage, which `_unpacked` supplies.")
 
 
-def _part(stage: Stage, character: int, get_up: int | None) -> Part:
+def _part(stage: Stage, character: int, get_up: Clip | None) -> Part:
     part = stage.parts[character]
     return part if get_up is None else part.getting_up(get_up)
 

@@ -125,8 +125,7 @@ def _is_calm(stage: Stage, tick: int, actor: Actor) -> bool:
     """Whether it is in balance, hangs from a pin, or lies still."""
     controller, part = actor.controller, actor.controller.part
     if controller.phase is Phase.PERFORMING:
-        get_up = None if part.get_up is None else part.lead.shot.get_ups[part.get_up]
-        rising = get_up is not None and (controller.clock or 0.0) < ticks_for(get_up)
+        rising = part.get_up is not None and (controller.clock or 0.0) <= ticks_for(part.get_up)
         return controller.is_balanced and not rising
     if any(tie.character == part.character and tie.held[tick] for tie in stage.ties):
         return True

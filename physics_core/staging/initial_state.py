@@ -1,4 +1,4 @@
-"""Puts a character on the ground where it starts, and finds the ground where it has come to be."""
+"""Puts a character on the ground where it starts."""
 
 from __future__ import annotations
 
@@ -75,20 +75,6 @@ def placed(part: Part, state: State, carriage: Carriage, ground: Probe, tick: in
     ]
     terrain = Terrain(carriage, (min(heights_m), 0.0, 0.0), tuple(treads))
     return Placement(terrain.frame.to_world(_on_treads(part, state, terrain, tick)), terrain)
-
-
-def terrain_under(part: Part, state: State, carriage: Carriage, ground: Probe | None) -> Terrain:
-    """With the carriage lowered onto the ground that the body's lowest parts are on."""
-    if ground is None:
-        return Terrain(carriage)
-    model = part.model
-    balls_m = model.ball_centres_m(state.rotations, model.origins_m(state.rotations, state.com_m))
-    under = ground(balls_m, model.size)
-    gaps_m = balls_m[:, 2] - model.ball_radii_m - under.heights_m
-    if not (on := gaps_m < 0.05 * model.size).any():  # it is on a prop, or on someone
-        return Terrain(carriage.raised(float((balls_m[:, 2] - model.ball_radii_m).min()), 0.0))
-    carriage = carriage.raised(float(under.heights_m[on].mean()), 0.0)
-    return Terrain(carriage._replace(velocity_m_s=under.velocities_m_s[on].mean(axis=0)))
 
 
 def _placed_whole(part: Part, local: State, carriage: Carriage, ground: Probe) -> Placement:

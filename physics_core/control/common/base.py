@@ -62,6 +62,9 @@ class Ending(Enum):
     """Its fall is over, or out of its hands."""
     RESTED = auto()
     READY_TO_RISE = auto()
+    """By a clip of the user's."""
+    ON_ALL_FOURS = auto()
+    RISEN = auto()
     ROLLED_AWAY = auto()
     """From the pose that its get-up starts in."""
 
@@ -73,11 +76,20 @@ class Events(NamedTuple):
     hits_s: tuple[float, ...] = ()
 
 
+class Setback(NamedTuple):
+    fallen: Controller
+    """The one that was performing, as it was when it fell."""
+    tries: int = 0
+    """To get up."""
+
+
 class Controller(ABC):
     """Drives one character. The stepping loop and the recorder ask it what is here."""
 
     part: Part
     phase = Phase.PERFORMING
+    setback: Setback | None = None
+    """From a fall until it is up again."""
 
     @abstractmethod
     def act(self, time_s: float, state: State, senses: Senses) -> Command: ...
@@ -101,6 +113,10 @@ class Controller(ABC):
         twin = self.fork()
         twin.part = part
         return twin
+
+    def risen(self, time_s: float, state: State, senses: Senses) -> Self:
+        """A copy of one that fell, which goes on from a stand wherever the body now is."""
+        raise NotImplementedError
 
     def in_manner(self, manner: int) -> Self:
         """Itself; or, if it can stagger, a copy that does so in this one of `manners.MANNERS`."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...directing import BEHAVIOURS, REGIONS, regions_of
+from ...directing import BEHAVIOURS, REGIONS, SLOWEST_GET_UP, regions_of
 from ...maths import signals
 from ...maths.plane import flat
 from ...maths.rotations import Array
@@ -41,6 +41,8 @@ class Cue(NamedTuple):
     """Whether every joint has just that."""
     weights: Sequence[float] = (1.0,) * len(BEHAVIOURS)
     """Of each of `BEHAVIOURS`."""
+    get_up: float = 1.0
+    """The keyed pace of getting up; 0 is to stay down."""
     crouch_m: float = 0.0
     """How far an adult bends its knees on purpose."""
     astray_m: complex = 0j
@@ -57,6 +59,11 @@ class Cue(NamedTuple):
     def is_hobbled(self) -> bool:
         """Whether it is too slow for its gait's own steps."""
         return self.drive < _HOBBLED_BELOW
+
+    @property
+    def rising_pace(self) -> float:
+        """Once it has begun, it goes on."""
+        return max(self.get_up, SLOWEST_GET_UP)
 
     @property
     def stiffness(self) -> Array:
@@ -76,9 +83,9 @@ class Cue(NamedTuple):
 
 def cues_of(shot: Shot, ticks: int) -> list[Cue]:
     keys, rate_hz = shot.keys, shot.clip.rate_hz
-    shapes = (1, len(REGIONS)), 1, 1, (1, len(BEHAVIOURS))
-    keyed = keys.strength, keys.assist, keys.balance, keys.behaviours
-    strength, assist, balance, weights = (
+    shapes = (1, len(REGIONS)), 1, 1, (1, len(BEHAVIOURS)), 1
+    keyed = keys.strength, keys.assist, keys.balance, keys.behaviours, keys.get_up
+    strength, assist, balance, weights, get_up = (
         on_ticks(np.ones(shape) if values is None else values, rate_hz, ticks)
         for values, shape in zip(keyed, shapes, strict=True)
     )
@@ -91,7 +98,16 @@ def cues_of(shot: Shot, ticks: int) -> list[Cue]:
     spine = strength[:, REGIONS.index("spine")]
     columns = np.minimum(legs, 1), np.minimum(spine, 1), assist, balance, (joints < 1).any(axis=1)
     usual = (joints == 1).all(axis=1).tolist()
-    return list(map(Cue, joints, *(column.tolist() for column in columns), usual, weights.tolist()))
+    return list(
+        map(
+            Cue,
+            joints,
+            *(column.tolist() for column in columns),
+            usual,
+            weights.tolist(),
+            get_up.tolist(),
+        )
+    )
 
 
 def sway_of(shot: Shot, ticks: int, character: int) -> Array:

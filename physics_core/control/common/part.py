@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -22,6 +21,8 @@ from .keyed_inputs import Cue, cues_of, sway_of, weaving_of
 from .posture import Posture
 
 Setup = TypeVar("Setup")
+_HELD_S = 2.0
+"""A get-up holds its last pose for this long, in case the body is late."""
 
 
 class Part:
@@ -43,8 +44,8 @@ class Part:
         """What the user is to be told of how its controller takes the shot."""
         self.ticks = max(reference.ticks, reference.last_tick + 1)
         self._lead: Part | None = None
-        self.get_up: int | None = None
-        """Which of the character's get-ups this is."""
+        self.get_up: Clip | None = None
+        """The clip, if this is the part of a get-up."""
         self.muscles = Muscles(model)
         self.inertias_kg_m2 = model.moved_inertias_kg_m2(reference.rotations[0])
         loose = np.array([body.strength == 0 for body in shot.ragdoll.bodies[1:]])
@@ -56,7 +57,6 @@ class Part:
         """Of the capture point's divergence [1/s], per tick."""
         self.sway = sway_of(shot, self.ticks, character)
         self.weaving_m = weaving_of(shot, reference.ticks, character)
-        self._get_ups: dict[int, Part] = {}
         self._prepared: dict[object, Any] = {}
 
     def prepared(self, build: Callable[[Part], Setup]) -> Setup:
@@ -86,22 +86,21 @@ class Part:
     def sway_at(self, time_s: float) -> Array:
         return self.sway[min(ticks_in(time_s), self.ticks - 1)]
 
-    def getting_up(self, index: int) -> Part:
-        """The part that plays one of the get-ups, and then holds its last pose."""
-        lead = self.lead
-        if index not in lead._get_ups:
-            clip = lead.shot.get_ups[index]
-            samples = len(clip.positions_m) + int(lead.shot.clip.duration_s * clip.rate_hz) + 1
-            held = np.minimum(np.arange(samples), len(clip.positions_m) - 1)
-            clip = Clip(clip.rate_hz, clip.rotations[held], clip.positions_m[held])
-            shot = replace(
-                lead.shot, clip=clip, floor_m=None, contacts=(), pushes=(), hits=(), others=(),
-                walk=None,
-            )  # fmt: skip
-            part = Part(shot, self.model, prepare_reference(shot, self.model), self.character)
-            part._lead, part.get_up = lead, index
-            lead._get_ups[index] = part
-        return lead._get_ups[index]
+    def getting_up(self, clip: Clip) -> Part:
+        """The part that plays a get-up. Only the user's own may have assist."""
+        own = self.lead.shot
+        is_users = any(np.array_equal(each.rotations, clip.rotations) for each in own.get_ups)
+        held = np.minimum(
+            np.arange(len(clip.times_s) + round(_HELD_S * clip.rate_hz)), len(clip.times_s) - 1
+        )
+        shot = Shot(
+            own.ragdoll, Clip(clip.rate_hz, clip.rotations[held], clip.positions_m[held]),
+            muscles=own.muscles, assist=own.assist * is_users * own.kind.takes_assist, fall=own.fall,
+            floor_m=None if is_users else 0.0,
+        )  # fmt: skip
+        part = Part(shot, self.model, prepare_reference(shot, self.model), self.character)
+        part._lead, part.get_up = self.lead, clip
+        return part
 
     @cached_property
     def _cues(self) -> list[Cue]:

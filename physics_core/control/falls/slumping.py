@@ -83,14 +83,13 @@ class Slumping(Muscular):
         return command._replace(friction_nm=self._friction_nm)
 
     def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
-        """Only a character that tracks a clip can follow a get-up's."""
-        part, shot = self.part, self.part.shot
+        part, shot = self.part, self.part.lead.shot
         dropping = time_s - self._borne_s > _DROPPING_S and time_s - self._tumbled_s < 2 * TICK_S
         if dropping and self._protecting and can_protect(part, time_s):
             return Ending.FELL
-        strong = part.cue(time_s).legs >= ENOUGH_TO_STAND
+        willing = part.cue(time_s).legs >= ENOUGH_TO_STAND and part.cue(time_s).get_up > 0
         rested = self._still_s > max(shot.lie_s, _SHORTEST_REST_S)
-        return Ending.RESTED if shot.kind.tracks and rested and strong else None
+        return Ending.RESTED if self.setback and rested and willing else None
 
     def _notice(self, time_s: float, state: State, senses: Senses) -> None:
         model = self.part.model

@@ -130,7 +130,7 @@ class Stagger:
         cls,
         body: Physique,
         now: LegSituation,
-        manner: int,
+        manner: Manner,
         heading: Eased,
         side: int | None,
         lifted_s: float,
@@ -142,7 +142,7 @@ class Stagger:
         ground_m = ground_m if stance is None else now.feet[stance].ground_m
         facing = cmath.rect(1, heading[0])
         return cls(
-            MANNERS[manner],
+            manner,
             heading,
             facing,
             ground_m,
@@ -278,6 +278,8 @@ class Stagger:
             onward_m_s = plane.dot(com.velocity_m_s, gait.velocity_m_s) / speed_m_s
             self.drive = (onward_m_s + STAGGER.urge_m_s * body.speed_scale) / speed_m_s
             self.drive = min(max(self.drive, 0), now.cue.drive)
+            if self.manner.turns_first:
+                self.drive *= max(plane.dot(self.facing, gait.facing), 0)
         velocity_m_s = self.drive * gait.velocity_m_s
         self.upset_m = (com.velocity_m_s - velocity_m_s) / com.rate
         self.upset_m = self.reeling_m = self.upset_m + felt.alertness * felt.to_come_m

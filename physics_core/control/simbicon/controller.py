@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import copy
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
@@ -17,6 +18,7 @@ from ...shot import PHYSICS_HZ, TICK_HZ, TICK_S, ticks_in
 from ..behaviours.registry import cue_at
 from ..common import goal_offsets
 from ..common.base import Command, Controller, Ending, Events
+from ..common.blows import facing_of
 from ..common.hit_reaction import Startle, startle
 from ..common.impacts import brushed, caught_bodies, with_touches
 from ..common.keyed_inputs import Cue
@@ -24,6 +26,7 @@ from ..common.part import Part
 from ..common.plan import solve_plan
 from ..common.standing import LEAST_TO_STAND, LEAST_TO_STEP
 from ..footsteps import stagger as staggers
+from ..footsteps.manners import MANNERS, SETTING_OFF
 from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import turned
 from ..legs.dimensions import Physique
@@ -92,6 +95,23 @@ class Walker(Controller):
             return None
         shins = {tuple(sorted(self.part.model.shins))} if self.stride.is_bolting else set()
         return self._walking.passing - shins
+
+    def risen(self, time_s: float, state: State, senses: Senses) -> Self:
+        twin, dynamics = self.fork(), Dynamics(self.part.model, state)
+        feet, course = feel_feet(dynamics, senses, self._body.leg_m), self.stride.course
+        twin.stride = stride = Stride(
+            course._replace(speed_m_s=0.0), min(foot.ground_m for foot in feet)
+        )
+        stride.hits, twin._servoing = self.stride.hits, None
+        turn_rad = cmath.phase(facing_of(state.rotations[0]) / course.facing)
+        now, body = (
+            twin._sensed(time_s, dynamics, feet, senses),
+            self.part.prepared(_staggering_legs).body,
+        )
+        stride.stagger = Stagger.begun(
+            body, now, SETTING_OFF, (course.facing_rad + turn_rad, 0.0, 0.0), None, 0.0
+        )
+        return twin
 
     def in_manner(self, manner: int) -> Self:
         twin, stagger = self.fork(), self.stride.stagger
@@ -187,7 +207,7 @@ class Walker(Controller):
         lifted_s = max(stride.phase, 0) * self._placement.cycle.seconds * stride.stepping
         heading = course.facing_rad, course.turning_rad_s, 0.0
         body = self.part.prepared(_staggering_legs).body
-        stagger = Stagger.begun(body, now, stride.manner, heading, side, lifted_s)
+        stagger = Stagger.begun(body, now, MANNERS[stride.manner], heading, side, lifted_s)
         trial = stagger.copy()
         trial.leg_plan(body, now, steady_goal(body, self._placement.cycle, course), felt)
         onward_m_s = plane.dot(now.com.velocity_m_s + now.com.rate * felt.to_come_m, course.facing)

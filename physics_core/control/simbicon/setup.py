@@ -25,7 +25,9 @@ from .upper_body import UpperBody
 _OWN_FROM, _OWN_FROM_SLOWEST = 0.55, 0.9
 """A run, or the paper's gait, takes over from the walk at these shares of its speeds."""
 _HIGHEST_M, _DEEPEST_M = 100.0, 1000.0
-_NO_GET_UPS = "SIMBICON has no assist, which a get-up needs, so the get-ups are not used."
+_NO_GET_UPS = (
+    "SIMBICON has no assist, which a get-up clip needs, so none is used; set Get Up to Automatic."
+)
 
 
 class WalkerPart(Part):

@@ -16,9 +16,10 @@ from ...maths.rotations import Array
 from ...ragdoll import as_vector
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses
-from ...shot import GRAVITY_M_S2, TICK_S, Push, ticks_in
+from ...shot import GRAVITY_M_S2, TICK_S, Push, ticks_for, ticks_in
 from ..behaviours.registry import cue_at
 from ..common.base import Command, Controller, Ending, Events
+from ..common.carried_pose import CarriedPose
 from ..common.hit_reaction import Startle
 from ..common.impacts import Brushed, brushed, with_touches
 from ..common.keyed_inputs import Cue
@@ -81,6 +82,7 @@ class Memory(NamedTuple):
     """How long nothing has borne its weight."""
     landed_s: float = -math.inf
     """When it last came down on its feet from a drop."""
+    carried_over: CarriedPose | None = None
     paws: tuple[Paw, ...] = ()
     """A creature's, in place of the gait's feet."""
 
@@ -150,7 +152,17 @@ class Tracker(Controller):
         if memory.is_landing(time_s):
             height_m += _LANDING_CROUCH_M * part.model.size
         down = is_down(part, self.clock, state, height_m, staggering=memory.stagger is not None)
-        return Ending.FELL if down or self._is_overwhelmed(time_s) else None
+        if down or self._is_overwhelmed(time_s):
+            return Ending.FELL
+        return Ending.RISEN if self._has_risen else None
+
+    @property
+    def _has_risen(self) -> bool:
+        """A get-up that does not end standing, or on two legs, holds its last pose."""
+        part, tick = self.part, self.memory.gait.tick
+        if part.get_up is None or tick < ticks_for(part.get_up) or not part.model.feet:
+            return False
+        return part.footfalls.on_feet[tick]
 
     def _is_overwhelmed(self, time_s: float) -> bool:
         """Whether to give up: struggling against a hopeless hit would only look wild."""

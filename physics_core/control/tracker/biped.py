@@ -2,32 +2,46 @@
 
 from __future__ import annotations
 
+import cmath
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from . import supported as supported_
 from ...dynamics.muscles import Gains
 from ...dynamics.rigid_body import Dynamics, State
-from ...maths.rotations import Array
+from ...maths.rotations import UP, Array
 from ...reference.trajectory import Target
 from ...scene.sensors import Senses, Surface
 from ...shot import GRAVITY_M_S2, TICK_S
 from ..behaviours.registry import cue_at, with_behaviours
 from ..common import goal_offsets
 from ..common.base import Command
+from ..common.blows import facing_of
+from ..common.carried_pose import CarriedPose
 from ..common.hit_reaction import Startle, startle
 from ..common.impacts import caught_bodies
 from ..common.keyed_inputs import Cue
 from ..common.plan import TickPlan, solve_plan
 from ..common.standing import LEAST_TO_STEP
-from ..footsteps.upper_body import Balancing
+from ..footsteps.manners import MANNERS, SETTING_OFF
+from ..footsteps.upper_body import Balancing, turned
 from ..terrain.foothold_search import Finder
+from ..terrain.ground_frame import Carriage
 from ..whole_body.assist import Allowance
 from .base import Tracker, com_errors
-from .clip_steps import advance_clock, has_lost_its_feet, keep_time, lift_and_land, may_step, plan_steps
+from .clip_steps import (
+    advance_clock,
+    has_lost_its_feet,
+    keep_time,
+    lift_and_land,
+    may_step,
+    plan_steps,
+)
 from .gait import Feeling, Gait
 from .leg_reach import LegReach
+from .rejoining import ClipGaits
+from .terrain_adaptation import terrain_under
 from .setup import BipedSetup
 from .staggering import staggered, with_stagger
 from .support_contacts import Bearing, Footing
@@ -73,13 +87,45 @@ class Intent(NamedTuple):
 
 
 class BipedTracker(Tracker):
+    def risen(self, time_s: float, state: State, senses: Senses) -> Self:
+        """Its clip goes on from where it fell. The planner turns it and sets it going."""
+        part, before = self.part, self.memory
+        clock, carriage = before.gait.clock, before.terrain.carriage
+        if not before.gait.back_to_path:
+            clip_m = part.reference.at(clock).com[0] * (1 - UP)
+            carriage = Carriage.matching(clip_m, state.com_m * (1 - UP), carriage.heading_rad)
+        terrain = terrain_under(
+            part.model,
+            state,
+            carriage._replace(origin_m=carriage.origin_m * (1 - UP)),
+            senses.ground,
+        )
+        twin = self.landed(clock, time_s, terrain)
+        gait = Gait(before.gait.back_to_path, clock, pace=0.0, shaken=True)
+        twin.memory = twin.memory._replace(gait=gait, landed_s=-math.inf)
+        local, senses = twin._localised(state, senses)
+        facing_rad = cmath.phase(facing_of(local.rotations[0]))
+        gait.twist = (
+            math.remainder(
+                facing_rad - part.prepared(ClipGaits).heading(gait.tick, 0)[0], math.tau
+            ),
+            0.0,
+            0.0,
+        )
+        memory = with_stagger(part, twin.memory, time_s, local, senses, SETTING_OFF)
+        target = turned(part.reference.at(clock), gait.twist)
+        twin.memory = memory._replace(carried_over=CarriedPose.between(target, local, time_s))
+        return twin
+
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
         if self.memory.stagger:
             return self._stagger(time_s, state, senses)
         now = self._sense(time_s, state, senses)
         if self._must_stagger(now):
             memory = self.memory._replace(gait=now.gait)
-            self.memory = with_stagger(self.part, memory, time_s, state, senses)
+            self.memory = with_stagger(
+                self.part, memory, time_s, state, senses, MANNERS[memory.manner]
+            )
             return self._stagger(time_s, state, senses)
         if not self.part.footfalls.on_feet[now.gait.tick]:
             return self._rest(time_s, now, senses)
@@ -108,15 +154,23 @@ class BipedTracker(Tracker):
         keep_time(gait, part.footfalls, time_s - memory.began_s)
         lift_and_land(gait, part.footfalls, now.feeling, time_s - memory.began_s)
         gait.wanted_pace *= math.exp(now.feeling.haste)
-        target = memory.balancing.posed(part, now.target, nudge[:, goal_offsets.LEAN_RAD], 0.0, gait.twist)
+        target = memory.balancing.posed(
+            part, now.target, nudge[:, goal_offsets.LEAN_RAD], 0.0, gait.twist
+        )
         clip = Dynamics(part.model, target.state)
-        resting = supported.feel(now.dynamics, clip, gait.tick, senses.ground and terrain.frame.casting(senses.cast))
+        resting = supported.feel(
+            now.dynamics, clip, gait.tick, senses.ground and terrain.frame.casting(senses.cast)
+        )
         draft = TickPlan(
             part=part,
             time_s=time_s,
             dynamics=now.dynamics,
             target=target,
-            gains=Gains.of(part.shot.muscles, part.inertias_kg_m2 * np.where(part.model.in_leg, supported_.SUPPORT.leg_tone, 1)),
+            gains=Gains.of(
+                part.shot.muscles,
+                part.inertias_kg_m2 * np.where(part.model.in_leg, supported_.SUPPORT.leg_tone, 1)
+                + supported.borne_kg_m2(resting),
+            ),
             tone=now.felt.tone,
             cue=now.cue,
             contacts=supported.contacts(now.dynamics, resting),
@@ -133,7 +187,9 @@ class BipedTracker(Tracker):
         base_m = complex(*resting.base_m[:2].tolist())
         for side, foot in enumerate(gait.feet):
             if foot.swinging:
-                gait.feet[side] = foot._replace(offset_m=now.feeling.sole_errors_m[side], landing_m=base_m)
+                gait.feet[side] = foot._replace(
+                    offset_m=now.feeling.sole_errors_m[side], landing_m=base_m
+                )
         now = now._replace(off_balance_m=now.capture_error_m - base_m)
         balancing = memory.balancing.next(0j, 1j * part.footfalls.right[gait.tick], leaning=False)
         self._remember(now, Intent(target, 0j, np.zeros(3), LegReach(), balancing), senses, strain)
@@ -175,6 +231,8 @@ class BipedTracker(Tracker):
             find = prints.finder(ground, terrain.carriage, terrain.level[0], senses.surveyed)
             under = setup.underfoot.under_balls(dynamics, terrain, ground)
             target = setup.underfoot.fitted(target, terrain)
+        if memory.carried_over:
+            target = memory.carried_over.added_to(target, time_s)
         felt = self._startle(time_s, senses, dynamics)
         gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
         gait.absorbing &= state.com_m_s.item(2) < 0 and memory.is_landing(time_s)

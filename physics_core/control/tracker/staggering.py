@@ -19,6 +19,7 @@ from ..common.impacts import caught_bodies
 from ..common.part import Part
 from ..common.plan import TickPlan
 from ..footsteps import stagger as staggers
+from ..footsteps.manners import Manner
 from ..footsteps.stagger import Goal, Stagger
 from ..footsteps.upper_body import turned
 from ..legs.sensing import LegSituation, feel_feet, feel_pendulum
@@ -46,7 +47,9 @@ def _legs_of(part: Part) -> Legs:
     return Legs(part, part.prepared(ClipGaits).body, staggers.PRIORITIES)
 
 
-def with_stagger(part: Part, memory: Memory, time_s: float, state: State, senses: Senses) -> Memory:
+def with_stagger(
+    part: Part, memory: Memory, time_s: float, state: State, senses: Senses, manner: Manner
+) -> Memory:
     """With one begun from the clip's own step, if a foot is in the air."""
     gaits, gait, level_m = part.prepared(ClipGaits), memory.gait, memory.terrain.level[0]
     now, _ = _sense(part, memory, time_s, state, senses, level_m, goal_offsets.no_nudges(1)[0])
@@ -54,7 +57,7 @@ def with_stagger(part: Part, memory: Memory, time_s: float, state: State, senses
     lifted_s = 0.0 if side is None else (gait.clock - part.footfalls.lift[side][gait.tick]) * TICK_S
     heading_rad, turning_rad_s, _ = gaits.heading(gait.tick, gait.pace)
     heading = heading_rad + gait.twist[0], turning_rad_s, 0.0
-    stagger = Stagger.begun(gaits.body, now, memory.manner, heading, side, max(lifted_s, 0))
+    stagger = Stagger.begun(gaits.body, now, manner, heading, side, max(lifted_s, 0))
     return memory._replace(stagger=stagger)
 
 
@@ -86,6 +89,8 @@ def staggered(
     balancing = memory.balancing.next(stagger.reeling_m / body.scale, stagger.facing, leaning=True)
     lean = nudge[:, goal_offsets.LEAN_RAD]
     target = turned(part.reference.at(gait.clock, gait.pace), gait.twist)
+    if memory.carried_over:
+        target = memory.carried_over.added_to(target, time_s)
     target = balancing.posed(part, target, lean, now.stride_m(stagger.facing) / body.scale)
     tone = max(felt.tone, stagger.manner.least_tone) * np.exp(nudge.item(0, goal_offsets.BRACE))
     caught = caught_bodies(senses, memory.brushed)

@@ -25,23 +25,24 @@ from ..whole_body.tasks import Servo, sprung_turning
 class SupportGains(NamedTuple):
     """An adult's."""
 
-    com: Servo = Servo(weight=1.2, rate_per_s=7.0, hardest_m_s2=6.0)
-    rise: Servo = Servo(weight=1.0, rate_per_s=9.0, hardest_m_s2=6.0)
-    trunk: Servo = Servo(weight=0.08, rate_per_s=12.0)
-    foot: Servo = Servo(weight=0.004, rate_per_s=18.0)
-    reaching: Servo = Servo(weight=0.2, rate_per_s=16.0, hardest_m_s2=30.0)
+    com: Servo = Servo(weight=5.0, rate_per_s=10.5, hardest_m_s2=6.0)
+    rise: Servo = Servo(weight=2.3, rate_per_s=9.0, hardest_m_s2=6.0)
+    trunk: Servo = Servo(weight=0.055, rate_per_s=12.0)
+    foot: Servo = Servo(weight=0.002, rate_per_s=18.0)
+    reaching: Servo = Servo(weight=0.28, rate_per_s=26.0, hardest_m_s2=30.0)
     """A hand, knee or foot in the air."""
-    bearing_weight: float = 2.5
+    bearing_weight: float = 1.6
     bearing_per_s: float = 30.0
-    seeking_per_s2: float = 350.0
-    touching_m: float = 0.02
-    grazing: float = 0.15
+    seeking_per_s2: float = 320.0
+    touching_m: float = 0.014
+    grazing: float = 0.025
     """The readiness of a part that touches, though the clip does not rest on it."""
-    friction: float = 0.75
+    friction: float = 0.65
     slip: float = 1.0
-    shuffling_per_s2: float = 350.0
+    shuffling_per_s2: float = 480.0
     """A limb that carries little slides back to its place among the others."""
-    leg_tone: float = 1.0
+    borne_m: float = 0.05
+    leg_tone: float = 0.35
 
 
 SUPPORT = SupportGains()
@@ -69,7 +70,9 @@ class Supported:
         model, reference = self._model, self._reference = part.model, part.reference
         self._meant = reference.supports.resting.copy()
         heights_m = reference.balls_m[:, model.pads, 2] - model.ball_radii_m[model.pads]
-        self._meant[:, model.pads] = reference.planted[..., None] & (heights_m < SUPPORT.touching_m * model.size)
+        self._meant[:, model.pads] = reference.planted[..., None] & (
+            heights_m < SUPPORT.touching_m * model.size
+        )
         ends = [*model.extremities, *model.shins]
         self._steered = np.isin(model.ball_bodies, ends)
         self._shares = 1 / np.bincount(model.ball_bodies)[model.ball_bodies]
@@ -90,11 +93,23 @@ class Supported:
         leaving = rot.dot(clip.balls[:, 1], normals) > _LEAVING_M_S * size**0.5
         touching = (gaps_m < SUPPORT.touching_m * size) & (meant | ~leaving)
         soon = min(tick + ticks_in(_SOON_S), self._reference.ticks - 1)
-        loads = (self._reference.loading.shares[soon] + 0.02 * self._shares) * meant * (gaps_m < _SEEN_M * size)
+        loads = (
+            (self._reference.loading.shares[soon] + 0.02 * self._shares)
+            * meant
+            * (gaps_m < _SEEN_M * size)
+        )
         lightness = np.maximum(1 - self._same_body @ loads / _HEAVY, 0)
         off_m = centres_m - gaps_m[:, None] * normals - clip.balls[:, 0]
         off_m[:, 2] *= cast is not None
-        return Resting(gaps_m, normals, meant, touching, lightness, loads @ off_m / (loads.sum() + 1e-9))
+        return Resting(
+            gaps_m, normals, meant, touching, lightness, loads @ off_m / (loads.sum() + 1e-9)
+        )
+
+    def borne_kg_m2(self, now: Resting) -> Array:
+        """What each joint of a limb that bears has to move, besides the limb."""
+        model = self._model
+        loads = model.subtree[1:, model.ball_bodies] @ now.meant > 0
+        return model.mass_kg * (SUPPORT.borne_m * model.size) ** 2 * loads * model.in_arm
 
     def contacts(self, dynamics: Dynamics, now: Resting) -> Contacts:
         model, balls = self._model, np.flatnonzero(now.touching)
@@ -102,28 +117,58 @@ class Supported:
         points_m = dynamics.balls[balls, 0] - model.ball_radii_m[balls, None] * normals
         readiness = np.where(now.meant[balls], 1.0, SUPPORT.grazing)
         bodies = model.ball_bodies[balls]
-        slips_m_s = dynamics.balls[balls, 1] + rot.cross(dynamics.state.spins_rad_s[bodies], points_m - dynamics.balls[balls, 0])
+        slips_m_s = dynamics.balls[balls, 1] + rot.cross(
+            dynamics.state.spins_rad_s[bodies], points_m - dynamics.balls[balls, 0]
+        )
         slips_m_s -= rot.dot(slips_m_s, normals)[:, None] * normals
-        return Contacts(bodies, points_m, readiness, sliding_cones(normals, SUPPORT.slip * slips_m_s, SUPPORT.friction))
+        return Contacts(
+            bodies,
+            points_m,
+            readiness,
+            sliding_cones(normals, SUPPORT.slip * slips_m_s, SUPPORT.friction),
+        )
 
-    def tasks(self, plan: TickPlan, clip: Dynamics, now: Resting, shift: Array) -> tuple[list[Tasks], Tasks]:
+    def tasks(
+        self, plan: TickPlan, clip: Dynamics, now: Resting, shift: Array
+    ) -> tuple[list[Tasks], Tasks]:
         """And the stops that keep it out of what it grazes. `shift` moves the centre of mass."""
         balls, stops = self._balls(plan, clip, now)
-        return [self._centre_of_mass(plan, now.base_m + shift), self._orientations(plan), balls], stops
+        return [
+            self._centre_of_mass(plan, now.base_m + shift),
+            self._orientations(plan),
+            balls,
+        ], stops
 
     def _centre_of_mass(self, plan: TickPlan, base_m: Array) -> Tasks:
-        model, state, (at_m, going_m_s, wanted_m_s2, _) = self._model, plan.dynamics.state, plan.target.com
+        model, state, (at_m, going_m_s, wanted_m_s2, _) = (
+            self._model,
+            plan.dynamics.state,
+            plan.target.com,
+        )
         weights, rates, hardest = np.transpose([SUPPORT.com, SUPPORT.com, SUPPORT.rise])
         rates = rates / model.size**0.5
         spring = rates * (rates * (at_m + base_m - state.com_m) + 2 * (going_m_s - state.com_m_s))
-        return Tasks(np.eye(3, model.width), wanted_m_s2 + spring.clip(-hardest, hardest), weights * model.mass_kg)
+        return Tasks(
+            np.eye(3, model.width),
+            wanted_m_s2 + spring.clip(-hardest, hardest),
+            weights * model.mass_kg,
+        )
 
     def _orientations(self, plan: TickPlan) -> Tasks:
         model, turned, errors = self._model, self._turned, plan.errors
         weights, rates, _ = np.repeat([SUPPORT.trunk, SUPPORT.foot], 2, axis=0).T
         weights[:2] *= plan.trunk_tone**2
-        wanted = sprung_turning(errors.bodies_rad[turned], errors.bodies_rad_s[turned], plan.target.turning[turned], rates.tolist())
-        return Tasks(model.rows[turned].reshape(12, -1), wanted, (weights * model.mass_kg * model.size**2).repeat(3))
+        wanted = sprung_turning(
+            errors.bodies_rad[turned],
+            errors.bodies_rad_s[turned],
+            plan.target.turning[turned],
+            rates.tolist(),
+        )
+        return Tasks(
+            model.rows[turned].reshape(12, -1),
+            wanted,
+            (weights * model.mass_kg * model.size**2).repeat(3),
+        )
 
     def _balls(self, plan: TickPlan, clip: Dynamics, now: Resting) -> tuple[Tasks, Tasks]:
         """Those that rest go down to their surfaces and keep their place. Others follow the clip."""
@@ -135,18 +180,32 @@ class Supported:
         behind = clip.balls[which] - dynamics.balls[which]
         fed_m_s2 = behind[:, 2] + (clip.ball_rows(picks) @ plan.target.accelerations).reshape(-1, 3)
         _, rate, hardest_m_s2 = SUPPORT.reaching
-        reaching = rot.capped(rate * (rate * (behind[:, 0] + now.base_m) + 2 * behind[:, 1]), hardest_m_s2)
+        reaching = rot.capped(
+            rate * (rate * (behind[:, 0] + now.base_m) + 2 * behind[:, 1]), hardest_m_s2
+        )
         seek_m = np.minimum(gaps_m + _PRESSING_M * size, _FURTHEST_SEEK_M * size)[:, None] * normals
         bearing = SUPPORT.bearing_per_s * behind[:, 1] - SUPPORT.seeking_per_s2 * seek_m
         astray_m = behind[:, 0] + now.base_m
         astray_m -= rot.dot(astray_m, normals)[:, None] * normals
-        bearing += SUPPORT.shuffling_per_s2 * now.lightness[which, None] * rot.capped(astray_m, _FURTHEST_SEEK_M * size)
+        bearing += (
+            SUPPORT.shuffling_per_s2
+            * now.lightness[which, None]
+            * rot.capped(astray_m, _FURTHEST_SEEK_M * size)
+        )
         wanted = fed_m_s2 + np.where(meant[:, None], bearing, reaching)
-        weights = np.where(meant & touching, SUPPORT.bearing_weight, SUPPORT.reaching.weight * (meant | self._steered[which]))
+        weights = np.where(
+            meant & touching,
+            SUPPORT.bearing_weight,
+            SUPPORT.reaching.weight * (meant | self._steered[which]),
+        )
         weights *= self._shares[which] * model.mass_kg
 
         into = -(normals[:, None] @ rows.reshape(len(which), 3, -1))[touching, 0]
         _, going_m_s, swung_m_s2 = dynamics.balls[which].swapaxes(0, 1)
-        most_m_s2 = rot.dot(swung_m_s2 + SUPPORT.bearing_per_s * going_m_s, normals) + SUPPORT.seeking_per_s2 * np.maximum(gaps_m, 0)
-        stops = Tasks(into, most_m_s2[touching], np.full(len(into), SUPPORT.bearing_weight * model.mass_kg))
+        most_m_s2 = rot.dot(
+            swung_m_s2 + SUPPORT.bearing_per_s * going_m_s, normals
+        ) + SUPPORT.seeking_per_s2 * np.maximum(gaps_m, 0)
+        stops = Tasks(
+            into, most_m_s2[touching], np.full(len(into), SUPPORT.bearing_weight * model.mass_kg)
+        )
         return Tasks(rows, wanted.ravel(), weights.repeat(3)), stops

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...dynamics.rigid_body import Dynamics, Model
+from ...dynamics.rigid_body import Dynamics, Model, State
 from ...maths import rotations as rot
 from ...maths.plane import clamp, flat
 from ...maths.rotations import UP, Array
@@ -74,6 +74,19 @@ class Terrain(NamedTuple):
         return self.carriage.raised(*self.level[:2])
 
 
+def terrain_under(model: Model, state: State, carriage: Carriage, ground: Probe | None) -> Terrain:
+    """With the carriage lowered onto the ground that the body's lowest parts are on."""
+    if ground is None:
+        return Terrain(carriage)
+    balls_m = model.ball_centres_m(state.rotations, model.origins_m(state.rotations, state.com_m))
+    under = ground(balls_m, model.size)
+    gaps_m = balls_m[:, 2] - model.ball_radii_m - under.heights_m
+    if not (on := gaps_m < 0.05 * model.size).any():  # it is on a prop, or on someone
+        return Terrain(carriage.raised(float((balls_m[:, 2] - model.ball_radii_m).min()), 0.0))
+    carriage = carriage.raised(float(under.heights_m[on].mean()), 0.0)
+    return Terrain(carriage._replace(velocity_m_s=under.velocities_m_s[on].mean(axis=0)))
+
+
 def upsets(carriage: Carriage, frictions: Array) -> bool:
     """Whether ground that carries it so, with these frictions underfoot, is a disturbance."""
     return bool(
@@ -125,7 +138,9 @@ class Underfoot:
             velocities_m_s=under.velocities_m_s + terrain.level[1] * UP,
         )
         supports = self._reference.supports.at(gait.tick)
-        bearing = np.flatnonzero(supports.resting & (supports.normals[:, 2] > LEAST_NORMAL_Z)).tolist()
+        bearing = np.flatnonzero(
+            supports.resting & (supports.normals[:, 2] > LEAST_NORMAL_Z)
+        ).tolist()
         lying_m = under.heights_m[supports.resting & ~supports.off_floor]
         missing, voids = False, 0
         for side, (foot, tread) in enumerate(zip(gait.feet, terrain.treads, strict=True)):
