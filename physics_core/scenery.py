@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated
 
 import numpy as np
 
 from .errors import require, require_known
-from .files.schema import Points, Series, shaped
+from .files.schema import Points, Positive, Series, shaped
+from .maths import rotations as rot
 from .maths.rotations import Array
 
 MOST_TRIANGLES = 2_000_000
 FIELD_KINDS = ("wind", "force", "vortex", "turbulence", "drag")
+_BOX_CORNERS = np.array(list(product((-0.5, 0.5), (-0.5, 0.5), (-1.0, 0.0))))
+_BOX_FACES = np.array(
+    [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+)
+_BOX_TRIANGLES = _BOX_FACES[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,26 @@ class Collider:
     def __post_init__(self) -> None:
         _require_solid(self)
         require(len(self.triangles) > 0, f'"{self.name}" has no faces; give it some or remove it.')
+
+
+@dataclass(frozen=True)
+class Furniture:
+    """A box that a clip rests on, and that its scene lacked."""
+
+    kind: str
+    """"seat", "step" or "ledge"."""
+    top_m: tuple[float, float, float]
+    """The middle of its top."""
+    heading_rad: float
+    size_m: tuple[Positive, Positive, Positive]
+    """Along that heading, across it, and down."""
+    first_used_s: float
+
+    @property
+    def collider(self) -> Collider:
+        turn = rot.from_vector(self.heading_rad * rot.UP)
+        motion = Motion(turn[None], np.array([self.top_m]))
+        return Collider(f"Inferred {self.kind}", _BOX_CORNERS * self.size_m, _BOX_TRIANGLES, motion)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from .files.schema import Amount, Points, Series, Shares, shaped
 from .maths.rotations import Array
 from .policy import Policy
 from .ragdoll import RagdollSpec, Vector
-from .scenery import Motion, Scenery
+from .scenery import Furniture, Motion, Scenery
 from .skeleton import Clip, is_humanoid
 from .walk import Walk
 
@@ -142,6 +142,10 @@ class ShotSettings:
     lie_s: float = setting(
         0.5, "Lie (s)", "How long it lies still before it gets up",
         least=0, slider_most=5, unit="s", called="the time that it lies",
+    )  # fmt: skip
+    furnish: bool = setting(
+        True, "Missing Furniture", "Infer the seats, steps and ledges that the clip rests on and the scene lacks",
+        flag="furnish",
     )  # fmt: skip
     loop: bool = setting(False, "Loop", "Make the take end as it starts", flag="loop", shared=True)
     keep_closed: bool = setting(
@@ -388,5 +392,7 @@ class Take:
     closed_by_m: float | None = None
     """The furthest that a joint was moved to keep a cycle closed; None if none was."""
     hazards: tuple[Hazard, ...] = ()
+    furniture: tuple[Furniture, ...] = ()
+    """What was inferred for the clip to rest on."""
     forces: tuple[Push, ...] = ()
     """The shot's `disturbances` in order of time, each as the force that it came to."""

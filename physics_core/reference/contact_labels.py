@@ -17,9 +17,10 @@ _STAND_S = 0.25
 """Feet that are at rest for this long stand on something."""
 _PLANTED_BELOW_M = 0.035
 _TIPTOE_M = 0.06
-_SQUAT_M = 0.5
+_SQUAT_M, _SITTING_M, _STOOL_M, _SHIFTING_M_S = 0.5, 0.65, 0.85, 0.25
 _SHORTEST_STEP_M = 0.08
-_LINGERING = 2.2
+_HANDS_SLACK = 2.4
+"""A retargeted hand is at the end of a long chain, and slips the most."""
 _GRAZING_BELOW_M = 0.015
 
 
@@ -57,7 +58,7 @@ def floor_heights_m(
     heights = balls_m[..., 2] - model.ball_radii_m
     lowest, drift_m = heights.min(axis=1), LARGEST_DRIFT_M * model.size
     resting = _speeds(balls_m) < _still_below_m_s(model, com_m)[:, None]
-    resting &= (heights < lowest[:, None] + 0.03 * model.size) & ~_falling(com_m)[:, None]
+    resting &= (heights < lowest[:, None] + 0.03 * model.size) & ~falling(com_m)[:, None]
     borne, support = resting.any(axis=1), np.where(resting, heights, np.inf).min(axis=1)
     standing = signals.without_flicker(resting[:, model.soles].any(axis=1), ticks_in(_STAND_S), 0)
     own_m = float(np.percentile(lowest, 10))
@@ -65,12 +66,25 @@ def floor_heights_m(
         bottom_m = np.percentile(support[standing], 5) if standing.any() else np.inf
         own_m = float(np.percentile(support[borne & (support < bottom_m + 2 * drift_m)], 40))
     floor_m = own_m if floor_m is None else floor_m
+    standing &= ~_perched(model, balls_m, support, own_m)
     level_m = own_m if own_m > floor_m + drift_m else floor_m
     known = (np.abs(support - level_m) < drift_m) | (standing & (support > level_m))
     if not known.any():
         return floor_m, np.full(len(lowest), level_m)
     ground_m = np.interp(np.arange(len(lowest)), np.flatnonzero(known), support[known])
     return floor_m, signals.smooth(ground_m, 0.2 * TICK_HZ, keep_slope=False)
+
+
+def _perched(model: Model, balls_m: Array, feet_m: Array, floor_m: float) -> Array:
+    """Whether it sits with its feet off the floor, as on a stool's rung."""
+    hips_m, size = balls_m[:, 0], model.size
+    sitting = (hips_m[:, 2] - feet_m < _SITTING_M * size) & (
+        hips_m[:, 2] - floor_m < _STOOL_M * size
+    )
+    sitting &= (_speeds(hips_m) < _SHIFTING_M_S * size**0.5) & bool(model.feet)
+    return signals.running_max(
+        signals.without_flicker(sitting, ticks_in(1), ticks_in(0.5)), ticks_in(0.5)
+    )
 
 
 def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> Array:
@@ -121,7 +135,8 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> 
 
 def still_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
     """Which balls above the ankles are slow enough to be resting, shape (ticks, balls)."""
-    still = _speeds(balls_m) < 1.5 * _still_below_m_s(model, com_m)[:, None]
+    slack = np.where(np.isin(model.ball_bodies, model.extremities), _HANDS_SLACK, 1.5)
+    still = _speeds(balls_m) < slack * _still_below_m_s(model, com_m)[:, None]
     still[:, np.isin(model.ball_bodies, model.feet)] = False
     still[:, [np.flatnonzero(model.ball_bodies == shin)[-1] for shin in model.shins]] = False
     return still
@@ -135,11 +150,10 @@ def resting_balls(model: Model, balls_m: Array, com_m: Array) -> Array:
     still = still_balls(model, balls_m, com_m)
     resting = still & (heights < 0.04 + 0.05 * lying)
     # A hand that lingers low before or after it is seen to rest is propping all that while.
-    lingering = _speeds(balls_m) < _LINGERING * _still_below_m_s(model, com_m)[:, None]
     for end in np.flatnonzero(model.human & (model.subtree @ model.human == 1)):
         own = np.flatnonzero(model.ball_bodies == end)
         tip = own[0]
-        for start, stop in signals.spans(lingering[:, tip] & (heights[:, tip] < NEAR_FLOOR_M)):
+        for start, stop in signals.spans(still[:, tip] & (heights[:, tip] < NEAR_FLOOR_M)):
             resting[start:stop, own] = resting[start:stop, own].any()
     steady = [signals.without_flicker(ball, ticks_in(0.08), ticks_in(0.08)) for ball in resting.T]
     return np.array(steady).T
@@ -176,5 +190,5 @@ def _vertical_acceleration(com_m: Array) -> Array:
     return signals.rate_of_change(signals.rate_of_change(height, TICK_HZ), TICK_HZ)
 
 
-def _falling(com_m: Array) -> Array:
+def falling(com_m: Array) -> Array:
     return _vertical_acceleration(com_m) < -0.6 * GRAVITY_M_S2

@@ -20,12 +20,12 @@ from ..shot import TICK_HZ, ticks_in
 from . import zmp_filter
 from .supports import Posed, Supports
 
-_EVERY_TICKS, _ROUNDS, _MARGIN_S, _STEADINESS_S = 4, 4, 0.5, 0.2
+_EVERY_TICKS, _ROUNDS, _MARGIN_S, _STEADINESS_S = 4, 4, 0.7, 0.2
 _RESTING, _HOLDING, _STANDING, _LIMITING, _BALANCING = 400.0, 85.0, 150.0, 80.0, 750.0
 """Weights, for an adult's metre or a radian, beside 1 for the bend of a joint."""
-_MOVING, _TURNING = 4.0, 0.3
+_SITTING, _MOVING, _TURNING = 400.0, 4.0, 0.3
 _LARGEST_SLIP_M, _FURTHEST_SHIFT_M, _SLOW_M_S, _SUPPORT_USED = 0.08, 0.15, 0.9, 0.6
-_INSIDE_LIMITS_RAD, _CLEAR_M = 0.04, 0.012
+_INSIDE_LIMITS_RAD, _CLEAR_M, _FURNITURE_USED = 0.04, 0.012, 0.8
 
 
 class Wishes(NamedTuple):
@@ -78,6 +78,11 @@ class _Fit:
         self._places = _unslipped_m(clip.balls_m, down, model.size)[keys] / model.size
         self._holding = _HOLDING * self._down * ~np.isin(model.ball_bodies, _rolling(model))
         self._holding[:, model.pads] = _STANDING / 4 * clip.planted[keys, :, None]
+        # Around a seat the hips keep their path, so that balance is found by leaning.
+        seated = signals.running_max(
+            supports.off_floor[:, model.ball_bodies == 0].any(axis=1), ticks_in(_MARGIN_S)
+        )
+        self._holding[:, model.ball_bodies == 0] = _SITTING * seated[keys, None]
 
         support = zmp_filter.find_support(
             *clip[:2], clip.balls_m, clip.com_m, clip.planted, supports
@@ -88,6 +93,9 @@ class _Fit:
         slow = np.exp(-((signals.running_max(speeds, ticks_in(0.2)) / _SLOW_M_S) ** 2))
         self._lead, self._slow = lead_m[keys] / model.size, slow[keys] * down[keys].any(axis=1)
         self._props = (support.points_m - clip.balls_m[..., :2])[keys] / model.size
+        # Furniture reaches well beyond the balls that rest on it.
+        furnished = supports.off_floor[keys].any(axis=1)[:, None, None]
+        self._used = np.where(furnished, _FURNITURE_USED, _SUPPORT_USED)
         self._readiness = support.readiness[keys]
 
     def solve(self, pinned: tuple[bool, bool]) -> Array:
@@ -137,7 +145,7 @@ class _Fit:
         points, readiness = centres + self._props, self._readiness
         shares = readiness / (readiness.sum(axis=1, keepdims=True) + 1e-9)
         middle = shares[:, None] @ points
-        inner = zmp_filter.Support(middle + _SUPPORT_USED * (points - middle), readiness)
+        inner = zmp_filter.Support(middle + self._used * (points - middle), readiness)
         asked = com[:, :2] + self._lead
         shares = zmp_filter.share_load(asked, inner, 1.0)
         lacking = (shares[:, None] @ inner.points_m)[:, 0] - asked

@@ -20,7 +20,7 @@ _NEAR_SCENERY_M, _SUNK_M = 0.07, 0.06
 """A part may be so far from what it rests on, and its centre so far inside."""
 _LOOKING_TICKS, _SHORTEST_S = 8, 0.25
 _LOOKS = np.array([(0, 0, -1), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)], float)
-_NEEDED_M, _HELPFUL = 0.05, 0.6
+_NEEDED_M, _HELPFUL = 0.035, 0.6
 """An imbalance that calls for a support, and the share of it that one may leave."""
 _SEATS = ("pelvis", "thigh")
 _LEVEL = 0.7
@@ -53,7 +53,12 @@ class Sight(NamedTuple):
     """In the clip's own world."""
     times_s: Array
     climb_m: Array
-    """At each of those times, the height that levelling took out of the clip."""
+    """At each of those times, the heights that levelling took out of each foot and of the body."""
+
+    def climbed_m(self, ticks: int) -> Array:
+        """The same on each tick."""
+        times_s = np.arange(ticks) / TICK_HZ
+        return np.transpose([np.interp(times_s, self.times_s, each) for each in self.climb_m.T])
 
 
 class Posed(NamedTuple):
@@ -66,12 +71,19 @@ class Posed(NamedTuple):
     planted: Array
 
     def imbalance_m(self, supports: Supports) -> Array:
-        """Per tick, from the nearest centre of pressure that it can have to the one it needs."""
+        """Per tick, from the nearest centre of pressure that it can have to the one it needs.
+
+        A body that hangs in the air, on nothing, is a leg's length off.
+        """
         support = zmp_filter.find_support(
             *self[:2], self.balls_m, self.com_m, self.planted, supports
         )
         loading = zmp_filter.find_loading(*self[:3], support)
-        return signals.smooth(loading.asked_m - loading.pressure_m, 0.1 * TICK_HZ, keep_slope=False)
+        off_m = signals.smooth(
+            loading.asked_m - loading.pressure_m, 0.1 * TICK_HZ, keep_slope=False
+        )
+        hangs = ~support.readiness.any(axis=1) & ~contact_labels.falling(self.com_m)
+        return rot.length(off_m) + hangs * self.model.spec.leg_m
 
 
 class Rest(NamedTuple):
@@ -108,16 +120,24 @@ def with_needed(clip: Posed, supports: Supports, sight: Sight | None, floor_m: f
 
 
 def needed(
-    clip: Posed, supports: Supports, candidates: list[Rest], least_m: float = _NEEDED_M
+    clip: Posed,
+    supports: Supports,
+    candidates: list[Rest],
+    least_m: float = _NEEDED_M,
+    *,
+    mostly: bool = False,
 ) -> list[Rest]:
-    """Those that explain an imbalance. Each is judged without the others, so both hands count."""
+    """Those that explain an imbalance. Each is judged without the others, so both hands count.
+
+    The imbalance must last a moment, or else `mostly` throughout the rest.
+    """
     if not candidates:
         return []
-    lacking_m, kept = rot.length(clip.imbalance_m(supports)), []
+    lacking_m, kept = clip.imbalance_m(supports), []
     for rest in candidates:
         off = lacking_m[rest.ticks] > least_m * clip.model.size
-        if off.sum() >= ticks_in(_SHORTEST_S):
-            left_m = rot.length(clip.imbalance_m(rest.added_to(supports)))
+        if off.sum() >= max(ticks_in(_SHORTEST_S), mostly * len(off) / 2):
+            left_m = clip.imbalance_m(rest.added_to(supports))
             if left_m[rest.ticks][off].sum() < _HELPFUL * lacking_m[rest.ticks][off].sum():
                 kept.append(rest)
     return kept
@@ -146,7 +166,7 @@ def _on_scenery(clip: Posed, still: Array, sight: Sight, floor_m: float) -> Iter
     if not len(looks):
         return
     ticks = looks * _LOOKING_TICKS
-    climb_m = floor_m + np.interp(ticks / TICK_HZ, sight.times_s, sight.climb_m)
+    climb_m = floor_m + sight.climbed_m(len(still))[ticks, 2]
     centres_m, radii_m = clip.balls_m[ticks, balls], model.ball_radii_m[balls, None]
     starts_m = centres_m[:, None] - _SUNK_M * size * _LOOKS
     rays_m = (1.5 * (radii_m + _NEAR_SCENERY_M * size) + _SUNK_M * size)[..., None] * _LOOKS

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from .ground_poses import lay_on_supports
 from .supports import Posed, Sight, Supports, with_needed
 
 SMOOTHING_S = 0.02
+_CLIMBING_M_S, _APPROACH_S = 0.1, 1.0
 _LEAD_IN_S = 1.5
 """Long enough for the tracker to forget how it started, and so to repeat with a cycle."""
 _AS_IF_ASSISTED = 1.0
@@ -86,8 +88,10 @@ class Reference:
     overlaps: list[Pairs]
     floor_m: float
     """The floor's height in the clip's own world."""
+    ground_m: Array
+    """Per tick, that of what the clip stands on, which drifts as the capture does."""
     raised_m: Array
-    """Per tick, how far above that floor the clip stands on something that the shot lacks."""
+    """Per tick, how far above the floor that is, where it is something that the shot lacks."""
     travel_m_s: Array
     last_tick: int
     """Of the clip itself. The reference may go on further."""
@@ -106,6 +110,18 @@ class Reference:
     def resting(self) -> Array:
         return self.supports.resting
 
+    @cached_property
+    def at_furniture(self) -> list[bool]:
+        """Per tick: whether the clip itself rests on scenery or climbs it, about then."""
+        using = self.supports.off_floor.any(axis=1)
+        if self.sight:
+            using |= (
+                np.abs(np.gradient(self.sight.climbed_m(self.ticks)[:, 2])) * TICK_HZ
+                > _CLIMBING_M_S
+            )
+        flags: list[bool] = signals.running_max(using, ticks_in(_APPROACH_S)).tolist()
+        return flags
+
     @property
     def first_ground_m(self) -> float:
         """The height of what the clip starts on, in its own world."""
@@ -113,7 +129,7 @@ class Reference:
 
     def since(self, tick: int) -> Reference:
         """The same without the ticks before this one."""
-        names = "packed source_m rotations com planted balls_m support_m overlaps raised_m"
+        names = "packed source_m rotations com planted balls_m support_m overlaps ground_m raised_m"
         return replace(
             self,
             **{name: getattr(self, name)[tick:] for name in names.split()},
@@ -238,6 +254,7 @@ def _prepared(
         loading=zmp_filter.find_loading(model, rotations, com, support),
         overlaps=overlapping_pairs(model, rotations, origins),
         floor_m=floor_m,
+        ground_m=ground_m,
         raised_m=laid.raised_m,
         travel_m_s=travel,
         last_tick=first_tick + ticks_for(shot.clip) - 1,

@@ -82,6 +82,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch]) -> Take:
             for each in branches[-1].pushes[who]
         ),
         toes_rad=toes_rad,
+        furniture=stage.furniture[who],
         hazards=tuple(hazards(stage, part, actors, falls_s)),
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
         notices=(*part.notices, *overlap_notices(stage, branches[0].moments[0], who)),

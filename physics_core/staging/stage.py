@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -21,9 +21,11 @@ from ..scene.force_fields import Fields
 from ..scene.keyed_motion import on_ticks
 from ..scene.prepared import PreparedScenery
 from ..scene.sensors import Touch, unpack_touches
+from ..scenery import Furniture, Scenery
 from ..shot import Shot
 from .endless_floor import inferred_floor_m
 from .factories import FACTORIES
+from .furnishing import missing_rests, missing_steps
 from .treadmill import Treadmill, lay_belts
 
 NO_ASSIST = np.zeros((2, 3))
@@ -79,22 +81,27 @@ class Stage:
     setting: PreparedScenery
     fields: Fields
     ties: list[Tie]
+    furniture: tuple[tuple[Furniture, ...], ...] = ((),)
+    """What has been inferred for each character."""
 
     @classmethod
     def of(cls, shot: Shot) -> Stage:
         _require_targets(shot)
         scenery, rate_hz = shot.scenery, shot.clip.rate_hz
-        if scenery.colliders:
-            setting = PreparedScenery(scenery, rate_hz, np.zeros(3))
-            with closing(Survey(setting)) as survey:
-                parts = _parts(shot, survey)
-                floor_m = inferred_floor_m(parts, survey) if shot.floor_m is None else shot.floor_m
-            floor_m -= _UNDERLAY_M
-        else:
-            parts = _parts(shot, None)
-            floor_m = inferred_floor_m(parts, None) if shot.floor_m is None else shot.floor_m
-            setting, floor_m = PreparedScenery(scenery, rate_hz, floor_m * UP), 0.0
-        setting.floor_m = floor_m if scenery.floor else None
+        setting, parts, floor_m = _set_with(shot, scenery)
+        furniture: list[tuple[Furniture, ...]] = [()] * len(parts)
+        for missing in (
+            missing_steps,
+            missing_rests,
+        ):  # Balance is known once it stands on something.
+            if not any(lacking := list(map(missing, parts))):
+                continue
+            furniture = [(*had, *more) for had, more in zip(furniture, lacking, strict=True)]
+            added = (piece.collider for more in lacking for piece in more)
+            scenery = replace(scenery, colliders=(*scenery.colliders, *added))
+            setting, parts, _ = _set_with(shot, scenery)
+        if scenery.floor:
+            setting.floor_m = floor_m - _UNDERLAY_M if scenery.colliders else 0.0
         ticks = parts[0].ticks
         ties = [
             Tie(
@@ -108,7 +115,9 @@ class Stage:
         ]
         met = scenery.colliders or scenery.props or scenery.fields or ties or shot.others
         treadmills = lay_belts(setting, parts, alone=not met)
-        return cls(shot, parts, treadmills, setting, Fields(setting, shot.seed), ties)
+        return cls(
+            shot, parts, treadmills, setting, Fields(setting, shot.seed), ties, tuple(furniture)
+        )
 
     @classmethod
     def bare(cls, part: Part, reference: Reference | None = None) -> Stage:
@@ -129,6 +138,17 @@ class Stage:
     @property
     def reference(self) -> Reference:
         return self.parts[0].reference
+
+
+def _set_with(shot: Shot, scenery: Scenery) -> tuple[PreparedScenery, tuple[Part, ...], float]:
+    """The setting, the parts on it, and the height of the endless floor in the clip's world."""
+    setting = PreparedScenery(scenery, shot.clip.rate_hz, np.zeros(3))
+    with closing(Survey(setting)) if scenery.colliders else nullcontext() as survey:
+        parts = _parts(shot, survey)
+        floor_m = inferred_floor_m(parts, survey) if shot.floor_m is None else shot.floor_m
+    if not scenery.colliders:
+        setting = PreparedScenery(scenery, shot.clip.rate_hz, floor_m * UP)
+    return setting, parts, floor_m
 
 
 def _require_targets(shot: Shot) -> None:

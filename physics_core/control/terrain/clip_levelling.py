@@ -22,14 +22,14 @@ from .foothold_search import level_between_m
 _ON_IT_M = 0.07
 _SWING_M = 0.3
 """How far under a foot that is in the air at either end of the clip its ground is looked for."""
-_STILL_M_S = 0.35
+_STILL_M_S, _BODY_S = 0.35, 0.12
 _RISE_M = 0.04
 """Less of a climb than this is left to the floor's drift."""
 
 
 def levelled(shot: Shot, model: Model, survey: Survey) -> tuple[Shot, Array]:
-    """And, on each sample, the height that has been taken out."""
-    none_m = np.zeros(len(shot.clip.times_s))
+    """And, on each sample, the heights taken out of the left foot, the right foot and the body."""
+    none_m = np.zeros((len(shot.clip.times_s), 3))
     if not model.feet or shot.is_carried or not shot.kind.tracks:  # none puts it back
         return shot, none_m
     clip = _off_its_ride(shot.clip, model, survey)
@@ -44,8 +44,12 @@ def levelled(shot: Shot, model: Model, survey: Survey) -> tuple[Shot, Array]:
     climb_m = ground[..., 3] - ground[0, :, 3].min()
     # Only a clip whose own feet go up and down with the ground has a climb to take out.
     if np.ptp(climb_m) > _RISE_M and np.ptp(soles_m[..., 2] - climb_m) < np.ptp(soles_m[..., 2]):
-        level = _flattened(clip, model, climb_m, ground[..., :3])
-        return replace(shot, clip=level), (clip.positions_m - level.positions_m)[:, 0, 2]
+        climb_m = signals.smooth(climb_m, 0.05 * clip.rate_hz, keep_slope=False)
+        body_m = signals.smooth(
+            level_between_m(*climb_m.T), _BODY_S * clip.rate_hz, keep_slope=False
+        )
+        climb_m = np.c_[climb_m, body_m]
+        return replace(shot, clip=_flattened(clip, model, climb_m, ground[..., :3])), climb_m
     return replace(shot, clip=clip), none_m
 
 
@@ -71,9 +75,9 @@ def _stood_on(sole_m: Array, still: Array, floor_m: float, survey: Survey) -> Ar
 
 
 def _soles_m(clip: Clip, model: Model) -> Array:
-    """The middle of each sole, at the height of its lowest pad."""
+    """The ball of each foot, at the height of its lowest pad."""
     pads_m = model.ball_centres_m(clip.rotations, clip.positions_m)[:, model.pads]
-    soles_m = pads_m.mean(axis=2)
+    soles_m = np.average(pads_m, axis=2, weights=(1, 1, 5, 5))
     soles_m[..., 2] = (pads_m[..., 2] - model.ball_radii_m[model.pads]).min(axis=2)
     return soles_m
 
@@ -98,11 +102,9 @@ def _off_its_ride(clip: Clip, model: Model, survey: Survey) -> Clip:
 
 
 def _flattened(clip: Clip, model: Model, climb_m: Array, normals: Array) -> Clip:
-    climb_m = signals.smooth(climb_m, 0.03 * clip.rate_hz, keep_slope=False)
-    body_m = signals.smooth(level_between_m(*climb_m.T), 0.08 * clip.rate_hz, keep_slope=False)
-    rotations, pelvis_m = clip.rotations.copy(), clip.positions_m[:, 0] - body_m[:, None] * UP
+    rotations, pelvis_m = clip.rotations.copy(), clip.positions_m[:, 0] - climb_m[:, 2:] * UP
     rotations[:, model.feet] = rot.between(normals, UP) @ rotations[:, model.feet]
-    ankles_m = clip.positions_m[:, model.feet] - climb_m[..., None] * UP
+    ankles_m = clip.positions_m[:, model.feet] - climb_m[:, :2, None] * UP
     rotations = Legs(model, rotations).reaching(pelvis_m, ankles_m)
     origins_m = model.offsets(rotations)[0]
     return Clip(clip.rate_hz, rotations, origins_m + (pelvis_m - origins_m[:, 0])[:, None])

@@ -29,7 +29,7 @@ _SHIFTS_M = np.array(
 """Across and along the foot."""
 _SHIFT_COST = 0.06
 _TOE_DROOP = 0.4
-_CELL_M = 0.02
+_CELL_M, _OWN_PLACE_M = 0.02, 0.12
 _DIP = 0.3
 """With the feet at two heights, the body is this share of the difference below their mean."""
 
@@ -72,9 +72,14 @@ class Footprints:
         spare_m = _SPARE_M * size + model.ball_radii_m[model.pads[0, 0]]
         along = np.linspace(own[0, 1] - spare_m, own[2, 1] + model.toes_m[0] + spare_m, 4)
         self._outline = (own[2:, :1] + 1j * along).ravel()
+        self._ball, self._knows_its_way = own[2:, 0] + 1j * own[2:, 1], reference.at_furniture
         basis = np.stack([np.ones(8), self._outline.real, self._outline.imag])
         self._fit = np.linalg.pinv(basis)
         self._misfit = np.eye(8) - self._fit @ basis
+
+    def is_in_its_place(self, tick: int, *offsets_m: complex) -> bool:
+        """Whether the clip uses the scenery here, and feet at these offsets are about where it has them."""
+        return self._knows_its_way[tick] and max(map(abs, offsets_m)) < _OWN_PLACE_M * self._size
 
     def finder(
         self, ground: Probe, carriage: Carriage, level_m: float, known: dict[Hashable, Any] | None
@@ -111,6 +116,10 @@ class Footprints:
         right, shifts = self._rights[tick, side], np.zeros(1)
         middle = self._middles[tick, side] + offset_m
         heights_m = heights_near(probe, middle + right * self._outline[None], level_m, self._size)
+        if self.is_in_its_place(tick, offset_m):
+            # The clip was made for this ground, which may have room for only the ball of a foot.
+            ball = middle + right * self._ball
+            return Footprint(0j, float(heights_near(probe, ball, level_m, self._size).max()), 0j)
         if shifting and self._unevenness_m(heights_m)[0] > 0:
             shifts = np.append(shifts, _SHIFTS_M * self._size)
             points = middle + right * (shifts[:, None] + self._outline)

@@ -15,7 +15,7 @@ from ...dynamics.rigid_body import Dynamics, State
 from ...maths.rotations import Array
 from ...ragdoll import as_vector
 from ...reference.trajectory import Target
-from ...scene.sensors import Senses
+from ...scene.sensors import Senses, Touch
 from ...shot import GRAVITY_M_S2, TICK_S, Push, ticks_for, ticks_in
 from ..behaviours.registry import cue_at
 from ..common.base import Command, Controller, Ending, Events
@@ -215,8 +215,9 @@ class Tracker(Controller):
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         """Works in the terrain's frame, where the clip's floor is at height 0."""
-        hits = with_touches(self.memory.hits, senses.touches, time_s, self.part.model, state)
-        blocked = brushed(self.memory.brushed, senses.touches, time_s)
+        touches = self._unmeant(senses.touches)
+        hits = with_touches(self.memory.hits, touches, time_s, self.part.model, state)
+        blocked = brushed(self.memory.brushed, touches, time_s)
         borne = any(touch.supports for touch in senses.touches)
         aloft_s = 0.0 if borne else self.memory.aloft_s + TICK_S
         self.memory = self.memory._replace(hits=hits, brushed=blocked, aloft_s=aloft_s)
@@ -227,6 +228,12 @@ class Tracker(Controller):
             return command
         assist = None if command.assist is None else command.assist @ turn.T
         return command._replace(torques_nm=command.torques_nm @ turn.T, assist=assist)
+
+    def _unmeant(self, touches: tuple[Touch, ...]) -> tuple[Touch, ...]:
+        """A clip that sits, leans or climbs rubs against its furniture, and is not struck by that."""
+        if not self.part.reference.at_furniture[self.memory.gait.tick]:
+            return touches
+        return tuple(touch for touch in touches if touch.loose)
 
     def _localised(self, state: State, senses: Senses) -> tuple[State, Senses]:
         """In the terrain's frame, with the collisions that it has felt among the pushes."""

@@ -47,7 +47,7 @@ class SupportGains(NamedTuple):
 
 SUPPORT = SupportGains()
 _SEEN_M, _FURTHEST_SEEK_M, _PRESSING_M, _LEAVING_M_S = 0.15, 0.06, 0.002, 0.12
-_SOON_S, _HEAVY = 0.1, 0.3
+_SOON_S, _HEAVY, _LEAST_SHARE = 0.1, 0.3, 0.02
 
 
 class Resting(NamedTuple):
@@ -90,14 +90,11 @@ class Supported:
             facing = rot.dot(found, normals)
             gaps_m = np.where(clear < 1, clear * lengths_m * np.abs(facing) - radii_m, size)
             normals = np.where(clear[:, None] < 1, found * np.sign(facing)[:, None], normals)
+        meant = meant & (gaps_m < _SEEN_M * size)  # It may have come down beyond an edge.
         leaving = rot.dot(clip.balls[:, 1], normals) > _LEAVING_M_S * size**0.5
         touching = (gaps_m < SUPPORT.touching_m * size) & (meant | ~leaving)
         soon = min(tick + ticks_in(_SOON_S), self._reference.ticks - 1)
-        loads = (
-            (self._reference.loading.shares[soon] + 0.02 * self._shares)
-            * meant
-            * (gaps_m < _SEEN_M * size)
-        )
+        loads = (self._reference.loading.shares[soon] + _LEAST_SHARE * self._shares) * meant
         lightness = np.maximum(1 - self._same_body @ loads / _HEAVY, 0)
         off_m = centres_m - gaps_m[:, None] * normals - clip.balls[:, 0]
         off_m[:, 2] *= cast is not None

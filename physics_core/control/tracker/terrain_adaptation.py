@@ -12,13 +12,14 @@ import numpy as np
 
 from ...dynamics.rigid_body import Dynamics, Model, State
 from ...maths import rotations as rot
+from ...maths import signals
 from ...maths.plane import clamp, flat
 from ...maths.rotations import UP, Array
 from ...maths.signals import Eased, ease
 from ...reference.step_sequence import Footfalls
 from ...reference.trajectory import Reference, Target
 from ...scene.sensors import Probe, Surface
-from ...shot import TICK_S
+from ...shot import TICK_HZ, TICK_S
 from ..terrain.foothold_search import (
     DEEPEST_STEP_M,
     STEEPEST_GRADIENT,
@@ -98,6 +99,13 @@ class Underfoot:
     def __init__(self, model: Model, reference: Reference, footfalls: Footfalls) -> None:
         self._model, self._reference, self._footfalls = model, reference, footfalls
         self.prints = Footprints(model, reference)
+        self._climbs = None
+        """Per tick, for each foot and the body: the clip's own climb, with two rates."""
+        if reference.sight and reference.sight.climb_m.any():
+            climbs = [signals.smooth(reference.sight.climbed_m(reference.ticks), 2.0)]
+            for _ in range(2):
+                climbs.append(signals.rate_of_change(climbs[-1], TICK_HZ))
+            self._climbs = np.stack(climbs, axis=-1)
 
     def under_balls(self, dynamics: Dynamics, terrain: Terrain, ground: Probe) -> Surface:
         """In `terrain.frame`, as the dynamics are."""
@@ -175,8 +183,26 @@ class Underfoot:
         carriage = terrain.carriage.carried(pivot_m, slip_m_s, turning)
         sinking_m_s2 = -_HARDEST_SINK_G * model.gravity_m_s2
         level = ease(terrain.level, goal_m, _LEVEL_RATE_PER_S, TICK_S, sinking_m_s2)
+        if self._climbs is not None and self.prints.is_in_its_place(
+            gait.tick, *(foot.offset_m for foot in gait.feet)
+        ):
+            treads, level = self._as_animated(treads, gait)
         upsetting = upsets(carriage, under.frictions[bearing])
         return Terrain(carriage, level, tuple(treads), upsetting, missing)
+
+    def _as_animated(self, treads: list[Tread], gait: Gait) -> tuple[list[Tread], Eased]:
+        """With the climb that the clip has, which fits the ground better than any guess would."""
+        assert self._climbs is not None
+        climbs = self._climbs[gait.tick] * gait.pace ** np.arange(3)
+        stood = [side for side, foot in enumerate(gait.feet) if not foot.swinging]
+        climbs[:, 0] += sum(treads[side].stood_m - climbs[side, 0] for side in stood) / max(
+            len(stood), 1
+        )
+        *feet, level = map(tuple, climbs.tolist())
+        return [
+            tread._replace(height=own) if foot.swinging else tread
+            for tread, own, foot in zip(treads, feet, gait.feet, strict=True)
+        ], level
 
     def _flying(
         self, tread: Tread, landing: Footprint, probe: Probe, gait: Gait, side: int, level_m: float
