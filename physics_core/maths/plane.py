@@ -10,6 +10,11 @@ def flat(points_m: Array) -> Array:
     return points_m[..., 0] + 1j * points_m[..., 1]
 
 
+def raised(points: Array, height: float) -> Array:
+    """Points of the plane as points of space, at this height."""
+    return np.stack([points.real, points.imag, np.full(points.shape, height)], axis=-1)
+
+
 def dot(a: complex, b: complex) -> float:
     return a.real * b.real + a.imag * b.imag
 

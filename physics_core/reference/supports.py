@@ -101,10 +101,10 @@ class Rest(NamedTuple):
         return Supports(resting, normals, levels_m)
 
 
-def with_needed(clip: Posed, supports: Supports, sight: Sight | None, floor_m: float) -> Supports:
+def with_needed(clip: Posed, supports: Supports, sight: Sight | None, floor_m: Array) -> Supports:
     """With seats, and the other still parts near the floor or the scenery that its balance needs.
 
-    `floor_m` is the height of the floor in the clip's own world.
+    `floor_m` is the height of that floor in the clip's own world, on each tick.
     """
     still, candidates = contact_labels.still_balls(clip.model, clip.balls_m, clip.com_m), []
     for rest in _on_scenery(clip, still, sight, floor_m) if sight else ():
@@ -159,14 +159,14 @@ def _near_floor(clip: Posed, still: Array) -> list[Rest]:
     return [Rest(*each) for each in lasting(still & (heights_m < NEAR_FLOOR_M * clip.model.size))]
 
 
-def _on_scenery(clip: Posed, still: Array, sight: Sight, floor_m: float) -> Iterator[Rest]:
+def _on_scenery(clip: Posed, still: Array, sight: Sight, floor_m: Array) -> Iterator[Rest]:
     """Each still ball that has a surface just under it, or else just beside it."""
     model, size = clip.model, clip.model.size
     looks, balls = np.nonzero(still[::_LOOKING_TICKS])
     if not len(looks):
         return
     ticks = looks * _LOOKING_TICKS
-    climb_m = floor_m + sight.climbed_m(len(still))[ticks, 2]
+    climb_m = floor_m[ticks] + sight.climbed_m(len(still))[ticks, 2]
     centres_m, radii_m = clip.balls_m[ticks, balls], model.ball_radii_m[balls, None]
     starts_m = centres_m[:, None] - _SUNK_M * size * _LOOKS
     rays_m = (1.5 * (radii_m + _NEAR_SCENERY_M * size) + _SUNK_M * size)[..., None] * _LOOKS

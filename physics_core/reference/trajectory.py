@@ -220,12 +220,12 @@ def _prepared(
     )
     com = com + (shift - ground_m[:, None] * UP)
     unplanned, over_m, source_ticks = (rotations, com), ground_m - floor_m, None
+    raised_m = np.where(over_m > contact_labels.LARGEST_DRIFT_M * model.size, over_m, 0.0)
+    seen = None if travel.any() else sight
     laid = _Laid(
-        *_with_contacts(
-            shot, model, (rotations, com), first_tick, None if travel.any() else sight, floor_m
-        ),
+        *_with_contacts(shot, model, (rotations, com), first_tick, seen, floor_m + raised_m),
         source_m=clip.positions_m - clip.positions_m[:, :1],
-        raised_m=np.where(over_m > contact_labels.LARGEST_DRIFT_M * model.size, over_m, 0.0),
+        raised_m=raised_m,
     )
     if not has_earths_gravity(model):
         laid, clocks = _under_gravity(laid, model)
@@ -277,7 +277,7 @@ def _with_contacts(
     pose: tuple[Array, Array],
     first_tick: int,
     sight: Sight | None,
-    floor_m: float,
+    floor_m: Array,
 ) -> tuple[Array, Array, Array, Supports]:
     """The pose laid on its supports, its planted feet, and those supports."""
     (rotations, com_m), balls = pose, _balls_m(model, *pose)

@@ -21,11 +21,13 @@ from ..legs.sensing import LegSituation
 from ..legs.targets import LegPlan, Rise, bearing, heel_up, outline_m
 from ..legs.tasks import LegTarget, Priorities
 from .awkwardness import Awkwardness
+from .climbing import CLIMB, Climb, slowed_for, stairs_ahead
 from .hips_height import hips_now_m, rise_toward, wanted_height_m
 from .manners import GOING_DOWN, MANNERS, Manner
 from .pendulum import SteadyGait
 from .planner import Footstep
 from .scaling import Balance, PlannedFoot, footsteps_for
+from .stairs import Stairs
 from .swing_foot import Landing, Swing, swung
 
 
@@ -123,6 +125,10 @@ class Stagger:
     is_doomed: bool | None = None
     """Whether its first plan showed that no steps can save it."""
     is_weak: bool = False
+    stairs: Stairs | None = None
+    """Those that it is on or coming to, as seen at its last landing."""
+    climb: Climb | None = None
+    """The step that it is taking on stairs, or toward them, while it is calm."""
     awkwardness: Awkwardness = _GRACEFUL
 
     @classmethod
@@ -167,6 +173,11 @@ class Stagger:
         """Goes on by a tick."""
         self.is_weak |= now.cue.legs < 1
         self._land(body, now)
+        self._watch_stairs(body, now, goal, felt)
+        if self.climb:
+            return self._climb(body, now, goal, felt)
+        if self.stairs:
+            goal = goal._replace(gait=slowed_for(self.stairs, body, goal.gait, now.com.at_m))
         soles_m = [
             swing.at_m if swing else foot.ahead_m(body.middle_m)
             for foot, swing in zip(now.feet, self.swings, strict=True)
@@ -178,11 +189,7 @@ class Stagger:
             self._lift(body, now)
             pressure_m = self._pressure_m(now)
         landing = self.landings[0] if self.landings else None
-        facing = landing.step.facing if landing else goal.gait.facing
-        wanted_rad = self.heading[0] + cmath.phase(facing / cmath.rect(1, self.heading[0]))
-        self.heading = ease(
-            self.heading, wanted_rad, STAGGER.turning_per_s / body.time_scale, TICK_S
-        )
+        self._turn(body, landing.step.facing if landing else goal.gait.facing)
         upset_m, calm_m = abs(self.reeling_m), _CALM_UPSET_M * body.scale
         usual_m = goal.hips_m - self.manner.crouch_m * body.scale * (upset_m > calm_m)
         wanted_m = wanted_height_m(body, now, self.ground_m, usual_m, upset_m, landing)
@@ -197,6 +204,15 @@ class Stagger:
     def stance(self) -> int:
         """A side that is not swinging, unless both are."""
         return int(self.swings[0] is not None)
+
+    @property
+    def lean_rad(self) -> float:
+        return self.climb.style.lean_rad if self.climb else 0.0
+
+    @property
+    def has_recovered(self) -> bool:
+        """Whether a recovery step landed on this tick. A calm one on stairs is none."""
+        return self.has_landed and not self.stairs
 
     @property
     def struggle(self) -> float | None:
@@ -230,6 +246,52 @@ class Stagger:
             self.calm_steps = self.calm_steps + 1 if calm else 0
             self.swings[step.side], self.facing, self.ground_m = None, step.facing, foot.ground_m
             self.stood_s, self.last_side, self.has_landed, self.landings = 0.0, step.side, True, ()
+
+    def _watch_stairs(self, body: Physique, now: LegSituation, goal: Goal, felt: Startle) -> None:
+        if self.climb and abs(self.climb.error_m) > CLIMB.lost_m * body.scale:
+            self.climb, self.landings, self.is_doomed = None, (), False
+        elif not self.landings:
+            ahead = int(now.stride_m(goal.gait.facing) < 0)
+            side = ahead if self.last_side is None else self.last_side
+            self.stairs, self.climb = stairs_ahead(body, now, goal.gait, side), None
+            if self.stairs and not (any(self.swings) or felt.to_come_m):
+                self.climb = Climb.begun(body, now, self.stairs, goal.gait, 1 - side)
+
+    def _climb(self, body: Physique, now: LegSituation, goal: Goal, felt: Startle) -> LegPlan:
+        assert self.climb is not None
+        climb, pressure = self.climb.balanced(body, now, felt.alertness * felt.to_come_m)
+        side, facing, (sole_m, height_m, _) = climb.side, goal.gait.facing, climb.landing
+        if climb.lifted is None and climb.lifts_in_s(body) <= 0:
+            self.swings[side] = swing = Swing.begun(body, now, side, sole_m)
+            climb = climb.lifting(body, swing)
+        times_s = climb.lifts_in_s(body), climb.lands_in_s(body), 0.0
+        step = Footstep(side, sole_m, facing, *times_s, pressure.sole_m, now.com.at_m, 0.0)
+        self.landings = (Landing(step, Foothold(sole_m, height_m, 0j), facing),)
+        self.upset_m = self.reeling_m = climb.error_m - plane.clamp(
+            climb.error_m, _CALM_MISS_M * body.scale
+        )
+        self.drive, self.hips_m, rise = 1.0, hips_now_m(body, now), climb.rise(body, now)
+        self._turn(body, facing)
+        legs = [self._bearing(body, now, each, rise) for each in range(2)]
+        if swing := self.swings[side]:
+            self.swings[side], legs[side] = climb.swung(
+                body, now, swing, facing * goal.feet_facing[side]
+            )
+        self.climb = climb.aged(body)
+        self._age(now)
+        return LegPlan(legs, pressure.sole_m, rise, pressure.height_m)
+
+    def _turn(self, body: Physique, facing: complex) -> None:
+        wanted_rad = self.heading[0] + cmath.phase(facing / cmath.rect(1, self.heading[0]))
+        self.heading = ease(
+            self.heading, wanted_rad, STAGGER.turning_per_s / body.time_scale, TICK_S
+        )
+
+    def _bearing(self, body: Physique, now: LegSituation, side: int, rise: Rise) -> LegTarget:
+        pitch = heel_up(
+            body, now, side, [0.0, 0.0, 0.0], rise.velocity_m_s, -STAGGER.trailing_knee_rad
+        )
+        return bearing(body, now, side, pitch, 1.0, rise)
 
     def _rest(
         self, body: Physique, now: LegSituation, goal: Goal, felt: Startle, soles_m: list[complex]
@@ -355,9 +417,7 @@ class Stagger:
         self, body: Physique, now: LegSituation, side: int, other_m: complex, rise: Rise
     ) -> LegTarget:
         if not (swing := self.swings[side]):
-            flat, knee_rad = [0.0, 0.0, 0.0], -STAGGER.trailing_knee_rad
-            pitch = heel_up(body, now, side, flat, rise.velocity_m_s, knee_rad)
-            return bearing(body, now, side, pitch, 1.0, rise)
+            return self._bearing(body, now, side, rise)
         trailing = self.landings[0].step.side != side
         around = None if all(self.swings) else (other_m, cmath.rect(1, self.heading[0]))
         self.swings[side], target = swung(

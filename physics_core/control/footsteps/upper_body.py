@@ -56,13 +56,14 @@ class Balancing(NamedTuple):
     def is_over(self) -> bool:
         return abs(self.alarm[0]) + abs(self.lean[0][0]) + abs(self.lean[1][0]) < 1e-3
 
-    def next(self, upset_m: complex, facing: complex, *, leaning: bool) -> Balancing:
-        """`upset_m` is on an adult's scale."""
-        if not upset_m and self.is_over:
+    def next(self, upset_m: complex, facing: complex, lean_rad: float | None) -> Balancing:
+        """`upset_m` is on an adult's scale. The trunk leans into it and by `lean_rad`, if given."""
+        if not (upset_m or lean_rad) and self.is_over:
             return Balancing()
         local_m = upset_m / facing
         ahead = CARRIAGE.lean_ahead if local_m.real > 0 else CARRIAGE.lean_back
-        lean = complex(ahead * local_m.real, CARRIAGE.lean_aside * local_m.imag) * leaning
+        lean = complex(ahead * local_m.real, CARRIAGE.lean_aside * local_m.imag)
+        lean = 0j if lean_rad is None else lean + lean_rad
         about = 1j * facing * plane.clamp(lean, _MOST_LEAN_RAD)
         alarm = min(max((abs(upset_m) - _CALM_M) / (_ALARMED_M - _CALM_M), 0), 1)
         rate = _RAISING_PER_S if alarm > self.alarm[0] else _LOWERING_PER_S

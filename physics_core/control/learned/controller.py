@@ -91,6 +91,9 @@ class Performer(BipedTracker):
         """Never: its steps are the policy's."""
         return False
 
+    def _must_climb(self, time_s: float, state: State, senses: Senses) -> bool:
+        return False
+
     def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:
         """It flinches as the tracker does, but knows a push only by what that does to its body."""
         ends_s = [push.start_s + push.duration_s for push in senses.pushes]

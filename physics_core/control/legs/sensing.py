@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from ...dynamics.rigid_body import Dynamics
 from ...maths import plane
 from ...maths.rotations import UP, Array
-from ...scene.sensors import Probe, Senses
+from ...scene.sensors import Probe, Senses, Surface
 from ..common.keyed_inputs import Cue
 from ..whole_body.solver import LEAST_NORMAL_Z
 from .dimensions import Physique
@@ -17,6 +19,7 @@ _LOOK_FROM, _LOOK_DOWN = 0.3, 1.5
 """In leg lengths."""
 _SPIN_AS_SPEED, _LOWEST_COM_SHARE = 0.8, 0.6
 _STILL_M_S = 0 * UP
+_OTHER_END, _ALONG_SOLE, _OVERHANG = [2, 3, 0, 1, 6, 7, 4, 5], np.linspace(0.1, 1, 7)[:, None], 0.03
 
 
 class SensedFoot(NamedTuple):
@@ -88,7 +91,9 @@ def feel_feet(
     """In the frame of the dynamics and the probe, which is so far above that of the touches."""
     model, rotations = dynamics.model, dynamics.state.rotations
     pads_m = dynamics.balls[model.soles, 0] - model.ball_radii_m[model.soles, None] * UP
-    under = senses.ground and senses.ground(pads_m + _LOOK_FROM * leg_m * UP, _LOOK_DOWN * leg_m)
+    under = None
+    if senses.ground:
+        pads_m, under = _on_ground(senses.ground, pads_m, leg_m)
     grounds_m = [0.0] * 8 if under is None else under.heights_m.tolist()
     feet = []
     for side, body in enumerate(model.feet):
@@ -110,6 +115,26 @@ def feel_feet(
         ground = ground_m, slope, friction, ground_m_s
         feet.append(SensedFoot(ankle_m, facing, pitch_rad, pads, heights, *ground, bool(touches)))
     return feet
+
+
+def _on_ground(ground: Probe, pads_m: Array, leg_m: float) -> tuple[Array, Surface]:
+    """The pads and what is under them. A sole that hangs over an edge bears on that edge instead."""
+
+    def under(points_m: Array) -> Surface:
+        return ground(points_m + _LOOK_FROM * leg_m * UP, _LOOK_DOWN * leg_m)
+
+    found, ends_m = under(pads_m), pads_m[_OTHER_END]
+    other_m, near_m = found.heights_m[_OTHER_END], _OVERHANG * leg_m
+    hanging = (found.heights_m < other_m - 2 * near_m) & (np.abs(pads_m[:, 2] - other_m) < near_m)
+    if not hanging.any():
+        return pads_m, found
+    along_m = pads_m[hanging, None] + _ALONG_SOLE * (ends_m - pads_m)[hanging, None]
+    borne = (
+        under(along_m.reshape(-1, 3)).heights_m.reshape(len(along_m), -1)
+        > other_m[hanging, None] - near_m
+    )
+    pads_m[hanging] = along_m[np.arange(len(along_m)), borne.argmax(axis=1)]
+    return pads_m, under(pads_m)
 
 
 def feel_pendulum(

@@ -34,6 +34,8 @@ class LegPlan(NamedTuple):
     pressure_m: complex | None = None
     """This and `rise` are None in flight."""
     rise: Rise | None = None
+    pressure_height_m: float | None = None
+    """If that is not in the plane of the stance foot."""
 
 
 def outline_m(now: LegSituation) -> list[complex]:

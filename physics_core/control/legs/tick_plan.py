@@ -83,6 +83,11 @@ class Legs:
             outline_m = plane.hull(plane.flat(contacts.points_m).tolist())
             inside_m = plane.nearest_in_hull(pressure_m, outline_m)
             pressure_m = inside_m + plane.clamp(pressure_m - inside_m, self._beyond_m)
-        point_m = pressure_m.real, pressure_m.imag, ground.height_at_m(pressure_m)
+        height_m = (
+            ground.height_at_m(pressure_m)
+            if work.pressure_height_m is None
+            else work.pressure_height_m
+        )
+        point_m = pressure_m.real, pressure_m.imag, height_m
         plan.tasks.append(maker.support(dynamics, point_m, work.rise.acceleration_m_s2))
         return plan

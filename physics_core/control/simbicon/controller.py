@@ -26,6 +26,7 @@ from ..common.part import Part
 from ..common.plan import solve_plan
 from ..common.standing import LEAST_TO_STAND, LEAST_TO_STEP
 from ..footsteps import stagger as staggers
+from ..footsteps.climbing import stairs_ahead
 from ..footsteps.manners import MANNERS, SETTING_OFF
 from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import turned
@@ -160,6 +161,8 @@ class Walker(Controller):
         now = self._situation(time_s, dynamics, feet, senses, felt)
         if self._has_landed(feet[stride.swing]):
             self._change_feet(time_s, now)
+            if self._begins_climb(time_s, dynamics, feet, senses):
+                return self._stagger(time_s, dynamics, feet, senses, felt)
             now = self._situation(time_s, dynamics, feet, senses, felt)
         if stride.is_bolting:
             self._flee_if_need_be(now)
@@ -179,7 +182,7 @@ class Walker(Controller):
             swings = [step.curves.shoulder, step.curves.twist, step.curves.drop]
         stride.planted = tuple(leg.load > 0 for leg in work.legs)
         self._actuator = Actuator(self.part.model) if walking.paper else self._actuator
-        stride.balancing = stride.balancing.next(0j, stride.course.facing, leaning=False)
+        stride.balancing = stride.balancing.next(0j, stride.course.facing, None)
         target = self._posed(time_s, now, walking.upper_body.target(stride, swings))
         caught = caught_bodies(senses, stride.brushed)
         upper = UpperBodyPlan(target, felt.tone, caught, senses.pushes + stride.hits)
@@ -219,6 +222,17 @@ class Walker(Controller):
         stride.stagger = None if stride.is_bolting else stagger
         return not stride.is_bolting
 
+    def _begins_climb(
+        self, time_s: float, dynamics: Dynamics, feet: list[SensedFoot], senses: Senses
+    ) -> bool:
+        stride, body = self.stride, self.part.prepared(_staggering_legs).body
+        now, course = self._sensed(time_s, dynamics, feet, senses), stride.course
+        gait = steady_goal(body, self._placement.cycle, course).gait
+        if self._walking.walks and stairs_ahead(body, now, gait, stride.stance):
+            heading = course.facing_rad, course.turning_rad_s, 0.0
+            stride.stagger = Stagger.begun(body, now, MANNERS[0], heading, None, 0.0)
+        return stride.stagger is not None
+
     def _stagger(
         self,
         time_s: float,
@@ -237,10 +251,10 @@ class Walker(Controller):
         self._steer(time_s, now)
         goal = steady_goal(body, cycle, stride.course)
         work = stagger.leg_plan(body, now, goal, felt)
-        stride.landings_s += (time_s,) * stagger.has_landed
+        stride.landings_s += (time_s,) * stagger.has_recovered
         stride.planted = tuple(leg.load > 0 for leg in work.legs)
         upset_m, course = stagger.reeling_m / body.scale, stride.course
-        stride.balancing = stride.balancing.next(upset_m, stagger.facing, leaning=True)
+        stride.balancing = stride.balancing.next(upset_m, stagger.facing, stagger.lean_rad)
         rad, rad_s, rad_s2 = stagger.heading
         turn = rad - course.facing_rad, rad_s - course.turning_rad_s, rad_s2
         target = turned(self._walking.upper_body.target(stride, [STILL] * 3), turn)

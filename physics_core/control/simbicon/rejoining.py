@@ -31,4 +31,4 @@ def is_steadied(body: Physique, stagger: Stagger, goal: Goal) -> bool:
         return abs(stagger.upset_m) < _AT_REST_M * body.scale
     in_line = abs(stagger.facing - goal.gait.facing) < _IN_LINE_RAD
     calm = stagger.has_landed and stagger.calm_steps > 0 and stagger.drive > _UP_TO_SPEED
-    return calm and in_line and not goal.stands
+    return calm and in_line and not (goal.stands or stagger.stairs)

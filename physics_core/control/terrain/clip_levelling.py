@@ -43,7 +43,8 @@ def levelled(shot: Shot, model: Model, survey: Survey) -> tuple[Shot, Array]:
     )
     climb_m = ground[..., 3] - ground[0, :, 3].min()
     # Only a clip whose own feet go up and down with the ground has a climb to take out.
-    if np.ptp(climb_m) > _RISE_M and np.ptp(soles_m[..., 2] - climb_m) < np.ptp(soles_m[..., 2]):
+    stood_m = soles_m[..., 2][still]
+    if np.ptp(stood_m) - np.ptp(stood_m - climb_m[still]) > _RISE_M:
         climb_m = signals.smooth(climb_m, 0.05 * clip.rate_hz, keep_slope=False)
         body_m = signals.smooth(
             level_between_m(*climb_m.T), _BODY_S * clip.rate_hz, keep_slope=False

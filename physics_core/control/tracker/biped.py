@@ -43,7 +43,7 @@ from .leg_reach import LegReach
 from .rejoining import ClipGaits
 from .terrain_adaptation import terrain_under
 from .setup import BipedSetup
-from .staggering import staggered, with_stagger
+from .staggering import meets_stairs, staggered, with_stagger
 from .support_contacts import Bearing, Footing
 
 _STRUCK_M, _STUMBLING_M = 0.15, 0.2
@@ -121,7 +121,7 @@ class BipedTracker(Tracker):
         if self.memory.stagger:
             return self._stagger(time_s, state, senses)
         now = self._sense(time_s, state, senses)
-        if self._must_stagger(now):
+        if self._must_stagger(now) or self._must_climb(time_s, state, senses):
             memory = self.memory._replace(gait=now.gait)
             self.memory = with_stagger(
                 self.part, memory, time_s, state, senses, MANNERS[memory.manner]
@@ -191,9 +191,12 @@ class BipedTracker(Tracker):
                     offset_m=now.feeling.sole_errors_m[side], landing_m=base_m
                 )
         now = now._replace(off_balance_m=now.capture_error_m - base_m)
-        balancing = memory.balancing.next(0j, 1j * part.footfalls.right[gait.tick], leaning=False)
+        balancing = memory.balancing.next(0j, 1j * part.footfalls.right[gait.tick], None)
         self._remember(now, Intent(target, 0j, np.zeros(3), LegReach(), balancing), senses, strain)
         return command._replace(toes_nm=(0.0, 0.0))
+
+    def _must_climb(self, time_s: float, state: State, senses: Senses) -> bool:
+        return meets_stairs(self.part, self.memory, time_s, state, senses)
 
     def _must_stagger(self, now: Situation) -> bool:
         """Whether it needs steps that the clip does not have."""
@@ -265,7 +268,7 @@ class BipedTracker(Tracker):
         reach = self._reach(now, unsteadiness_m)
         facing, size = 1j * part.footfalls.right[gait.tick], part.model.size
         upset_m = now.cue.balance * now.off_balance_m / size if gait.shaken else 0j
-        balancing = memory.balancing.next(upset_m, facing, leaning=False)
+        balancing = memory.balancing.next(upset_m, facing, None)
         lean = nudge[:, goal_offsets.LEAN_RAD]
         target = balancing.posed(part, now.target, lean, 0.0, gait.twist)
         return Intent(

@@ -89,6 +89,8 @@ class ClipGaits:
             at_rest = abs(stagger.upset_m) < _AT_REST_M * body.scale
             return clock if at_rest and footfalls.both_down_s(int(clock)) > 0 else None
         side = stagger.last_side
+        if stagger.stairs:
+            return None
         if goal.stands or side is None or not stagger.has_landed or stagger.drive < _UP_TO_SPEED:
             return None
         land = self._nearest_landing(side, clock)

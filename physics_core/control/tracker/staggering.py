@@ -19,6 +19,7 @@ from ..common.impacts import caught_bodies
 from ..common.part import Part
 from ..common.plan import TickPlan
 from ..footsteps import stagger as staggers
+from ..footsteps.climbing import stairs_ahead
 from ..footsteps.manners import Manner
 from ..footsteps.stagger import Goal, Stagger
 from ..footsteps.upper_body import turned
@@ -33,7 +34,7 @@ from .terrain_adaptation import Terrain, Tread
 
 _HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.14, 0.6, 0.55, 0.3
 """From this far off the clip's path, a stand walks back to it and a walk veers toward it."""
-_PACE_FOLLOWING = 0.3
+_PACE_FOLLOWING, _LOOKING_TICKS = 0.3, 12
 
 
 class Sensed(NamedTuple):
@@ -45,6 +46,18 @@ class Sensed(NamedTuple):
 
 def _legs_of(part: Part) -> Legs:
     return Legs(part, part.prepared(ClipGaits).body, staggers.PRIORITIES)
+
+
+def meets_stairs(part: Part, memory: Memory, time_s: float, state: State, senses: Senses) -> bool:
+    """Whether its level walk is coming to a flight."""
+    tick, nudge = memory.gait.tick, goal_offsets.no_nudges(1)[0]
+    if not senses.ground or tick % _LOOKING_TICKS or part.reference.at_furniture[tick]:
+        return False
+    gaits, stance = part.prepared(ClipGaits), int(memory.gait.feet[0].swinging)
+    if (goal := gaits.goal(tick)).stands or not part.footfalls.on_feet[tick]:
+        return False
+    now, _ = _sense(part, memory, time_s, state, senses, memory.terrain.level[0], nudge)
+    return stairs_ahead(gaits.body, now, goal.gait, stance) is not None
 
 
 def with_stagger(
@@ -77,7 +90,8 @@ def staggered(
     if work.rise:
         lifting_m_s2 = work.rise.acceleration_m_s2 + memory.terrain.carriage.acceleration_m_s2[2]
         work = work._replace(rise=work.rise._replace(acceleration_m_s2=lifting_m_s2))
-    gait.landings_s += (time_s - memory.began_s,) * stagger.has_landed
+    gait.landings_s += (time_s - memory.began_s,) * stagger.has_recovered
+    gait.shaken |= bool(stagger.stairs)
     gait.pace += _PACE_FOLLOWING * (gaits.pace(stagger, clip_goal, gait.clock) - gait.pace)
 
     heading = gaits.heading(gait.tick, gait.pace)
@@ -86,7 +100,9 @@ def staggered(
         stagger.heading[1] - heading[1],
         stagger.heading[2],
     )
-    balancing = memory.balancing.next(stagger.reeling_m / body.scale, stagger.facing, leaning=True)
+    balancing = memory.balancing.next(
+        stagger.reeling_m / body.scale, stagger.facing, stagger.lean_rad
+    )
     lean = nudge[:, goal_offsets.LEAN_RAD]
     target = turned(part.reference.at(gait.clock, gait.pace), gait.twist)
     if memory.carried_over:
