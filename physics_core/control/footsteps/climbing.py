@@ -49,7 +49,7 @@ class Style(NamedTuple):
 
 
 UP_A_STEP = Style(
-    0.131, 0.46, 0.893, Span(0.26, 0.97), Span(0.073, 0.42), -0.38, -0.048, 0.144, 0.042, 0.074
+    0.131, 0.46, 0.893, Span(0.26, 0.97), Span(0.073, 0.42), -0.38, 0.05, 0.21, 0.03, 0.074
 )
 DOWN_A_STEP = Style(
     0.148, 0.53, 0.924, Span(0.067, 0.83), Span(0.34, 1.0), -0.68, -0.27, 0.056, 0.055, -0.4
@@ -74,7 +74,7 @@ class ClimbGains(NamedTuple):
     spin: float = 0.63
     arch_m: float = 0.061
     clearance_m: float = 0.031
-    rising_per_s: float = 7.64
+    rising_per_s: float = 13.0
     lost_m: float = 0.25
     hurrying_per_m: float = 4.98
     waiting: float = 0.3

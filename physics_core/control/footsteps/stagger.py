@@ -273,6 +273,10 @@ class Stagger:
         self.drive, self.hips_m, rise = 1.0, hips_now_m(body, now), climb.rise(body, now)
         self._turn(body, facing)
         legs = [self._bearing(body, now, each, rise) for each in range(2)]
+        if (
+            climb.landing.height_m > self.ground_m + 0.03
+        ):  # On its ball alone, the leading foot could not press backward.
+            legs[1 - side] = legs[1 - side]._replace(pitch=[0.0, 0.0, 0.0])
         if swing := self.swings[side]:
             self.swings[side], legs[side] = climb.swung(
                 body, now, swing, facing * goal.feet_facing[side]

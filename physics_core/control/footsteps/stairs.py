@@ -20,7 +20,7 @@ _RISERS_M, _DEEPEST_TREAD_M = (0.06, 0.27), 0.48
 """A flight has two risers or more, of a height in this range and no further apart."""
 _BEHIND_M, _AHEAD_M = 0.5, 1.6
 """It matters while a riser is so near."""
-_TOE_ROOM_M, _HEEL_ROOM_M, _INSIDE_EDGE_M = 0.055, 0.069, 0.02
+_TOE_ROOM_M, _HEEL_ROOM_M, _INSIDE_EDGE_M = 0.045, 0.069, 0.02
 _MOST_ASKEW_RAD = 0.7
 _LONGEST_M, _LONGEST_FIRST_M, _SETTING_OFF_M, _SHORT_OF_EDGE_M = 0.61, 0.53, 0.42, 0.02
 """Of a step toward the flight, onto it and off it."""
