@@ -37,7 +37,7 @@ from poise.physics_core.skeleton import Clip
 TREADS, FLIGHTS_M = 6, ((0.16, 0.3, 1.5), (0.18, 0.28, 1.85))
 """Each flight's rise and going, and the distance to it."""
 WALL_M, SHOVE_M_S, SHOVE_S, KNOCK_M_S, AT_S = 0.9, 1.5, 0.2, 3.6, 1.0
-DROPS_M, OBSTACLES_M, EDGE_M, NEAR_M = (0.4, 0.8, 1.2), (0.1, 0.16), 0.3, 0.03
+DROPS_M, OBSTACLES_M, EDGE_M, NEAR_M = (0.4, 0.8, 1.2), (0.1, 0.16), 0.4, 0.03
 
 
 class Course(NamedTuple):
@@ -46,6 +46,7 @@ class Course(NamedTuple):
     shot: Shot
     origin_m: Array
     way: complex
+    walks: bool
 
     @classmethod
     def of(cls, shot: Shot, seconds: float) -> "Course":
@@ -62,7 +63,7 @@ class Course(NamedTuple):
         travel_m = complex(flat(reference.com[3 * TICK_HZ, 0] - reference.com[0, 0]))
         walks = abs(travel_m) > size and shot.kind.plays_clip
         way = travel_m / abs(travel_m) if walks else facing_of(clip.rotations[0, 0])
-        return cls(shot, np.append(reference.com[0, 0, :2], reference.floor_m), way)
+        return cls(shot, np.append(reference.com[0, 0, :2], reference.floor_m), way, walks)
 
     def box(self, ahead_m: tuple[float, float], top_m: float, depth_m: float) -> Furniture:
         size, middle_m = self.shot.ragdoll.size, sum(ahead_m) / 2 * self.way
@@ -144,15 +145,16 @@ def edges(shot: Shot) -> Iterator[Case]:
     """Nudged toward a drop, harder than its ankles alone can bear."""
     for degrees in (0, 90, 180):
         course = Course.of(shot, 4.0).turned(degrees)
-        cliff = course.among(course.box((-4, EDGE_M + 0.1 * (degrees == 90)), 0, 3), floor_m=-3)
-        yield Case(f"edge {degrees}", course, replace(cliff, pushes=course.shove(0.55)), _fell)
+        cliff = course.among(course.box((-4, EDGE_M), 0, 3), floor_m=-3)
+        yield Case(f"edge {degrees}", course, replace(cliff, pushes=course.shove(0.5)), _fell)
 
 
 def drops(shot: Shot) -> Iterator[Case]:
-    """Walking off a ledge."""
+    """Let go in the air; and walking off a ledge, if it walks."""
     course = Course.of(shot, 6.0)
     for height_m in DROPS_M:
-        for edge_m in (1.5, 1.85):
+        yield Case(f"from {height_m}", course, course.among(floor_m=-height_m), _fell)
+        for edge_m in (1.5, 1.85) * course.walks:
             ledge = course.among(course.box((-2, edge_m), 0, height_m), floor_m=-height_m)
             yield Case(
                 f"drop {height_m} at {edge_m}", course, ledge, _passing(course, edge_m + 1.5)

@@ -9,6 +9,7 @@ A creature, and a character that is limp or pinned, goes straight to slumping.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -34,6 +35,9 @@ from ..scene.sensors import Senses
 from ..shot import Push, ticks_in
 from ..staging.factories import tracker_for
 from ..control.tracker.terrain_adaptation import terrain_under
+
+_TWISTED_RAD = 0.9
+"""A body that lands turned by less than this keeps to the heading that it had."""
 
 
 def next_controller(
@@ -115,12 +119,15 @@ def _back_on_its_clip(ended: Adrift, time_s: float, state: State, senses: Senses
     part, model = ended.part, ended.part.model
     clock = _both_feet_down(part, ended.clock or 0.0)
     target = part.reference.at(clock)
+    heading_rad = ended.tracker.memory.terrain.carriage.heading_rad
     turned = flat(state.rotations[0, :, 0]) * flat(target.rotations[0, :, 0]).conj()
+    if abs(math.remainder(np.angle(turned) - heading_rad, math.tau)) > _TWISTED_RAD:
+        heading_rad = float(np.angle(turned))
     feet_m, own_m = (
         model.origins_m(each.rotations, each.com_m)[model.paws].mean(axis=0) * (1 - UP)
         for each in (target.state, state)
     )
-    carriage = Carriage.matching(feet_m, own_m, float(np.angle(turned)))
+    carriage = Carriage.matching(feet_m, own_m, heading_rad)
     return ended.tracker.landed(
         clock, time_s, terrain_under(part.model, state, carriage, senses.ground)
     )

@@ -62,6 +62,10 @@ class Touch(NamedTuple):
         return self.normal[2] > 0.5
 
     @property
+    def stubs(self) -> bool:
+        return not self.loose and abs(self.normal[2]) < 0.5
+
+    @property
     def obstructs(self) -> bool:
         """Whatever is loose does; of the scenery, only what stands in the way."""
         return self.loose or not self.supports

@@ -1,4 +1,4 @@
-"""In a long fall the arms circle and the legs pedal, until it is time to reach for the ground."""
+"""The arms circle on the brink of an edge. In a long fall the legs pedal too, until it must land."""
 
 import math
 
@@ -53,11 +53,12 @@ class Windmill(Behaviour):
 
         share = np.array([min(weight, 1.0), 0.0, 0.0])
         turns = toward(target, self._limbs, np.concatenate([arms, legs]), share, self._chest)
+        turns[:, self._limbs[2:]] *= plan.fall is not None
         return Addition(self._carried @ turns[:, self._limbs])
 
     def _weight(self, plan: TickPlan) -> float:
         if plan.fall is None:
-            return 0.0
+            return plan.cue.weight("windmill") * plan.teetering
         aloft_s, lands_in_s = plan.fall.aloft_s / self._pace, plan.fall.lands_in_s / self._pace
         spare_s = min(aloft_s - _ALOFT_S, lands_in_s - _READYING_S)
         return plan.cue.weight("windmill") * float(smoothstep(spare_s / _EASING_S))

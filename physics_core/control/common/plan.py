@@ -63,6 +63,8 @@ class TickPlan:
     """Those of the run and the collisions so far. Some are blows, and some are yet to come."""
     give: float = 0.0
     """The share of its usual lean that the trunk takes under a plain push."""
+    teetering: float = 0.0
+    """From 0 to 1: how far off balance it is at an edge."""
     tasks: list[Tasks] = field(default_factory=list)
     """The paths of the feet and of the centre of mass, the trunk's attitude, and any others."""
     stops: list[Tasks] = field(default_factory=list)

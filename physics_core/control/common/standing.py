@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from ...dynamics.rigid_body import State
+from ...scene.sensors import Senses
 from .part import Part
 
 LEAST_TO_STAND, ENOUGH_TO_STAND = 0.15, 0.3
@@ -16,6 +17,7 @@ LIFTED_S = 0.1
 FALLEN_TILT_RAD = 1.1
 _FALLEN_BELOW_M = 0.27
 """A centre of mass this far under the clip's has fallen."""
+_DEEPEST_STEP_M = 0.4
 _STAGGERING_SLACK = 1.2
 """A stagger may go this much lower and further over, for it often comes back from there."""
 HOPELESS_M = 1.35
@@ -30,6 +32,14 @@ def is_down(
     low = (part.reference.com.item(tick, 0, 2) - height_m) / (_FALLEN_BELOW_M * part.model.size)
     tipped = tilt_rad(part, tick, state) / FALLEN_TILT_RAD
     return max(low, tipped) > (_STAGGERING_SLACK if staggering else 1)
+
+
+def is_over_drop(part: Part, state: State, senses: Senses, level_m: float) -> bool:
+    """Whether the body is over ground that is more than a step under this level."""
+    depth_m = state.com_m.item(2) - level_m + _DEEPEST_STEP_M * part.model.size
+    return bool(
+        senses.ground and senses.ground(state.com_m[None], depth_m).heights_m[0] == -math.inf
+    )
 
 
 def can_protect(part: Part, time_s: float) -> bool:

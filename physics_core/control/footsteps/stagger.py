@@ -10,11 +10,14 @@ import cmath
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from ...maths import plane
-from ...maths.signals import Eased, ease
+from ...maths.signals import STILL, Eased, ease
 from ...shot import TICK_S
 from ..common.hit_reaction import Startle
 from ..common.standing import HOPELESS_M
+from ..legs.bracing import BRACE, Brace
 from ..legs.dimensions import Physique
 from ..legs.foothold_search import Foothold, seen_foothold
 from ..legs.sensing import LegSituation
@@ -22,6 +25,7 @@ from ..legs.targets import LegPlan, Rise, bearing, heel_up, outline_m
 from ..legs.tasks import LegTarget, Priorities
 from .awkwardness import Awkwardness
 from .climbing import CLIMB, Climb, slowed_for, stairs_ahead
+from .hazards import Snag, short_of_void_m
 from .hips_height import hips_now_m, rise_toward, wanted_height_m
 from .manners import GOING_DOWN, MANNERS, Manner
 from .pendulum import SteadyGait
@@ -71,6 +75,8 @@ _LEFT_BEHIND_M = 0.4
 """A stance foot that comes off the ground this far behind has begun its swing, planned or not."""
 _DOOMED_M = 1.75
 """A first plan that misses by this much after two steps is seldom saved, and never gracefully."""
+_TEETERING_PER_S, _TEETERED, _WORTH_A_STEP_M, _NEARING_M_S = 14.0, 0.05, 0.06, 0.3
+_HURRIED_S = 0.15
 _GRACEFUL = Awkwardness()
 
 
@@ -129,6 +135,13 @@ class Stagger:
     """Those that it is on or coming to, as seen at its last landing."""
     climb: Climb | None = None
     """The step that it is taking on stairs, or toward them, while it is calm."""
+    brace: Brace | None = None
+    snag: Snag | None = None
+    is_cut_short: bool = False
+    """Whether its next step stops at an edge, which waiting would not change."""
+    is_at_edge: bool = False
+    """Whether no step would gain it any ground."""
+    teetering: Eased = STILL
     awkwardness: Awkwardness = _GRACEFUL
 
     @classmethod
@@ -182,11 +195,13 @@ class Stagger:
             swing.at_m if swing else foot.ahead_m(body.middle_m)
             for foot, swing in zip(now.feet, self.swings, strict=True)
         ]
+        now, overshoot_m = self._heed_scenery(body, now, goal, felt, soles_m)
         pressure_m = self._rest(body, now, goal, felt, soles_m)
         if pressure_m is None:
             if self._is_due(body):
                 self._plan(body, now, goal, felt, soles_m)
-            self._lift(body, now)
+            if not self.is_at_edge:
+                self._lift(body, now)
             pressure_m = self._pressure_m(now)
         landing = self.landings[0] if self.landings else None
         self._turn(body, landing.step.facing if landing else goal.gait.facing)
@@ -198,7 +213,49 @@ class Stagger:
         self.hips_m, rise = rise_toward(body, now, self.hips_m, wanted_m, landing)
         legs = [self._leg(body, now, side, soles_m[1 - side], rise) for side in range(2)]
         self._age(now)
-        return LegPlan(legs) if all(self.swings) else LegPlan(legs, pressure_m, rise)
+        if all(self.swings):
+            return LegPlan(legs, brace=self.brace)
+        pressure_m += BRACE.pushing * overshoot_m
+        return LegPlan(legs, pressure_m, rise, brace=self.brace, teetering=self.teetering[0])
+
+    @property
+    def is_occupied(self) -> bool:
+        """Whether the scenery still needs its own steps or its hands, however calm it is."""
+        return bool(self.stairs or self.brace or self.snag or self.teetering[0] > _TEETERED)
+
+    def _heed_scenery(
+        self, body: Physique, now: LegSituation, goal: Goal, felt: Startle, soles_m: list[complex]
+    ) -> tuple[LegSituation, complex]:
+        """The situation as the feet must see it, and the capture point's way that hands take."""
+        for foot, swing in zip(now.feet, self.swings, strict=True):
+            if swing and foot.stubbed and not (self.stairs or self.brace):
+                self.snag = Snag.felt(
+                    body, np.array(foot.stubbed.point_m), np.array(foot.stubbed.normal), self.snag
+                )
+        if self.snag and (self.snag.is_over(body, soles_m) or self.is_resting):
+            self.snag = None
+        if self.snag:
+            now = now._replace(sight=self.snag.added_to(now.sight, body))
+        alarm = (self.is_at_edge or self.is_cut_short) * min(
+            abs(self.upset_m) / (_CALM_UPSET_M * body.scale), 1
+        )
+        self.teetering = ease(self.teetering, alarm, _TEETERING_PER_S / body.time_scale, TICK_S)
+        com, to_come_m = now.com, felt.alertness * felt.to_come_m
+        if not (self.brace or self.stairs):
+            self.brace = Brace.seen(body, now, com.velocity_m_s + com.rate * to_come_m)
+        if not self.brace:
+            return now, 0j
+        overshoot_m = self.brace.overshoot_m(body, com.capture_m + to_come_m, self.facing)
+        nearing = plane.dot(com.velocity_m_s, self.brace.normal) < -_NEARING_M_S * body.speed_scale
+        outside_m = com.capture_m - plane.nearest_in_hull(com.capture_m, outline_m(now))
+        leaning = (
+            bool(overshoot_m)
+            and plane.dot(outside_m, self.brace.normal) < -_WORTH_A_STEP_M * body.scale
+        )
+        self.brace = self.brace.next(body, now.dynamics, is_needed=nearing or leaning)
+        return now._replace(
+            com=com._replace(velocity_m_s=com.velocity_m_s - BRACE.relief * com.rate * overshoot_m)
+        ), overshoot_m
 
     @property
     def stance(self) -> int:
@@ -301,12 +358,18 @@ class Stagger:
         self, body: Physique, now: LegSituation, goal: Goal, felt: Startle, soles_m: list[complex]
     ) -> complex | None:
         """The centre of pressure, if it can stand as it is."""
-        if not (goal.stands and (self.is_resting or self.has_landed)) or any(self.swings):
+        stays = self.is_at_edge or (goal.stands and (self.is_resting or self.has_landed))
+        if not stays or any(self.swings):
             self.is_resting = False
             return None
         capture_m, support_m = now.com.capture_m + felt.alertness * felt.to_come_m, outline_m(now)
         outside_m = capture_m - plane.nearest_in_hull(capture_m, support_m)
-        if self.is_resting:
+        if self.is_at_edge:
+            self.is_resting, self.is_at_edge = (
+                True,
+                bool(outside_m) or abs(now.com.velocity_m_s) > _NEARING_M_S,
+            )
+        elif self.is_resting:
             self.is_resting = abs(outside_m) < _STEPPING_OUT_M * body.scale
         else:
             slack = 1 + _SLACKENING * self.calm_steps + _HURRIED_SLACK * goal.is_hurried
@@ -317,9 +380,11 @@ class Stagger:
             self.is_resting = tidy and abs(outside_m) < _STEPPING_OUT_M * body.scale / 4
         if not self.is_resting:
             return None
+        self.is_cut_short = False
         self.landings, middle_m = (), sum(soles_m) / 2
         self.upset_m = self.reeling_m = capture_m - middle_m
-        return plane.nearest_in_hull(middle_m + _CAPTURE_GAIN * self.upset_m, support_m)
+        pressure_m = middle_m + _CAPTURE_GAIN * self.upset_m
+        return pressure_m if self.is_at_edge else plane.nearest_in_hull(pressure_m, support_m)
 
     def _is_due(self, body: Physique) -> bool:
         """Whether to plan again."""
@@ -331,6 +396,7 @@ class Stagger:
         )
         overdue = step.lands_in_s < -STAGGER.overdue_s * body.time_scale
         committed = self.swings[step.side] and step.lands_in_s < committed_s and not overdue
+        committed = committed or (self.is_cut_short and not overdue)
         calm = step.miss_m < _CALM_MISS_M * body.scale
         every = _CALM_REPLANNING_TICKS if calm else _REPLANNING_TICKS
         return self.planned_ticks >= every and not committed and not all(self.swings)
@@ -378,6 +444,21 @@ class Stagger:
             self._landing(body, now, goal, first, before),
             self._landing(body, now, goal, second, None),
         )
+        lacking_m = first.landing_m - (safe_m := self._safe_m(body, now, goal, first.landing_m))
+        self.is_cut_short = abs(lacking_m) > _WORTH_A_STEP_M * body.scale and not self.brace
+        if self.is_cut_short and not any(self.swings):
+            gain_m = min(
+                plane.dot(safe_m - sole_m, lacking_m / abs(lacking_m)) for sole_m in soles_m
+            )
+            self.is_at_edge = gain_m < _WORTH_A_STEP_M * body.scale
+        if self.is_cut_short:
+            soonest_s = max(first.lifts_in_s, 0) + _HURRIED_S * body.time_scale
+            hurried = first._replace(
+                lands_in_s=min(first.lands_in_s, soonest_s),
+                flight_s=0.0,
+                pressure_m=safe_m + lacking_m,
+            )
+            self.landings = self._landing(body, now, goal, hurried, before), self.landings[1]
 
     def _landing(
         self, body: Physique, now: LegSituation, goal: Goal, step: Footstep, before: Landing | None
@@ -385,7 +466,7 @@ class Stagger:
         """With the ground that is really there."""
         step = step._replace(com_m=step.com_m - now.com.leaning_m)
         facing, stance = step.facing * goal.feet_facing[step.side], now.feet[self.stance]
-        sole_m = step.landing_m + goal.aim_m
+        sole_m = self._safe_m(body, now, goal, step.landing_m + goal.aim_m)
         height_m = stance._replace(ground_m=self.ground_m).height_at_m(sole_m)
         ground = Foothold(sole_m - body.middle_m * facing, height_m, stance.slope)
         if now.sight:
@@ -393,6 +474,23 @@ class Stagger:
         return Landing(
             step, ground._replace(ankle_m=ground.ankle_m + body.middle_m * facing), facing
         )
+
+    def _safe_m(self, body: Physique, now: LegSituation, goal: Goal, sole_m: complex) -> complex:
+        """Clear of a wall, and of a drop that its gait does not mean to take."""
+        if self.brace:
+            sole_m = self.brace.with_room_m(body, sole_m)
+        stance_m, velocity_m_s = (
+            now.feet[self.stance].ahead_m(body.middle_m),
+            goal.gait.velocity_m_s,
+        )
+        if (
+            not now.sight
+            or self.stairs
+            or plane.dot(velocity_m_s, sole_m - stance_m)
+            > abs(velocity_m_s * (sole_m - stance_m)) / 2
+        ):
+            return sole_m
+        return short_of_void_m(now.sight, body, stance_m, sole_m, self.ground_m)
 
     def _lift(self, body: Physique, now: LegSituation) -> None:
         first, second = (landing.step for landing in self.landings)

@@ -91,7 +91,7 @@ class Performer(BipedTracker):
         """Never: its steps are the policy's."""
         return False
 
-    def _must_climb(self, time_s: float, state: State, senses: Senses) -> bool:
+    def _meets_scenery(self, time_s: float, now: Situation, senses: Senses) -> bool:
         return False
 
     def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:

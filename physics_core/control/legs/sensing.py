@@ -10,7 +10,7 @@ import numpy as np
 from ...dynamics.rigid_body import Dynamics
 from ...maths import plane
 from ...maths.rotations import UP, Array
-from ...scene.sensors import Probe, Senses, Surface
+from ...scene.sensors import Cast, Probe, Senses, Surface, Touch
 from ..common.keyed_inputs import Cue
 from ..whole_body.solver import LEAST_NORMAL_Z
 from .dimensions import Physique
@@ -37,6 +37,8 @@ class SensedFoot(NamedTuple):
     friction: float
     ground_m_s: Array
     pressing: bool
+    stubbed: Touch | None = None
+    """Its hardest touch on the side of some scenery."""
 
     def ahead_m(self, distance_m: float) -> complex:
         return self.ankle_m + distance_m * self.facing
@@ -70,6 +72,7 @@ class LegSituation(NamedTuple):
     cue: Cue
     sight: Probe | None
     """None if it is blind, or there is nothing to see."""
+    cast: Cast | None = None
 
     @property
     def sagging_m(self) -> float:
@@ -85,10 +88,7 @@ def slope_of(normal: Array) -> complex:
     return -complex(x, y) / z if z > LEAST_NORMAL_Z else 0j
 
 
-def feel_feet(
-    dynamics: Dynamics, senses: Senses, leg_m: float, raised_m: float = 0.0
-) -> list[SensedFoot]:
-    """In the frame of the dynamics and the probe, which is so far above that of the touches."""
+def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[SensedFoot]:
     model, rotations = dynamics.model, dynamics.state.rotations
     pads_m = dynamics.balls[model.soles, 0] - model.ball_radii_m[model.soles, None] * UP
     under = None
@@ -99,8 +99,11 @@ def feel_feet(
     for side, body in enumerate(model.feet):
         pads, floors = pads_m[4 * side : 4 * side + 4].tolist(), grounds_m[4 * side : 4 * side + 4]
         touches = [touch for touch in senses.touches if touch.body == body and touch.supports]
-        if borne := [touch.point_m[2] - raised_m for touch in touches if touch.loose]:
-            floors = [max(*borne, floor) for floor in floors]  # the probe sees no props
+        unseen_m = max(floors) + _OVERHANG * leg_m  # The probe misses props, and thin things.
+        if borne := [
+            each.point_m[2] for each in touches if each.loose or each.point_m[2] > unseen_m
+        ]:
+            floors = [max(*borne, floor) for floor in floors]
         heights = [min(pad[2] - floor, leg_m) for pad, floor in zip(pads, floors, strict=True)]
         lowest = heights.index(min(heights))
         slope, friction, ground_m_s, ball = 0j, 1.0, _STILL_M_S, 4 * side + lowest
@@ -113,7 +116,11 @@ def feel_feet(
         ankle_m, (x, y, z) = complex(*dynamics.origins[body, 0, :2].tolist()), pads[lowest]
         ground_m = z - heights[lowest] + plane.dot(slope, ankle_m - complex(x, y))
         ground = ground_m, slope, friction, ground_m_s
-        feet.append(SensedFoot(ankle_m, facing, pitch_rad, pads, heights, *ground, bool(touches)))
+        stubs = (each for each in senses.touches if each.body in (body, body - 1) and each.stubs)
+        stubbed = max(stubs, key=lambda touch: touch.impulse_ns, default=None)
+        feet.append(
+            SensedFoot(ankle_m, facing, pitch_rad, pads, heights, *ground, bool(touches), stubbed)
+        )
     return feet
 
 

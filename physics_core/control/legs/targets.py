@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...maths import plane
 from ...maths.rotations import Array
+from .bracing import Brace
 from .dimensions import SOON_S, Physique
 from .sensing import LegSituation
 from .tasks import LegTarget
@@ -36,6 +37,9 @@ class LegPlan(NamedTuple):
     rise: Rise | None = None
     pressure_height_m: float | None = None
     """If that is not in the plane of the stance foot."""
+    brace: Brace | None = None
+    teetering: float = 0.0
+    """From 0 to 1: how hard the trunk and arms must work, since no step can be taken."""
 
 
 def outline_m(now: LegSituation) -> list[complex]:

@@ -19,6 +19,10 @@ from .targets import LegPlan
 from .tasks import LegTasks, Priorities
 
 
+_TEETERING_M = 0.09
+"""How much further beyond the feet the trunk and arms can take the centre of pressure."""
+
+
 class UpperBodyPlan(NamedTuple):
     """What is wanted of all but the legs."""
 
@@ -65,12 +69,21 @@ class Legs:
             caught=upper.caught,
             pushes=upper.pushes,
             give=upper.give,
+            teetering=work.teetering,
         )
         plan, grounded = with_behaviours(draft), len(contacts.bodies) > 0
+        if work.brace:
+            plan = work.brace.added_to(plan, self.body)
+            contacts = plan.contacts
         knees, stops = maker.knees(dynamics, work.legs)
         plan.stops.append(stops)
         plan.tasks += [
-            maker.trunk(plan.target, plan.errors, plan.trunk_tone, grounded=grounded),
+            maker.trunk(
+                plan.target,
+                plan.errors,
+                plan.trunk_tone * (1 - 0.7 * work.teetering),
+                grounded=grounded,
+            ),
             maker.soles(dynamics, now.feet, work.legs),
             maker.feet(dynamics, work.legs),
             knees,
@@ -82,7 +95,10 @@ class Legs:
                 return plan
             outline_m = plane.hull(plane.flat(contacts.points_m).tolist())
             inside_m = plane.nearest_in_hull(pressure_m, outline_m)
-            pressure_m = inside_m + plane.clamp(pressure_m - inside_m, self._beyond_m)
+            pressure_m = inside_m + plane.clamp(
+                pressure_m - inside_m,
+                self._beyond_m + work.teetering * _TEETERING_M * self.body.scale,
+            )
         height_m = (
             ground.height_at_m(pressure_m)
             if work.pressure_height_m is None

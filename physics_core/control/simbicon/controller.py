@@ -203,7 +203,10 @@ class Walker(Controller):
         stride.is_bolting &= bool(felt.directions) or stride.gear == "run" or self._is_upset(_UPSET)
         able = felt.alertness == 1 and cue.balance > LEAST_TO_STEP and not stride.is_bolting
         able &= not self._walking.paper and gait.velocity_gain > 0 and any(stride.planted)
-        if not (able and (self._is_upset(limit) or (stride.stepping and cue.is_hobbled))):
+        is_tripped = feet[stride.swing].stubbed is not None and not stride.planted[stride.swing]
+        if not (
+            able and (self._is_upset(limit) or (stride.stepping and (cue.is_hobbled or is_tripped)))
+        ):
             return False
         now, course = self._sensed(time_s, dynamics, feet, senses), stride.course
         side = None if all(stride.planted) else stride.swing
@@ -279,7 +282,7 @@ class Walker(Controller):
         com, cue = feel_pendulum(self._body, dynamics, foot, senses), self._cue(time_s, senses)
         com = com._replace(leaning_m=com.leaning_m + cue.astray_m)
         sight = None if self._walking.blind else senses.ground
-        return LegSituation(dynamics, feet, com, cue, sight)
+        return LegSituation(dynamics, feet, com, cue, sight, senses.ground and senses.cast)
 
     def _cue(self, time_s: float, senses: Senses) -> Cue:
         return cue_at(self.part, time_s, senses.pushes + self.stride.hits)
@@ -316,11 +319,11 @@ class Walker(Controller):
     def _startle(
         self, time_s: float, dynamics: Dynamics, feet: list[SensedFoot], senses: Senses
     ) -> Startle:
-        stride = self.stride
-        stride.hits = with_touches(
-            stride.hits, senses.touches, time_s, dynamics.model, dynamics.state
-        )
-        stride.brushed = brushed(stride.brushed, senses.touches, time_s)
+        stride, touches = self.stride, senses.touches
+        if stride.stagger and stride.stagger.is_occupied:  # It means to touch the scenery.
+            touches = tuple(touch for touch in touches if touch.loose)
+        stride.hits = with_touches(stride.hits, touches, time_s, dynamics.model, dynamics.state)
+        stride.brushed = brushed(stride.brushed, touches, time_s)
         stride.aloft_s = 0.0 if any(foot.pressing for foot in feet) else stride.aloft_s + TICK_S
         return startle(time_s, senses.pushes + stride.hits, dynamics, self._body.falling_rate)
 

@@ -27,8 +27,10 @@ def steady_goal(body: Physique, cycle: Cycle, course: CourseState) -> Goal:
 
 
 def is_steadied(body: Physique, stagger: Stagger, goal: Goal) -> bool:
+    if stagger.is_occupied:
+        return False
     if stagger.is_resting:
         return abs(stagger.upset_m) < _AT_REST_M * body.scale
     in_line = abs(stagger.facing - goal.gait.facing) < _IN_LINE_RAD
     calm = stagger.has_landed and stagger.calm_steps > 0 and stagger.drive > _UP_TO_SPEED
-    return calm and in_line and not (goal.stands or stagger.stairs)
+    return calm and in_line and not goal.stands

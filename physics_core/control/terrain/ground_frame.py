@@ -10,7 +10,8 @@ import numpy as np
 from ...dynamics.rigid_body import State
 from ...maths import rotations as rot
 from ...maths.rotations import IDENTITY, UP, Array
-from ...scene.sensors import Cast, Probe, Surface
+from ...ragdoll import as_vector
+from ...scene.sensors import Cast, Probe, Surface, Touch
 from ...shot import TICK_S
 
 _FOLLOWING_RATE = 30.0
@@ -83,6 +84,11 @@ class Carriage(NamedTuple):
             )
 
         return probe
+
+    def felt(self, touch: Touch) -> Touch:
+        turn = self.world_from_local
+        point_m, normal = (touch.point_m - self.origin_m) @ turn, touch.normal @ turn
+        return touch._replace(point_m=as_vector(point_m), normal=as_vector(normal))
 
     def casting(self, cast: Cast) -> Cast:
         """The same scenery, as seen from this frame."""

@@ -24,7 +24,14 @@ from ..common.hit_reaction import Startle
 from ..common.impacts import Brushed, brushed, with_touches
 from ..common.keyed_inputs import Cue
 from ..common.part import Part
-from ..common.standing import HOPELESS_M, LEAST_TO_STAND, LEAST_TO_STEP, LIFTED_S, is_down
+from ..common.standing import (
+    HOPELESS_M,
+    LEAST_TO_STAND,
+    LEAST_TO_STEP,
+    LIFTED_S,
+    is_down,
+    is_over_drop,
+)
 from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import Balancing
 from ..whole_body.assist import Allowance, carried_on, full_ceilings
@@ -143,7 +150,10 @@ class Tracker(Controller):
     def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
         part, memory = self.part, self.memory
         lifted = senses.pinned and memory.aloft_s > LIFTED_S
-        dropping = memory.terrain.missing and memory.aloft_s > 0
+        # A foot left on a ledge would pitch it over, so it lets go once the other finds nothing.
+        dropping = memory.terrain.missing and (
+            memory.aloft_s > 0 or is_over_drop(part, state, senses, memory.terrain.height_m)
+        )
         if cue_at(part, time_s, senses.pushes + memory.hits).is_felled:
             return Ending.FELL
         if part.cue(time_s).legs < LEAST_TO_STAND or lifted or dropping:
@@ -230,10 +240,13 @@ class Tracker(Controller):
         return command._replace(torques_nm=command.torques_nm @ turn.T, assist=assist)
 
     def _unmeant(self, touches: tuple[Touch, ...]) -> tuple[Touch, ...]:
-        """A clip that sits, leans or climbs rubs against its furniture, and is not struck by that."""
-        if not self.part.reference.at_furniture[self.memory.gait.tick]:
-            return touches
-        return tuple(touch for touch in touches if touch.loose)
+        """One that sits, leans, braces or climbs rubs against the scenery, and is not struck."""
+        stagger = self.memory.stagger
+        if self.part.reference.at_furniture[self.memory.gait.tick] or (
+            stagger and stagger.is_occupied
+        ):
+            return tuple(touch for touch in touches if touch.loose)
+        return touches
 
     def _localised(self, state: State, senses: Senses) -> tuple[State, Senses]:
         """In the terrain's frame, with the collisions that it has felt among the pushes."""

@@ -50,6 +50,9 @@ _STRUCK_M, _STUMBLING_M = 0.15, 0.2
 """The errors of the capture point that turn a step into a stagger: under a hit, and otherwise."""
 _BRISK_M_S, _BRISK_S = 1.45, 0.6
 """A faster clip's own quick steps catch more: so much time's travel at its excess speed."""
+_TRIPPING_M_S = 0.02
+"""The least change of the whole body's speed by which a caught foot trips it."""
+_UNSEEN_M = 0.075
 _SETTLING_S, _ASSISTED_S = 0.2, 2.0
 _AWKWARD_M, _TIDYING_S = 0.22, 1.0
 """A stance this far from the clip's, or from its path, is worth steps if there is time for them."""
@@ -121,7 +124,7 @@ class BipedTracker(Tracker):
         if self.memory.stagger:
             return self._stagger(time_s, state, senses)
         now = self._sense(time_s, state, senses)
-        if self._must_stagger(now) or self._must_climb(time_s, state, senses):
+        if self._must_stagger(now) or self._meets_scenery(time_s, now, senses):
             memory = self.memory._replace(gait=now.gait)
             self.memory = with_stagger(
                 self.part, memory, time_s, state, senses, MANNERS[memory.manner]
@@ -195,8 +198,33 @@ class BipedTracker(Tracker):
         self._remember(now, Intent(target, 0j, np.zeros(3), LegReach(), balancing), senses, strain)
         return command._replace(toes_nm=(0.0, 0.0))
 
-    def _must_climb(self, time_s: float, state: State, senses: Senses) -> bool:
-        return meets_stairs(self.part, self.memory, time_s, state, senses)
+    def _meets_scenery(self, time_s: float, now: Situation, senses: Senses) -> bool:
+        """Whether a foot has been caught or has landed on something unseen, or stairs are ahead."""
+        if now.under is None:
+            return False
+        feet, gait = self.part.model.feet, self.memory.gait
+        swinging = [body for body, foot in zip(feet, gait.feet, strict=True) if foot.swinging]
+        stubs = (
+            touch
+            for touch in self._unmeant(senses.touches)
+            if touch.stubs and touch.body in swinging
+        )
+        raised = [
+            body
+            for body, low_m in zip(feet, now.footing.lowest_m, strict=True)
+            if low_m > _UNSEEN_M * self.part.model.size
+        ]
+        perched = (
+            touch
+            for touch in self._unmeant(senses.touches)
+            if not touch.obstructs and touch.body in raised
+        )
+        if (
+            sum(touch.impulse_ns for touch in (*stubs, *perched))
+            > _TRIPPING_M_S * self.part.model.mass_kg
+        ):
+            return now.cue.balance > LEAST_TO_STEP and self.part.footfalls.on_feet[gait.tick]
+        return meets_stairs(self.part, self.memory, time_s, now.dynamics.state, senses)
 
     def _must_stagger(self, now: Situation) -> bool:
         """Whether it needs steps that the clip does not have."""

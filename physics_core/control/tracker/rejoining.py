@@ -85,12 +85,12 @@ class ClipGaits:
     ) -> float | None:
         """From where the clip can take over, if it can."""
         footfalls, body = self._footfalls, self.body
+        if stagger.is_occupied:
+            return None
         if stagger.is_resting:
             at_rest = abs(stagger.upset_m) < _AT_REST_M * body.scale
             return clock if at_rest and footfalls.both_down_s(int(clock)) > 0 else None
         side = stagger.last_side
-        if stagger.stairs:
-            return None
         if goal.stands or side is None or not stagger.has_landed or stagger.drive < _UP_TO_SPEED:
             return None
         land = self._nearest_landing(side, clock)

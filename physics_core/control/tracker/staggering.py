@@ -144,13 +144,16 @@ def _sense(
         Dynamics(part.model, raised),
         senses.ground and carriage.probing(senses.ground),
     )
-    feet = feel_feet(dynamics, senses._replace(ground=sight), body.leg_m, carriage.origin_m.item(2))
+    touches = tuple(map(carriage.felt, senses.touches)) if sight else senses.touches
+    feet = feel_feet(dynamics, senses._replace(ground=sight, touches=touches), body.leg_m)
     foot = feet[memory.stagger.stance if memory.stagger else 0]._replace(ground_m=ground_m)
     com = feel_pendulum(body, dynamics, foot, senses)
     cue = cue_at(part, time_s, senses.pushes)
     astray_m = complex(*nudge[0, goal_offsets.CAPTURE_M]) + cue.astray_m
     com = com._replace(leaning_m=com.leaning_m + astray_m)
-    now = LegSituation(dynamics, feet, com, cue, sight)
+    now = LegSituation(
+        dynamics, feet, com, cue, sight, senses.ground and carriage.casting(senses.cast)
+    )
     return Sensed(now, startle(time_s, senses.pushes, dynamics, com.rate))
 
 
