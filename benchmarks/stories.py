@@ -96,21 +96,14 @@ def stairs(footage: Footage) -> Story:
 
 def get_up(footage: Footage) -> Story:
     (hero,) = footage.characters
-    centre_m = hero.centre_of_mass()
-    speeds = _fastest_m_s(footage, hero)
-    lying = (hero.middle("head")[1:, 2] < 0.4) & (speeds < 0.15)
-    rest = int(lying.argmax())
-    yield Check("lies for", lying.sum() / footage.rate_hz, "s", least=0.3)
-    heights_m = centre_m[rest:, 2]
-    lifts = rest + int((heights_m > np.minimum.accumulate(heights_m) + 0.03).argmax())
-    shifts_m = norm(centre_m[rest : lifts + 1, :2] - centre_m[rest, :2], axis=-1)
-    yield Check("shifts before it lifts", shifts_m.max(), "m", most=0.12)
+    head_m, speeds = hero.middle("head")[:, 2], _fastest_m_s(footage, hero)
+    lying = np.flatnonzero((head_m[1:] < 0.4) & (speeds < 0.15))
+    yield Check("lies for", len(lying) / footage.rate_hz, "s", least=0.3)
+    rest = int(lying[0]) if len(lying) else 0
+    yield Check("is up after", (head_m[rest:] < 1.35).sum() / footage.rate_hz, "s", 3, 7)
     yield Check("moves with no grip", _slide_m(footage, hero, rest), "m", most=0.25)
-    yield Check("rises", norm(centre_m[-1, :2] - centre_m[rest, :2]), "m from there", most=1.3)
-    yield Check("head ends at", hero.middle("head")[-1, 2], "m", least=1.45)
-    yield Check(
-        "on both feet, within", max(_gap_m(footage, hero, f)[-1] for f in FEET), "m", most=0.02
-    )
+    pace = norm(footage.velocity(hero.centre_of_mass())[-STRIDE:].mean(axis=0))
+    yield Check("walks on at", pace, "m/s", 0.7, 1.3)
 
 
 def deck(footage: Footage) -> Story:
@@ -203,6 +196,44 @@ def punches(footage: Footage) -> Story:
     yield Check("ends bent by", head_m[0, 2] - head_m[-1, 2], "m", most=0.05)
 
 
+def sit(footage: Footage) -> Story:
+    (hero,), seated = footage.characters, slice(66, 118)
+    hips_m, feet_m = hero.point("pelvis"), np.stack([hero.point(foot) for foot in FEET], axis=1)
+    yield Check("sits at", hips_m[seated, 2].mean(), "m", 0.5, 0.6)
+    yield Check("sways", np.ptp(hero.middle("head")[seated, 0]), "m", 0.08, 0.5)
+    yield Check("hips shift", np.ptp(hips_m[seated], axis=0).max(), "m", most=0.08)
+    yield Check("feet shift", norm(feet_m - feet_m[0], axis=-1).max(), "m", most=0.08)
+    yield Check("head ends at", hero.middle("head")[-1, 2], "m", least=1.45)
+
+
+def brace(footage: Footage) -> Story:
+    (hero,), wall_y = footage.characters, footage.scenery["Wall"].vertices_m[:, 1].max()
+    palms_m = np.max([_gap_m(footage, hero, f"hand.{side}") for side in "LR"], axis=0)
+    touching = (palms_m < TOUCHING_M).sum() / footage.rate_hz
+    yield Check("both palms are on it for", touching, "s", least=0.2)
+    yield Check("head clears it by", _gap_m(footage, hero, "head").min(), "m", least=0.03)
+    yield Check("hands end", hero.middle("hand.L")[-1, 1] - wall_y, "m off it", least=0.1)
+    yield _stays_up(hero)
+
+
+def climb(footage: Footage) -> Story:
+    (hero,), flight_m = footage.characters, footage.scenery["Stairs"].vertices_m
+    hips_m = hero.point("pelvis")
+    yield Check("climbs", hips_m[:, 2].max() - hips_m[:20, 2].mean(), "m", 0.62, 0.74)
+    yield Check("ends past the last step by", flight_m[:, 1].min() - hips_m[-1, 1], "m", least=0.5)
+    yield _stays_up(hero)
+
+
+def landing(footage: Footage) -> Story:
+    (hero,) = footage.characters
+    hips_m = hero.point("pelvis")[:, 2]
+    level_m = hips_m[-STRIDE:].mean()
+    yield Check("drops", hips_m[:20].mean() - level_m, "m", 0.55, 0.65)
+    yield Check("its knees give", level_m - hips_m.min(), "m", 0.08, 0.5)
+    pace = norm(footage.velocity(hero.centre_of_mass())[-STRIDE:].mean(axis=0))
+    yield Check("walks on at", pace, "m/s", 0.7, 1.3)
+
+
 STORIES: dict[str, Callable[[Footage], Story]] = {
     "01-shove": shove,
     "02-ball": ball,
@@ -218,6 +249,10 @@ STORIES: dict[str, Callable[[Footage], Story]] = {
     "10-shoulders": shoulders,
     "11-walk-to-mark": walk_to_mark,
     "12-punches": punches,
+    "13-sit": sit,
+    "14-brace": brace,
+    "15-climb": climb,
+    "16-landing": landing,
 }
 
 

@@ -25,21 +25,29 @@ from ..physics_core.storage.presets import hit_kinds
 from .animation.playback import is_take
 from .animation.timeline import Timeline
 from .properties.directing import CUSTOM_PUSH, PUSH_DURATION_S, choose_body
-from .properties.key_holders import ASSIST, add_empty, assist_holder, controls_of, walk_holder
+from .properties.key_holders import (
+    ASSIST,
+    add_beside,
+    add_empty,
+    assist_holder,
+    controls_of,
+    walk_holder,
+)
 from .properties.kinds import add_row
 from .properties.policy_path import set_policy
 from .properties.references import moves_bones
 from .properties.to_settings import settings_of
 from .rigs.reader import read_rig, require_rig
 from .scene.cast import cast_of
+from .scene.furniture import mesh_object
 from .settings import PUSH_SPEEDS_M_S, Settings
 from .takes import library
 from .walk_directing import add_curve, add_mark, copy_gait, gait_of, load_gait, save_gait, set_gait
 
 __all__ = [
-    "add_character", "add_curve", "add_get_up", "add_hit", "add_mark", "add_pin", "add_prop",
-    "add_push", "add_scenery", "controls_of", "copy_gait", "gait_of", "key", "load_gait", "remove",
-    "save_gait", "set_gait", "set_policy",
+    "add_character", "add_curve", "add_furniture", "add_get_up", "add_hit", "add_mark", "add_pin",
+    "add_prop", "add_push", "add_scenery", "controls_of", "copy_gait", "gait_of", "key",
+    "load_gait", "remove", "save_gait", "set_gait", "set_policy",
 ]  # fmt: skip
 _GET_UP_NAME = re.compile(r"(get|getting|stand|standing)[\W_]?up", re.IGNORECASE)
 _OWN_OBJECT = {"pushes": "arrow", "hits": "arrow", "pins": "handle"}
@@ -139,7 +147,7 @@ def add_pin(
 
 
 def key(armature: Any, name: str, values: dict[int, float] | None = None) -> None:
-    """Keys "assist", "balance", "strength" or a region's, such as "strength_arm_l", by frame.
+    """Keys "assist", "balance", "get_up", "strength" or a region's, as "strength_arm_l", by frame.
 
     A behaviour's weight has its name, such as "flinch", and a walker also has "speed_m_s" and
     "heading_rad". With no values, it keys the present one on the current frame.
@@ -166,6 +174,21 @@ def add_scenery(armature: Any, objects: Iterable[Any] = ()) -> Any:
     for found in new:
         collection.objects.link(found)
     return collection
+
+
+def add_furniture(armature: Any) -> list[Any]:
+    """Makes solid objects of the furniture that the current take inferred, and returns them."""
+    boxes = library.missing_furniture(armature)
+    require(
+        bool(boxes),
+        "The take has no inferred furniture; simulate a clip that sits, leans or climbs.",
+    )
+    made = [add_beside(armature, mesh_object(box)) for box in boxes]
+    for piece in made:
+        piece.poise_solid.solid = "always"
+    if not cast_of(armature)[0].poise.auto_scenery:
+        add_scenery(armature, made)
+    return made
 
 
 def add_prop(

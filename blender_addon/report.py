@@ -11,6 +11,7 @@ import msgspec
 from ..physics_core.controllers import CONTROLLERS
 from ..physics_core.directing import HIT_KINDS
 from ..physics_core.files.schema import Amount, Count, Positive, one_of
+from ..physics_core.scenery import FURNITURE_KINDS
 from ..physics_core.shot import EFFORTS, Shot
 from .settings import OUTPUTS, ContactSpan
 
@@ -91,8 +92,20 @@ class Aid:
     """Something besides assist that makes the bake other than pure simulation."""
 
     kind: str
-    """Either "span", "loop", "cycle", "animated" or "pin"."""
+    """Either "span", "loop", "cycle", "animated", "pin" or "furniture"."""
     text: str
+
+
+@dataclass(frozen=True)
+class InferredBox:
+    """A seat, step or ledge that the clip needs and the scene lacks."""
+
+    kind: Annotated[str, one_of(*FURNITURE_KINDS)]
+    top: _Triple
+    """The middle of its top. This and `size` are in Blender units."""
+    heading_deg: float
+    size: _Triple
+    """Along that heading, across it, and down."""
 
 
 @dataclass(frozen=True)
@@ -181,6 +194,7 @@ class Report:
     settled_frames: Count = 0
     """How many frames the take goes on past the source's end."""
     blows: tuple[Blow, ...] = ()
+    furniture: tuple[InferredBox, ...] = ()
 
     def summary(self) -> str:
         ending = "no fall" if self.fell_at is None else f"fell on frame {self.fell_at}"

@@ -15,6 +15,7 @@ from .maths import rotations as rot
 from .maths.rotations import Array
 
 MOST_TRIANGLES = 2_000_000
+FURNITURE_KINDS = ("seat", "step", "ledge")
 FIELD_KINDS = ("wind", "force", "vortex", "turbulence", "drag")
 _BOX_CORNERS = np.array(list(product((-0.5, 0.5), (-0.5, 0.5), (-1.0, 0.0))))
 _BOX_FACES = np.array(
@@ -64,13 +65,19 @@ class Furniture:
     """A box that a clip rests on, and that its scene lacked."""
 
     kind: str
-    """"seat", "step" or "ledge"."""
+    """One of `FURNITURE_KINDS`."""
     top_m: tuple[float, float, float]
     """The middle of its top."""
     heading_rad: float
     size_m: tuple[Positive, Positive, Positive]
     """Along that heading, across it, and down."""
     first_used_s: float
+
+    @property
+    def triangles_m(self) -> Array:
+        """In the world, shape (12, 3, 3)."""
+        box = self.collider
+        return (box.vertices_m @ box.motion.rotations[0].T + self.top_m)[box.triangles]
 
     @property
     def collider(self) -> Collider:

@@ -26,8 +26,8 @@ TICK_HZ = 80
 TICK_S = 1 / TICK_HZ
 PHYSICS_HZ = 240
 """The engine's rate, except where something moves fast enough to need shorter steps."""
-LONGEST_SETTLING_S = 6.0
-"""The most that a take goes on past its clip's end."""
+LONGEST_SETTLING_S, LONGEST_GET_UP_S = 6.0, 9.0
+"""The most that a take goes on past its clip's end; and the more, if a character can get up."""
 ASSIST_LEVER_M = 0.3
 """The assist torque's ceiling is its force's ceiling times this."""
 
@@ -144,7 +144,8 @@ class ShotSettings:
         least=0, slider_most=5, unit="s", called="the time that it lies",
     )  # fmt: skip
     furnish: bool = setting(
-        True, "Missing Furniture", "Infer the seats, steps and ledges that the clip rests on and the scene lacks",
+        True, "Missing Furniture",
+        "Infer the seats, steps and ledges that the clip rests on and the scene lacks",
         flag="furnish",
     )  # fmt: skip
     loop: bool = setting(False, "Loop", "Make the take end as it starts", flag="loop", shared=True)
@@ -288,6 +289,11 @@ class Shot(ShotSettings):
         """When each "push" and each "hit" starts."""
         pushes = [("push", push.start_s) for push in self.pushes]
         return pushes + [("hit", hit.start_s) for hit in self.hits]
+
+    @property
+    def longest_settling_s(self) -> float:
+        rises = any(each.get_ups or each.get_up == "auto" for each in self.characters)
+        return LONGEST_SETTLING_S + LONGEST_GET_UP_S * rises
 
     @property
     def is_steered(self) -> bool:

@@ -50,9 +50,9 @@ def tidy(flag: str, text: str) -> str:
         start, body, force, duration = _push_parts(text)
         return f"{start}:{body_named(body) or body}:{force.replace(', ', ',')}:{duration}"
     if flag == "hit" and text.count(":") >= 2:
-        start, kind, direction, *role = (part.strip() for part in text.split(":", 3))
+        start, kind, direction, *struck = (part.strip() for part in text.split(":", 3))
         parts = start, spelled(kind, HIT_KINDS), direction.replace(", ", ",")
-        return ":".join((*parts, *(body_named(body) or body for body in role)))
+        return ":".join((*parts, *(body_named(body) or body for body in struck)))
     return spelled(text, _WORDS.get(flag, ()))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...physics_core.directing import BEHAVIOURS, REGIONS, Hit, Keys, Pin
+from ...physics_core.directing import BEHAVIOURS, FASTEST_GET_UP, REGIONS, Hit, Keys, Pin
 from ...physics_core.errors import require, require_known
 from ...physics_core.maths.rotations import Array, length, unit
 from ...physics_core.ragdoll import RagdollSpec, as_vector
@@ -24,6 +24,7 @@ from ..scene.solids import Solids
 from ..settings import PUSH_SPEEDS_M_S, Aimed, ArrowHit, ArrowPush, Settings
 
 _STRENGTH, _BALANCE, _HELD = "poise_keys.strength", "poise_keys.balance", "poise_keys.held"
+_GET_UP = "poise_keys.get_up"
 _REGION_STRENGTHS = tuple(region_property(_STRENGTH, region) for region in REGIONS)
 _WEIGHTS = tuple(f"poise_keys.{name}" for name in BEHAVIOURS)
 
@@ -51,7 +52,7 @@ def cue_channels(member: Member) -> list[Channel]:
     channels: list[Channel] = [(holder, ASSIST) for holder in member.assist_holders[:1]]
     if controls := object_of(member.settings.controls):
         channels += [(controls, path) for path in (_STRENGTH, _BALANCE, *_REGION_STRENGTHS)]
-        channels += [(controls, path) for path in _WEIGHTS]
+        channels += [(controls, path) for path in (*_WEIGHTS, _GET_UP)]
     for pin in member.settings.pins:
         channels.append((object_of(pin.handle), _HELD))
         if (target := object_of(pin.target)).type != "ARMATURE":
@@ -94,7 +95,7 @@ def simulated_frames(settings: Settings, clock: Clock) -> tuple[int, int]:
 
 def assist_and_keys(member: Member, tracks: Tracks) -> tuple[float, Keys]:
     """The peak of the assist, and keys that are None wherever they would change nothing."""
-    peak, share, strength, balance, weights = member.settings.assist, None, None, None, None
+    peak, share, strength, balance, weights, get_up = member.settings.assist, *[None] * 5
     for holder in member.assist_holders[:1]:
         assist = tracks.values[holder, ASSIST]
         peak = float(assist.max())
@@ -106,7 +107,8 @@ def assist_and_keys(member: Member, tracks: Tracks) -> tuple[float, Keys]:
         balance = _unless_ones(tracks.values[controls, _BALANCE])
         keyed = (tracks.values[controls, path] for path in _WEIGHTS)
         weights = _unless_ones(np.stack(np.broadcast_arrays(*keyed), axis=1))
-    return peak, Keys(strength, share, balance, weights)
+        get_up = _unless_ones(np.minimum(tracks.values[controls, _GET_UP], FASTEST_GET_UP))
+    return peak, Keys(strength, share, balance, weights, get_up)
 
 
 def pins(

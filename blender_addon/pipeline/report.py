@@ -15,13 +15,24 @@ from ...physics_core.directing import Hit
 from ...physics_core.maths.rotations import Array, length
 from ...physics_core.maths.signals import spans
 from ...physics_core.ragdoll import EXTRA
+from ...physics_core.scenery import Furniture
 from ...physics_core.shot import Shot, Take
 from ...physics_core.staging.cropping import span_samples
 from ...physics_core.staging.lengthening import padded
 from ..animation.timeline import Clock
 from ..baking.action import TOLERANCE_M
 from ..baking.retarget import Posing
-from ..report import Aid, Assist, Blow, Diagnosis, Inferred, PolicyUsed, Report, Seconds
+from ..report import (
+    Aid,
+    Assist,
+    Blow,
+    Diagnosis,
+    Inferred,
+    InferredBox,
+    PolicyUsed,
+    Report,
+    Seconds,
+)
 from ..settings import ContactSpan
 from .character import Job
 from .walk_report import walked
@@ -105,6 +116,7 @@ def describe(
         policy=_policy_used(job),
         settled_frames=clock.frames[1] - own_end,
         blows=tuple(_blows(shot, take, frame)),
+        furniture=tuple(_box(piece, source.metres_per_unit) for piece in take.furniture),
     )
 
 
@@ -118,6 +130,11 @@ def _blows(shot: Shot, take: Take, frame: Callable[[float], int]) -> Iterator[Bl
         impulse_ns = math.hypot(*force.force_n) * force.duration_s
         kind = each.kind if isinstance(each, Hit) else "push"
         yield Blow(frame(force.start_s), kind, force.body, impulse_ns)
+
+
+def _box(piece: Furniture, metres_per_unit: float) -> InferredBox:
+    top, size = (tuple(x / metres_per_unit for x in each) for each in (piece.top_m, piece.size_m))
+    return InferredBox(piece.kind, top, math.degrees(piece.heading_rad), size)
 
 
 def _planted_spans(planted: Array, clock: Clock) -> Iterator[ContactSpan]:
@@ -171,6 +188,12 @@ def _aids(shot: Shot, take: Take, scene: Shot, frame: Callable[[float], int]) ->
         if {"leg.L", "leg.R"} <= set(shot.animated):
             text += " The pelvis is carried, which counts as assist."
         yield Aid("animated", text)
+    for piece in take.furniture:
+        yield Aid(
+            "furniture",
+            f"From frame {frame(piece.first_used_s)} it rests on an inferred {piece.kind}, "
+            f"{(piece.top_m[2] - take.floor_m) * 100:.0f} cm high, which the scene lacks.",
+        )
     for pin in shot.pins:
         if pin.held.any():
             yield Aid("pin", f'The pin "{pin.name}" holds {pin.body}.')

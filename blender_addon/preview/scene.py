@@ -21,14 +21,16 @@ from ..animation.evaluation_scene import Backdrop, backdrop_of
 from ..animation.playback import Playback, playing_now
 from ..rigs.reader import Source, read_rig
 from ..scene.cast import cast_of
+from ..scene.furniture import mesh_object
 from ..scene.solids import sort_solids
 from ..settings import Settings
-from ..takes.library import report_of
+from ..takes.library import missing_furniture, report_of
 from . import studio
 from .mannequin_mesh import Mount, add_capsules, add_figure
 
 ADULT_HEIGHT_M = 1.8
 _UNDER_SCENERY_M = 0.005
+_INFERRED_COLOUR = (0.85, 0.62, 0.3, 1.0)
 _SCENERY_COLOUR, _PROP_COLOUR = (0.42, 0.5, 0.58, 1.0), (0.75, 0.12, 0.1, 1.0)
 
 
@@ -115,6 +117,10 @@ class FilmSet:
         others = [thing for thing in dict.fromkeys((*props, *extras)) if thing not in added]
         for thing in others:
             studio.paint(self._add(thing), _PROP_COLOUR if thing in props else _SCENERY_COLOUR)
+        for box in (box for actor in self.actors for box in missing_furniture(actor.armature)):
+            others.append(piece := mesh_object(box))
+            self._scene.collection.objects.link(piece)
+            studio.paint(piece, _INFERRED_COLOUR)
         studio.dress(self._scene)
         if self.floor_z is not None:
             studio.add_floor(self._scene, self.joints[:, 0], self.floor_z, self.unit)

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ...physics_core.directing import MOST_HIT_STRENGTH, MOST_WEIGHT, Hit
+from ...physics_core.directing import FASTEST_GET_UP, MOST_HIT_STRENGTH, MOST_WEIGHT, Hit
 from ...physics_core.ragdoll import EXTRA
 from ...physics_core.scenery import Collider, Prop
 from ...physics_core.skeleton import ROLES
@@ -192,6 +192,15 @@ class PoiseKeys(bpy.types.PropertyGroup):
     collapse: _weight("Collapse", "Lose the legs' strength after a heavy hit")
     windmill: _weight("Windmill", "Circle the arms in a long fall")
     writhe: _weight("Writhe", "Squirm on the ground after a hit")
+    get_up: FloatProperty(
+        name="Get-Up Pace",
+        description="At 0 a character that has fallen stays down. Otherwise, how briskly it rises",
+        default=1,
+        min=0,
+        max=FASTEST_GET_UP,
+        subtype="FACTOR",
+        options=KEYABLE,
+    )
     held: BoolProperty(
         name="Held", description="Key this to take hold and let go", default=True, options=KEYABLE
     )

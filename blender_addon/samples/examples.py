@@ -1,7 +1,7 @@
 """The shots of docs/first-bake.md, staged with the same functions as the panel's buttons.
 
 The mannequin starts at the origin and faces -Y, with its left toward +X. There are 30 frames a
-second, and only the get-up has assist.
+second, and no assist.
 """
 
 import math
@@ -20,7 +20,7 @@ from ..host.quiet import quiet
 from ..host.truncation import whole_contents
 from . import example_sets as sets
 from . import motions
-from .mannequin import action_for, add_mannequin, perform
+from .mannequin import add_mannequin, perform
 from .motions import Performance
 
 _BACKWARD = (0, 1, 0)
@@ -76,13 +76,10 @@ def stairs() -> None:
 
 
 def get_up() -> None:
-    rig = _actor(motions.idle(8.5))
-    directing.add_push(rig, "chest", frame=10, direction=_BACKWARD, strength=100)
-    directing.key(rig, "balance", {10: 1, 14: 0, 50: 0, 60: 1})
-    rig.poise.assist = 1  # Its muscles alone cannot follow these clips.
-    for face in ("up", "down"):
-        directing.add_get_up(rig, action_for(rig, motions.get_up(face)))
-    sets.add_studio(eye=(6, -2, 1.6), target=(0, 1, 0.8))
+    rig = _actor(motions.captured("walk", 9))
+    directing.add_hit(rig, "tackle", frame=30, direction=_BACKWARD)
+    rig.poise.get_up = "auto"
+    sets.add_studio(eye=(7, -3, 1.6), target=(0, -0.6, 0.8))
 
 
 def deck() -> None:
@@ -145,6 +142,35 @@ def punches() -> None:
     sets.add_studio(eye=(5, -2.5, 1.5), target=(0, 0.1, 0.9))
 
 
+def sit() -> None:
+    rig = _actor(motions.sit(down_s=0.3, up_s=4))
+    directing.add_push(rig, "chest", frame=72, direction=(1, 0, 0), strength=25)
+    sets.add_studio(eye=(3.5, -4, 1.4), target=(0, 0.1, 0.8))
+
+
+def brace() -> None:
+    rig = _actor(motions.idle(4))
+    directing.add_scenery(rig, [sets.add_slab("Wall", ys=(-1.1, -0.9), zs=(0, 2.1), width=1.6)])
+    directing.add_push(rig, "chest", frame=15, direction=(0, -1, 0), strength=100)
+    sets.add_studio(eye=(5.5, 1, 1.6), target=(0, -0.4, 0.9))
+
+
+def climb() -> None:
+    steps, rise, going, landing = 4, 0.17, 0.29, 1.6
+    up = [(-1.5 - going * step, rise * (step + top)) for step in range(steps) for top in (0, 1)]
+    down = [(2 * up[-1][0] - landing - y, z) for y, z in reversed(up)]
+    rig = _actor(motions.captured("walk", 7))
+    directing.add_scenery(rig, [sets.add_prism("Stairs", [*up, *down], 1.4)])
+    sets.add_studio(eye=(10, -3.2, 2), target=(0, -3.2, 1.2))
+
+
+def landing() -> None:
+    rig = _actor(motions.captured("walk", 4))
+    rig.location.z = height = 0.6
+    directing.add_scenery(rig, [sets.add_slab("Ledge", ys=(-1.6, 0.8), zs=(0, height), width=1.4)])
+    sets.add_studio(eye=(8, -2.5, 1.6), target=(0, -2, 1))
+
+
 EXAMPLES: dict[str, Callable[[], None]] = {
     "01-shove": shove,
     "02-ball": ball,
@@ -160,6 +186,10 @@ EXAMPLES: dict[str, Callable[[], None]] = {
     "10-shoulders": shoulders,
     "11-walk-to-mark": walk_to_mark,
     "12-punches": punches,
+    "13-sit": sit,
+    "14-brace": brace,
+    "15-climb": climb,
+    "16-landing": landing,
 }
 
 

@@ -1,4 +1,4 @@
-"""What the mannequin can do: PyBullet's motion capture, a simulated walk, and two made poses.
+"""What the mannequin can do: PyBullet's motion capture, a simulated walk, and made poses.
 
 All is in the armature's axes: X is the figure's left, Y is behind it and Z is up.
 """
@@ -15,6 +15,7 @@ import numpy as np
 from ...physics_core.errors import InputError
 from ...physics_core.maths import rotations
 from ...physics_core.maths.rotations import IDENTITY, UP, Array
+from ...physics_core.maths.signals import through
 from ...physics_core.storage.presets import load_preset
 
 HIP_HEIGHT_M, ANKLE_HEIGHT_M = 0.897, 0.065
@@ -25,6 +26,8 @@ _CLIP_ANKLE_HEIGHT_M = 0.057
 _SIDES = (("Left", 1), ("Right", -1))
 _BREATH_S, _WEIGHT_SHIFT_S = 3.4, 6.8
 _LOWER_ARM_S = 0.7
+_SEAT_BEHIND_M, _SEAT_BELOW_M = 0.33, 0.33
+"""Where the hips sit, from where they stand."""
 
 _LIMB_COLUMNS = (("UpLeg", 4), ("Leg", 1), ("Foot", 4), ("Arm", 4), ("ForeArm", 1))
 _COLUMNS = (
@@ -89,12 +92,29 @@ def get_up(face: str) -> Performance:
 def idle(seconds: float) -> Performance:
     """Stands at ease with its feet planted, breathing and shifting its weight."""
     times_s = np.arange(round(seconds * RATE_HZ) + 1) / RATE_HZ
+    return _at_ease("Idle", times_s, 0 * times_s, 0 * times_s)
+
+
+def sit(down_s: float, up_s: float) -> Performance:
+    """The idle, which starts to sit on a chair behind it at one time, and to rise at the other."""
+    times_s = np.arange(round((up_s + 2.4) * RATE_HZ) + 1) / RATE_HZ
+    # The trunk bows to keep the weight over the feet until the seat has it.
+    keys_s = np.array([0, 0.6, 1.2, 1.9, -0.6, 0, 0.6, 1.3]) + np.repeat([down_s, up_s + 0.6], 4)
+    seated = through(keys_s, np.array([0, 0.45, 1, 1, 1, 1, 0.5, 0]), times_s)
+    bowed = through(keys_s, np.array([0, 0.75, 1, 0, 0, 1, 0.8, 0]), times_s)
+    return _at_ease("Sit", times_s, seated, bowed)
+
+
+def _at_ease(name: str, times_s: Array, seated: Array, bowed: Array) -> Performance:
+    """Over planted feet. `seated` and `bowed` run from 0 to 1."""
     breath, shift = (np.sin(2 * np.pi * times_s / s) for s in (_BREATH_S, _WEIGHT_SHIFT_S))
+    shift *= 1 - seated
     hips_m = np.array([0, -0.03, HIP_HEIGHT_M - 0.014]) + np.outer(shift, (0.015, 0, 0))
+    hips_m += np.outer(seated, (0, _SEAT_BEHIND_M, 0)) - np.outer(seated**1.5, _SEAT_BELOW_M * UP)
     turns = {
-        "Hips": _turn(2, -1.2 * shift, 0),
-        "Spine1": _turn(-1 - 0.8 * breath, 1.8 * shift, 0),
-        "Neck": _turn(2 + 0.6 * breath, -0.6 * shift, 4 * shift),
+        "Hips": _turn(2 + 32 * bowed - 4 * seated, -1.2 * shift, 0),
+        "Spine1": _turn(-1 - 0.8 * breath + 14 * bowed + 8 * seated, 1.8 * shift, 0),
+        "Neck": _turn(2 + 0.6 * breath - 20 * bowed, -0.6 * shift, 4 * shift),
     }
     for side, out in _SIDES:
         ankle_m = np.array([0.125 * out, -0.015 * out, ANKLE_HEIGHT_M])
@@ -103,9 +123,10 @@ def idle(seconds: float) -> Performance:
         turns[f"{side}UpLeg"] = rotations.inverse(turns["Hips"]) @ thigh
         turns[f"{side}Leg"] = knee
         turns[f"{side}Foot"] = rotations.inverse(thigh @ knee) @ foot
-        turns[f"{side}Arm"] = _turn(2 + breath, -(9 + 0.6 * breath) * out, -12 * out)
-        turns[f"{side}ForeArm"] = _turn(-20 - breath, 0, 0)
-    return Performance("Idle", RATE_HZ, hips_m, turns)
+        swung = 2 + breath - 50 * bowed - 12 * seated
+        turns[f"{side}Arm"] = _turn(swung, -(9 + 0.6 * breath) * out, -12 * out)
+        turns[f"{side}ForeArm"] = _turn(-20 - breath - 45 * seated, 0, 0)
+    return Performance(name, RATE_HZ, hips_m, turns)
 
 
 def hang(seconds: float, let_go_s: float) -> Performance:

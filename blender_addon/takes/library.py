@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import bpy
+from mathutils import Vector
 
 from ...physics_core.errors import InputError
 from .. import properties
@@ -32,7 +33,7 @@ from ..animation.playback import (
 from ..animation.renaming import Names, note_bones
 from ..properties.key_holders import stamp_assist_keys
 from ..properties.result import store_result
-from ..report import Report, as_entry, from_entry
+from ..report import InferredBox, Report, as_entry, from_entry
 
 ENTRY_FORMAT = 1
 _TAKES, _ENTRY, _KEPT = "_poise_takes", "_poise_entry", "_poise_kept"
@@ -131,6 +132,18 @@ def compare(owner: Any, take: Any | None) -> None:
 def report_of(take: Any) -> Report | None:
     entry = _entry(take)
     return entry.report if entry else None
+
+
+def missing_furniture(armature: Any) -> list[InferredBox]:
+    """That which the current take inferred, and which has not been made real."""
+    report = report_of(current(armature))
+    places = [each.location for each in bpy.context.scene.objects if each.type == "MESH"]
+    boxes = report.furniture if report else ()
+    return [
+        box
+        for box in boxes
+        if all((at - Vector(box.top)).length > 0.01 * max(box.size) for at in places)
+    ]
 
 
 def rename_in_report(take: Any, names: Names) -> None:

@@ -43,6 +43,8 @@ class Recording:
     trace: Trace | None
     blows: Array = field(default_factory=lambda: np.zeros((0, 6)))
     """Per hit or push: its start and duration [s], its body, and its direction."""
+    furniture_m: Array = field(default_factory=lambda: np.zeros((0, 3, 3)))
+    """The triangles of what was inferred for it to rest on."""
 
     def sample_at(self, frame: float) -> int:
         """Outside its range a take holds its first or last pose."""
@@ -74,6 +76,7 @@ def record(
         source=shot.clip,
         trace=take.trace,
         blows=np.reshape(blows, (-1, 6)),
+        furniture_m=np.reshape([piece.triangles_m for piece in take.furniture], (-1, 3, 3)),
     )
 
 

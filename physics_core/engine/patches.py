@@ -15,7 +15,7 @@ from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
 from ..scene.keyed_motion import Pose
 from ..scene.prepared import Fixture, PreparedScenery
-from .bullet import CHARACTERS, GROUND, GROUND_OF_PROPS, PROPS, Engine, own_group
+from .bullet import CHARACTERS, GROUND, GROUND_OF_PROPS, PROPS, Engine, Link, own_group
 
 FLESH_BOUNCE = 0.3
 """The engine multiplies two bodies' bounces. Characters have this one, which their ground undoes.
@@ -168,7 +168,7 @@ class Patch:
         engine.changeDynamics(body, -1, lateralFriction=collider.friction, restitution=bounce)
         engine.setCollisionFilterGroupMask(body, -1, GROUND, self._mask)
         if self._prop is not None:
-            engine.let_collide((body, -1), (self._prop, -1), True)
+            engine.let_collide(Link(body, -1), Link(self._prop, -1), True)
         return body
 
 

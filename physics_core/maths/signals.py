@@ -52,7 +52,7 @@ def smoothstep(x: Any) -> Any:
 
 
 def through(times_s: Array, keys: Array, at_s: Array) -> Array:
-    """A cubic spline that passes its keys without stopping or overshooting, and rests at its ends."""
+    """A cubic spline that passes its keys with no stop or overshoot, and rests at its ends."""
     widened = (-1,) + (1,) * (keys.ndim - 1)
     spans_s = np.diff(times_s).reshape(widened)
     slopes = np.diff(keys, axis=0) / spans_s

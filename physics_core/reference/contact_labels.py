@@ -96,7 +96,7 @@ def planted_feet(model: Model, balls_m: Array, com_m: Array, resting: Array) -> 
         sole = heights[:, foot].min(axis=1)
         standing = (speeds[:, foot] < still[:, 0]).any(axis=1) & (sole < 1.5 * _PLANTED_BELOW_M)
         heights[:, foot] -= np.median(sole[standing]) if standing.any() else 0
-    # In a squat or on all fours a foot may stand on the tips of its toes, with the ball well off the floor.
+    # In a squat or on all fours a foot may stand on the tips of its toes, its ball in the air.
     lying = np.clip(2 - com_m[:, 2] / (0.25 * model.size), 0, 1)
     tiptoe = signals.running_max(
         resting.any(axis=1) * (1 + lying) + (com_m[:, 2] < _SQUAT_M * model.size), ticks_in(0.2)

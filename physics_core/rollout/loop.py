@@ -21,6 +21,7 @@ from ..dynamics.self_collision import OverlapRule, Pairs
 from ..engine.props import keyed_rows
 from ..engine.survey import Survey
 from ..errors import require
+from ..maths import signals
 from ..maths.rotations import UP, Array, length
 from ..scene.sensors import Senses, level_floor, pack_touches
 from ..shot import PHYSICS_HZ, TICK_HZ, TICK_S
@@ -175,7 +176,9 @@ def _has_fallen(controller: Controller, time_s: float, state: State, senses: Sen
 def _needed(part: Part) -> Array:
     """The assist's ceilings for after a disturbance: what a rehearsal of the clip alone uses."""
     used = [actor.assist for actor in _alone(Stage.bare(part), part.prepared(_settled))]
-    return needed_ceilings(used, part.reference.ticks)
+    # The rehearsal has no furniture, and assist that stood in for a seat is no need of the clip's.
+    seated = signals.running_max(part.reference.supports.off_floor.any(axis=1), TICK_HZ // 2)
+    return needed_ceilings(used, part.reference.ticks) * ~seated[:, None]
 
 
 def _settled(part: Part) -> State:

@@ -21,12 +21,13 @@ from ..control.common.standing import can_protect
 from ..control.falls.airborne import Adrift
 from ..control.falls.falling import Falling
 from ..control.falls.slumping import Slumping
+from ..control.rising.choosing import fitting_clip, means_to_rise
 from ..control.rising.floor_work import FloorWork, lower_side
-from ..control.rising.gathering import Gathering, aligned, fitting_get_up
-from ..control.rising.hindrances import hindrance
+from ..control.rising.gathering import Gathering, aligned
 from ..control.rising.standing_up import standing_up
 from ..control.terrain.ground_frame import Carriage
 from ..control.tracker.base import Tracker
+from ..control.tracker.terrain_adaptation import terrain_under
 from ..dynamics.rigid_body import State
 from ..maths import signals
 from ..maths.plane import flat
@@ -34,7 +35,6 @@ from ..maths.rotations import UP
 from ..scene.sensors import Senses
 from ..shot import Push, ticks_in
 from ..staging.factories import tracker_for
-from ..control.tracker.terrain_adaptation import terrain_under
 
 _TWISTED_RAD = 0.9
 """A body that lands turned by less than this keeps to the heading that it had."""
@@ -86,13 +86,14 @@ def _adrift(ended: Tracker, time_s: float, state: State, senses: Senses) -> Adri
 
 def _gathering(ended: Controller, time_s: float, state: State, senses: Senses) -> Controller:
     part, setback = ended.part.lead, ended.setback
-    assert setback is not None
-    successor = ended
-    if get_up := part.shot.kind.tracks and fitting_get_up(part, state):
-        successor = Gathering(get_up, state, time_s)
-    elif part.shot.get_up == "auto" and not hindrance(part, time_s, setback.tries):
+    if setback is None or not means_to_rise(ended, time_s, state):
+        return ended
+    successor: Controller
+    if clip := fitting_clip(part, state):
+        successor = Gathering(part.getting_up(clip), state, time_s)
+    else:  # Each try rolls the other way.
         successor = FloorWork(part, state, (lower_side(part, state) + setback.tries) % 2)
-    successor.setback = setback._replace(tries=setback.tries + (successor is not ended))
+    successor.setback = setback._replace(tries=setback.tries + 1)
     return successor
 
 
@@ -107,7 +108,7 @@ def _standing_up(ended: FloorWork, time_s: float, state: State, senses: Senses) 
 
 def _risen(ended: Tracker, time_s: float, state: State, senses: Senses) -> Controller:
     assert ended.setback is not None
-    return ended.setback.fallen.risen(time_s, state, senses)
+    return ended.setback.fallen.risen(time_s, state, senses) or ended
 
 
 def _rising(ended: Controller, time_s: float, state: State, senses: Senses) -> Tracker:

@@ -10,11 +10,11 @@ import numpy as np
 
 from ..control.common.base import Phase
 from ..control.common.part import Part
+from ..control.rising.choosing import hindrance
 from ..diagnosis.pose_error import pose_error_m
 from ..maths import rotations as rot
 from ..maths.rotations import Array
 from ..ragdoll import as_vector
-from ..reference.trajectory import Reference
 from ..rollout.loop import stacked
 from ..scenery import Motion
 from ..shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Push, Take, Trace
@@ -73,7 +73,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch]) -> Take:
         travel_m_s=as_vector(reference.travel_m_s),
         cpu_s=0.0,
         in_place=in_place,
-        source_times_s=None if walks else _source_times_s(actors, shot.clip, reference),
+        source_times_s=None if walks else _source_times_s(actors, shot.clip, part),
         falls_s=falls_s,
         get_ups_s=_beginnings_s(actors, Phase.GATHERING),
         hits_s=tuple(sorted(hits_s | {each.start_s for each in shot.disturbances})),
@@ -85,7 +85,11 @@ def _take(stage: Stage, part: Part, branches: list[Branch]) -> Take:
         furniture=stage.furniture[who],
         hazards=tuple(hazards(stage, part, actors, falls_s)),
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
-        notices=(*part.notices, *overlap_notices(stage, branches[0].moments[0], who)),
+        notices=(
+            *part.notices,
+            *overlap_notices(stage, branches[0].moments[0], who),
+            *filter(None, [hindrance(actors[-1].controller, shot.clip.duration_s)]),
+        ),
     )
 
 
@@ -137,20 +141,21 @@ def _steps_and_hits_s(actors: list[Actor]) -> tuple[tuple[float, ...], set[float
     return tuple(steps_s), hits_s
 
 
-def _source_times_s(actors: list[Actor], source: Clip, reference: Reference) -> Array | None:
+def _source_times_s(actors: list[Actor], source: Clip, part: Part) -> Array | None:
     controllers = [actor.controller for actor in actors]
     shaken = any(controller.is_disturbed for controller in controllers)
-    retimed = reference.source_ticks
+    retimed = part.reference.source_ticks
     if not shaken and not actors[-1].fallen and retimed is None:
         return None
     clocks, pace = [0.0], 1.0
     for tick, (actor, controller) in enumerate(zip(actors[1:], controllers[1:], strict=True), 1):
-        if actor.fallen:
+        if actor.fallen and (controller.setback or not part.shot.kind.balances):
             pace *= 1 - TICK_S / _WINDING_DOWN_S
             clocks.append(clocks[-1] + pace)
         elif controller.is_disturbed is False or controller.clock is None:
             clocks.append(tick)  # as in a take with no hit, to which this part must be equal
         else:
+            pace = 1.0
             clocks.append(clocks[-1] + 1 + 0.2 * (controller.clock - clocks[-1] - 1))
     ticks = np.interp(source.times_s * TICK_HZ, np.arange(len(clocks)), clocks)
     if retimed is not None:

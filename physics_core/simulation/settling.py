@@ -16,11 +16,12 @@ from ..capture.cycles import period_samples
 from ..control.common.base import Phase
 from ..control.common.blows import Blow
 from ..control.common.part import Part
+from ..control.rising.choosing import means_to_rise
 from ..diagnosis.pose_error import pose_error_m
 from ..maths.rotations import length
 from ..rollout.loop import moments_after
 from ..rollout.substepping import Pushes
-from ..shot import LONGEST_SETTLING_S, TICK_HZ, Push, Shot, Take, ticks_for, ticks_in
+from ..shot import TICK_HZ, TICK_S, Push, Shot, Take, ticks_for, ticks_in
 from ..staging.cropping import cropped, span_samples
 from ..staging.lengthening import longer_part, onward_clip, padded
 from ..staging.stage import Actor, Moment, Stage
@@ -37,7 +38,7 @@ _CALM_S, _LONG_CALM_S = 0.4, 1.0
 _STILL_RAD_S, _STILL_M_S = 0.35, 0.05
 _LOOKING_TICKS = ticks_in(0.1)
 _UNSETTLED = (
-    f"The reaction is not over {LONGEST_SETTLING_S:g} s after the clip's end, so the take stops "
+    "The reaction is not over {:g} s after the clip's end, so the take stops "
     "there; start it earlier, or use a longer clip."
 )
 
@@ -63,7 +64,7 @@ def settled(shot: Shot, stage: Stage, branches: list[Branch]) -> Take:
     first, *others = (
         replace(
             _against_source(each, own, span_samples(shot)),
-            notices=own.notices + (_UNSETTLED,) * (who in reacting),
+            notices=own.notices + (_UNSETTLED.format(shot.longest_settling_s),) * (who in reacting),
         )
         for who, (each, own) in enumerate(zip(shot.characters, (take, *take.others), strict=True))
     )
@@ -71,18 +72,25 @@ def settled(shot: Shot, stage: Stage, branches: list[Branch]) -> Take:
 
 
 def _longer_stage(stage: Stage) -> Stage:
-    more = (0, ticks_in(LONGEST_SETTLING_S))
+    added_s = stage.shot.longest_settling_s
+    more = (0, ticks_in(added_s))
     ties = [tie._replace(held=np.pad(tie.held, more, "edge")) for tie in stage.ties]
-    return replace(stage, parts=tuple(map(longer_part, stage.parts)), ties=ties)
+    return replace(
+        stage, parts=tuple(longer_part(part, added_s) for part in stage.parts), ties=ties
+    )
 
 
 def _run_on(stage: Stage, shorter: tuple[Part, ...], run: Branch) -> list[Moment]:
     moments, start = list(run.moments), run.moments[-1]
     for who, actor in enumerate(start.actors):
-        if actor.controller.part is shorter[who]:  # A get-up has a part of its own.
-            start = start.with_controller(who, actor.controller.lengthened(stage.parts[who]))
+        controller, longer = actor.controller.fork(), stage.parts[who]
+        if controller.part is shorter[who]:  # A get-up has a part of its own.
+            controller = controller.lengthened(longer)
+        if setback := controller.setback:
+            controller.setback = setback._replace(fallen=setback.fallen.lengthened(longer))
+        start = start.with_controller(who, controller)
     with closing(moments_after(stage, start, run.pushes)) as coming:
-        for _ in range(ticks_in(LONGEST_SETTLING_S) // _LOOKING_TICKS):
+        for _ in range(ticks_in(stage.shot.longest_settling_s) // _LOOKING_TICKS):
             moments += islice(coming, _LOOKING_TICKS)
             if not _reacting(stage, moments, run.pushes):
                 break
@@ -122,13 +130,15 @@ def _acts_until_s(push: Push) -> float:
 
 
 def _is_calm(stage: Stage, tick: int, actor: Actor) -> bool:
-    """Whether it is in balance, hangs from a pin, or lies still."""
+    """Whether it is in balance, hangs from a pin, or lies still for good."""
     controller, part = actor.controller, actor.controller.part
     if controller.phase is Phase.PERFORMING:
         rising = part.get_up is not None and (controller.clock or 0.0) <= ticks_for(part.get_up)
         return controller.is_balanced and not rising
     if any(tie.character == part.character and tie.held[tick] for tie in stage.ties):
         return True
+    if means_to_rise(controller, tick * TICK_S, actor.state):
+        return False
     ground_moves = any(fixture.track.moves for fixture in stage.setting.fixtures)
     stopped = ground_moves or length(actor.state.com_m_s) < _STILL_M_S
     quiet = np.abs(actor.state.spins_rad_s).max() < _STILL_RAD_S
@@ -143,7 +153,10 @@ def _played_on(shot: Shot, stage: Stage, added: int) -> Shot:
         longer.characters, stage.shot.characters, stage.parts, strict=True
     ):
         if each.kind.plays_clip and added:
-            own, (onward, _) = simulated.clip, onward_clip(simulated.clip, part)
+            own, (onward, _) = (
+                simulated.clip,
+                onward_clip(simulated.clip, part, shot.longest_settling_s),
+            )
             onward = onward.resampled(own.rate_hz, len(own.times_s) + added)
             each.clip.rotations[count:] = onward.rotations[-added:]
             each.clip.positions_m[count:] = onward.positions_m[-added:]

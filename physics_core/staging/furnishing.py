@@ -28,7 +28,7 @@ _HALF_SIZE_M = {"seat": (0.17, 0.2), "ledge": (0.12, 0.12), "step": (0.2, 0.3)}
 _SLAB_M, _SAME_HEIGHT_M, _SAME_PLACE_M, _SPARE_M = 0.04, 0.06, 0.7, 0.025
 _LOWEST_STEP_M, _STILL_M_S, _STANCE_S, _NEAR_RAISED_S = 0.09, 0.3, 0.12, 2.0
 _HIGHEST_SEAT_M, _REACHED_OUT_M, _LEANING, _WANDER_M, _BRIEF_S = 0.68, 0.25, 0.85, 0.035, 0.15
-"""A hand that is leaned on is so far from the feet, under a chest that is less upright than this."""
+"""A hand that is leaned on is so far from the feet, under a chest less upright than this."""
 _ASIDE_M = 0.2
 """Furniture is met from the front, so it would rather lose depth than width."""
 _SUNK_M, _FLIGHT_M, _EVERY_TICKS = 0.03, 2.0, 3
@@ -134,7 +134,8 @@ def _rests(source: _Source, part: Part) -> Iterator[Use]:
 def _stays(clip: Posed, kind: str, ball: int, ticks: slice) -> bool:
     path_m = clip.balls_m[ticks, ball]
     wander_m = np.median(rot.length(path_m - np.median(path_m, axis=0)))
-    return len(path_m) > ticks_in(_SHORTEST_S[kind]) and wander_m < _WANDER_M * clip.model.size
+    is_still = bool(wander_m < _WANDER_M * clip.model.size)
+    return is_still and len(path_m) > ticks_in(_SHORTEST_S[kind])
 
 
 def _pieces(uses: list[Use], source: _Source, part: Part) -> list[Furniture]:

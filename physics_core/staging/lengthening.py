@@ -16,10 +16,9 @@ from ..maths.plane import flat
 from ..maths.rotations import UP, Array
 from ..maths.signals import smoothstep
 from ..reference.trajectory import prepare_longer
-from ..shot import LONGEST_SETTLING_S, TICK_HZ, Shot, ticks_for, ticks_in
+from ..shot import TICK_HZ, Shot, ticks_for, ticks_in
 from ..skeleton import Clip
 
-_ADDED_TICKS = ticks_in(LONGEST_SETTLING_S + ADDED_S)
 _STOOD_S = 0.4
 """A clip that has both feet down for this long before its end has stopped stepping."""
 _COASTING_S = 0.06
@@ -50,53 +49,56 @@ def padded(shot: Shot, samples: int) -> Shot:
     )
 
 
-def longer_part(part: Part) -> Part:
-    """The part with a reference for the longest settling. A walker needs none."""
+def longer_part(part: Part, added_s: float) -> Part:
+    """The part with a reference that is so much longer. A walker needs none."""
     if not part.shot.kind.plays_clip:
         return part
     shot, reference = part.shot, part.reference
-    clip, halts = onward_clip(shot.clip, part)
+    clip, halts = onward_clip(shot.clip, part, added_s)
     longer = prepare_longer(shot, part.model, clip, reference)
-    last_tick = reference.last_tick + ticks_in(LONGEST_SETTLING_S)
+    last_tick = reference.last_tick + ticks_in(added_s)
     halting = range(reference.last_tick, reference.last_tick + halts * ticks_in(_HALTING_S) // 2)
     longer = replace(longer, last_tick=last_tick, halting=halting)
     return Part(shot, part.model, longer, part.character, notices=part.notices)
 
 
-def onward_clip(clip: Clip, part: Part) -> tuple[Clip, bool]:
+def onward_clip(clip: Clip, part: Part, added_s: float) -> tuple[Clip, bool]:
     """The part's clip and what follows it, on every tick; and whether it halts in mid-stride."""
     reference, size, count = part.reference, part.model.size, ticks_for(clip)
+    added = ticks_in(added_s + ADDED_S)
     if (period := period_samples(clip, size)) is not None:
-        return repeated(clip, period, np.arange(count + _ADDED_TICKS) / TICK_HZ, TICK_HZ), False
+        return repeated(clip, period, np.arange(count + added) / TICK_HZ, TICK_HZ), False
     ticked = clip.resampled(TICK_HZ, count)
     ending = slice(max(count - ticks_in(_STOOD_S), 0), count)
     if part.model.feet and (reference.planted[ending].all() or reference.resting[ending].any()):
-        return _joined(ticked, _coasting(ticked)), False
-    stepping = continued(ticked, size, _ADDED_TICKS / TICK_HZ)
+        return _joined(ticked, _coasting(ticked, added)), False
+    stepping = continued(ticked, size, added / TICK_HZ)
     if stepping is not ticked:
         return stepping, False
     if not part.model.feet:
-        return _joined(ticked, _coasting(ticked)), False
-    return _joined(ticked, _halting(ticked, part)), True
+        return _joined(ticked, _coasting(ticked, added)), False
+    return _joined(ticked, _halting(ticked, part, added)), True
 
 
-def _coasting(clip: Clip) -> Clip:
+def _coasting(clip: Clip, added: int) -> Clip:
     """The ticks after a clip, on which its last pose is held."""
-    ticks = _run_out_ticks(_COASTING_S)[:, None, None]
+    ticks = _run_out_ticks(_COASTING_S, added)[:, None, None]
     turn = rot.to_vector(clip.rotations[-1] @ rot.inverse(clip.rotations[-2]))
     positions_m = clip.positions_m[-1] + ticks * (clip.positions_m[-1] - clip.positions_m[-2])
     return Clip(TICK_HZ, rot.from_vector(ticks * turn) @ clip.rotations[-1], positions_m)
 
 
-def _halting(clip: Clip, part: Part) -> Clip:
+def _halting(clip: Clip, part: Part, added: int) -> Clip:
     """The ticks after a clip, on which it comes to a stand. A stagger will find the steps."""
-    pelvis_m, held = clip.positions_m[:, 0] * (1 - UP), _coasting(clip)
+    pelvis_m, held = clip.positions_m[:, 0] * (1 - UP), _coasting(clip, added)
     right = complex(flat(clip.rotations[-1, 0, :, 0])) or 1
     ground_m = part.reference.floor_m + part.reference.raised_m[part.reference.last_tick]
     stand = Physique(part.model).standing(pelvis_m[-1] + ground_m * UP, 1j * right / abs(right))
     step_m = pelvis_m[-1] - pelvis_m[-2]
-    braking_m, coasting_m = (_run_out_ticks(s)[:, None] * step_m for s in (_BRAKING_S, _COASTING_S))
-    share = smoothstep(np.arange(1, _ADDED_TICKS + 1) / ticks_in(_HALTING_S))[:, None, None]
+    braking_m, coasting_m = (
+        _run_out_ticks(s, added)[:, None] * step_m for s in (_BRAKING_S, _COASTING_S)
+    )
+    share = smoothstep(np.arange(1, added + 1) / ticks_in(_HALTING_S))[:, None, None]
     turn = rot.to_vector(stand.rotations[0] @ rot.inverse(held.rotations))
     on_the_spot_m = held.positions_m - coasting_m[:, None]
     positions_m = on_the_spot_m + share * (stand.positions_m[0] - on_the_spot_m)
@@ -104,10 +106,10 @@ def _halting(clip: Clip, part: Part) -> Clip:
     return Clip(TICK_HZ, rotations, positions_m + braking_m[:, None])
 
 
-def _run_out_ticks(time_constant_s: float) -> Array:
+def _run_out_ticks(time_constant_s: float, added: int) -> Array:
     """On each added tick, how many ticks' worth of its last motion a slowing thing has made."""
     lasting = time_constant_s * TICK_HZ
-    return lasting * -np.expm1(-np.arange(1, _ADDED_TICKS + 1) / lasting)
+    return lasting * -np.expm1(-np.arange(1, added + 1) / lasting)
 
 
 def _joined(first: Clip, then: Clip) -> Clip:

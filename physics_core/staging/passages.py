@@ -20,7 +20,7 @@ _LOOKS_AT_ONCE = 4
 _PAIRS_AT_ONCE = 200_000
 _UNDERFOOT_M = 0.1
 """Captured soles are within this of their ground."""
-_STILL_M_S = 0.5
+_STILL_M_S, _RESTING_M_S = 0.5, 0.15
 _OPENING_M = 0.6
 """How far around the body a wall gives way, if it is in one mesh with the ground."""
 _GRAZING_M, _ROOM_M = 0.04, 2.5
@@ -48,6 +48,8 @@ class Sweep(NamedTuple):
     """On every sample, the centres of the balls that make up the legs."""
     radii_m: Array
     size: float
+    props_m: Array
+    """The undersides of the hips and the hands, shape (looks, points, 3)."""
 
     @classmethod
     def of(cls, shot: Shot) -> Sweep:
@@ -69,9 +71,11 @@ class Sweep(NamedTuple):
         standing[0] = True  # The feet of a cycle that walks on the spot are never at rest.
         of_legs = parts[model.ball_bodies] == _LEG
         legs_m = model.ball_centres_m(clip.rotations, clip.positions_m)[:, of_legs]
+        leaning = np.isin(model.ball_bodies, [0, *np.setdiff1d(model.extremities, model.feet)])
+        props_m = (balls_m - model.ball_radii_m[:, None] * UP)[:, leaning]
         return cls(
             *(samples, points_m, bones, parts[owners], soles_m, standing),
-            *(legs_m, model.ball_radii_m[of_legs], model.size),
+            *(legs_m, model.ball_radii_m[of_legs], model.size, props_m),
         )
 
 
@@ -79,8 +83,8 @@ def solid_triangles(collider: Collider, kinds: Array, sweeps: Sequence[Sweep]) -
     """Which of a collider's triangles can be solid without getting in the way of the clips.
 
     Triangles of one kind belong to one mesh, or to its instances. A mesh that a clip passes through
-    is left out whole. Ground that a clip stands on is kept, since feet adapt to it, and only its
-    walls are opened, unless it moves: then it carries the character, who never reaches them.
+    is left out whole. Ground that a clip stands or sits on is kept, and only its walls are
+    opened, unless it moves: then it carries the character, who never reaches them.
     """
     corners_m = collider.vertices_m[collider.triangles]
     faces = _Faces(corners_m, corners_m.min(axis=1), corners_m.max(axis=1))
@@ -89,7 +93,7 @@ def solid_triangles(collider: Collider, kinds: Array, sweeps: Sequence[Sweep]) -
     width_m = np.sort(np.ptp(collider.vertices_m, axis=0))[1]
     # A room may be a cube with its faces outward, but nobody stands on the bottom of a crate.
     floors = (np.abs(rising) if width_m > _ROOM_M else rising) > _LEVEL
-    opened, crossed, ground = np.zeros(len(kinds), bool), set(), set()
+    opened, crossed, ground, seats = np.zeros(len(kinds), bool), set(), set(), set()
     for sweep in sweeps:
         for pairs_m, parts in _lines(_in_object(sweep.points_m, collider, sweep.samples), sweep):
             if width_m > _LEANED_ON_M:
@@ -103,9 +107,10 @@ def solid_triangles(collider: Collider, kinds: Array, sweeps: Sequence[Sweep]) -
         if width_m < _LEANED_ON_M and _is_kicked(collider, sweep):
             crossed |= set(kinds.tolist())
         if crossed:
+            seats |= _sat_on(collider, faces, np.where(floors, kinds, -1), sweep)
             ground |= _stood_on(collider, faces, np.where(floors, kinds, -1), sweep)
     opened &= (np.abs(rising) <= _LEVEL) & (not collider.motion.moves)
-    return ~opened & ~np.isin(kinds, list(crossed - ground))
+    return ~opened & ~np.isin(kinds, list(crossed - ground - seats))
 
 
 class _Faces(NamedTuple):
@@ -168,6 +173,22 @@ def _stood_on(collider: Collider, faces: _Faces, kinds: Array, sweep: Sweep) -> 
         under = (set(kinds[triangles[pads == pad]].tolist()) for pad in range(len(plumbs_m)))
         found |= set.intersection(*under)
     return found
+
+
+def _sat_on(collider: Collider, faces: _Faces, kinds: Array, sweep: Sweep) -> set[int]:
+    """The kinds whose tops are just under hips that sit, or a hand that leans."""
+    moves_m = (
+        rot.length(np.gradient(sweep.props_m, axis=0)) if len(sweep.samples) > 1 else np.ones(1)
+    )
+    stays = (
+        signals.running_max(moves_m * _LOOKS_HZ, _LOOKS_HZ // 4) < _RESTING_M_S * sweep.size**0.5
+    )
+    looks = np.nonzero(stays)[0]
+    plumbs_m = sweep.props_m[stays][:, None] + np.outer((1, -1), UP) * _UNDERFOOT_M * sweep.size
+    if not len(looks):
+        return set()
+    _, triangles = faces.crossed_by(_in_object(plumbs_m, collider, sweep.samples[looks]))
+    return set(kinds[triangles].tolist())
 
 
 def _in_object(points_m: Array, collider: Collider, samples: Array) -> Array:

@@ -20,7 +20,7 @@ from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
 from ..reference import contact_labels
 from ..scenery import Prop
-from ..shot import GRAVITY_M_S2, LONGEST_SETTLING_S, Shot
+from ..shot import GRAVITY_M_S2, Shot
 from ..walk import Walk
 
 _SPRAWL_M = 2.5
@@ -54,7 +54,7 @@ def reach_of(shot: Shot, friction: float = 1.0, drop_m: float = 0.0) -> Reach:
     """Given the least friction of the ground, and how far down it goes."""
     duration_s, gravity_m_s2 = shot.clip.duration_s, max(-shot.gravity_m_s2[2], 0.01)
     speed_m_s = _struck_m_s(shot)
-    settling_s = LONGEST_SETTLING_S * (shot.settle and speed_m_s > 0)
+    settling_s = shot.longest_settling_s * (shot.settle and speed_m_s > 0)
     sliding_s = speed_m_s / (2 * max(friction, 0.01) * gravity_m_s2)
     thrown_m = speed_m_s * min(_STAGGER_S + sliding_s, duration_s + settling_s)
     thrown_m += _RUN_OUT * drop_m

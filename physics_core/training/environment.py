@@ -14,7 +14,7 @@ from ..control.learned import reward
 from ..control.learned.controller import Performer, is_due
 from ..control.learned.observation import LARGEST
 from ..control.terrain.ground_frame import Carriage
-from ..control.tracker.biped import Situation
+from ..control.tracker.situation import Situation
 from ..control.tracker.terrain_adaptation import Terrain
 from ..dynamics.rigid_body import State
 from ..engine.props import keyed_rows

@@ -9,7 +9,6 @@ from ..control.footsteps.planner import Footstep
 from ..control.footsteps.scaling import Balance, PlannedFoot, footsteps_for
 from ..control.learned.controller import Performer
 from ..control.learned.servos import FOOT_RATE, STEADY, pressure_m
-from ..control.tracker.biped import Situation
 from ..control.tracker.clip_steps import (
     CAPTURE_GAIN,
     crossover_twist_rad,
@@ -21,6 +20,7 @@ from ..control.tracker.clip_steps import (
 from ..control.tracker.gait import COMMITTED_S, Feeling, Foot, Gait
 from ..control.tracker.leg_reach import crouch_m
 from ..control.tracker.rejoining import ClipGaits
+from ..control.tracker.situation import Situation
 from ..maths.rotations import Array
 from ..policy_spaces import FootTargets, Targets
 from ..reference.step_sequence import Footfalls

@@ -46,7 +46,7 @@ def test_knocked_off_a_crate_it_lies_on_the_floor_and_not_on_air(stander):
 def test_a_wall_that_is_not_listed_stops_a_shove(stander):
     cube("Wall", location=(1.0, 0, 1.5), scale=(0.2, 8, 3))
     _, joints = baked(stander, pushes=KNOCK_DOWN)
-    assert 0.5 < joints[..., 0].max() < 0.9
+    assert 0.5 < joints[..., 0].max() < 0.91  # A palm is on it.
 
 
 def test_what_is_hidden_worn_or_walked_through_is_not_solid_unless_it_is_a_collider(walker):

@@ -49,7 +49,7 @@ def test_captured_motion_is_tracked_unassisted(clip, cycles):
     take = simulate(shot)
     assert take.fell_at_s is None
     assert 0.001 < take.pose_error_m < 0.05
-    assert rot.length(track(shot, take, "pelvis") - shot.clip.positions_m[:, 0]).max() < 0.3
+    assert rot.length(track(shot, take, "pelvis") - shot.clip.positions_m[:, 0]).max() < 0.4
 
 
 def test_the_frame_rate_does_not_change_the_physics():

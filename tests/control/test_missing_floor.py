@@ -41,8 +41,8 @@ def test_off_a_ledge_nothing_holds_it_up():
     assert "the ground is 5.0 m below it" in found.sentence()
 
 
-def test_a_clip_that_climbs_steps_which_the_scene_lacks_plays_on_the_floor():
-    level = captured("walk", 3, assist=1.0, keep_closed=False)
+def test_a_clip_that_climbs_and_is_given_no_steps_plays_on_the_floor():
+    level = captured("walk", 3, assist=1.0, keep_closed=False, furnish=False)
     shot = moved(level, ramped(level, (1, 2.5), (0, 0.4))[:, None, None] * UP)
     take = simulate(shot)
     assert (take.fell_at_s, take.assist.mean < 0.05) == (None, True)

@@ -7,7 +7,7 @@ import pytest
 
 from poise.physics_core.directing import Keys, Span
 from poise.physics_core.scenery import Collider, Motion, Scenery
-from poise.physics_core.simulation import settling, simulate
+from poise.physics_core.simulation import simulate
 from shots import captured, shove, speeds_m_s, standing, track
 
 
@@ -59,7 +59,7 @@ def test_a_span_that_breaks_off_in_mid_stride_comes_to_a_stand():
 
 
 def test_keys_and_moving_ground_hold_until_the_cap_stops_it(monkeypatch):
-    monkeypatch.setattr(settling, "LONGEST_SETTLING_S", 0.8)
+    monkeypatch.setattr("poise.physics_core.shot.LONGEST_SETTLING_S", 0.8)
     times_s = np.arange(13) / 30
     lift = Motion(np.tile(np.eye(3), (13, 1, 1)), np.outer(times_s, (0, 0, 0.1)))
     corners_m = np.array([(-4.0, -4, 0), (4, -4, 0), (0, 5, 0)])

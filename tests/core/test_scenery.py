@@ -37,7 +37,12 @@ def test_feet_land_on_steps_and_a_clip_that_climbs_them_does_not_climb_twice():
 
     again = simulate(replace(shot, clip=take.clip))
     assert again.fell_at_s is None
-    assert np.abs(again.clip.positions_m - take.clip.positions_m)[:, 0, 2].max() < 0.09
+    higher_m = (again.clip.positions_m - take.clip.positions_m)[:, 0, 2]
+    assert higher_m.max() < 0.05 and abs(higher_m[-1]) < 0.05
+
+    without_them = simulate(replace(captured("walk", 2), clip=take.clip))
+    assert {round(piece.top_m[2], 2) for piece in without_them.furniture} == {0.15, 0.3}
+    assert without_them.fell_at_s is None
 
 
 def test_it_starts_with_its_soles_on_a_slope():

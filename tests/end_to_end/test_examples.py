@@ -32,8 +32,7 @@ def test_the_shot_tells_its_story_within_the_rules(name, tmp_path):
     assert broken([*rules(footage), *STORIES[name](footage)]) == []
 
     report = json.loads((tmp_path / "baked" / f"{name}.report.json").read_text())
-    if name != "06-get-up":
-        assert {each["assist"]["peak"] for each in (report, *report["others"])} == {0}
+    assert {each["assist"]["peak"] for each in (report, *report["others"])} == {0}
     # No clip here walks on the spot, and a floor that is set is the one reported.
     assert report["in_place"] and not any("in-place" in text for text in report["notices"])
     if name == "09a-hang":

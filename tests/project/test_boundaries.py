@@ -27,7 +27,7 @@ TIERS = {
         "scene reference diagnosis engine",
         "control/whole_body control/terrain control/common control/behaviours",
         "control/legs control/footsteps",
-        "control/tracker control/simbicon control/falls control/learned",
+        "control/tracker control/simbicon control/falls control/rising control/learned",
         "staging rollout search simulation training worker",
     ],
     "blender_addon": [

@@ -8,12 +8,13 @@ import bpy
 from places import SHOTS
 from poise.blender_addon.job import prepare
 from poise.blender_addon.samples.mannequin import add_mannequin, perform
-from poise.blender_addon.samples.motions import captured, generated_walk
+from poise.blender_addon.samples.motions import captured, generated_walk, sit
 from poise.blender_addon.settings import Settings
 from poise.physics_core import storage
 
 CYCLES = {"walk": (1, 2, 3, 4, 6), "run": (1, 2, 3, 4), "backflip": (1,), "punch": (1,)}
 """The lengths in which the tests use each of PyBullet's clips."""
+PLAIN = Settings(mass_kg=70, assist=0, settle=False)
 
 
 def _performed(motion, settings):
@@ -24,12 +25,13 @@ def _performed(motion, settings):
 
 
 def capture(clip, cycles):
-    return _performed(captured(clip, cycles), Settings(mass_kg=70, assist=0))
+    return _performed(captured(clip, cycles), PLAIN)
 
 
 def shots_to_store():
     """By the name of the file."""
     shots = {f"{clip}-{n}.npz": capture(clip, n) for clip in CYCLES for n in CYCLES[clip]}
+    shots["sit-1.npz"] = _performed(sit(0, 2.8), PLAIN)
     return shots | {"demo.npz": _performed(generated_walk(8, 30), Settings())}
 
 

@@ -113,6 +113,16 @@ class POISE_OT_add_get_up(ArmatureEdit, bpy.types.Operator):
         directing.add_get_up(armature)
 
 
+class POISE_OT_add_furniture(ArmatureEdit, bpy.types.Operator):
+    """Turn the seats, steps and ledges that this take inferred into solid objects"""
+
+    bl_idname = "poise.add_furniture"
+    bl_label = "Make Furniture Real"
+
+    def edit(self, context: Any, armature: Any) -> None:
+        directing.add_furniture(armature)
+
+
 class POISE_OT_remove(ArmatureEdit, bpy.types.Operator):
     """Remove this from the shot"""
 

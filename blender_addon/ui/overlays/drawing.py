@@ -18,10 +18,11 @@ from . import geometry, ragdoll
 from .geometry import Drawing
 
 
-def _switch(name: str, description: str) -> Any:
+def _switch(name: str, description: str, default: bool = False) -> Any:
     return BoolProperty(
         name=name,
         description=description,
+        default=default,
         update=lambda view, context: redraw_views(),
         options=set(),
     )
@@ -35,6 +36,7 @@ class PoiseView(bpy.types.PropertyGroup):
     contacts: _switch("Contacts", "Where anything presses on the body")
     assist: _switch("Assist", "The outside force on the pelvis; 2 m is one body weight")
     blows: _switch("Hits and Pushes", "Where each lands and the way that it travels")
+    furniture: _switch("Inferred Furniture", "What it rests on and the scene lacks", default=True)
     markers: BoolProperty(
         name="Timeline Markers",
         description="Mark the hits, recovery steps, falls and get-ups of the take that shows",

@@ -29,6 +29,7 @@ CENTRE: Colour = (1.0, 0.85, 0.1, 1.0)
 SUPPORT: Colour = (0.2, 0.95, 0.4, 1.0)
 CONTACTS: Colour = (1.0, 0.25, 0.2, 1.0)
 ASSIST: Colour = (1.0, 0.35, 0.75, 1.0)
+FURNITURE: Colour = (1.0, 0.75, 0.35, 0.55)
 BLOW: Colour = (1.0, 0.55, 0.1, 1.0)
 
 
@@ -122,6 +123,10 @@ def blows(recording: Recording, sample: int) -> list[Drawing]:
     return drawings
 
 
+def furniture(recording: Recording, sample: int) -> list[Drawing]:
+    return [Drawing(recording.furniture_m, FURNITURE, False)] if len(recording.furniture_m) else []
+
+
 def _arrow(start_m: Array, arrow_m: Array, size: float, colour: Colour) -> list[Drawing]:
     head_m = min(0.09 * size, 0.5 * float(rot.length(arrow_m)))
     x, y, z = _axes(arrow_m[None])[0].T
@@ -134,7 +139,7 @@ def _arrow(start_m: Array, arrow_m: Array, size: float, colour: Colour) -> list[
 
 BUILDERS = {
     builder.__name__: builder
-    for builder in (ghost, shapes, support, contacts, centre, assist, blows)
+    for builder in (furniture, ghost, shapes, support, contacts, centre, assist, blows)
 }
 """By the name of each one's switch, in the order of drawing."""
 

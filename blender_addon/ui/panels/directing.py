@@ -110,6 +110,13 @@ class POISE_PT_falls(SubPanel, bpy.types.Panel):
         layout, armature = self.layout, active_armature(context)
         saved = armature.poise
         form(layout).prop(saved, "fall")
+        form(layout).prop(saved, "get_up")
+        if saved.get_ups or saved.get_up == "auto":
+            form(layout).prop(saved, "lie_s")
+            if in_scene(saved.controls):
+                _keyable(layout, saved.controls.poise_keys, "get_up")
+            else:
+                layout.operator("poise.add_controls", icon="ADD")
         layout = layout.column()
         layout.active = kind_of(saved.controller).plays_clip
         layout.operator("poise.add_get_up", icon="ADD")
@@ -117,8 +124,6 @@ class POISE_PT_falls(SubPanel, bpy.types.Panel):
             row = layout.row(align=True)
             target_field(row, get_up, "action", "Choose a clip", text="")
             remove_button(row, armature, "get_ups", index)
-        if saved.get_ups:
-            form(layout).prop(saved, "lie_s")
 
 
 class POISE_PT_pins(SubPanel, bpy.types.Panel):

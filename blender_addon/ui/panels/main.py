@@ -225,6 +225,8 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
     for notice in (*aids, *result.notices.splitlines()):
         if notice not in faults:
             paragraph(box, context, notice, "INFO")
+    if library.missing_furniture(armature):
+        box.operator("poise.add_furniture", icon="MESH_CUBE")
 
 
 def _draw_walked(layout: Any, walk: Walked) -> None:

@@ -19,7 +19,7 @@ from ..operators.base import active_armature
 from . import response_plot
 from .main import SubPanel, draw_muscles, figure, form, paragraph
 
-_SWITCHES = ("shapes", "ghost", "centre", "support", "contacts", "assist", "blows")
+_SWITCHES = ("shapes", "ghost", "centre", "support", "contacts", "assist", "blows", "furniture")
 _UNIT_PIXELS, _MARGIN_PIXELS = 20, 60
 _MOST_PLOT_UNITS = 11
 _pictures: list[Any] = []

@@ -32,6 +32,7 @@ class POISE_PT_scenery(SubPanel, bpy.types.Panel):
         switches = layout.column(align=True)
         for name in ("auto_scenery", "endless_floor", "use_fields", "use_scene_gravity"):
             switches.prop(lead.poise, name)
+        switches.prop(active_armature(context).poise, "furnish")
         if report := report_of(lead.poise.result.take_action):
             _draw_used(layout, report.inferred)
         listed = active.type != "ARMATURE" and is_scenery(active, lead)

@@ -1,4 +1,4 @@
-"""The arms circle on the brink of an edge. In a long fall the legs pedal too, until it must land."""
+"""The arms circle on the brink of an edge. In a long fall the legs pedal too."""
 
 import math
 

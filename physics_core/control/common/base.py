@@ -114,9 +114,9 @@ class Controller(ABC):
         twin.part = part
         return twin
 
-    def risen(self, time_s: float, state: State, senses: Senses) -> Self:
-        """A copy of one that fell, which goes on from a stand wherever the body now is."""
-        raise NotImplementedError
+    def risen(self, time_s: float, state: State, senses: Senses) -> Self | None:
+        """A copy of one that fell, which goes on from a stand wherever the body is; if it can."""
+        return None
 
     def in_manner(self, manner: int) -> Self:
         """Itself; or, if it can stagger, a copy that does so in this one of `manners.MANNERS`."""

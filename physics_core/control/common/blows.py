@@ -150,10 +150,8 @@ def _as_blow(push: Push, name: str, strength: float, model: Model, state: State)
     source = -rot.unit(np.array(push.force_n))
     side = source @ state.rotations[model.spec.index(push.body)]
     bearing_rad = cmath.phase(complex(*source[:2]) * facing_of(state.rotations[0]).conjugate())
-    return Blow(
-        *(push.start_s, push.body, push.force_n, push.duration_s),
-        *(name, reactions, pace, as_vector(side), bearing_rad),
-    )
+    force = push.start_s, push.body, push.force_n, push.duration_s
+    return Blow(*force, name, reactions, pace, as_vector(side), bearing_rad)
 
 
 def _aimed_at(kind: HitKind, way: Array, model: Model, state: State) -> list[int]:

@@ -83,7 +83,7 @@ class Cue(NamedTuple):
 
 def cues_of(shot: Shot, ticks: int) -> list[Cue]:
     keys, rate_hz = shot.keys, shot.clip.rate_hz
-    shapes = (1, len(REGIONS)), 1, 1, (1, len(BEHAVIOURS)), 1
+    shapes = (1, len(REGIONS)), (1,), (1,), (1, len(BEHAVIOURS)), (1,)
     keyed = keys.strength, keys.assist, keys.balance, keys.behaviours, keys.get_up
     strength, assist, balance, weights, get_up = (
         on_ticks(np.ones(shape) if values is None else values, rate_hz, ticks)

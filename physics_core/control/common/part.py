@@ -95,8 +95,8 @@ class Part:
         )
         shot = Shot(
             own.ragdoll, Clip(clip.rate_hz, clip.rotations[held], clip.positions_m[held]),
-            muscles=own.muscles, assist=own.assist * is_users * own.kind.takes_assist, fall=own.fall,
-            floor_m=None if is_users else 0.0,
+            muscles=own.muscles, assist=own.assist * is_users * own.kind.takes_assist,
+            fall=own.fall, floor_m=None if is_users else 0.0,
         )  # fmt: skip
         part = Part(shot, self.model, prepare_reference(shot, self.model), self.character)
         part._lead, part.get_up = self.lead, clip

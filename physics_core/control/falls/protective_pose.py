@@ -61,7 +61,7 @@ class Poses:
         turns[:, 2] -= self._turning_rad * min(max(right, -1.0), 1.0) * (1 - backward)
 
         for arm, outward, landing in zip(self._arms, (-1, 1), landings, strict=True):
-            along = way - (way @ landing.normal) * landing.normal
+            along: Array = way - (way @ landing.normal) * landing.normal
             aim = ((_REACH_AHEAD + _REACH_FRONT * (1 - backward)) * along - landing.normal) @ chest
             # The arm on the high side reaches across the front of the chest.
             across = max(-outward * aim[0], 0)

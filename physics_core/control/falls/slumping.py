@@ -15,7 +15,7 @@ from ..common.base import Command, Ending, Muscular, Phase
 from ..common.blows import Blow
 from ..common.part import Part
 from ..common.plan import Fall
-from ..common.standing import ENOUGH_TO_STAND, can_protect
+from ..common.standing import can_protect
 from .falling import ground_velocity_m_s, is_on_trunk
 from .posing import posed_plan
 from .protective_pose import Poses, leading_side, per_joint
@@ -87,9 +87,8 @@ class Slumping(Muscular):
         dropping = time_s - self._borne_s > _DROPPING_S and time_s - self._tumbled_s < 2 * TICK_S
         if dropping and self._protecting and can_protect(part, time_s):
             return Ending.FELL
-        willing = part.cue(time_s).legs >= ENOUGH_TO_STAND and part.cue(time_s).get_up > 0
         rested = self._still_s > max(shot.lie_s, _SHORTEST_REST_S)
-        return Ending.RESTED if self.setback and rested and willing else None
+        return Ending.RESTED if rested else None
 
     def _notice(self, time_s: float, state: State, senses: Senses) -> None:
         model = self.part.model

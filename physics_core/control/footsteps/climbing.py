@@ -16,12 +16,14 @@ from ...maths.rotations import Array
 from ...maths.signals import smoothstep
 from ...shot import TICK_S
 from ..legs.dimensions import Physique
+from ..legs.foothold_search import Foothold
 from ..legs.sensing import LegSituation
 from ..legs.targets import Rise, within_reach
 from ..legs.tasks import LegTarget
 from .pendulum import SteadyGait
+from .planner import Footstep
 from .stairs import Stairs, stairs_at
-from .swing_foot import Swing
+from .swing_foot import Landing, Swing
 
 
 class Span(NamedTuple):
@@ -85,6 +87,7 @@ class ClimbGains(NamedTuple):
 
 CLIMB = ClimbGains()
 _SLOWING_PER_S = 0.32
+_USUAL_ERROR_M = 0.05
 _STEPS_AHEAD, _SHARES = 4, np.linspace(0, 1, 13)
 _NARROWEST_M, _WIDEST_M, _COMMITTED, _FORWARD = 0.11, 0.38, 0.8, 0.8
 _PRESSING_M, _SEEKING_M_S, _STRAIGHTEST_RAD, _LEVEL_M = 0.004, 0.5, -0.15, 0.03
@@ -141,6 +144,25 @@ class Climb(NamedTuple):
     def landing(self) -> Tread:
         return self.treads[2]._replace(sole_m=self.treads[2].sole_m + self.shift_m)
 
+    @property
+    def goes_up(self) -> bool:
+        return self.style == UP_A_STEP
+
+    def upset_m(self, body: Physique) -> complex:
+        """The error, less what every step has."""
+        return self.error_m - plane.clamp(self.error_m, _USUAL_ERROR_M * body.scale)
+
+    def footstep(self, body: Physique, now: LegSituation, facing: complex) -> Landing:
+        """As the planner would have it."""
+        (sole_m, height_m, _), times_s = (
+            self.landing,
+            (self.lifts_in_s(body), self.lands_in_s(body)),
+        )
+        step = Footstep(
+            self.side, sole_m, facing, *times_s, 0.0, self.treads[1].sole_m, now.com.at_m, 0.0
+        )
+        return Landing(step, Foothold(sole_m, height_m, 0j), facing)
+
     def lifts_in_s(self, body: Physique) -> float:
         return self.style.both_feet_s * body.time_scale - self.elapsed_s
 
@@ -166,7 +188,7 @@ class Climb(NamedTuple):
         return self._replace(shift_m=shift_m, error_m=error_m), planned._replace(sole_m=pressure_m)
 
     def aged(self, body: Physique) -> Climb:
-        """A tick later. It hurries when the body is ahead of the plan, and waits when it is behind."""
+        """A tick later. It hurries for a body ahead of the plan, and waits for one behind."""
         least, most = (
             (CLIMB.slowest, CLIMB.fastest) if self.lifted else (CLIMB.waiting, 2 * CLIMB.fastest)
         )

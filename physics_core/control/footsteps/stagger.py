@@ -10,14 +10,12 @@ import cmath
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from ...maths import plane
 from ...maths.signals import STILL, Eased, ease
 from ...shot import TICK_S
 from ..common.hit_reaction import Startle
 from ..common.standing import HOPELESS_M
-from ..legs.bracing import BRACE, Brace
+from ..legs.bracing import BRACE
 from ..legs.dimensions import Physique
 from ..legs.foothold_search import Foothold, seen_foothold
 from ..legs.sensing import LegSituation
@@ -25,13 +23,12 @@ from ..legs.targets import LegPlan, Rise, bearing, heel_up, outline_m
 from ..legs.tasks import LegTarget, Priorities
 from .awkwardness import Awkwardness
 from .climbing import CLIMB, Climb, slowed_for, stairs_ahead
-from .hazards import Snag, short_of_void_m
 from .hips_height import hips_now_m, rise_toward, wanted_height_m
 from .manners import GOING_DOWN, MANNERS, Manner
 from .pendulum import SteadyGait
 from .planner import Footstep
 from .scaling import Balance, PlannedFoot, footsteps_for
-from .stairs import Stairs
+from .surroundings import Surroundings
 from .swing_foot import Landing, Swing, swung
 
 
@@ -75,9 +72,8 @@ _LEFT_BEHIND_M = 0.4
 """A stance foot that comes off the ground this far behind has begun its swing, planned or not."""
 _DOOMED_M = 1.75
 """A first plan that misses by this much after two steps is seldom saved, and never gracefully."""
-_TEETERING_PER_S, _TEETERED, _WORTH_A_STEP_M, _NEARING_M_S = 14.0, 0.05, 0.06, 0.3
-_HURRIED_S = 0.15
-_GRACEFUL = Awkwardness()
+_WORTH_A_STEP_M, _HURRIED_S = 0.06, 0.15
+_GRACEFUL, _OPEN = Awkwardness(), Surroundings()
 
 
 class Goal(NamedTuple):
@@ -131,17 +127,9 @@ class Stagger:
     is_doomed: bool | None = None
     """Whether its first plan showed that no steps can save it."""
     is_weak: bool = False
-    stairs: Stairs | None = None
-    """Those that it is on or coming to, as seen at its last landing."""
+    around: Surroundings = _OPEN
     climb: Climb | None = None
     """The step that it is taking on stairs, or toward them, while it is calm."""
-    brace: Brace | None = None
-    snag: Snag | None = None
-    is_cut_short: bool = False
-    """Whether its next step stops at an edge, which waiting would not change."""
-    is_at_edge: bool = False
-    """Whether no step would gain it any ground."""
-    teetering: Eased = STILL
     awkwardness: Awkwardness = _GRACEFUL
 
     @classmethod
@@ -189,18 +177,22 @@ class Stagger:
         self._watch_stairs(body, now, goal, felt)
         if self.climb:
             return self._climb(body, now, goal, felt)
-        if self.stairs:
-            goal = goal._replace(gait=slowed_for(self.stairs, body, goal.gait, now.com.at_m))
+        if stairs := self.around.stairs:
+            goal = goal._replace(gait=slowed_for(stairs, body, goal.gait, now.com.at_m))
+        if now.cast:
+            around = self.around.tripped(body, now, list(map(bool, self.swings)))
+            around = around.braced(body, now, felt.alertness * felt.to_come_m, self.facing)
+            self.around = around.teetered(body, self.upset_m)
+            now = self.around.for_the_feet(body, now)
         soles_m = [
             swing.at_m if swing else foot.ahead_m(body.middle_m)
             for foot, swing in zip(now.feet, self.swings, strict=True)
         ]
-        now, overshoot_m = self._heed_scenery(body, now, goal, felt, soles_m)
         pressure_m = self._rest(body, now, goal, felt, soles_m)
         if pressure_m is None:
             if self._is_due(body):
                 self._plan(body, now, goal, felt, soles_m)
-            if not self.is_at_edge:
+            if not self.around.is_at_edge:
                 self._lift(body, now)
             pressure_m = self._pressure_m(now)
         landing = self.landings[0] if self.landings else None
@@ -213,49 +205,11 @@ class Stagger:
         self.hips_m, rise = rise_toward(body, now, self.hips_m, wanted_m, landing)
         legs = [self._leg(body, now, side, soles_m[1 - side], rise) for side in range(2)]
         self._age(now)
+        around = self.around
         if all(self.swings):
-            return LegPlan(legs, brace=self.brace)
-        pressure_m += BRACE.pushing * overshoot_m
-        return LegPlan(legs, pressure_m, rise, brace=self.brace, teetering=self.teetering[0])
-
-    @property
-    def is_occupied(self) -> bool:
-        """Whether the scenery still needs its own steps or its hands, however calm it is."""
-        return bool(self.stairs or self.brace or self.snag or self.teetering[0] > _TEETERED)
-
-    def _heed_scenery(
-        self, body: Physique, now: LegSituation, goal: Goal, felt: Startle, soles_m: list[complex]
-    ) -> tuple[LegSituation, complex]:
-        """The situation as the feet must see it, and the capture point's way that hands take."""
-        for foot, swing in zip(now.feet, self.swings, strict=True):
-            if swing and foot.stubbed and not (self.stairs or self.brace):
-                self.snag = Snag.felt(
-                    body, np.array(foot.stubbed.point_m), np.array(foot.stubbed.normal), self.snag
-                )
-        if self.snag and (self.snag.is_over(body, soles_m) or self.is_resting):
-            self.snag = None
-        if self.snag:
-            now = now._replace(sight=self.snag.added_to(now.sight, body))
-        alarm = (self.is_at_edge or self.is_cut_short) * min(
-            abs(self.upset_m) / (_CALM_UPSET_M * body.scale), 1
-        )
-        self.teetering = ease(self.teetering, alarm, _TEETERING_PER_S / body.time_scale, TICK_S)
-        com, to_come_m = now.com, felt.alertness * felt.to_come_m
-        if not (self.brace or self.stairs):
-            self.brace = Brace.seen(body, now, com.velocity_m_s + com.rate * to_come_m)
-        if not self.brace:
-            return now, 0j
-        overshoot_m = self.brace.overshoot_m(body, com.capture_m + to_come_m, self.facing)
-        nearing = plane.dot(com.velocity_m_s, self.brace.normal) < -_NEARING_M_S * body.speed_scale
-        outside_m = com.capture_m - plane.nearest_in_hull(com.capture_m, outline_m(now))
-        leaning = (
-            bool(overshoot_m)
-            and plane.dot(outside_m, self.brace.normal) < -_WORTH_A_STEP_M * body.scale
-        )
-        self.brace = self.brace.next(body, now.dynamics, is_needed=nearing or leaning)
-        return now._replace(
-            com=com._replace(velocity_m_s=com.velocity_m_s - BRACE.relief * com.rate * overshoot_m)
-        ), overshoot_m
+            return LegPlan(legs, brace=around.brace)
+        pressure_m += BRACE.pushing * around.overshoot_m
+        return LegPlan(legs, pressure_m, rise, brace=around.brace, teetering=around.teetering[0])
 
     @property
     def stance(self) -> int:
@@ -268,8 +222,8 @@ class Stagger:
 
     @property
     def has_recovered(self) -> bool:
-        """Whether a recovery step landed on this tick. A calm one on stairs is none."""
-        return self.has_landed and not self.stairs
+        """Whether a recovery step landed on this tick: not one on stairs, nor to set off."""
+        return self.has_landed and not (self.around.stairs or self.manner.turns_first)
 
     @property
     def struggle(self) -> float | None:
@@ -310,34 +264,27 @@ class Stagger:
         elif not self.landings:
             ahead = int(now.stride_m(goal.gait.facing) < 0)
             side = ahead if self.last_side is None else self.last_side
-            self.stairs, self.climb = stairs_ahead(body, now, goal.gait, side), None
-            if self.stairs and not (any(self.swings) or felt.to_come_m):
-                self.climb = Climb.begun(body, now, self.stairs, goal.gait, 1 - side)
+            stairs = stairs_ahead(body, now, goal.gait, side)
+            self.around, self.climb = self.around._replace(stairs=stairs), None
+            if stairs and not (any(self.swings) or felt.to_come_m):
+                self.climb = Climb.begun(body, now, stairs, goal.gait, 1 - side)
 
     def _climb(self, body: Physique, now: LegSituation, goal: Goal, felt: Startle) -> LegPlan:
         assert self.climb is not None
+        side, facing = self.climb.side, goal.gait.facing
         climb, pressure = self.climb.balanced(body, now, felt.alertness * felt.to_come_m)
-        side, facing, (sole_m, height_m, _) = climb.side, goal.gait.facing, climb.landing
-        if climb.lifted is None and climb.lifts_in_s(body) <= 0:
-            self.swings[side] = swing = Swing.begun(body, now, side, sole_m)
-            climb = climb.lifting(body, swing)
-        times_s = climb.lifts_in_s(body), climb.lands_in_s(body), 0.0
-        step = Footstep(side, sole_m, facing, *times_s, pressure.sole_m, now.com.at_m, 0.0)
-        self.landings = (Landing(step, Foothold(sole_m, height_m, 0j), facing),)
-        self.upset_m = self.reeling_m = climb.error_m - plane.clamp(
-            climb.error_m, _CALM_MISS_M * body.scale
-        )
-        self.drive, self.hips_m, rise = 1.0, hips_now_m(body, now), climb.rise(body, now)
+        self.landings, rise = (climb.footstep(body, now, facing),), climb.rise(body, now)
+        self.upset_m = self.reeling_m = climb.upset_m(body)
+        self.drive, self.hips_m = 1.0, hips_now_m(body, now)
         self._turn(body, facing)
         legs = [self._bearing(body, now, each, rise) for each in range(2)]
-        if (
-            climb.landing.height_m > self.ground_m + 0.03
-        ):  # On its ball alone, the leading foot could not press backward.
-            legs[1 - side] = legs[1 - side]._replace(pitch=[0.0, 0.0, 0.0])
-        if swing := self.swings[side]:
-            self.swings[side], legs[side] = climb.swung(
-                body, now, swing, facing * goal.feet_facing[side]
-            )
+        if climb.goes_up:  # On its ball alone, the leading foot could not press backward.
+            legs[1 - side] = legs[1 - side]._replace(pitch=list(STILL))
+        if climb.lifts_in_s(body) <= 0:
+            swing = self.swings[side] or Swing.begun(body, now, side, climb.landing.sole_m)
+            climb = climb if climb.lifted else climb.lifting(body, swing)
+            facing *= goal.feet_facing[side]
+            self.swings[side], legs[side] = climb.swung(body, now, swing, facing)
         self.climb = climb.aged(body)
         self._age(now)
         return LegPlan(legs, pressure.sole_m, rise, pressure.height_m)
@@ -358,17 +305,14 @@ class Stagger:
         self, body: Physique, now: LegSituation, goal: Goal, felt: Startle, soles_m: list[complex]
     ) -> complex | None:
         """The centre of pressure, if it can stand as it is."""
-        stays = self.is_at_edge or (goal.stands and (self.is_resting or self.has_landed))
+        stays = self.around.is_at_edge or (goal.stands and (self.is_resting or self.has_landed))
         if not stays or any(self.swings):
             self.is_resting = False
             return None
         capture_m, support_m = now.com.capture_m + felt.alertness * felt.to_come_m, outline_m(now)
         outside_m = capture_m - plane.nearest_in_hull(capture_m, support_m)
-        if self.is_at_edge:
-            self.is_resting, self.is_at_edge = (
-                True,
-                bool(outside_m) or abs(now.com.velocity_m_s) > _NEARING_M_S,
-            )
+        if self.around.is_at_edge:
+            self.is_resting = True
         elif self.is_resting:
             self.is_resting = abs(outside_m) < _STEPPING_OUT_M * body.scale
         else:
@@ -380,11 +324,13 @@ class Stagger:
             self.is_resting = tidy and abs(outside_m) < _STEPPING_OUT_M * body.scale / 4
         if not self.is_resting:
             return None
-        self.is_cut_short = False
+        self.around = self.around.at_rest(body, now, outside_m)
         self.landings, middle_m = (), sum(soles_m) / 2
         self.upset_m = self.reeling_m = capture_m - middle_m
         pressure_m = middle_m + _CAPTURE_GAIN * self.upset_m
-        return pressure_m if self.is_at_edge else plane.nearest_in_hull(pressure_m, support_m)
+        return (
+            pressure_m if self.around.is_at_edge else plane.nearest_in_hull(pressure_m, support_m)
+        )
 
     def _is_due(self, body: Physique) -> bool:
         """Whether to plan again."""
@@ -396,7 +342,7 @@ class Stagger:
         )
         overdue = step.lands_in_s < -STAGGER.overdue_s * body.time_scale
         committed = self.swings[step.side] and step.lands_in_s < committed_s and not overdue
-        committed = committed or (self.is_cut_short and not overdue)
+        committed = committed or (self.around.is_cut_short and not overdue)
         calm = step.miss_m < _CALM_MISS_M * body.scale
         every = _CALM_REPLANNING_TICKS if calm else _REPLANNING_TICKS
         return self.planned_ticks >= every and not committed and not all(self.swings)
@@ -440,25 +386,27 @@ class Stagger:
                 self.manner = GOING_DOWN
                 first, second = footsteps_for(body, balance, gait, None, self.manner.costs)
         self.planned_ticks = 0
+        if now.sight and not self.around.brace:
+            first = self._short_of_edge(body, now, goal, first, soles_m)
         self.landings = (
             self._landing(body, now, goal, first, before),
             self._landing(body, now, goal, second, None),
         )
-        lacking_m = first.landing_m - (safe_m := self._safe_m(body, now, goal, first.landing_m))
-        self.is_cut_short = abs(lacking_m) > _WORTH_A_STEP_M * body.scale and not self.brace
-        if self.is_cut_short and not any(self.swings):
-            gain_m = min(
-                plane.dot(safe_m - sole_m, lacking_m / abs(lacking_m)) for sole_m in soles_m
-            )
-            self.is_at_edge = gain_m < _WORTH_A_STEP_M * body.scale
-        if self.is_cut_short:
-            soonest_s = max(first.lifts_in_s, 0) + _HURRIED_S * body.time_scale
-            hurried = first._replace(
-                lands_in_s=min(first.lands_in_s, soonest_s),
-                flight_s=0.0,
-                pressure_m=safe_m + lacking_m,
-            )
-            self.landings = self._landing(body, now, goal, hurried, before), self.landings[1]
+
+    def _short_of_edge(
+        self, body: Physique, now: LegSituation, goal: Goal, step: Footstep, soles_m: list[complex]
+    ) -> Footstep:
+        """A step that an edge cuts short is made at once, or else is not worth making."""
+        safe_m = self.around.safe_m(body, now, self.stance, step.landing_m, goal.gait.velocity_m_s)
+        lacking_m, least_m = step.landing_m - safe_m, _WORTH_A_STEP_M * body.scale
+        if abs(lacking_m) < least_m:
+            self.around = self.around._replace(is_cut_short=False)
+            return step
+        gain_m = min(plane.dot(safe_m - sole_m, lacking_m / abs(lacking_m)) for sole_m in soles_m)
+        is_at_edge = gain_m < least_m and not any(self.swings)
+        self.around = self.around._replace(is_cut_short=True, is_at_edge=is_at_edge)
+        lands_in_s = min(step.lands_in_s, max(step.lifts_in_s, 0) + _HURRIED_S * body.time_scale)
+        return step._replace(lands_in_s=lands_in_s, flight_s=0.0, pressure_m=step.landing_m)
 
     def _landing(
         self, body: Physique, now: LegSituation, goal: Goal, step: Footstep, before: Landing | None
@@ -466,7 +414,9 @@ class Stagger:
         """With the ground that is really there."""
         step = step._replace(com_m=step.com_m - now.com.leaning_m)
         facing, stance = step.facing * goal.feet_facing[step.side], now.feet[self.stance]
-        sole_m = self._safe_m(body, now, goal, step.landing_m + goal.aim_m)
+        sole_m = self.around.safe_m(
+            body, now, self.stance, step.landing_m + goal.aim_m, goal.gait.velocity_m_s
+        )
         height_m = stance._replace(ground_m=self.ground_m).height_at_m(sole_m)
         ground = Foothold(sole_m - body.middle_m * facing, height_m, stance.slope)
         if now.sight:
@@ -474,23 +424,6 @@ class Stagger:
         return Landing(
             step, ground._replace(ankle_m=ground.ankle_m + body.middle_m * facing), facing
         )
-
-    def _safe_m(self, body: Physique, now: LegSituation, goal: Goal, sole_m: complex) -> complex:
-        """Clear of a wall, and of a drop that its gait does not mean to take."""
-        if self.brace:
-            sole_m = self.brace.with_room_m(body, sole_m)
-        stance_m, velocity_m_s = (
-            now.feet[self.stance].ahead_m(body.middle_m),
-            goal.gait.velocity_m_s,
-        )
-        if (
-            not now.sight
-            or self.stairs
-            or plane.dot(velocity_m_s, sole_m - stance_m)
-            > abs(velocity_m_s * (sole_m - stance_m)) / 2
-        ):
-            return sole_m
-        return short_of_void_m(now.sight, body, stance_m, sole_m, self.ground_m)
 
     def _lift(self, body: Physique, now: LegSituation) -> None:
         first, second = (landing.step for landing in self.landings)

@@ -64,7 +64,7 @@ class Stairs(NamedTuple):
         return complex(sole_m + (wanted_m - place_m) * self.way)
 
     def next_step_m(self, sole_m: complex, scale: float) -> float:
-        """How far ahead of a sole the next lands: a tread a step, and even steps up to the first."""
+        """How far ahead of a sole the next lands: a tread, or an even step toward the first."""
         place_m, tread = float(self._place_m(sole_m)), self._tread(sole_m)
         if tread == len(self.risers_m):
             return _SETTING_OFF_M * scale

@@ -17,8 +17,9 @@ from ..common import goal_offsets
 from ..common.base import Command
 from ..common.hit_reaction import Startle
 from ..common.part import Part
-from ..tracker.biped import BipedTracker, Intent, Situation
+from ..tracker.biped import BipedTracker
 from ..tracker.clip_steps import keep_time, lift_and_land
+from ..tracker.situation import Intent, Situation
 from ..tracker.terrain_adaptation import Terrain
 from . import servos
 from .network import evaluate

@@ -15,7 +15,7 @@ from ...policy_spaces import OBSERVATION
 from ...reference.step_sequence import Footfalls
 from ...shot import TICK_S
 from ..common.part import Part
-from ..tracker.biped import Situation
+from ..tracker.situation import Situation
 from .servos import Bend
 
 LARGEST = 6.0

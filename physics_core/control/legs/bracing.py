@@ -1,4 +1,4 @@
-"""Bracing: a body that reels toward a wall or a table puts its palms on it, and they take the weight."""
+"""Bracing: a body that reels toward a wall or a table takes its weight on its palms."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ class Brace(NamedTuple):
             return None
         ray_m = going_m_s * (_LOOK_M * body.scale / speed_m_s + _LOOK_S * body.time_scale)
         starts_m = now.dynamics.state.com_m + body.scale * np.outer((_CHEST_M, _HIPS_M), UP)
-        clear, normals = now.cast(starts_m, starts_m + (ray_m.real, ray_m.imag, 0))
+        clear, normals = now.cast(starts_m, starts_m + np.array((ray_m.real, ray_m.imag, 0)))
         for level in np.flatnonzero((clear < 1) & (np.abs(normals[:, 2]) < _STEEP))[:1]:
             face_m, normal = now.com.at_m + clear.item(level) * ray_m, complex(*normals[level, :2])
             normal /= abs(normal) * -np.sign(plane.dot(normal, ray_m))

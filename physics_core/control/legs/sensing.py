@@ -125,7 +125,7 @@ def feel_feet(dynamics: Dynamics, senses: Senses, leg_m: float) -> list[SensedFo
 
 
 def _on_ground(ground: Probe, pads_m: Array, leg_m: float) -> tuple[Array, Surface]:
-    """The pads and what is under them. A sole that hangs over an edge bears on that edge instead."""
+    """The pads and what is under them. A sole that hangs over an edge bears on that edge."""
 
     def under(points_m: Array) -> Surface:
         return ground(points_m + _LOOK_FROM * leg_m * UP, _LOOK_DOWN * leg_m)

@@ -18,7 +18,6 @@ from .sensing import LegSituation, SensedFoot
 from .targets import LegPlan
 from .tasks import LegTasks, Priorities
 
-
 _TEETERING_M = 0.09
 """How much further beyond the feet the trunk and arms can take the centre of pressure."""
 

@@ -9,32 +9,14 @@ from ...maths import rotations as rot
 from ...maths.plane import flat
 from ...maths.signals import smoothstep
 from ...scene.sensors import Senses
-from ...skeleton import Clip
 from ..common.base import Command, Ending, Muscular, Phase
 from ..common.part import Part
 from ..terrain.ground_frame import Carriage
+from .choosing import LYING_AS_ASKED, likeness
 
 _SHORTEST_S, _SECONDS_PER_RAD = 0.35, 0.3
 _SETTLING_S = 0.15
 _TONE = 1.5
-_LEAST_LIKENESS = -0.3
-"""On its side, a body can roll to either get-up. It cannot turn right over."""
-_LYING_AS_ASKED = 0.6
-
-
-def _likeness(part: Part, state: State, get_up: Clip) -> float:
-    """From -1 to 1: how nearly the trunk lies the same way up as at the start of this get-up."""
-    trunk = [body for body, name in enumerate(part.model.parts) if name in ("pelvis", "chest")]
-    ups = get_up.rotations[0, trunk, 2]
-    return float(rot.dot(ups, state.rotations[trunk, 2]).mean())
-
-
-def fitting_get_up(part: Part, state: State) -> Part | None:
-    """The user's that starts most as it lies. It is choosier if it can also rise with none."""
-    shot = part.lead.shot
-    best = max(shot.get_ups, key=lambda clip: _likeness(part, state, clip), default=None)
-    least = _LYING_AS_ASKED if shot.get_up == "auto" else _LEAST_LIKENESS
-    return part.getting_up(best) if best and _likeness(part, state, best) > least else None
 
 
 def aligned(part: Part, state: State) -> Carriage:
@@ -69,5 +51,5 @@ class Gathering(Muscular):
     def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
         if time_s < self._done_s:
             return None
-        astray = _likeness(self.part, state, self.part.shot.clip) < _LYING_AS_ASKED
+        astray = likeness(self.part, state, self.part.shot.clip) < LYING_AS_ASKED
         return Ending.ROLLED_AWAY if astray else Ending.READY_TO_RISE

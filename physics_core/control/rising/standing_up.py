@@ -148,7 +148,7 @@ class _Rise:
         return rot.from_vector(-np.multiply.outer(leans_rad, shares)[..., None] * _X)
 
     def _reaching_down(self, hips_m: float) -> tuple[float, float]:
-        """With the hips so high over the wrists: the lean that the arms need, and where they are."""
+        """With the hips so high over the wrists: the lean that the arms need, and their place."""
         model = self._model
         origins_m = model.offsets(self._trunk(_LEANS_RAD))[0]
         shoulders_m = origins_m[:, model.spec.pair("upper_arm")] - origins_m[:, model.thighs]

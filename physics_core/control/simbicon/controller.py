@@ -320,7 +320,7 @@ class Walker(Controller):
         self, time_s: float, dynamics: Dynamics, feet: list[SensedFoot], senses: Senses
     ) -> Startle:
         stride, touches = self.stride, senses.touches
-        if stride.stagger and stride.stagger.is_occupied:  # It means to touch the scenery.
+        if stride.stagger and stride.stagger.around.are_in_use:  # It means to touch the scenery.
             touches = tuple(touch for touch in touches if touch.loose)
         stride.hits = with_touches(stride.hits, touches, time_s, dynamics.model, dynamics.state)
         stride.brushed = brushed(stride.brushed, touches, time_s)

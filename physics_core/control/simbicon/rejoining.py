@@ -27,7 +27,7 @@ def steady_goal(body: Physique, cycle: Cycle, course: CourseState) -> Goal:
 
 
 def is_steadied(body: Physique, stagger: Stagger, goal: Goal) -> bool:
-    if stagger.is_occupied:
+    if stagger.around.are_in_use:
         return False
     if stagger.is_resting:
         return abs(stagger.upset_m) < _AT_REST_M * body.scale

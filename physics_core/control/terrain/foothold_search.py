@@ -78,7 +78,7 @@ class Footprints:
         self._misfit = np.eye(8) - self._fit @ basis
 
     def is_in_its_place(self, tick: int, *offsets_m: complex) -> bool:
-        """Whether the clip uses the scenery here, and feet at these offsets are about where it has them."""
+        """Whether the clip uses the scenery here, and these offsets leave its feet in place."""
         return self._knows_its_way[tick] and max(map(abs, offsets_m)) < _OWN_PLACE_M * self._size
 
     def finder(

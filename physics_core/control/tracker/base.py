@@ -243,7 +243,7 @@ class Tracker(Controller):
         """One that sits, leans, braces or climbs rubs against the scenery, and is not struck."""
         stagger = self.memory.stagger
         if self.part.reference.at_furniture[self.memory.gait.tick] or (
-            stagger and stagger.is_occupied
+            stagger and stagger.around.are_in_use
         ):
             return tuple(touch for touch in touches if touch.loose)
         return touches

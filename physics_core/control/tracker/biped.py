@@ -2,34 +2,27 @@
 
 from __future__ import annotations
 
-import cmath
 import math
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from . import supported as supported_
-from ...dynamics.muscles import Gains
+
 from ...dynamics.rigid_body import Dynamics, State
 from ...maths.rotations import UP, Array
-from ...reference.trajectory import Target
-from ...scene.sensors import Senses, Surface
+from ...scene.sensors import Senses
 from ...shot import GRAVITY_M_S2, TICK_S
 from ..behaviours.registry import cue_at, with_behaviours
 from ..common import goal_offsets
 from ..common.base import Command
-from ..common.blows import facing_of
-from ..common.carried_pose import CarriedPose
 from ..common.hit_reaction import Startle, startle
 from ..common.impacts import caught_bodies
-from ..common.keyed_inputs import Cue
 from ..common.plan import TickPlan, solve_plan
 from ..common.standing import LEAST_TO_STEP
-from ..footsteps.manners import MANNERS, SETTING_OFF
-from ..footsteps.upper_body import Balancing, turned
+from ..footsteps.manners import MANNERS
 from ..terrain.foothold_search import Finder
 from ..terrain.ground_frame import Carriage
 from ..whole_body.assist import Allowance
-from .base import Tracker, com_errors
+from .base import Memory, Tracker, com_errors
 from .clip_steps import (
     advance_clock,
     has_lost_its_feet,
@@ -40,84 +33,39 @@ from .clip_steps import (
 )
 from .gait import Feeling, Gait
 from .leg_reach import LegReach
-from .rejoining import ClipGaits
-from .terrain_adaptation import terrain_under
 from .setup import BipedSetup
-from .staggering import meets_stairs, staggered, with_stagger
+from .situation import Intent, Situation
+from .staggering import has_tripped, meets_stairs, setting_off, staggered, with_stagger
 from .support_contacts import Bearing, Footing
+from .supported import Supported
+from .terrain_adaptation import terrain_under
 
 _STRUCK_M, _STUMBLING_M = 0.15, 0.2
 """The errors of the capture point that turn a step into a stagger: under a hit, and otherwise."""
 _BRISK_M_S, _BRISK_S = 1.45, 0.6
 """A faster clip's own quick steps catch more: so much time's travel at its excess speed."""
-_TRIPPING_M_S = 0.02
-"""The least change of the whole body's speed by which a caught foot trips it."""
-_UNSEEN_M = 0.075
 _SETTLING_S, _ASSISTED_S = 0.2, 2.0
 _AWKWARD_M, _TIDYING_S = 0.22, 1.0
 """A stance this far from the clip's, or from its path, is worth steps if there is time for them."""
 
 
-class Situation(NamedTuple):
-    """All that is sensed on one tick, in the terrain's frame."""
-
-    gait: Gait
-    """A copy, for this tick to change."""
-    cue: Cue
-    nudge: Array
-    target: Target
-    dynamics: Dynamics
-    under: Surface | None
-    felt: Startle
-    capture_error_m: complex
-    off_balance_m: complex
-    allowance: Allowance | None
-    footing: Footing
-    bearing: Bearing
-    feeling: Feeling
-
-
-class Intent(NamedTuple):
-    """What is decided on one tick, beside the feet and the pace, which are in the gait."""
-
-    target: Target
-    pressure_m: complex
-    """The centre of pressure, less the reference's."""
-    rise: Array
-    """The centre of mass's added height, with its rates."""
-    reach: LegReach
-    balancing: Balancing = Balancing()
-
-
 class BipedTracker(Tracker):
-    def risen(self, time_s: float, state: State, senses: Senses) -> Self:
-        """Its clip goes on from where it fell. The planner turns it and sets it going."""
+    def risen(self, time_s: float, state: State, senses: Senses) -> Self | None:
+        """Its clip goes on from where it fell, or from where it next stands."""
         part, before = self.part, self.memory
-        clock, carriage = before.gait.clock, before.terrain.carriage
+        later = range(before.gait.tick, part.reference.ticks)
+        if (tick := next((tick for tick in later if part.footfalls.on_feet[tick]), None)) is None:
+            return None
+        carriage = before.terrain.carriage
+        here_m = carriage.origin_m * (1 - UP)
         if not before.gait.back_to_path:
-            clip_m = part.reference.at(clock).com[0] * (1 - UP)
-            carriage = Carriage.matching(clip_m, state.com_m * (1 - UP), carriage.heading_rad)
-        terrain = terrain_under(
-            part.model,
-            state,
-            carriage._replace(origin_m=carriage.origin_m * (1 - UP)),
-            senses.ground,
-        )
-        twin = self.landed(clock, time_s, terrain)
-        gait = Gait(before.gait.back_to_path, clock, pace=0.0, shaken=True)
-        twin.memory = twin.memory._replace(gait=gait, landed_s=-math.inf)
-        local, senses = twin._localised(state, senses)
-        facing_rad = cmath.phase(facing_of(local.rotations[0]))
-        gait.twist = (
-            math.remainder(
-                facing_rad - part.prepared(ClipGaits).heading(gait.tick, 0)[0], math.tau
-            ),
-            0.0,
-            0.0,
-        )
-        memory = with_stagger(part, twin.memory, time_s, local, senses, SETTING_OFF)
-        target = turned(part.reference.at(clock), gait.twist)
-        twin.memory = memory._replace(carried_over=CarriedPose.between(target, local, time_s))
+            clip_m = carriage.world_from_local @ part.reference.com[tick, 0]
+            here_m = (state.com_m - clip_m) * (1 - UP)
+        carriage = Carriage(carriage.world_from_local, here_m)
+        terrain = terrain_under(part.model, state, carriage, senses.ground)
+        twin, gait = self.fork(), Gait(before.gait.back_to_path, tick, pace=0.0, shaken=True)
+        twin.memory = Memory(gait, terrain, time_s - tick * TICK_S, hits=before.hits)
+        twin.memory = setting_off(part, twin.memory, time_s, *twin._localised(state, senses))
         return twin
 
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
@@ -152,87 +100,44 @@ class BipedTracker(Tracker):
 
     def _rest(self, time_s: float, now: Situation, senses: Senses) -> Command:
         """On more than its feet."""
-        part, memory, gait, nudge = self.part, self.memory, now.gait, now.nudge
-        supported, terrain = part.prepared(BipedSetup).supported, memory.terrain
+        part, memory, gait = self.part, self.memory, now.gait
         keep_time(gait, part.footfalls, time_s - memory.began_s)
         lift_and_land(gait, part.footfalls, now.feeling, time_s - memory.began_s)
         gait.wanted_pace *= math.exp(now.feeling.haste)
-        target = memory.balancing.posed(
-            part, now.target, nudge[:, goal_offsets.LEAN_RAD], 0.0, gait.twist
-        )
-        clip = Dynamics(part.model, target.state)
-        resting = supported.feel(
-            now.dynamics, clip, gait.tick, senses.ground and terrain.frame.casting(senses.cast)
-        )
-        draft = TickPlan(
-            part=part,
-            time_s=time_s,
-            dynamics=now.dynamics,
-            target=target,
-            gains=Gains.of(
-                part.shot.muscles,
-                part.inertias_kg_m2 * np.where(part.model.in_leg, supported_.SUPPORT.leg_tone, 1)
-                + supported.borne_kg_m2(resting),
-            ),
-            tone=now.felt.tone,
-            cue=now.cue,
-            contacts=supported.contacts(now.dynamics, resting),
-            allowance=now.allowance,
-            pushes=senses.pushes,
-            give=1.0,
-        )
-        plan = with_behaviours(draft)
-        shift_m = np.append(-nudge[0, goal_offsets.CAPTURE_M], nudge[0, goal_offsets.RISE_M])
-        tasks, stops = supported.tasks(plan, clip, resting, shift_m)
-        plan.tasks += tasks
-        plan.stops.append(stops)
+        balancing = memory.balancing.next(0j, 1j * part.footfalls.right[gait.tick], None)
+        lean = now.nudge[:, goal_offsets.LEAN_RAD]
+        now = now._replace(target=balancing.posed(part, now.target, lean, 0.0, gait.twist))
+        cast = senses.ground and memory.terrain.frame.casting(senses.cast)
+        plan, base_m = part.prepared(Supported).plan(part, time_s, now, senses.pushes, cast)
         command, strain = solve_plan(plan, memory.strain)
-        base_m = complex(*resting.base_m[:2].tolist())
         for side, foot in enumerate(gait.feet):
             if foot.swinging:
-                gait.feet[side] = foot._replace(
-                    offset_m=now.feeling.sole_errors_m[side], landing_m=base_m
-                )
+                offset_m = now.feeling.sole_errors_m[side]
+                gait.feet[side] = foot._replace(offset_m=offset_m, landing_m=base_m)
         now = now._replace(off_balance_m=now.capture_error_m - base_m)
-        balancing = memory.balancing.next(0j, 1j * part.footfalls.right[gait.tick], None)
-        self._remember(now, Intent(target, 0j, np.zeros(3), LegReach(), balancing), senses, strain)
+        self._remember(
+            now, Intent(now.target, 0j, np.zeros(3), LegReach(), balancing), senses, strain
+        )
         return command._replace(toes_nm=(0.0, 0.0))
 
     def _meets_scenery(self, time_s: float, now: Situation, senses: Senses) -> bool:
-        """Whether a foot has been caught or has landed on something unseen, or stairs are ahead."""
-        if now.under is None:
+        """Whether it has tripped, or stairs are ahead."""
+        part = self.part
+        if now.under is None or not part.footfalls.on_feet[now.gait.tick]:
             return False
-        feet, gait = self.part.model.feet, self.memory.gait
-        swinging = [body for body, foot in zip(feet, gait.feet, strict=True) if foot.swinging]
-        stubs = (
-            touch
-            for touch in self._unmeant(senses.touches)
-            if touch.stubs and touch.body in swinging
-        )
-        raised = [
-            body
-            for body, low_m in zip(feet, now.footing.lowest_m, strict=True)
-            if low_m > _UNSEEN_M * self.part.model.size
-        ]
-        perched = (
-            touch
-            for touch in self._unmeant(senses.touches)
-            if not touch.obstructs and touch.body in raised
-        )
-        if (
-            sum(touch.impulse_ns for touch in (*stubs, *perched))
-            > _TRIPPING_M_S * self.part.model.mass_kg
-        ):
-            return now.cue.balance > LEAST_TO_STEP and self.part.footfalls.on_feet[gait.tick]
-        return meets_stairs(self.part, self.memory, time_s, now.dynamics.state, senses)
+        if has_tripped(part.model, now, self._unmeant(senses.touches)):
+            return now.cue.balance > LEAST_TO_STEP
+        return meets_stairs(part, self.memory, time_s, now.dynamics.state, senses)
 
     def _must_stagger(self, now: Situation) -> bool:
         """Whether it needs steps that the clip does not have."""
         footfalls, gait, tick = self.part.footfalls, now.gait, now.gait.tick
         support_m = now.bearing.outline_m
         able = now.felt.alertness == 1 and now.cue.balance > LEAST_TO_STEP and not gait.absorbing
-        if not (able and support_m and footfalls.on_feet[tick]) or self.memory.terrain.missing:
+        if not (able and support_m) or self.memory.terrain.missing:
             return False
+        if not footfalls.on_feet[tick]:
+            return gait.shaken and self.part.prepared(Supported).must_step(now)
         if tick in self.part.reference.halting:
             return True
         off_m = abs(now.feeling.capture_error_m - gait.base_m(footfalls)) / footfalls.size

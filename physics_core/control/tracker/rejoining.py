@@ -85,7 +85,7 @@ class ClipGaits:
     ) -> float | None:
         """From where the clip can take over, if it can."""
         footfalls, body = self._footfalls, self.body
-        if stagger.is_occupied:
+        if stagger.around.are_in_use:
             return None
         if stagger.is_resting:
             at_rest = abs(stagger.upset_m) < _AT_REST_M * body.scale

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ..common.part import Part
 from .support_contacts import Soles
-from .supported import Supported
 from .tasks import TaskMaker
 from .terrain_adaptation import Underfoot
 
@@ -12,6 +11,5 @@ from .terrain_adaptation import Underfoot
 class BipedSetup:
     def __init__(self, part: Part) -> None:
         self.soles = Soles(part.model, part.reference)
-        self.supported = Supported(part)
         self.tasks = TaskMaker(part.model, part.footfalls)
         self.underfoot = Underfoot(part.model, part.reference, part.footfalls)

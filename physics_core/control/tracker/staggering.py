@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import cmath
 from typing import NamedTuple
 
 import numpy as np
 
-from ...dynamics.rigid_body import Dynamics, State
+from ...dynamics.rigid_body import Dynamics, Model, State
 from ...maths import plane
 from ...maths.rotations import UP, Array
 from ...maths.signals import STILL
-from ...scene.sensors import Senses
+from ...scene.sensors import Senses, Touch
 from ...shot import TICK_S
 from ..behaviours.registry import cue_at
 from ..common import goal_offsets
+from ..common.blows import facing_of
+from ..common.carried_pose import CarriedPose
 from ..common.hit_reaction import Startle, startle
 from ..common.impacts import caught_bodies
 from ..common.part import Part
 from ..common.plan import TickPlan
 from ..footsteps import stagger as staggers
 from ..footsteps.climbing import stairs_ahead
-from ..footsteps.manners import Manner
+from ..footsteps.manners import SETTING_OFF, Manner
 from ..footsteps.stagger import Goal, Stagger
 from ..footsteps.upper_body import turned
 from ..legs.sensing import LegSituation, feel_feet, feel_pendulum
@@ -30,10 +33,13 @@ from .base import Memory
 from .gait import Foot, Gait
 from .leg_reach import LegReach
 from .rejoining import ClipGaits
+from .situation import Situation
 from .terrain_adaptation import Terrain, Tread
 
-_HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.14, 0.6, 0.55, 0.3
+_HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.09, 0.6, 0.55, 0.3
 """From this far off the clip's path, a stand walks back to it and a walk veers toward it."""
+_TRIPPING_M_S, _UNSEEN_M = 0.02, 0.075
+"""The least change of the whole body's speed that is a trip, and how high an unseen thing is."""
 _PACE_FOLLOWING, _LOOKING_TICKS = 0.3, 12
 
 
@@ -46,6 +52,16 @@ class Sensed(NamedTuple):
 
 def _legs_of(part: Part) -> Legs:
     return Legs(part, part.prepared(ClipGaits).body, staggers.PRIORITIES)
+
+
+def has_tripped(model: Model, now: Situation, touches: tuple[Touch, ...]) -> bool:
+    """Whether a foot has been caught in its swing, or has come down on something unseen."""
+    impulse_ns = 0.0
+    for body, foot, height_m in zip(model.feet, now.gait.feet, now.footing.lowest_m, strict=True):
+        for touch in (touch for touch in touches if touch.body == body):
+            is_perched = not touch.obstructs and height_m > _UNSEEN_M * model.size
+            impulse_ns += touch.impulse_ns * (is_perched or (touch.stubs and foot.swinging))
+    return impulse_ns > _TRIPPING_M_S * model.mass_kg
 
 
 def meets_stairs(part: Part, memory: Memory, time_s: float, state: State, senses: Senses) -> bool:
@@ -74,6 +90,19 @@ def with_stagger(
     return memory._replace(stagger=stagger)
 
 
+def setting_off(part: Part, memory: Memory, time_s: float, state: State, senses: Senses) -> Memory:
+    """With a stagger that takes it from any stand to its clip's heading, gait and pose."""
+    gait, (heading_rad, _, _) = (
+        memory.gait.copy(),
+        part.prepared(ClipGaits).heading(memory.gait.tick, 0),
+    )
+    turn_rad = cmath.phase(facing_of(state.rotations[0]) / cmath.rect(1, heading_rad))
+    gait.twist = turn_rad, 0.0, 0.0
+    carried = CarriedPose.between(turned(part.reference.at(gait.clock), gait.twist), state, time_s)
+    memory = memory._replace(gait=gait, carried_over=carried)
+    return with_stagger(part, memory, time_s, state, senses, SETTING_OFF)
+
+
 def staggered(
     part: Part, memory: Memory, time_s: float, state: State, senses: Senses, nudge: Array
 ) -> tuple[TickPlan, Memory]:
@@ -91,7 +120,7 @@ def staggered(
         lifting_m_s2 = work.rise.acceleration_m_s2 + memory.terrain.carriage.acceleration_m_s2[2]
         work = work._replace(rise=work.rise._replace(acceleration_m_s2=lifting_m_s2))
     gait.landings_s += (time_s - memory.began_s,) * stagger.has_recovered
-    gait.shaken |= bool(stagger.stairs)
+    gait.shaken |= bool(stagger.around.stairs)
     gait.pace += _PACE_FOLLOWING * (gaits.pace(stagger, clip_goal, gait.clock) - gait.pace)
 
     heading = gaits.heading(gait.tick, gait.pace)
@@ -114,7 +143,8 @@ def staggered(
     ground = now.feet[stagger.stance]._replace(ground_m=stagger.ground_m)
     plan = part.prepared(_legs_of).tick_plan(part, time_s, now, work, upper, ground)
 
-    clock = None if felt.to_come_m else gaits.rejoining_clock(stagger, clip_goal, now, gait.clock)
+    is_busy = felt.to_come_m or (gait.shaken and goal.gait != clip_goal.gait)
+    clock = None if is_busy else gaits.rejoining_clock(stagger, clip_goal, now, gait.clock)
     gait.clock = min((gait.clock if clock is None else clock) + gait.pace, part.footfalls.last)
     memory = memory._replace(
         gait=gait,

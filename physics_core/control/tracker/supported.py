@@ -10,16 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...dynamics.muscles import Gains
 from ...dynamics.rigid_body import Dynamics
+from ...maths import plane
 from ...maths import rotations as rot
-from ...maths.rotations import UP, Array
-from ...reference.trajectory import Target
+from ...maths.rotations import Array
 from ...scene.sensors import Cast
-from ...shot import ticks_in
+from ...shot import Push, ticks_in
+from ..behaviours.registry import with_behaviours
+from ..common import goal_offsets
 from ..common.part import Part
 from ..common.plan import TickPlan
-from ..whole_body.solver import Contacts, Tasks, sliding_cones
+from ..whole_body.solver import LEAST_NORMAL_Z, Contacts, Tasks, sliding_cones
 from ..whole_body.tasks import Servo, sprung_turning
+from .situation import Situation
 
 
 class SupportGains(NamedTuple):
@@ -34,20 +38,22 @@ class SupportGains(NamedTuple):
     bearing_weight: float = 1.6
     bearing_per_s: float = 30.0
     seeking_per_s2: float = 320.0
+    shuffling_per_s2: float = 480.0
+    """A limb that carries little slides back to its place among the others."""
     touching_m: float = 0.014
     grazing: float = 0.025
     """The readiness of a part that touches, though the clip does not rest on it."""
     friction: float = 0.65
-    slip: float = 1.0
-    shuffling_per_s2: float = 480.0
-    """A limb that carries little slides back to its place among the others."""
-    borne_m: float = 0.05
     leg_tone: float = 0.35
+    borne_m: float = 0.05
+    """The joints of an arm that bears are as stiff as if they turned the body on this radius."""
 
 
 SUPPORT = SupportGains()
 _SEEN_M, _FURTHEST_SEEK_M, _PRESSING_M, _LEAVING_M_S = 0.15, 0.06, 0.002, 0.12
 _SOON_S, _HEAVY, _LEAST_SHARE = 0.1, 0.3, 0.02
+_STANDING_M, _LOST_M = 0.75, 0.12
+"""One that only leans has its centre of mass so high, and steps when it is so far off its props."""
 
 
 class Resting(NamedTuple):
@@ -68,76 +74,95 @@ class Resting(NamedTuple):
 class Supported:
     def __init__(self, part: Part) -> None:
         model, reference = self._model, self._reference = part.model, part.reference
-        self._meant = reference.supports.resting.copy()
+        supports, bodies = reference.supports, model.ball_bodies
         heights_m = reference.balls_m[:, model.pads, 2] - model.ball_radii_m[model.pads]
-        self._meant[:, model.pads] = reference.planted[..., None] & (
-            heights_m < SUPPORT.touching_m * model.size
-        )
-        ends = [*model.extremities, *model.shins]
-        self._steered = np.isin(model.ball_bodies, ends)
-        self._shares = 1 / np.bincount(model.ball_bodies)[model.ball_bodies]
-        self._same_body = model.ball_bodies[:, None] == model.ball_bodies
+        self._meant = supports.resting.copy()
+        self._meant[:, model.pads] = heights_m < SUPPORT.touching_m * model.size
+        self._meant[:, model.pads] &= reference.planted[..., None]
+        sits = (supports.resting & (supports.normals[..., 2] > LEAST_NORMAL_Z))[:, bodies == 0]
+        self._leans = ~sits.any(axis=1) & (reference.com[:, 0, 2] > _STANDING_M * model.size)
+        self._steered = np.isin(bodies, [*model.extremities, *model.shins])
+        self._same_body, self._shares = bodies[:, None] == bodies, 1 / np.bincount(bodies)[bodies]
         self._turned = [0, model.spec.index("chest"), *model.feet]
+        self._inertias_kg_m2 = part.inertias_kg_m2 * np.where(model.in_leg, SUPPORT.leg_tone, 1)
 
-    def feel(self, dynamics: Dynamics, clip: Dynamics, tick: int, cast: Cast | None) -> Resting:
-        """`cast` is in the frame of the dynamics, and None over nothing but a level floor."""
-        model, supports, size = self._model, self._reference.supports, self._model.size
-        centres_m, radii_m, meant = dynamics.balls[:, 0], model.ball_radii_m, self._meant[tick]
-        normals, gaps_m = supports.normals[tick], centres_m[:, 2] - radii_m
+    def must_step(self, now: Situation) -> bool:
+        """Whether it stands, and has been pushed away from what it leans on."""
+        tick, (com_m, com_m_s) = now.gait.tick, now.dynamics.state[2:4]
+        if not self._leans[tick]:
+            return False
+        outline_m = plane.hull(plane.flat(now.dynamics.balls[self._meant[tick], 0]).tolist())
+        rate = (self._model.gravity_m_s2 / com_m.item(2)) ** 0.5
+        capture_m = complex(plane.flat(com_m + com_m_s / rate)) + now.felt.to_come_m
+        outside_m = capture_m - plane.nearest_in_hull(capture_m, outline_m)
+        return abs(outside_m) > _LOST_M * self._model.size
+
+    def plan(
+        self, part: Part, time_s: float, now: Situation, pushes: tuple[Push, ...], cast: Cast | None
+    ) -> tuple[TickPlan, complex]:
+        """And how far its supports are from the clip's. `cast` is None over a bare, level floor."""
+        model, clip, nudge = self._model, Dynamics(self._model, now.target.state), now.nudge[0]
+        resting = self._feel(now.dynamics, clip, now.gait.tick, cast)
+        props = model.in_arm & (model.subtree[1:, model.ball_bodies] @ resting.meant > 0)
+        borne_kg_m2 = props * model.mass_kg * (SUPPORT.borne_m * model.size) ** 2
+        draft = TickPlan(
+            part=part,
+            time_s=time_s,
+            dynamics=now.dynamics,
+            target=now.target,
+            gains=Gains.of(part.shot.muscles, self._inertias_kg_m2 + borne_kg_m2),
+            tone=now.felt.tone,
+            cue=now.cue,
+            contacts=self._contacts(now.dynamics, resting),
+            allowance=now.allowance,
+            pushes=pushes,
+            give=1.0,
+        )
+        plan = with_behaviours(draft)
+        shift_m = np.append(-nudge[goal_offsets.CAPTURE_M], nudge[goal_offsets.RISE_M])
+        places, stops = self._balls(plan, clip, resting)
+        plan.tasks += [
+            self._centre_of_mass(plan, resting.base_m + shift_m),
+            self._turns(plan),
+            places,
+        ]
+        plan.stops.append(stops)
+        return plan, complex(*resting.base_m[:2].tolist())
+
+    def _feel(self, dynamics: Dynamics, clip: Dynamics, tick: int, cast: Cast | None) -> Resting:
+        reference, size, radii_m = self._reference, self._model.size, self._model.ball_radii_m
+        centres_m, normals = dynamics.balls[:, 0], reference.supports.normals[tick]
+        gaps_m = centres_m[:, 2] - radii_m
         if cast is not None:
             lengths_m = radii_m + _SEEN_M * size
             clear, found = cast(centres_m, centres_m - lengths_m[:, None] * normals)
             facing = rot.dot(found, normals)
             gaps_m = np.where(clear < 1, clear * lengths_m * np.abs(facing) - radii_m, size)
             normals = np.where(clear[:, None] < 1, found * np.sign(facing)[:, None], normals)
-        meant = meant & (gaps_m < _SEEN_M * size)  # It may have come down beyond an edge.
+        meant = self._meant[tick] & (gaps_m < _SEEN_M * size)  # It may be beyond an edge.
         leaving = rot.dot(clip.balls[:, 1], normals) > _LEAVING_M_S * size**0.5
         touching = (gaps_m < SUPPORT.touching_m * size) & (meant | ~leaving)
-        soon = min(tick + ticks_in(_SOON_S), self._reference.ticks - 1)
-        loads = (self._reference.loading.shares[soon] + _LEAST_SHARE * self._shares) * meant
+        soon = min(tick + ticks_in(_SOON_S), reference.ticks - 1)
+        loads = (reference.loading.shares[soon] + _LEAST_SHARE * self._shares) * meant
         lightness = np.maximum(1 - self._same_body @ loads / _HEAVY, 0)
         off_m = centres_m - gaps_m[:, None] * normals - clip.balls[:, 0]
         off_m[:, 2] *= cast is not None
-        return Resting(
-            gaps_m, normals, meant, touching, lightness, loads @ off_m / (loads.sum() + 1e-9)
-        )
+        base_m = loads @ off_m / (loads.sum() + 1e-9)
+        return Resting(gaps_m, normals, meant, touching, lightness, base_m)
 
-    def borne_kg_m2(self, now: Resting) -> Array:
-        """What each joint of a limb that bears has to move, besides the limb."""
-        model = self._model
-        loads = model.subtree[1:, model.ball_bodies] @ now.meant > 0
-        return model.mass_kg * (SUPPORT.borne_m * model.size) ** 2 * loads * model.in_arm
-
-    def contacts(self, dynamics: Dynamics, now: Resting) -> Contacts:
+    def _contacts(self, dynamics: Dynamics, now: Resting) -> Contacts:
         model, balls = self._model, np.flatnonzero(now.touching)
-        normals = now.normals[balls]
-        points_m = dynamics.balls[balls, 0] - model.ball_radii_m[balls, None] * normals
-        readiness = np.where(now.meant[balls], 1.0, SUPPORT.grazing)
-        bodies = model.ball_bodies[balls]
+        normals, bodies = now.normals[balls], model.ball_bodies[balls]
+        offsets_m = -model.ball_radii_m[balls, None] * normals
         slips_m_s = dynamics.balls[balls, 1] + rot.cross(
-            dynamics.state.spins_rad_s[bodies], points_m - dynamics.balls[balls, 0]
+            dynamics.state.spins_rad_s[bodies], offsets_m
         )
-        slips_m_s -= rot.dot(slips_m_s, normals)[:, None] * normals
-        return Contacts(
-            bodies,
-            points_m,
-            readiness,
-            sliding_cones(normals, SUPPORT.slip * slips_m_s, SUPPORT.friction),
-        )
-
-    def tasks(
-        self, plan: TickPlan, clip: Dynamics, now: Resting, shift: Array
-    ) -> tuple[list[Tasks], Tasks]:
-        """And the stops that keep it out of what it grazes. `shift` moves the centre of mass."""
-        balls, stops = self._balls(plan, clip, now)
-        return [
-            self._centre_of_mass(plan, now.base_m + shift),
-            self._orientations(plan),
-            balls,
-        ], stops
+        cones = sliding_cones(normals, _along(slips_m_s, normals), SUPPORT.friction)
+        readiness = np.where(now.meant[balls], 1.0, SUPPORT.grazing)
+        return Contacts(bodies, dynamics.balls[balls, 0] + offsets_m, readiness, cones)
 
     def _centre_of_mass(self, plan: TickPlan, base_m: Array) -> Tasks:
-        model, state, (at_m, going_m_s, wanted_m_s2, _) = (
+        model, state, (at_m, going_m_s, fed_m_s2, _) = (
             self._model,
             plan.dynamics.state,
             plan.target.com,
@@ -145,64 +170,56 @@ class Supported:
         weights, rates, hardest = np.transpose([SUPPORT.com, SUPPORT.com, SUPPORT.rise])
         rates = rates / model.size**0.5
         spring = rates * (rates * (at_m + base_m - state.com_m) + 2 * (going_m_s - state.com_m_s))
-        return Tasks(
-            np.eye(3, model.width),
-            wanted_m_s2 + spring.clip(-hardest, hardest),
-            weights * model.mass_kg,
-        )
+        wanted_m_s2 = fed_m_s2 + spring.clip(-hardest, hardest)
+        return Tasks(np.eye(3, model.width), wanted_m_s2, weights * model.mass_kg)
 
-    def _orientations(self, plan: TickPlan) -> Tasks:
-        model, turned, errors = self._model, self._turned, plan.errors
+    def _turns(self, plan: TickPlan) -> Tasks:
+        """Pelvis, chest and feet keep the clip's orientation in the world."""
+        model, turned, (off_rad, lag_rad_s, *_) = self._model, self._turned, plan.errors
         weights, rates, _ = np.repeat([SUPPORT.trunk, SUPPORT.foot], 2, axis=0).T
         weights[:2] *= plan.trunk_tone**2
-        wanted = sprung_turning(
-            errors.bodies_rad[turned],
-            errors.bodies_rad_s[turned],
-            plan.target.turning[turned],
-            rates.tolist(),
-        )
-        return Tasks(
-            model.rows[turned].reshape(12, -1),
-            wanted,
-            (weights * model.mass_kg * model.size**2).repeat(3),
-        )
+        turning = plan.target.turning[turned]
+        wanted = sprung_turning(off_rad[turned], lag_rad_s[turned], turning, rates.tolist())
+        weights = (weights * model.mass_kg * model.size**2).repeat(3)
+        return Tasks(model.rows[turned].reshape(12, -1), wanted, weights)
 
     def _balls(self, plan: TickPlan, clip: Dynamics, now: Resting) -> tuple[Tasks, Tasks]:
-        """Those that rest go down to their surfaces and keep their place. Others follow the clip."""
-        model, dynamics, size = self._model, plan.dynamics, self._model.size
+        """Those that rest go down and stay, and others follow the clip; and none may sink in."""
+        model, dynamics, furthest_m = (
+            self._model,
+            plan.dynamics,
+            _FURTHEST_SEEK_M * self._model.size,
+        )
         which = np.flatnonzero(self._steered | now.meant | now.touching)
+        gaps_m, normals, meant, touching, lightness = (each[which] for each in now[:5])
         picks = np.eye(len(now.meant))[which]
-        rows = dynamics.ball_rows(picks)
-        gaps_m, normals, meant, touching = (each[which] for each in now[:4])
-        behind = clip.balls[which] - dynamics.balls[which]
-        fed_m_s2 = behind[:, 2] + (clip.ball_rows(picks) @ plan.target.accelerations).reshape(-1, 3)
-        _, rate, hardest_m_s2 = SUPPORT.reaching
-        reaching = rot.capped(
-            rate * (rate * (behind[:, 0] + now.base_m) + 2 * behind[:, 1]), hardest_m_s2
-        )
-        seek_m = np.minimum(gaps_m + _PRESSING_M * size, _FURTHEST_SEEK_M * size)[:, None] * normals
-        bearing = SUPPORT.bearing_per_s * behind[:, 1] - SUPPORT.seeking_per_s2 * seek_m
-        astray_m = behind[:, 0] + now.base_m
-        astray_m -= rot.dot(astray_m, normals)[:, None] * normals
-        bearing += (
-            SUPPORT.shuffling_per_s2
-            * now.lightness[which, None]
-            * rot.capped(astray_m, _FURTHEST_SEEK_M * size)
-        )
+        astray_m, lag_m_s, fed_m_s2 = (clip.balls[which] - dynamics.balls[which]).swapaxes(0, 1)
+        astray_m += now.base_m
+        fed_m_s2 += (clip.ball_rows(picks) @ plan.target.accelerations).reshape(-1, 3)
+
+        weight, rate, hardest_m_s2 = SUPPORT.reaching
+        reaching = rot.capped(rate * (rate * astray_m + 2 * lag_m_s), hardest_m_s2)
+        seek_m = np.minimum(gaps_m + _PRESSING_M * model.size, furthest_m)[:, None] * normals
+        shuffle_m = lightness[:, None] * rot.capped(_along(astray_m, normals), furthest_m)
+        bearing = SUPPORT.bearing_per_s * lag_m_s - SUPPORT.seeking_per_s2 * seek_m
+        bearing += SUPPORT.shuffling_per_s2 * shuffle_m
         wanted = fed_m_s2 + np.where(meant[:, None], bearing, reaching)
         weights = np.where(
-            meant & touching,
-            SUPPORT.bearing_weight,
-            SUPPORT.reaching.weight * (meant | self._steered[which]),
+            meant & touching, SUPPORT.bearing_weight, weight * (meant | self._steered[which])
         )
         weights *= self._shares[which] * model.mass_kg
+        rows = dynamics.ball_rows(picks)
 
         into = -(normals[:, None] @ rows.reshape(len(which), 3, -1))[touching, 0]
         _, going_m_s, swung_m_s2 = dynamics.balls[which].swapaxes(0, 1)
-        most_m_s2 = rot.dot(
-            swung_m_s2 + SUPPORT.bearing_per_s * going_m_s, normals
-        ) + SUPPORT.seeking_per_s2 * np.maximum(gaps_m, 0)
-        stops = Tasks(
-            into, most_m_s2[touching], np.full(len(into), SUPPORT.bearing_weight * model.mass_kg)
+        most_m_s2 = rot.dot(swung_m_s2 + SUPPORT.bearing_per_s * going_m_s, normals)
+        most_m_s2 += SUPPORT.seeking_per_s2 * np.maximum(gaps_m, 0)
+        firmness = np.full(len(into), SUPPORT.bearing_weight * model.mass_kg)
+        return Tasks(rows, wanted.ravel(), weights.repeat(3)), Tasks(
+            into, most_m_s2[touching], firmness
         )
-        return Tasks(rows, wanted.ravel(), weights.repeat(3)), stops
+
+
+def _along(vectors: Array, normals: Array) -> Array:
+    """Their parts that lie in the surfaces."""
+    return vectors - rot.dot(vectors, normals)[:, None] * normals

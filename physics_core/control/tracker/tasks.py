@@ -13,7 +13,7 @@ from ...dynamics.muscles import Errors
 from ...dynamics.rigid_body import Dynamics, Model, State
 from ...kernel import twinned
 from ...maths import plane
-from ...maths.rotations import UP, Array
+from ...maths.rotations import Array
 from ...reference.step_sequence import Footfalls
 from ...reference.trajectory import Target
 from ..whole_body.solver import Tasks

@@ -1,4 +1,4 @@
-"""What a stagger finds in its way underfoot: an edge to keep back from, and a thing that trips it."""
+"""What a stagger finds underfoot: an edge to keep back from, and a thing that trips it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from ...maths import plane
 from ...maths.rotations import UP, Array
-from ...scene.sensors import Probe, Surface, level_floor
+from ...scene.sensors import Probe, Surface, Touch, level_floor
 from ..legs.dimensions import Physique
 
 # Lengths are an adult's.
@@ -43,12 +43,10 @@ class Snag(NamedTuple):
     top_m: float
 
     @classmethod
-    def felt(cls, body: Physique, point_m: Array, normal: Array, before: Snag | None) -> Snag:
-        top_m = max(
-            point_m.item(2) + _OVER_TOUCH_M * body.scale, before.top_m if before else -np.inf
-        )
-        level = complex(*normal[:2].tolist())
-        return cls(complex(*point_m[:2].tolist()), level / abs(level), top_m)
+    def felt(cls, body: Physique, touch: Touch, before: Snag | None) -> Snag:
+        (x, y, z), level = touch.point_m, complex(*touch.normal[:2])
+        top_m = max(z + _OVER_TOUCH_M * body.scale, before.top_m if before else -np.inf)
+        return cls(complex(x, y), level / abs(level), top_m)
 
     def is_over(self, body: Physique, soles_m: list[complex]) -> bool:
         """Whether both feet are past it, or have left it."""
