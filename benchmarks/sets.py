@@ -14,6 +14,7 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +38,7 @@ from poise.physics_core.skeleton import Clip
 TREADS, FLIGHTS_M = 6, ((0.16, 0.3, 1.5), (0.18, 0.28, 1.85))
 """Each flight's rise and going, and the distance to it."""
 WALL_M, SHOVE_M_S, SHOVE_S, KNOCK_M_S, AT_S = 0.9, 1.5, 0.2, 3.6, 1.0
-DROPS_M, OBSTACLES_M, EDGE_M, NEAR_M = (0.4, 0.8, 1.2), (0.1, 0.16), 0.4, 0.03
+DROPS_M, OBSTACLES_M, EDGES_M, NEAR_M = (0.4, 0.8, 1.2), (0.1, 0.16), (0.4, 0.6), 0.03
 
 
 class Course(NamedTuple):
@@ -143,15 +144,16 @@ def walls(shot: Shot) -> Iterator[Case]:
 
 def edges(shot: Shot) -> Iterator[Case]:
     """Nudged toward a drop, harder than its ankles alone can bear."""
-    for degrees in (0, 90, 180):
+    for degrees, edge_m in product((0, 90, 180), EDGES_M):
         course = Course.of(shot, 4.0).turned(degrees)
-        cliff = course.among(course.box((-4, EDGE_M), 0, 3), floor_m=-3)
-        yield Case(f"edge {degrees}", course, replace(cliff, pushes=course.shove(0.5)), _fell)
+        cliff = course.among(course.box((-4, edge_m), 0, 3), floor_m=-3)
+        nudged = replace(cliff, pushes=course.shove(0.5))
+        yield Case(f"edge {degrees} at {edge_m}", course, nudged, _fell)
 
 
 def drops(shot: Shot) -> Iterator[Case]:
     """Let go in the air; and walking off a ledge, if it walks."""
-    course = Course.of(shot, 6.0)
+    course = Course.of(shot, 7.0)
     for height_m in DROPS_M:
         yield Case(f"from {height_m}", course, course.among(floor_m=-height_m), _fell)
         for edge_m in (1.5, 1.85) * course.walks:

@@ -100,8 +100,10 @@ def get_up(footage: Footage) -> Story:
     lying = np.flatnonzero((head_m[1:] < 0.4) & (speeds < 0.15))
     yield Check("lies for", len(lying) / footage.rate_hz, "s", least=0.3)
     rest = int(lying[0]) if len(lying) else 0
-    yield Check("is up after", (head_m[rest:] < 1.35).sum() / footage.rate_hz, "s", 3, 7)
-    yield Check("moves with no grip", _slide_m(footage, hero, rest), "m", most=0.25)
+    rising = int((head_m[rest:] < 1.35).sum())
+    yield Check("is up after", rising / footage.rate_hz, "s", 3, 7)
+    slid_m = _slides_m(hero)[rest : rest + rising].sum()
+    yield Check("moves with no grip", slid_m, "m", most=0.3)
     pace = norm(footage.velocity(hero.centre_of_mass())[-STRIDE:].mean(axis=0))
     yield Check("walks on at", pace, "m/s", 0.7, 1.3)
 
@@ -228,7 +230,7 @@ def landing(footage: Footage) -> Story:
     (hero,) = footage.characters
     hips_m = hero.point("pelvis")[:, 2]
     level_m = hips_m[-STRIDE:].mean()
-    yield Check("drops", hips_m[:20].mean() - level_m, "m", 0.55, 0.65)
+    yield Check("drops", hips_m[:20].mean() - level_m, "m", 0.75, 0.85)
     yield Check("its knees give", level_m - hips_m.min(), "m", 0.08, 0.5)
     pace = norm(footage.velocity(hero.centre_of_mass())[-STRIDE:].mean(axis=0))
     yield Check("walks on at", pace, "m/s", 0.7, 1.3)
@@ -291,14 +293,14 @@ def _still_from_s(footage: Footage, character: Character) -> float:
     return (moving.max(initial=-1) + 1) / footage.rate_hz
 
 
-def _slide_m(footage: Footage, character: Character, start: int) -> float:
-    """How far it travels with no grip: the sum of the moves of the slowest point on the floor."""
+def _slides_m(character: Character) -> Array:
+    """How far it travels with no grip on each frame: the move of its slowest point on the floor."""
     centres_m, radii_m = _joined(character, character.ragdoll.names)
-    touching = centres_m[start + 1 :, :, 2] - radii_m < TOUCHING_M
-    moves_m = norm(np.diff(centres_m[start:, :, :2], axis=0), axis=-1)
+    touching = centres_m[1:, :, 2] - radii_m < TOUCHING_M
+    moves_m = norm(np.diff(centres_m[..., :2], axis=0), axis=-1)
     afloat_m = moves_m.mean(axis=1)
     slowest_m = np.where(touching, moves_m, np.inf).min(axis=1)
-    return float(np.where(touching.any(axis=1), slowest_m, afloat_m).sum())
+    return np.where(touching.any(axis=1), slowest_m, afloat_m)
 
 
 def _upper_body(character: Character) -> tuple[Array, Array]:

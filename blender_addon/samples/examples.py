@@ -61,7 +61,7 @@ def faint() -> None:
 
 
 def stairs() -> None:
-    steps, rise, going, edge = 8, 0.18, 0.26, 0.25
+    steps, rise, going, edge = 8, 0.18, 0.26, 0.2
     rig = _actor(motions.idle(6))
     rig.location.z = top = steps * rise
     treads = [
@@ -76,7 +76,7 @@ def stairs() -> None:
 
 
 def get_up() -> None:
-    rig = _actor(motions.captured("walk", 9))
+    rig = _actor(motions.captured("walk", 11))
     directing.add_hit(rig, "tackle", frame=30, direction=_BACKWARD)
     rig.poise.get_up = "auto"
     sets.add_studio(eye=(7, -3, 1.6), target=(0, -0.6, 0.8))
@@ -151,7 +151,7 @@ def sit() -> None:
 def brace() -> None:
     rig = _actor(motions.idle(4))
     directing.add_scenery(rig, [sets.add_slab("Wall", ys=(-1.1, -0.9), zs=(0, 2.1), width=1.6)])
-    directing.add_push(rig, "chest", frame=15, direction=(0, -1, 0), strength=100)
+    directing.add_push(rig, "chest", frame=15, direction=(0, -1, 0), strength=85)
     sets.add_studio(eye=(5.5, 1, 1.6), target=(0, -0.4, 0.9))
 
 
@@ -159,14 +159,14 @@ def climb() -> None:
     steps, rise, going, landing = 4, 0.17, 0.29, 1.6
     up = [(-1.5 - going * step, rise * (step + top)) for step in range(steps) for top in (0, 1)]
     down = [(2 * up[-1][0] - landing - y, z) for y, z in reversed(up)]
-    rig = _actor(motions.captured("walk", 7))
+    rig = _actor(motions.captured("walk", 8))
     directing.add_scenery(rig, [sets.add_prism("Stairs", [*up, *down], 1.4)])
     sets.add_studio(eye=(10, -3.2, 2), target=(0, -3.2, 1.2))
 
 
 def landing() -> None:
-    rig = _actor(motions.captured("walk", 4))
-    rig.location.z = height = 0.6
+    rig = _actor(motions.captured("walk", 5))
+    rig.location.z = height = 0.8
     directing.add_scenery(rig, [sets.add_slab("Ledge", ys=(-1.6, 0.8), zs=(0, height), width=1.4)])
     sets.add_studio(eye=(8, -2.5, 1.6), target=(0, -2, 1))
 

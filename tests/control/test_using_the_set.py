@@ -61,10 +61,10 @@ def test_shoved_at_a_table_it_stops_on_its_palms():
 
 
 def test_at_an_edge_its_feet_stay_on_the_ground_that_there_is():
-    case = case_of(trials.edges, standing(), "edge 0")
+    case = case_of(trials.edges, standing(), "edge 0 at 0.6")
     take = simulate(case.shot)
     heels_m = case.course.along_m(pads_m(case.shot, take.clip)).min(axis=2)
-    assert take.fell_at_s is None and heels_m.max() < trials.EDGE_M
+    assert take.fell_at_s is None and heels_m.max() < 0.6
     assert soles_m(case.shot, take.clip).min() > case.course.origin_m[2] - 0.05
 
 

@@ -24,18 +24,19 @@ from ..common.standing import (
 )
 from ..tracker.base import Tracker
 
-_HANGING_TONE, _DROPPING_TONE = 0.2, 1.0
+_HANGING_TONE, _DROPPING_TONE, _LANDING_TONE = 0.2, 1.0, 2.0
+"""The last is of the legs, which have little time to get under the body."""
 _ARM_SHARE = 0.08
 """Loose, so that an arm that lets go does not snap back to the clip."""
 _READYING_S = 0.05
 _AHEAD_S = 0.15
 """The feet make for where the centre of mass will be this much later."""
 _REACH_RAD, _APART_RAD = 0.4, 0.07
-_WITH_THE_TRUNK = 0.5
+_WITH_THE_TRUNK = 0.4
 """The share of its tilt that the legs go along with, since swinging against it would add to it."""
 _LANDING_RAD = {"thigh": 0.3, "shin": -0.25, "foot": -0.12}
 """Each part of a leg's pitch from the vertical, ready to land."""
-_TUCKED_RAD = {"thigh": 1.0, "shin": -0.9, "foot": -0.4}
+_TUCKED_RAD = {"thigh": 1.3, "shin": -0.6, "foot": -0.1}
 _STANDING_TILT_RAD = 0.6
 _LEDGE_M = 0.3
 _HIGHEST_LANDING_M = 3.5
@@ -73,6 +74,7 @@ class Adrift(Muscular):
         tone = _HANGING_TONE + self._ready * (_DROPPING_TONE - _HANGING_TONE)
         tones = tone * cue.stiffness * part.muscles.yielding(senses.pinned) ** 2
         tones[model.in_arm] *= _ARM_SHARE
+        tones[model.in_leg] *= 1 + self._ready * (_LANDING_TONE - 1)
         tones[~(model.in_leg | model.in_arm)] /= tone  # the trunk and head stay firm
         return self._drive(state, part.muscles.toward(state, pose), self._gains(tones))
 

@@ -54,9 +54,9 @@ UP_A_STEP = Style(
     0.131, 0.46, 0.893, Span(0.26, 0.97), Span(0.073, 0.42), -0.38, 0.05, 0.21, 0.03, 0.074
 )
 DOWN_A_STEP = Style(
-    0.148, 0.53, 0.924, Span(0.067, 0.83), Span(0.34, 1.0), -0.68, -0.27, 0.056, 0.055, -0.4
+    0.17, 0.5, 0.918, Span(0.067, 0.83), Span(0.34, 1.0), -0.65, -0.28, 0.055, 0.055, -0.48
 )
-ALONG = Style(0.047, 0.51, 0.878, Span(0.0, 1.0), Span(0.0, 1.0), -0.35, 0.08, 0.04, 0.022, 0.0)
+ALONG = Style(0.03, 0.45, 0.875, Span(0.0, 1.0), Span(0.0, 1.0), -0.55, 0.06, 0.0, 0.012, 0.0)
 
 
 class ClimbGains(NamedTuple):
@@ -67,7 +67,7 @@ class ClimbGains(NamedTuple):
     """Of that error, the foot that is to land leaves this much to the one that stands."""
     stepping: float = 1.1
     width_m: float = 0.21
-    inward_m: float = 0.01
+    inward_m: float = 0.02
     """A fall toward the free foot is easy to catch, so it presses this much to that side."""
     ball_m: float = 0.097
     """A foot that is about to lift presses so far ahead of its middle."""
@@ -78,15 +78,17 @@ class ClimbGains(NamedTuple):
     clearance_m: float = 0.031
     rising_per_s: float = 13.0
     lost_m: float = 0.25
+    letting_go_m: float = 0.16
+    """The last foot leaves a ledge when the body is so far past it. Any later, it would topple."""
     hurrying_per_m: float = 4.98
     waiting: float = 0.3
-    slowest: float = 0.85
+    slowest: float = 0.7
     fastest: float = 1.35
     """Paces."""
 
 
 CLIMB = ClimbGains()
-_SLOWING_PER_S = 0.32
+_SLOWING_PER_S = 0.22
 _USUAL_ERROR_M = 0.05
 _STEPS_AHEAD, _SHARES = 4, np.linspace(0, 1, 13)
 _NARROWEST_M, _WIDEST_M, _COMMITTED, _FORWARD = 0.11, 0.38, 0.8, 0.8
@@ -147,6 +149,12 @@ class Climb(NamedTuple):
     @property
     def goes_up(self) -> bool:
         return self.style == UP_A_STEP
+
+    def is_stepping_off(self, body: Physique, com_m: complex) -> bool:
+        """Whether it is time to let go of a ledge."""
+        is_over_it = self.stairs.is_ledge and self.stairs.is_behind(self.landing.sole_m)
+        passed_m = plane.dot(com_m - self.treads[1].sole_m, self.stairs.way)
+        return is_over_it and passed_m > CLIMB.letting_go_m * body.scale
 
     def upset_m(self, body: Physique) -> complex:
         """The error, less what every step has."""

@@ -26,7 +26,7 @@ MANNERS = (
     Manner(COSTS._replace(crossing=3.0), least_tone=0.9, give=0.2),
     Manner(COSTS._replace(flight=5.0), crouch_m=0.05),
 )
-SETTING_OFF = Manner(COSTS._replace(askew=1.0, flight=6.0), turns_first=True)
+SETTING_OFF = Manner(COSTS._replace(askew=2.0, flight=6.0), turns_first=True)
 """After getting up."""
 GOING_DOWN = Manner(COSTS._replace(flight=1e4), crouch_m=0.1, least_tone=0.9, give=0.2)
 """For a step that only softens a fall. A leap would keep the spin that rolls it heels over head."""

@@ -1,4 +1,8 @@
-"""A flight of stairs as a walker sees it: its edges, and the room for a foot on each tread."""
+"""A flight of stairs as a walker sees it: its edges, and the room for a foot on each tread.
+
+A ledge is taken as a flight of one riser with level ground beyond, so that the last step lands at
+its edge and the body leaves it walking, and not toppling.
+"""
 
 from __future__ import annotations
 
@@ -18,11 +22,13 @@ _ALONG_M, _CLOSER = np.arange(-0.9, 2.2, 0.04), 9
 _LANE_M, _HEADROOM_M, _DEPTH_M = 0.1, 1.25, 3.0
 _RISERS_M, _DEEPEST_TREAD_M = (0.06, 0.27), 0.48
 """A flight has two risers or more, of a height in this range and no further apart."""
+_LEDGE_M, _AT_EDGE_M, _OFF_LEDGE_M = 0.33, 0.15, 0.65
+"""A ledge is at least so high, and is left from so near its edge, with so long a step."""
 _BEHIND_M, _AHEAD_M = 0.5, 1.6
 """It matters while a riser is so near."""
 _TOE_ROOM_M, _HEEL_ROOM_M, _INSIDE_EDGE_M = 0.045, 0.069, 0.02
 _MOST_ASKEW_RAD = 0.7
-_LONGEST_M, _LONGEST_FIRST_M, _SETTING_OFF_M, _SHORT_OF_EDGE_M = 0.61, 0.53, 0.42, 0.02
+_LONGEST_M, _LONGEST_FIRST_M, _SETTING_OFF_M, _SHORT_OF_EDGE_M = 0.52, 0.5, 0.42, 0.02
 """Of a step toward the flight, onto it and off it."""
 
 
@@ -42,7 +48,14 @@ class Stairs(NamedTuple):
     @property
     def going_m(self) -> float:
         """From one riser to the next."""
-        return float(np.diff(self.risers_m).min())
+        return float(np.diff(self.risers_m).min(initial=np.inf))
+
+    @property
+    def is_ledge(self) -> bool:
+        return len(self.risers_m) == 1
+
+    def is_reached_by(self, path_m: Array) -> bool:
+        return bool(self._place_m(path_m).max() > self.risers_m[0])
 
     def heights_at_m(self, points_m: Array) -> Array:
         return self.heights_m[self.risers_m.searchsorted(self._place_m(points_m))]
@@ -66,6 +79,9 @@ class Stairs(NamedTuple):
     def next_step_m(self, sole_m: complex, scale: float) -> float:
         """How far ahead of a sole the next lands: a tread, or an even step toward the first."""
         place_m, tread = float(self._place_m(sole_m)), self._tread(sole_m)
+        left_m = float(self.furthest_m[0] - place_m) - _SHORT_OF_EDGE_M * scale
+        if self.is_ledge and left_m < _AT_EDGE_M * scale:
+            return _OFF_LEDGE_M * scale
         if tread == len(self.risers_m):
             return _SETTING_OFF_M * scale
         nearest_m = self.nearest_m[tread + 1]
@@ -74,7 +90,6 @@ class Stairs(NamedTuple):
         ) / 2 - place_m
         if tread or ahead_m < _LONGEST_FIRST_M * scale:
             return float(ahead_m)
-        left_m = float(self.furthest_m[0] - place_m) - _SHORT_OF_EDGE_M * scale
         return left_m / math.ceil(left_m / (_LONGEST_M * scale))
 
     def _place_m(self, points_m: Array | complex) -> Array:
@@ -127,13 +142,17 @@ def _flight(
     sound = np.abs(rises_m[edges]) < _RISERS_M[1]
     follows = sound[1:] & sound[:-1] & (np.diff(_ALONG_M[edges]) < _DEEPEST_TREAD_M)
     follows &= rises_m[edges[1:]] * rises_m[edges[:-1]] > 0
-    if not follows.any():
+    if follows.any():
+        first = int(follows.argmax())
+        edges = edges[first : first + 1 + int(np.append(follows[first:], False).argmin())]
+        beyond_m = heights_m[edges + 1]
+    elif len(edges := edges[rises_m[edges] < -_LEDGE_M][:1]):
+        beyond_m = heights_m[edges]
+    else:
         return np.zeros(0), np.zeros(0)
-    first = int(follows.argmax())
-    edges = edges[first : first + 1 + int(np.append(follows[first:], False).argmin())]
     # A big foot has only millimetres to spare, so each edge is looked at again.
     between_m = np.linspace(along_m[edges], along_m[edges + 1], _CLOSER + 2)[1:-1]
     closer_m = heights_at_m(between_m.ravel()).reshape(between_m.shape)
     before = (np.abs(closer_m - heights_m[edges]) < _RISERS_M[0] * scale / 2).sum(axis=0)
     risers_m = along_m[edges] + (before + 0.5) / (_CLOSER + 1) * (along_m[1] - along_m[0])
-    return risers_m, np.append(heights_m[edges[0]], heights_m[edges + 1])
+    return risers_m, np.append(heights_m[edges[0]], beyond_m)

@@ -18,8 +18,9 @@ from .sensing import LegSituation, SensedFoot
 from .targets import LegPlan
 from .tasks import LegTasks, Priorities
 
-_TEETERING_M = 0.09
-"""How much further beyond the feet the trunk and arms can take the centre of pressure."""
+_TEETERING_M, _LOOSENING = 0.09, 0.7
+"""How much further beyond the feet the trunk and arms can take the centre of pressure; and the
+share of its uprightness that the trunk gives up for that."""
 
 
 class UpperBodyPlan(NamedTuple):
@@ -80,7 +81,7 @@ class Legs:
             maker.trunk(
                 plan.target,
                 plan.errors,
-                plan.trunk_tone * (1 - 0.7 * work.teetering),
+                plan.trunk_tone * (1 - _LOOSENING * work.teetering),
                 grounded=grounded,
             ),
             maker.soles(dynamics, now.feet, work.legs),

@@ -12,7 +12,7 @@ from ...maths import plane
 from ...maths.rotations import UP, Array
 from ...maths.signals import STILL
 from ...scene.sensors import Senses, Touch
-from ...shot import TICK_S
+from ...shot import TICK_S, ticks_in
 from ..behaviours.registry import cue_at
 from ..common import goal_offsets
 from ..common.blows import facing_of
@@ -26,6 +26,7 @@ from ..footsteps.climbing import stairs_ahead
 from ..footsteps.manners import SETTING_OFF, Manner
 from ..footsteps.stagger import Goal, Stagger
 from ..footsteps.upper_body import turned
+from ..legs.dimensions import Physique
 from ..legs.sensing import LegSituation, feel_feet, feel_pendulum
 from ..legs.tick_plan import Legs, UpperBodyPlan
 from ..terrain.foothold_search import level_between_m
@@ -40,7 +41,7 @@ _HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.09, 0.6, 0.55, 0.3
 """From this far off the clip's path, a stand walks back to it and a walk veers toward it."""
 _TRIPPING_M_S, _UNSEEN_M = 0.02, 0.075
 """The least change of the whole body's speed that is a trip, and how high an unseen thing is."""
-_PACE_FOLLOWING, _LOOKING_TICKS = 0.3, 12
+_PACE_FOLLOWING, _LOOKING_TICKS, _COMING_S = 0.3, 12, 2.5
 
 
 class Sensed(NamedTuple):
@@ -65,7 +66,7 @@ def has_tripped(model: Model, now: Situation, touches: tuple[Touch, ...]) -> boo
 
 
 def meets_stairs(part: Part, memory: Memory, time_s: float, state: State, senses: Senses) -> bool:
-    """Whether its level walk is coming to a flight."""
+    """Whether its level walk is coming to a flight or a ledge, and does not stop or turn first."""
     tick, nudge = memory.gait.tick, goal_offsets.no_nudges(1)[0]
     if not senses.ground or tick % _LOOKING_TICKS or part.reference.at_furniture[tick]:
         return False
@@ -73,7 +74,9 @@ def meets_stairs(part: Part, memory: Memory, time_s: float, state: State, senses
     if (goal := gaits.goal(tick)).stands or not part.footfalls.on_feet[tick]:
         return False
     now, _ = _sense(part, memory, time_s, state, senses, memory.terrain.level[0], nudge)
-    return stairs_ahead(gaits.body, now, goal.gait, stance) is not None
+    stairs, coming = stairs_ahead(gaits.body, now, goal.gait, stance), tick + ticks_in(_COMING_S)
+    path_m = np.array(part.footfalls.com[tick:coming]) + memory.gait.base_m(part.footfalls)
+    return stairs is not None and stairs.is_reached_by(path_m)
 
 
 def with_stagger(
@@ -148,7 +151,7 @@ def staggered(
     gait.clock = min((gait.clock if clock is None else clock) + gait.pace, part.footfalls.last)
     memory = memory._replace(
         gait=gait,
-        terrain=_terrain(memory.terrain, stagger, now),
+        terrain=_terrain(memory.terrain, stagger, now, body),
         stagger=stagger,
         balancing=balancing,
         capture_error_m=0j,
@@ -200,13 +203,15 @@ def _homing(part: Part, gait: Gait, stagger: Stagger, now: LegSituation, goal: G
     return goal._replace(gait=goal.gait._replace(velocity_m_s=velocity_m_s))
 
 
-def _terrain(terrain: Terrain, stagger: Stagger, now: LegSituation) -> Terrain:
+def _terrain(terrain: Terrain, stagger: Stagger, now: LegSituation, body: Physique) -> Terrain:
     if now.sight is None:
         return terrain
     slip_m_s = now.feet[stagger.stance].ground_m_s * (not all(stagger.swings))
     carriage = terrain.carriage.carried(now.dynamics.state.com_m, slip_m_s, 0.0)
     next_m = stagger.landings[0].ground.height_m if stagger.landings else stagger.ground_m
-    return Terrain(carriage, (min(stagger.ground_m, next_m), 0.0, 0.0), terrain.treads)
+    level = min(stagger.ground_m, next_m), 0.0, 0.0
+    missing = stagger.climb is not None and stagger.climb.is_stepping_off(body, now.com.at_m)
+    return Terrain(carriage, level, terrain.treads, missing=missing)
 
 
 def _rejoined(part: Part, memory: Memory, now: LegSituation) -> Memory:
