@@ -153,10 +153,8 @@ def _played_on(shot: Shot, stage: Stage, added: int) -> Shot:
         longer.characters, stage.shot.characters, stage.parts, strict=True
     ):
         if each.kind.plays_clip and added:
-            own, (onward, _) = (
-                simulated.clip,
-                onward_clip(simulated.clip, part, shot.longest_settling_s),
-            )
+            own = simulated.clip
+            onward, _ = onward_clip(own, part, shot.longest_settling_s)
             onward = onward.resampled(own.rate_hz, len(own.times_s) + added)
             each.clip.rotations[count:] = onward.rotations[-added:]
             each.clip.positions_m[count:] = onward.positions_m[-added:]

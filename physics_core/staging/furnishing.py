@@ -217,10 +217,8 @@ def _piece(
     bounds_m = _carved(
         bounds_m, core_m, np.c_[points_m.real, points_m.imag], radii_m[inside] + _SPARE_M * size
     )
-    middle_m, (depth_m, width_m) = (
-        complex(*bounds_m.mean(axis=0)) * facing,
-        np.ptp(bounds_m, axis=0).tolist(),
-    )
+    middle_m = complex(*bounds_m.mean(axis=0)) * facing
+    depth_m, width_m = np.ptp(bounds_m, axis=0).tolist()
     return Furniture(
         kind,
         (middle_m.real, middle_m.imag, floor_m + top_m),

@@ -20,74 +20,12 @@ from ..legs.foothold_search import Foothold
 from ..legs.sensing import LegSituation
 from ..legs.targets import Rise, within_reach
 from ..legs.tasks import LegTarget
+from .climbing_styles import ALONG, CLIMB, DOWN_A_STEP, UP_A_STEP, Span, Style
 from .pendulum import SteadyGait
 from .planner import Footstep
 from .stairs import Stairs, stairs_at
 from .swing_foot import Landing, Swing
 
-
-class Span(NamedTuple):
-    start: float
-    end: float
-
-
-class Style(NamedTuple):
-    """An adult's, for a step that goes up, down or along."""
-
-    both_feet_s: float
-    swing_s: float
-    hips_m: float
-    """Over the foot that bears, when the other lands; or, going down, over that one."""
-    travel: Span
-    rising: Span
-    """The shares of the swing in which the foot goes along, and up or down."""
-    hanging_rad: float
-    landing_rad: float
-    lean_rad: float
-    ahead_m: float = 0.0
-    """Of the sole's middle, where it means to press."""
-    rising_early: float = 0.0
-    """From -1 to 1: how much of the hips' rise or fall comes in the first half of the step."""
-
-
-UP_A_STEP = Style(
-    0.131, 0.46, 0.893, Span(0.26, 0.97), Span(0.073, 0.42), -0.38, 0.05, 0.21, 0.03, 0.074
-)
-DOWN_A_STEP = Style(
-    0.17, 0.5, 0.918, Span(0.067, 0.83), Span(0.34, 1.0), -0.65, -0.28, 0.055, 0.055, -0.48
-)
-ALONG = Style(0.03, 0.45, 0.875, Span(0.0, 1.0), Span(0.0, 1.0), -0.55, 0.06, 0.0, 0.012, 0.0)
-
-
-class ClimbGains(NamedTuple):
-    capture: float = 4.0
-    """Centre of pressure per error of the capture point."""
-    ankles_ahead_m: float = 0.043
-    ankles_aside_m: float = 0.018
-    """Of that error, the foot that is to land leaves this much to the one that stands."""
-    stepping: float = 1.1
-    width_m: float = 0.21
-    inward_m: float = 0.02
-    """A fall toward the free foot is easy to catch, so it presses this much to that side."""
-    ball_m: float = 0.097
-    """A foot that is about to lift presses so far ahead of its middle."""
-    droop: float = 2.13
-    heed: float = 0.46
-    spin: float = 0.63
-    arch_m: float = 0.061
-    clearance_m: float = 0.031
-    rising_per_s: float = 13.0
-    lost_m: float = 0.25
-    letting_go_m: float = 0.16
-    """The last foot leaves a ledge when the body is so far past it. Any later, it would topple."""
-    hurrying_per_m: float = 4.98
-    waiting: float = 0.3
-    slowest: float = 0.7
-    fastest: float = 1.35
-    """Paces."""
-
-
-CLIMB = ClimbGains()
 _SLOWING_PER_S = 0.22
 _USUAL_ERROR_M = 0.05
 _STEPS_AHEAD, _SHARES = 4, np.linspace(0, 1, 13)
@@ -162,10 +100,8 @@ class Climb(NamedTuple):
 
     def footstep(self, body: Physique, now: LegSituation, facing: complex) -> Landing:
         """As the planner would have it."""
-        (sole_m, height_m, _), times_s = (
-            self.landing,
-            (self.lifts_in_s(body), self.lands_in_s(body)),
-        )
+        sole_m, height_m, _ = self.landing
+        times_s = self.lifts_in_s(body), self.lands_in_s(body)
         step = Footstep(
             self.side, sole_m, facing, *times_s, 0.0, self.treads[1].sole_m, now.com.at_m, 0.0
         )
@@ -197,9 +133,8 @@ class Climb(NamedTuple):
 
     def aged(self, body: Physique) -> Climb:
         """A tick later. It hurries for a body ahead of the plan, and waits for one behind."""
-        least, most = (
-            (CLIMB.slowest, CLIMB.fastest) if self.lifted else (CLIMB.waiting, 2 * CLIMB.fastest)
-        )
+        least = CLIMB.slowest if self.lifted else CLIMB.waiting
+        most = CLIMB.fastest * (1 if self.lifted else 2)
         ahead_m = plane.dot(self.error_m, self.stairs.way) / body.scale
         wanted = min(max(1 + CLIMB.hurrying_per_m * ahead_m, least), most)
         pace = min(max(self.pace + 0.3 * (wanted - self.pace), least), most)
@@ -292,12 +227,9 @@ class Climb(NamedTuple):
         for along_m in (-half_m - body.pad_m, half_m + body.toes_m):
             reach_m = along_m * np.cos(pitches_rad) + math.copysign(1, along_m) * spare_m
             under_m = self.stairs.heights_at_m(soles_m + reach_m * self.stairs.way)
-            dipping_m = -math.copysign(half_m + body.toes_m / 2 * (along_m > 0), along_m) * np.sin(
-                pitches_rad
-            )
-            heights_m[1:-1] = np.maximum(heights_m, under_m + body.pad_m + dipping_m + spare_m)[
-                1:-1
-            ]
+            lever_m = math.copysign(half_m + body.toes_m / 2 * (along_m > 0), along_m)
+            clear_m = under_m + body.pad_m - lever_m * np.sin(pitches_rad) + spare_m
+            heights_m[1:-1] = np.maximum(heights_m, clear_m)[1:-1]
         heights_m[1:-1] = np.maximum(heights_m, signals.smooth(heights_m, 1.0))[1:-1]
         return self._replace(lifted=(swing.at_m, heights_m))
 
@@ -348,19 +280,13 @@ class Climb(NamedTuple):
 def stairs_ahead(body: Physique, now: LegSituation, gait: SteadyGait, stance: int) -> Stairs | None:
     """The flight that a forward walk is on or coming to."""
     speed_m_s, foot = abs(gait.velocity_m_s), now.feet[stance]
-    if (
-        not now.sight
-        or gait.flight_s
-        or plane.dot(gait.velocity_m_s, gait.facing) <= _FORWARD * speed_m_s
-    ):
+    goes_forward = plane.dot(gait.velocity_m_s, gait.facing) > _FORWARD * speed_m_s
+    if not (now.sight and goes_forward) or gait.flight_s:
         return None
     at_m = foot.ahead_m(body.middle_m)
     stairs = stairs_at(now.sight, body, at_m, gait.velocity_m_s / speed_m_s, foot.ground_m)
-    return (
-        stairs
-        if stairs and not stairs.is_behind(now.feet[1 - stance].ahead_m(body.middle_m))
-        else None
-    )
+    other_m = now.feet[1 - stance].ahead_m(body.middle_m)
+    return stairs if stairs and not stairs.is_behind(other_m) else None
 
 
 def slowed_for(stairs: Stairs, body: Physique, gait: SteadyGait, at_m: complex) -> SteadyGait:

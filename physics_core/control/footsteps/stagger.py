@@ -22,7 +22,8 @@ from ..legs.sensing import LegSituation
 from ..legs.targets import LegPlan, Rise, bearing, heel_up, outline_m
 from ..legs.tasks import LegTarget, Priorities
 from .awkwardness import Awkwardness
-from .climbing import CLIMB, Climb, slowed_for, stairs_ahead
+from .climbing import Climb, slowed_for, stairs_ahead
+from .climbing_styles import CLIMB
 from .hips_height import hips_now_m, rise_toward, wanted_height_m
 from .manners import GOING_DOWN, MANNERS, Manner
 from .pendulum import SteadyGait
@@ -72,7 +73,6 @@ _LEFT_BEHIND_M = 0.4
 """A stance foot that comes off the ground this far behind has begun its swing, planned or not."""
 _DOOMED_M = 1.75
 """A first plan that misses by this much after two steps is seldom saved, and never gracefully."""
-_WORTH_A_STEP_M, _HURRIED_S = 0.06, 0.15
 _GRACEFUL, _OPEN = Awkwardness(), Surroundings()
 
 
@@ -387,26 +387,17 @@ class Stagger:
                 first, second = footsteps_for(body, balance, gait, None, self.manner.costs)
         self.planned_ticks = 0
         if now.sight and not self.around.brace:
-            first = self._short_of_edge(body, now, goal, first, soles_m)
+            safe_m = self._safe_m(body, now, goal, first.landing_m)
+            self.around, first = self.around.short_of_edge(
+                body, first, safe_m, soles_m, stands=not any(self.swings)
+            )
         self.landings = (
             self._landing(body, now, goal, first, before),
             self._landing(body, now, goal, second, None),
         )
 
-    def _short_of_edge(
-        self, body: Physique, now: LegSituation, goal: Goal, step: Footstep, soles_m: list[complex]
-    ) -> Footstep:
-        """A step that an edge cuts short is made at once, or else is not worth making."""
-        safe_m = self.around.safe_m(body, now, self.stance, step.landing_m, goal.gait.velocity_m_s)
-        lacking_m, least_m = step.landing_m - safe_m, _WORTH_A_STEP_M * body.scale
-        if abs(lacking_m) < least_m:
-            self.around = self.around._replace(is_cut_short=False)
-            return step
-        gain_m = min(plane.dot(safe_m - sole_m, lacking_m / abs(lacking_m)) for sole_m in soles_m)
-        is_at_edge = gain_m < least_m and not any(self.swings)
-        self.around = self.around._replace(is_cut_short=True, is_at_edge=is_at_edge)
-        lands_in_s = min(step.lands_in_s, max(step.lifts_in_s, 0) + _HURRIED_S * body.time_scale)
-        return step._replace(lands_in_s=lands_in_s, flight_s=0.0, pressure_m=step.landing_m)
+    def _safe_m(self, body: Physique, now: LegSituation, goal: Goal, sole_m: complex) -> complex:
+        return self.around.safe_m(body, now, self.stance, sole_m, goal.gait.velocity_m_s)
 
     def _landing(
         self, body: Physique, now: LegSituation, goal: Goal, step: Footstep, before: Landing | None
@@ -414,9 +405,7 @@ class Stagger:
         """With the ground that is really there."""
         step = step._replace(com_m=step.com_m - now.com.leaning_m)
         facing, stance = step.facing * goal.feet_facing[step.side], now.feet[self.stance]
-        sole_m = self.around.safe_m(
-            body, now, self.stance, step.landing_m + goal.aim_m, goal.gait.velocity_m_s
-        )
+        sole_m = self._safe_m(body, now, goal, step.landing_m + goal.aim_m)
         height_m = stance._replace(ground_m=self.ground_m).height_at_m(sole_m)
         ground = Foothold(sole_m - body.middle_m * facing, height_m, stance.slope)
         if now.sight:

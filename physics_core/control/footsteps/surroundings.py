@@ -12,11 +12,13 @@ from ..legs.dimensions import Physique
 from ..legs.sensing import LegSituation
 from ..legs.targets import outline_m
 from .obstacles import Snag, short_of_void_m
+from .planner import Footstep
 from .stairs import Stairs
 
 # Lengths and times are an adult's.
 _TEETERING_PER_S, _ALARMING_M, _TEETERED = 14.0, 0.15, 0.05
 _LEANING_M, _MOVING_M_S = 0.06, 0.3
+_WORTH_A_STEP_M, _HURRIED_S = 0.06, 0.15
 _ON_PURPOSE = 0.5
 """A step that is this nearly along its gait's way, as a cosine, may go over an edge."""
 
@@ -83,6 +85,18 @@ class Surroundings(NamedTuple):
             return now
         taken_m_s = BRACE.relief * now.com.rate * self.overshoot_m
         return now._replace(com=now.com._replace(velocity_m_s=now.com.velocity_m_s - taken_m_s))
+
+    def short_of_edge(
+        self, body: Physique, step: Footstep, safe_m: complex, soles_m: list[complex], stands: bool
+    ) -> tuple[Surroundings, Footstep]:
+        """A step that an edge cuts short is made at once, or else is not worth making."""
+        lacking_m, least_m = step.landing_m - safe_m, _WORTH_A_STEP_M * body.scale
+        if abs(lacking_m) < least_m:
+            return self._replace(is_cut_short=False), step
+        gain_m = min(plane.dot(safe_m - sole_m, lacking_m / abs(lacking_m)) for sole_m in soles_m)
+        lands_in_s = min(step.lands_in_s, max(step.lifts_in_s, 0) + _HURRIED_S * body.time_scale)
+        hurried = step._replace(lands_in_s=lands_in_s, flight_s=0.0, pressure_m=step.landing_m)
+        return self._replace(is_cut_short=True, is_at_edge=stands and gain_m < least_m), hurried
 
     def safe_m(
         self, body: Physique, now: LegSituation, stance: int, sole_m: complex, way: complex

@@ -77,20 +77,15 @@ class Brace(NamedTuple):
             normal /= abs(normal) * -np.sign(plane.dot(normal, ray_m))
             if level == 0:
                 return cls(face_m, complex(normal), None)
-            if (
-                plane.dot(now.feet[0].facing + now.feet[1].facing, normal) > 1
-            ):  # Hands cannot reach it.
-                return None
+            if plane.dot(now.feet[0].facing + now.feet[1].facing, normal) > 1:
+                return None  # Hands cannot reach a table that is behind.
             over_m = plane.raised(
                 np.array([face_m - _ON_TOP_M * body.scale * normal]), starts_m.item(0, 2)
             )
             depth_m = (_CHEST_M - _HIPS_M) * body.scale
             (share,), _ = now.cast(over_m, over_m - depth_m * UP)
-            return (
-                cls(face_m, complex(normal), over_m.item(2) - share * depth_m)
-                if share < 1
-                else None
-            )
+            if share < 1:
+                return cls(face_m, complex(normal), over_m.item(2) - share * depth_m)
         return None
 
     def gap_m(self, point_m: complex) -> float:
@@ -121,11 +116,8 @@ class Brace(NamedTuple):
             dynamics.balls[tip, 0] if touches and palm_m is None else palm_m
             for tip, touches, palm_m in zip(tips, touching, self.palms_m, strict=True)
         )
-        return (
-            self._replace(reach=reach, unneeded_s=unneeded_s, palms_m=palms_m)
-            if holds or reach[0] > 0.03
-            else None
-        )
+        after = self._replace(reach=reach, unneeded_s=unneeded_s, palms_m=palms_m)
+        return after if holds or reach[0] > 0.03 else None
 
     def added_to(self, plan: TickPlan, body: Physique) -> TickPlan:
         """With the arms out, whatever touches bearing, and the head held off."""

@@ -151,10 +151,9 @@ class Tracker(Controller):
         part, memory = self.part, self.memory
         lifted = senses.pinned and memory.aloft_s > LIFTED_S
         # A foot left on a ledge would pitch it over, so it lets go once the other finds nothing.
+        is_off = memory.aloft_s > 0 or memory.stagger is not None
         dropping = memory.terrain.missing and (
-            memory.aloft_s > 0
-            or memory.stagger is not None
-            or is_over_drop(part, state, senses, memory.terrain.height_m)
+            is_off or is_over_drop(part, state, senses, memory.terrain.height_m)
         )
         if cue_at(part, time_s, senses.pushes + memory.hits).is_felled:
             return Ending.FELL

@@ -95,10 +95,8 @@ def with_stagger(
 
 def setting_off(part: Part, memory: Memory, time_s: float, state: State, senses: Senses) -> Memory:
     """With a stagger that takes it from any stand to its clip's heading, gait and pose."""
-    gait, (heading_rad, _, _) = (
-        memory.gait.copy(),
-        part.prepared(ClipGaits).heading(memory.gait.tick, 0),
-    )
+    gait = memory.gait.copy()
+    heading_rad, _, _ = part.prepared(ClipGaits).heading(gait.tick, 0)
     turn_rad = cmath.phase(facing_of(state.rotations[0]) / cmath.rect(1, heading_rad))
     gait.twist = turn_rad, 0.0, 0.0
     carried = CarriedPose.between(turned(part.reference.at(gait.clock), gait.twist), state, time_s)

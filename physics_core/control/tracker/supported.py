@@ -162,11 +162,8 @@ class Supported:
         return Contacts(bodies, dynamics.balls[balls, 0] + offsets_m, readiness, cones)
 
     def _centre_of_mass(self, plan: TickPlan, base_m: Array) -> Tasks:
-        model, state, (at_m, going_m_s, fed_m_s2, _) = (
-            self._model,
-            plan.dynamics.state,
-            plan.target.com,
-        )
+        model, state = self._model, plan.dynamics.state
+        at_m, going_m_s, fed_m_s2, _ = plan.target.com
         weights, rates, hardest = np.transpose([SUPPORT.com, SUPPORT.com, SUPPORT.rise])
         rates = rates / model.size**0.5
         spring = rates * (rates * (at_m + base_m - state.com_m) + 2 * (going_m_s - state.com_m_s))
@@ -185,11 +182,8 @@ class Supported:
 
     def _balls(self, plan: TickPlan, clip: Dynamics, now: Resting) -> tuple[Tasks, Tasks]:
         """Those that rest go down and stay, and others follow the clip; and none may sink in."""
-        model, dynamics, furthest_m = (
-            self._model,
-            plan.dynamics,
-            _FURTHEST_SEEK_M * self._model.size,
-        )
+        model, dynamics = self._model, plan.dynamics
+        furthest_m = _FURTHEST_SEEK_M * model.size
         which = np.flatnonzero(self._steered | now.meant | now.touching)
         gaps_m, normals, meant, touching, lightness = (each[which] for each in now[:5])
         picks = np.eye(len(now.meant))[which]
@@ -215,9 +209,8 @@ class Supported:
         most_m_s2 = rot.dot(swung_m_s2 + SUPPORT.bearing_per_s * going_m_s, normals)
         most_m_s2 += SUPPORT.seeking_per_s2 * np.maximum(gaps_m, 0)
         firmness = np.full(len(into), SUPPORT.bearing_weight * model.mass_kg)
-        return Tasks(rows, wanted.ravel(), weights.repeat(3)), Tasks(
-            into, most_m_s2[touching], firmness
-        )
+        stops = Tasks(into, most_m_s2[touching], firmness)
+        return Tasks(rows, wanted.ravel(), weights.repeat(3)), stops
 
 
 def _along(vectors: Array, normals: Array) -> Array:
