@@ -100,7 +100,7 @@ def sit(down_s: float, up_s: float) -> Performance:
     times_s = np.arange(round((up_s + 2.4) * RATE_HZ) + 1) / RATE_HZ
     # The trunk bows to keep the weight over the feet until the seat has it.
     keys_s = np.array([0, 0.6, 1.2, 1.9, -0.6, 0, 0.6, 1.3]) + np.repeat([down_s, up_s + 0.6], 4)
-    seated = through(keys_s, np.array([0, 0.45, 1, 1, 1, 1, 0.5, 0]), times_s)
+    seated = through(keys_s, np.array([0, 0.45, 1, 1, 1, 1, 0.5, 0]), times_s).clip(0, 1)
     bowed = through(keys_s, np.array([0, 0.75, 1, 0, 0, 1, 0.8, 0]), times_s)
     return _at_ease("Sit", times_s, seated, bowed)
 

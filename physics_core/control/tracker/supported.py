@@ -32,6 +32,8 @@ class SupportGains(NamedTuple):
     com: Servo = Servo(weight=5.0, rate_per_s=10.5, hardest_m_s2=6.0)
     rise: Servo = Servo(weight=2.3, rate_per_s=9.0, hardest_m_s2=6.0)
     trunk: Servo = Servo(weight=0.055, rate_per_s=12.0)
+    head: Servo = Servo(weight=0.01, rate_per_s=14.0)
+    """Or else the solve would fling it about for balance."""
     foot: Servo = Servo(weight=0.002, rate_per_s=18.0)
     reaching: Servo = Servo(weight=0.28, rate_per_s=26.0, hardest_m_s2=30.0)
     """A hand, knee or foot in the air."""
@@ -83,7 +85,7 @@ class Supported:
         self._leans = ~sits.any(axis=1) & (reference.com[:, 0, 2] > _STANDING_M * model.size)
         self._steered = np.isin(bodies, [*model.extremities, *model.shins])
         self._same_body, self._shares = bodies[:, None] == bodies, 1 / np.bincount(bodies)[bodies]
-        self._turned = [0, model.spec.index("chest"), *model.feet]
+        self._turned = [0, *map(model.spec.index, ("chest", "head")), *model.feet]
         self._inertias_kg_m2 = part.inertias_kg_m2 * np.where(model.in_leg, SUPPORT.leg_tone, 1)
 
     def must_step(self, now: Situation) -> bool:
@@ -171,14 +173,14 @@ class Supported:
         return Tasks(np.eye(3, model.width), wanted_m_s2, weights * model.mass_kg)
 
     def _turns(self, plan: TickPlan) -> Tasks:
-        """Pelvis, chest and feet keep the clip's orientation in the world."""
+        """Pelvis, chest, head and feet keep the clip's orientation in the world."""
         model, turned, (off_rad, lag_rad_s, *_) = self._model, self._turned, plan.errors
-        weights, rates, _ = np.repeat([SUPPORT.trunk, SUPPORT.foot], 2, axis=0).T
-        weights[:2] *= plan.trunk_tone**2
+        weights, rates, _ = np.repeat([SUPPORT.trunk, SUPPORT.head, SUPPORT.foot], (2, 1, 2), 0).T
+        weights[:3] *= plan.trunk_tone**2
         turning = plan.target.turning[turned]
         wanted = sprung_turning(off_rad[turned], lag_rad_s[turned], turning, rates.tolist())
         weights = (weights * model.mass_kg * model.size**2).repeat(3)
-        return Tasks(model.rows[turned].reshape(12, -1), wanted, weights)
+        return Tasks(model.rows[turned].reshape(len(weights), -1), wanted, weights)
 
     def _balls(self, plan: TickPlan, clip: Dynamics, now: Resting) -> tuple[Tasks, Tasks]:
         """Those that rest go down and stay, and others follow the clip; and none may sink in."""
