@@ -165,7 +165,9 @@ def test_a_second_hit_changes_nothing_before_it():
 @pytest.mark.parametrize(
     "options", [{"assist": 0}, {"assist": 1}, {"effort": "final"}, {"controller": "pd"}], ids=str
 )
-def test_frames_before_a_hit_are_those_of_the_unpushed_bake(options):
+def test_frames_before_a_hit_are_those_of_the_unpushed_bake(options, monkeypatch):
+    monkeypatch.setattr("poise.physics_core.search.optimiser.EFFORT", 8)
+    monkeypatch.setattr("poise.physics_core.search.optimiser._LEAST_EFFORT", 4)
     calm = captured("walk", 1, keep_closed=False, **options)
     hit = replace(calm, pushes=shove(40, 0, start_s=0.8))
     before, after = (simulate(shot).clip.positions_m for shot in (calm, hit))

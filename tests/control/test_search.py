@@ -32,9 +32,11 @@ def test_a_new_seed_gives_another_take_and_neither_is_worse_than_the_draft(strid
     assert max(take.pose_error_m, other.pose_error_m) <= draft.pose_error_m
 
 
-def test_it_stays_up_where_the_draft_falls():
-    hits = (captured("walk", 2, pushes=shove(impulse, 0, 0.3)) for impulse in range(102, 200, 10))
+def test_it_stays_up_where_the_draft_falls(monkeypatch):
+    monkeypatch.setattr("poise.physics_core.search.optimiser.EFFORT", 20)
+    calm = captured("run", 2, keep_closed=False)
+    hits = (replace(calm, pushes=shove(impulse, 180, 0.1)) for impulse in range(60, 250, 15))
     shot = next(shot for shot in hits if simulate(shot).fell_at_s is not None)
-    take = simulate(replace(shot, effort="final"), jobs=2)
+    take = simulate(replace(shot, effort="final"))
     assert take.fell_at_s is None
     assert take.assist.peak == 0
