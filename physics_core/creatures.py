@@ -19,6 +19,8 @@ _SHORTEST_BODY, _SHORTEST_TIP = 0.06, 0.035
 """As shares of the whole creature's extent."""
 _MOST_STRETCH = 0.1
 """A bone that moves further than this from its parent is a control, or a root."""
+_POLE = 2.0
+"""So is a last bone that lies this many times as far out as any other, as an IK pole does."""
 
 
 def find_any_roles(
@@ -48,17 +50,20 @@ def find_any_roles(
 class _Tree:
     def __init__(self, skeleton: Skeleton, clip: Clip) -> None:
         self._skeleton, parents = skeleton, skeleton.parents
-        self._heads: Array = clip.positions_m[:: -(-len(clip.positions_m) // 60)]
-        self._extent = extent(self._heads[0])
+        self._heads: Array = clip.glanced().positions_m
         offsets = length(self._heads - self._heads[:, list(parents)])
         self._offsets = np.median(offsets, axis=0)
-        rigid = np.ptp(offsets, axis=0) <= _MOST_STRETCH * self._extent
+        is_tip = ~np.isin(np.arange(len(parents)), parents)
+        inner = self._offsets[~is_tip & np.greater_equal(parents, 0)]
+        far_off = is_tip & (self._offsets > _POLE * inner.max(initial=0)) & (len(inner) > 2)
+        self._extent = extent(self._heads[0, ~far_off])
+        rigid = (np.ptp(offsets, axis=0) <= _MOST_STRETCH * self._extent) & ~far_off
         self._children: list[list[int]] = [[] for _ in parents]
         self._counts = np.ones(len(parents), int)
         # Importers invent tails, so one counts only within reason of the bone before it.
         self._reach = np.clip(length(skeleton.tail_in_bone_m), 0.3 * self._offsets, self._offsets)
-        for bone, parent in reversed(list(enumerate(parents))):
-            if parent >= 0:
+        for bone in reversed(skeleton.descendants(-1)):
+            if (parent := parents[bone]) >= 0:
                 self._counts[parent] += self._counts[bone]
                 further = self._reach[bone] + self._offsets[bone]
                 self._reach[parent] = max(self._reach[parent], further)
@@ -73,7 +78,7 @@ class _Tree:
             heir = max(self._children[bone], key=self._counts.__getitem__)
             apart = not self._rigid[heir] or self._offsets[heir] < 0.01 * self._extent
             rise = heights[heir] - heights[bone]
-            on_ground = heights[bone] - heights.min() < 0.15 * rise > 0.01 * self._extent
+            on_ground = heights[bone] - heights.min() < 0.25 * rise > 0.01 * self._extent
             if 2 * self._counts[heir] < self._counts[bone] or not (apart or on_ground):
                 break
             bone = heir
@@ -100,7 +105,7 @@ class _Tree:
         return bodies
 
     def trunk(self, bodies: list[int]) -> Roles:
-        """The chest is the fork with most on it, and the head the highest tip that it carries."""
+        """The chest is the fork with most on it, and the head is at the highest tip that it carries."""
         skeleton, heights = self._skeleton, self._heads[0, :, 2]
         lines = {bone: [b for b in skeleton.ancestors(bone) if b in bodies] for bone in bodies}
         parents = [line[0] for line in lines.values() if line]
@@ -109,5 +114,7 @@ class _Tree:
         heads = [bone for bone in bodies[1:] if is_named(skeleton, bone, "head")]
         if not heads and roles:
             tips = [b for b in bodies if b not in parents and roles["chest"] in lines[b]]
-            heads = [max(tips, key=heights.__getitem__)]
+            top = max(tips, key=heights.__getitem__)
+            neck = lines[top][: lines[top].index(roles["chest"])]
+            heads = [next((bone for bone in neck[:2] if bone in forks), top)]  # not its ear
         return roles | ({"head": heads[0]} if heads else {})

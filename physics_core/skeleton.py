@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass
 from typing import Annotated
@@ -17,6 +18,7 @@ LIMB_PARTS = ("thigh", "shin", "foot", "upper_arm", "forearm", "hand")
 TRUNK_ROLES = ("pelvis", "chest", "head")
 ROLES = (*TRUNK_ROLES, *(f"{part}.{side}" for side in SIDES for part in LIMB_PARTS))
 OPTIONAL_ROLES = ("hand.L", "hand.R")
+_GLANCE_SAMPLES = 60
 
 Roles = dict[str, int]
 """Role to bone index. A humanoid has every one of `ROLES`, except perhaps `OPTIONAL_ROLES`.
@@ -30,7 +32,7 @@ def is_humanoid(roles: Container[str]) -> bool:
 
 @dataclass(frozen=True)
 class Skeleton:
-    """A tree of bones, parents before children. A bone's frame has its origin at the head."""
+    """A tree of bones. A bone's frame has its origin at the head."""
 
     names: tuple[str, ...]
     parents: tuple[int, ...]
@@ -47,6 +49,16 @@ class Skeleton:
         while (bone := self.parents[bone]) >= 0:
             chain.append(bone)
         return chain
+
+    def descendants(self, bone: int) -> list[int]:
+        """Parents before children. Those of -1 are all the bones."""
+        children = defaultdict(list)
+        for child, parent in enumerate(self.parents):
+            children[parent].append(child)
+        found = children[bone]
+        for each in found:  # It grows meanwhile.
+            found += children[each]
+        return found
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,23 @@ class Clip:
     @property
     def duration_s(self) -> float:
         return (len(self.positions_m) - 1) / self.rate_hz
+
+    def glanced(self) -> Clip:
+        """Few enough of its samples to compare every bone with every other."""
+        step = -(-len(self.positions_m) // _GLANCE_SAMPLES)
+        return Clip(self.rate_hz / step, self.rotations[::step], self.positions_m[::step])
+
+    def turned(self, turn: Array) -> Clip:
+        """About the world's origin."""
+        return Clip(self.rate_hz, turn @ self.rotations, self.positions_m @ turn.T)
+
+    def shifted(self, shift_m: Array) -> Clip:
+        """By one vector, or by one for each sample."""
+        return Clip(self.rate_hz, self.rotations, self.positions_m + shift_m[..., None, :])
+
+    def followed_by(self, later: Clip) -> Clip:
+        rotations = np.concatenate([self.rotations, later.rotations])
+        return Clip(self.rate_hz, rotations, np.concatenate([self.positions_m, later.positions_m]))
 
     def sampled(self, at: Array, rate_hz: float) -> Clip:
         """The clip at fractional sample numbers, by cubic interpolation."""

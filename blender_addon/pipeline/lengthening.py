@@ -5,9 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ...physics_core.skeleton import Clip
 from ...physics_core.staging.lengthening import padded
 from ..animation.playback import Playback
 from ..rigs.reader import read_frames
@@ -22,11 +19,9 @@ def lengthened(armature: Any, playback: Playback, job: Job, samples: int) -> Job
         return job
     read = read_frames if source.held_frame is None else held_on
     later = read(armature, playback, source, frames)
-    rotations = np.concatenate([source.clip.rotations, later.clip.rotations])
-    positions_m = np.concatenate([source.clip.positions_m, later.clip.positions_m])
     source = replace(
         source,
-        clip=Clip(source.clip.rate_hz, rotations, positions_m),
+        clip=source.clip.followed_by(later.clip),
         poses=source.poses.followed_by(later.poses),
         control_poses=source.control_poses and source.control_poses.followed_by(later.rig_poses),
         acted=source.fitting_clip,

@@ -31,7 +31,7 @@ from ..host.limits import require_readable
 from ..host.memory import Workload, require_memory
 from ..rigs import stand_pose
 from ..rigs.reader import Source, read_frames, read_rig
-from ..rigs.regions import bones_below, columns_of, region_bones
+from ..rigs.regions import columns_of, region_bones
 from ..settings import MAX_FRAME, Settings
 
 _SQUARE_RAD = math.radians(30)
@@ -124,7 +124,7 @@ def _stand_in_action(acted: Source, opening: Source) -> _Stand:
     calmest = stand_pose.calmest_sample(clip, roles, bone_map)
     picks = np.full(len(poses.bones) + 1, calmest)
     for side, sample in zip(SIDES, stand_pose.flattest_samples(clip, roles, bone_map), strict=True):
-        picks[columns_of(acted, bones_below(acted, roles[f"foot.{side}"]))] = sample
+        picks[columns_of(acted, acted.skeleton.descendants(roles[f"foot.{side}"]))] = sample
     pose = {name: values[picks, np.arange(len(picks))] for name, values in poses.channels.items()}
     roots = [*columns_of(acted, acted.skeleton.ancestors(roles["pelvis"])), OBJECT]
     for name, values in pose.items():

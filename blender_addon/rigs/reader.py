@@ -15,6 +15,7 @@ from ...physics_core.controllers import kind_of
 from ...physics_core.creatures import find_any_roles
 from ...physics_core.errors import InputError
 from ...physics_core.maths.rotations import length
+from ...physics_core.roles.attachments import with_limbs_joined
 from ...physics_core.skeleton import ROLES, Clip, Roles, Skeleton, Skin, is_humanoid
 from ..animation.fcurves import curves_of
 from ..animation.playback import (
@@ -134,6 +135,7 @@ def read_rig(
         require_memory("The bake", workload.need_bytes)
         poses, rig_poses = _sample(stage, frames, controls)
         skeleton, clip = _convert(stage.rig, poses, rate_hz)
+        skeleton = with_limbs_joined(skeleton, clip)
         roles = _roles(skeleton, clip, settings, controls.roles if controls else {})
         require_unflattened(poses, clip, roles)
         if kind.tracks and not kind.humanoids_only:
@@ -313,7 +315,7 @@ def _roles_among(
     poses = sample(stage, frames[:: -(-len(frames) // _GLANCE_SAMPLES)], bones)
     require_finite_poses(poses)
     skeleton, clip = _convert(stage.rig, poses, 1.0)
-    roles = _roles(skeleton, clip, settings, {})
+    roles = _roles(with_limbs_joined(skeleton, clip), clip, settings, {})
     return {role: skeleton.names[bone] for role, bone in roles.items()}
 
 

@@ -15,13 +15,7 @@ def region_bones(source: Source, region: str) -> Iterator[int]:
     elif part != "leg":
         end = roles[f"upper_arm.{side}" if side else "head"]
         yield from {end, *above(end)} - {roles["chest"], *above(roles["chest"])}
-        yield from bones_below(source, end)
-
-
-def bones_below(source: Source, top: int) -> Iterator[int]:
-    for child in source.skeleton.children(top):
-        yield child
-        yield from bones_below(source, child)
+        yield from source.skeleton.descendants(end)
 
 
 def columns_of(source: Source, bones: Iterable[int]) -> list[int]:

@@ -50,7 +50,7 @@ def require_upright(armature: Any, poses: Poses, clip: Clip, roles: Roles) -> No
 
 def require_limbs(skeleton: Skeleton, roles: Roles) -> None:
     """Refuses a skeleton that is one chain, which gives the tracker no legs to balance on."""
-    last = max(roles.values())
+    last = max(roles.values(), key=lambda bone: len(skeleton.ancestors(bone)))
     if set(roles.values()) <= {last, *skeleton.ancestors(last)}:
         raise NotHumanoidError(
             "The skeleton is not recognised as a humanoid, and has no legs to balance on; use a "

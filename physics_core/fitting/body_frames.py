@@ -12,14 +12,16 @@ from ..maths import rotations as rot
 from ..maths import signals
 from ..maths.rotations import UP, Array
 from ..ragdoll import HUMAN_LEG_M
-from ..skeleton import SIDES, Clip, Roles, Skeleton
+from ..skeleton import SIDES, Clip, Roles, Skeleton, Skin
+from .skin_points import skin_points
 
 _FLAT_SPREAD_RAD = 0.1
 _MAX_TOE_DROP_RAD = 0.9
 """A toe further below the ankle than this means tiptoe, not a flat foot."""
+_SOLE_M, _HEEL_AHEAD_M = 0.015, 0.02
 
 
-def map_bones(skeleton: Skeleton, clip: Clip, roles: Roles) -> BoneMap:
+def map_bones(skeleton: Skeleton, clip: Clip, roles: Roles, skin: Skin | None = None) -> BoneMap:
     """Chooses the bodies, in depth-first order, and their axes."""
     bones = {"pelvis": roles["pelvis"]}
     if (spine := _spine_bone(skeleton, clip, roles)) is not None:
@@ -31,7 +33,7 @@ def map_bones(skeleton: Skeleton, clip: Clip, roles: Roles) -> BoneMap:
     pose = _Pose(skeleton, clip, bones)
     axes = pose.trunk_axes()
     for side in SIDES:
-        axes |= pose.arm_axes(side, axes["chest"]) | pose.leg_axes(side)
+        axes |= pose.arm_axes(side, axes["chest"]) | pose.leg_axes(side, skin)
     return BoneMap(tuple(bones), tuple(bones.values()), np.array([axes[name] for name in bones]))
 
 
@@ -108,7 +110,7 @@ class _Pose:
             )
         return axes
 
-    def leg_axes(self, side: str) -> dict[str, Array]:
+    def leg_axes(self, side: str, skin: Skin | None) -> dict[str, Array]:
         thigh, shin, foot = (f"{part}.{side}" for part in ("thigh", "shin", "foot"))
         axes = self._hinge_axes(thigh, shin, self.at[foot], self.hip_line, -1.0)
         shin_axes = self.turn[shin] @ axes[shin]
@@ -118,9 +120,15 @@ class _Pose:
         if toe @ rot.unit(rot.cross(up, right)) > 0.3:
             right = rot.cross(toe, up)
             too_steep = np.arcsin(-toe @ up) - _MAX_TOE_DROP_RAD
-            if too_steep > 0:
+            if too_steep > 0 and not self._has_heel(foot, rot.frame(up, right), skin):
                 up = rot.from_vector(-rot.unit(right) * (too_steep + 0.3)) @ up
         return axes | {foot: rot.frame(up, right)}
+
+    def _has_heel(self, foot: str, axes: Array, skin: Skin | None) -> bool:
+        """Whether a shoe reaches from under the ankle to the ground that the toes are on."""
+        alone = BoneMap((foot,), (self.bones[foot],), axes[None])
+        _, ahead_m, up_m = skin_points(self.skeleton, self.clip, alone, skin, 0).T / self.size
+        return bool((ahead_m[up_m < up_m.min(initial=0) + _SOLE_M] < _HEEL_AHEAD_M).any())
 
     def _hinge_axes(
         self, upper: str, lower: str, end: Array, guess: Array, sign: float

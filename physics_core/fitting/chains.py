@@ -49,8 +49,8 @@ def chain_bones(skeleton: Skeleton, bone_map: BoneMap, chains: Sequence[Chain]) 
     """Each bone of the chains, parents first, and whether it is driven. An inner chain wins."""
     roots = {_root(skeleton, bone_map, chain.bone): chain.driven for chain in chains}
     driven: dict[int, bool] = {}
-    for bone, parent in enumerate(skeleton.parents):
-        if bone in roots or parent in driven:
+    for bone in sorted(range(len(skeleton.names)), key=lambda bone: len(skeleton.ancestors(bone))):
+        if bone in roots or (parent := skeleton.parents[bone]) in driven:
             driven[bone] = roots[bone] if bone in roots else driven[parent]
     return driven
 

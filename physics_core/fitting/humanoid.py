@@ -45,7 +45,7 @@ def fit_ragdoll(
     if not is_humanoid(roles):
         ragdoll, bone_map = fit_creature(skeleton, clip, roles, skin, mass_kg)
         return with_room_for(ragdoll, bone_map.to_bodies(clip)), bone_map
-    bone_map = map_bones(skeleton, clip, roles)
+    bone_map = map_bones(skeleton, clip, roles, skin)
     figure = _Figure(skeleton, clip, bone_map, skin)
     mass_kg = mass_kg or HUMAN_MASS_KG * figure.stature**2.5
     bodies = [figure.body(name, mass_kg) for name in bone_map.bodies]

@@ -134,6 +134,12 @@ def fit_curve(
     return _solve_banded(bands, right, right.shape)[0]
 
 
+def bridged(values: Array, known: Array, rate_hz: float) -> Array:
+    """The values where they are known, joined smoothly and fading where they are not."""
+    value_weight = (np.where(known, 120.0, 12.0) / rate_hz) ** 4  # from rates in 1/s
+    return fit_curve(values * known[:, None], value_weight, 0 * values, np.ones(len(known)))
+
+
 @twinned(lambda bands, right, sizes: (sizes,))
 def _solve_banded(bands: Array, right: Array, sizes: tuple[int, ...]) -> list[Array]:
     """LDLᵀ solve; `bands[k, i]` is the symmetric matrix's entry k places left of diagonal i."""

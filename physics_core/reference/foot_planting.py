@@ -5,6 +5,7 @@ import numpy as np
 from ..dynamics.rigid_body import Model
 from ..maths import rotations as rot
 from ..maths import signals
+from ..maths.limbs import Hinged
 from ..maths.rotations import Array
 from ..shot import TICK_HZ, ticks_in
 
@@ -22,7 +23,7 @@ def plant_foot(
     """One foot's path with no slip, hover or tilt in stance, and clear of the floor in swing."""
     pads_m, radius_m = model.balls_m[model.pads[side]], model.ball_radii_m[model.pads[side, 0]]
 
-    rotations = rotations @ rot.from_vector(_carry_through_swing(_flattening(rotations), planted))
+    rotations = rotations @ rot.from_vector(signals.bridged(_flattening(rotations), planted, TICK_HZ))
 
     pads = ankles_m[:, None] + pads_m @ rot.inverse(rotations)
     heights = pads[..., 2] - radius_m
@@ -38,7 +39,7 @@ def plant_foot(
         kept = np.minimum(1, _LARGEST_SLIP_M * model.size / (rot.length(wander[:, :2]) + 1e-9))
         shift[start:end] = -wander * kept[:, None]
     shift[:, 2] = -sole
-    shift = _carry_through_swing(shift, planted)
+    shift = signals.bridged(shift, planted, TICK_HZ)
 
     from_stance = signals.smooth(~planted, 0.05 * TICK_HZ, keep_slope=False)
     clearance = _CLEARANCE_M * model.size * np.clip(2 * from_stance - 1, 0, 1) ** 2
@@ -54,35 +55,21 @@ class Legs:
     def __init__(self, model: Model, rotations: Array) -> None:
         self._model, self._rotations = model, rotations
         thighs, joints = rotations[:, model.thighs], model.joints_in_parent_m
-        self._upper = upper = rot.rotate(thighs, joints[model.shins])
-        self._lower = lower = rot.rotate(rotations[:, model.shins], joints[model.feet])
+        upper = rot.rotate(thighs, joints[model.shins])
+        lower = rot.rotate(rotations[:, model.shins], joints[model.feet])
         self._hips = joints[model.thighs] @ rot.inverse(rotations[:, 0])
-        # A leg's squared length is `fixed + swing·cos(bend)`.
-        self._hinge = hinge = thighs[..., 0]
-        along = rot.dot(upper, hinge) * rot.dot(lower, hinge)
-        cosine: Array = rot.dot(upper, lower) - along
-        sine = rot.dot(upper, rot.cross(hinge, lower))
-        self._bend, self._swing = np.arctan2(sine, cosine), 2 * np.hypot(sine, cosine)
-        self._fixed = rot.dot(upper, upper) + rot.dot(lower, lower) + 2 * along
+        self._legs = Hinged(upper, lower, thighs[..., 0])
 
     def headroom_m(self, pelvis_m: Array, ankles_m: Array) -> Array:
         """Per tick and leg, how far the pelvis can rise before the knee is much straighter."""
         legs = ankles_m - pelvis_m[:, None] - self._hips
-        straightest = np.maximum(0.75 * self._bend, _LEAST_KNEE_BEND_RAD)
-        longest_squared = self._fixed + self._swing * np.cos(straightest)
-        highest = np.sqrt(np.maximum(longest_squared - rot.dot(legs[..., :2], legs[..., :2]), 0))
-        hanging = legs[..., 2] < -0.7 * rot.length(legs)
-        return np.where(hanging, highest + legs[..., 2], self._model.size)
+        straightest = np.maximum(0.75 * self._legs.bend_rad, _LEAST_KNEE_BEND_RAD)
+        return np.minimum(self._legs.headroom_m(legs, straightest), self._model.size)
 
     def reaching(self, pelvis_m: Array, ankles_m: Array) -> Array:
         """The rotations that put the ankles, shape (ticks, 2, 3), there or as near as they go."""
         legs = ankles_m - pelvis_m[:, None] - self._hips
-        # Near full stretch a millimetre is degrees of knee, so the last of it is eased in.
-        slack = 1 - (rot.dot(legs, legs) - self._fixed) / self._swing
-        slack = (slack + np.hypot(slack, _LEAST_KNEE_BEND_RAD**2)) / 2
-        unbend = self._bend - np.arccos(np.maximum(1 - slack, -1))
-        knee = rot.from_vector(self._hinge * signals.smooth(unbend, 0.008 * TICK_HZ)[..., None])
-        hip = rot.between(self._upper + rot.rotate(knee, self._lower), legs)
+        hip, knee = self._legs.turns(legs, _LEAST_KNEE_BEND_RAD, 0.008 * TICK_HZ)
         rotations, model = self._rotations.copy(), self._model
         rotations[:, model.thighs] = hip @ rotations[:, model.thighs]
         rotations[:, model.shins] = hip @ knee @ rotations[:, model.shins]
@@ -105,11 +92,3 @@ def _flattening(rotations: Array) -> Array:
     rolled = taken(np.arcsin(np.clip(roll, -1, 1)), _FLAT_ROLL_RAD)
     turns = np.stack([-lowered, rolled * np.cos(pitch), -rolled * np.sin(pitch)], axis=1)
     return signals.smooth(turns, 0.02 * TICK_HZ, keep_slope=False)
-
-
-def _carry_through_swing(correction: Array, planted: Array) -> Array:
-    """The correction where the foot is planted, joined smoothly and fading where it is not."""
-    value_weight = (np.where(planted, 120.0, 12.0) / TICK_HZ) ** 4  # from rates in 1/s
-    return signals.fit_curve(
-        correction * planted[:, None], value_weight, 0 * correction, np.ones(len(planted))
-    )

@@ -11,11 +11,10 @@ from ..maths.rotations import length
 from ..ragdoll import EXTRA
 from ..skeleton import OPTIONAL_ROLES, ROLES, SIDES, Clip, Roles, Skeleton
 from .by_name import LIMBS, broken_link, named_roles
-from .limbs import shaped_limbs
+from .limbs import paws, shaped_limbs
 from .trunk import trunk_roles
 
 HUMAN_BODIES = (*ROLES, "spine")
-_MOST_SAMPLES = 60
 _LIMB_ROOTS = ("thigh.L", "thigh.R", "upper_arm.L", "upper_arm.R")
 
 
@@ -28,15 +27,13 @@ def find_roles(
 ) -> Roles:
     """The bone of every role. The clip may be in any unit; `overrides` maps roles to names."""
     chosen = {role: chosen_bone(skeleton, role, name) for role, name in overrides.items()}
-    step = -(-len(clip.positions_m) // _MOST_SAMPLES)
-    clip = Clip(clip.rate_hz / step, clip.rotations[::step], clip.positions_m[::step])
-
-    roles = named_roles(skeleton) | chosen
+    roles, clip = named_roles(skeleton) | chosen, clip.glanced()
     if any(role not in ("pelvis", "chest", "head") for role in _missing(roles)):
         roles = shaped_limbs(skeleton, clip) | roles
     if all(role in roles for role in _LIMB_ROOTS):
         roles = trunk_roles(skeleton, clip, roles) | roles
     _require_complete(roles)
+    roles |= paws(skeleton, clip, roles) | chosen
     _require_consistent(skeleton, clip, roles)
     return {role: roles[role] for role in ROLES if role in roles}
 

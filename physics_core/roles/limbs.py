@@ -13,6 +13,12 @@ from .by_name import LIMBS
 _MOST_LIMBS = 32
 _MOST_STRETCH = 0.2
 _MOST_ASYMMETRY = 0.25
+_LEVEL, _STOOPED = 0.5, 0.9
+"""The most that a level trunk and a stooped one rise, over their length."""
+_LONG_TAIL, _ON_THE_GROUND = 1.2, 0.15
+"""In leg lengths."""
+_HOCK_HEIGHT, _STEEP, _BENT_COSINE = 0.2, 0.78, 0.95
+"""A hock is this many leg lengths over its paw, nearly straight up, and its knee is never straight."""
 _TAIL_TRUST = 0.75
 """Importers invent tails, so a limb that ends on one counts for less."""
 _SPLIT_TRUST = 0.62
@@ -44,13 +50,13 @@ def shaped_limbs(skeleton: Skeleton, clip: Clip) -> Roles:
         for limb in _limbs_along(chain, clip.positions_m, tails)
     }
     longest = sorted(limbs.values(), key=lambda limb: -limb.score)[:_MOST_LIMBS]
-    pairs = [pair for pair in combinations(longest, 2) if _are_twins(skeleton, *pair)]
+    pairs = [pair for pair in combinations(longest, 2) if _are_twins(skeleton, clip, *pair)]
     as_legs = [(2 * _score(pair, _HIP_WIDTH), pair) for pair in pairs]
     as_arms = [(_score(pair, _SHOULDER_WIDTH), pair) for pair in pairs]
     ranked = sorted(product(as_legs, as_arms), key=lambda both: -both[0][0] - both[1][0])
     figures = ((legs, arms) for (_, legs), (_, arms) in ranked if _is_figure(skeleton, legs, arms))
     figure = next(figures, None)
-    if figure is None or _is_quadruped(*figure):
+    if figure is None or _is_beast(skeleton, clip, *figure):
         return {}
     legs, arms = figure
     if _leftness(skeleton, clip, tails, legs) < 0:
@@ -65,6 +71,21 @@ def shaped_limbs(skeleton: Skeleton, clip: Clip) -> Roles:
     }
 
 
+def paws(skeleton: Skeleton, clip: Clip, roles: Roles) -> Roles:
+    """The real feet, if those in `roles` are the hocks of legs that stand on their toes."""
+    found = {}
+    for side in SIDES:
+        leg = [roles[f"{part}.{side}"] for part in LIMBS["leg"]]
+        thigh, shin = np.diff(clip.positions_m[:, leg], axis=1).swapaxes(0, 1)
+        is_bent = np.sum(unit(thigh) * unit(shin), axis=-1).max() < _BENT_COSINE
+        for bone in skeleton.children(leg[2]):
+            down = clip.positions_m[:, leg[2]] - clip.positions_m[:, bone]
+            is_long = np.median(down[:, 2] / (length(thigh) + length(shin))) > _HOCK_HEIGHT
+            if is_bent and is_long and np.median(unit(down)[:, 2]) > _STEEP:
+                found[f"foot.{side}"] = bone
+    return found if len(found) == 2 else {}
+
+
 def fork(skeleton: Skeleton, first: int, second: int) -> int:
     """The lowest bone that carries both, or -1."""
     above = {first, *skeleton.ancestors(first)}
@@ -77,8 +98,8 @@ def _chains(skeleton: Skeleton, clip: Clip) -> Iterator[list[list[int]]]:
     offsets = np.median(length(heads - heads[:, list(skeleton.parents)]), axis=0)
     ways = [[bone] for bone in range(len(offsets))]
     reach = np.zeros(len(offsets))
-    for bone, parent in reversed(list(enumerate(skeleton.parents))):
-        if parent >= 0 and reach[bone] + offsets[bone] > reach[parent]:
+    for bone in reversed(skeleton.descendants(-1)):
+        if (parent := skeleton.parents[bone]) >= 0 and reach[bone] + offsets[bone] > reach[parent]:
             reach[parent] = reach[bone] + offsets[bone]
             ways[parent] = [parent, *ways[bone]]
     for start, parent in enumerate(skeleton.parents):
@@ -139,12 +160,17 @@ def _are_apart(skeleton: Skeleton, first: _Limb, second: _Limb) -> bool:
     return fork(skeleton, *roots) not in roots
 
 
-def _are_twins(skeleton: Skeleton, first: _Limb, second: _Limb) -> bool:
+def _are_twins(skeleton: Skeleton, clip: Clip, first: _Limb, second: _Limb) -> bool:
     alike = np.abs(first.segments - second.segments) < _MOST_ASYMMETRY * first.segments
     # Controls for feet and hands can look like limbs, but they roam apart.
     held = np.ptp(_widths(first, second)) < 0.3 * first.segments.sum()
     depths = {len(skeleton.ancestors(limb.bones[0])) for limb in (first, second)}
-    return bool(alike.all() and held) and len(depths) == 1 and _are_apart(skeleton, first, second)
+    if not (alike.all() and held and len(depths) == 1 and _are_apart(skeleton, first, second)):
+        return False
+    # A tail can pass for a leg by its bones, but not by where it starts.
+    hub = clip.positions_m[:, fork(skeleton, first.bones[0], second.bones[0])]
+    near, far = sorted(length(limb.joints[:, 0] - hub).mean() for limb in (first, second))
+    return bool(far - near < _MOST_ASYMMETRY * far)
 
 
 def _is_figure(skeleton: Skeleton, legs: _Pair, arms: _Pair) -> bool:
@@ -158,16 +184,36 @@ def _is_figure(skeleton: Skeleton, legs: _Pair, arms: _Pair) -> bool:
     )
 
 
-def _is_quadruped(legs: _Pair, arms: _Pair) -> bool:
-    """Whether all four limbs point the same way, square to a trunk that stays level."""
+def _is_beast(skeleton: Skeleton, clip: Clip, legs: _Pair, arms: _Pair) -> bool:
+    """Whether it carries its trunk level, or over a long tail, or stands on more than these legs."""
     hind, fore = ((a.joints + b.joints) / 2 for a, b in (legs, arms))
-    trunk = unit(fore[:, 0] - hind[:, 0])
-    hind_way, fore_way = (unit(limb[:, 2] - limb[:, 0]) for limb in (hind, fore))
+    trunk, leg = unit(fore[:, 0] - hind[:, 0]), legs[0].segments.sum()
     # In a gallop they swing far apart, so only how they hang on average counts.
-    hind_way, fore_way = (unit(way.mean(axis=0)) for way in (hind_way, fore_way))
-    square = np.abs(np.sum(trunk * hind_way, axis=-1)) < 0.7
-    level = np.abs(trunk[:, 2]) < 0.5
-    return bool(np.mean(square & level) > 0.7 and hind_way @ fore_way > 0.5)
+    hanging = unit(unit(hind[:, 2] - hind[:, 0]).mean(axis=0))
+    if hanging[2] > -_LEVEL:  # It lies or crawls.
+        return False
+    if np.mean((np.abs(trunk @ hanging) < 0.7) & (np.abs(trunk[:, 2]) < _LEVEL)) > 0.7:
+        return True
+    hips = fork(skeleton, legs[0].bones[0], legs[1].bones[0])
+    tops = [limb.bones[0] for limb in (*legs, *arms)]
+    limbs = {bone for top in tops for bone in (top, *skeleton.descendants(top))}
+    others = [bone for bone in skeleton.descendants(hips) if bone not in limbs] if hips >= 0 else []
+    heads = clip.positions_m
+    offsets = length(heads[:, others] - heads[:, [skeleton.parents[bone] for bone in others]])
+    # A control roams, and one that is far from its parent is no part of a limb.
+    flesh = (np.ptp(offsets, axis=0) < _MOST_STRETCH * leg) & (offsets.mean(axis=0) < 0.8 * leg)
+    lines = ([bone, *skeleton.ancestors(bone)] for bone in others)
+    stray = {bone for bone, is_flesh in zip(others, flesh, strict=True) if not is_flesh}
+    others = [line[0] for line in lines if stray.isdisjoint(line)]
+    away = heads[:, others] - hind[:, :1]
+    behind = np.median(np.sum(away * -unit(trunk * (1, 1, 0))[:, None], axis=-1), axis=0)
+    if np.median(trunk[:, 2]) < _STOOPED and behind.max(initial=0) > _LONG_TAIL * leg:
+        return True
+    ankles = np.minimum(*(limb.joints[:, 2, 2] for limb in legs))
+    low = np.median(heads[:, others, 2] - ankles[:, None], axis=0) < _ON_THE_GROUND * leg
+    grounded = {bone for bone, is_low in zip(others, low, strict=True) if is_low}
+    feet = [bone for bone in grounded if skeleton.parents[bone] not in grounded]
+    return len(feet) > 3 or (len(feet) > 1 and bool(np.median(trunk[:, 2]) < _STOOPED))
 
 
 def _leftness(skeleton: Skeleton, clip: Clip, tails: Array, legs: _Pair) -> float:

@@ -24,6 +24,7 @@ TIERS = {
         "errors cores maths files processes kernel controllers declaring",
         "skeleton ragdoll bone_map scenery directing walk policy policy_spaces shot",
         "storage gait_files policy_files capture dynamics roles creatures fitting ragdoll_edits",
+        "repair retargeting",
         "scene reference diagnosis engine",
         "control/whole_body control/terrain control/common control/behaviours",
         "control/legs control/footsteps",
