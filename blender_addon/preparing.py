@@ -16,12 +16,13 @@ from .animation.object_sampling import Tracks, follow
 from .animation.playback import source_playback
 from .animation.timeline import Clock
 from .pipeline import directions
-from .pipeline.character import Job, character_job, follower_job, read_source
+from .pipeline.character import Job, character_job, further_job, read_source
 from .pipeline.directions import Member, simulated_frames
 from .pipeline.walk import walk_channels, walk_objects, with_pace, with_route
 from .properties.key_holders import adopt_assist_keys
 from .properties.references import find, object_of, problems
 from .properties.to_settings import settings_of
+from .retargeting import adopt_saved_motion
 from .rigs.reader import require_rig
 from .scene import forces
 from .scene.cast import cast_of
@@ -38,13 +39,17 @@ SettingsFor = Callable[[Any], Settings]
 def prepare_saved(armature: Any, settings_for: SettingsFor = settings_of) -> Job:
     """The job that Simulate runs, which is the same for every member of a cast.
 
-    Its one change to the scene is to move assist keys that were put into a take to the controls.
+    It changes the scene only by retargeting a chosen motion, and by moving assist keys that were
+    put into a take to the controls.
     """
     require_rig(armature)
     cast = cast_of(armature)
+    notices: list[str] = []
     for member in cast:
         adopt_assist_keys(member, takes_of(member))
-    return prepare(cast[0], settings_for(cast[0]), settings_for)
+        notices += adopt_saved_motion(member)
+    job = prepare(cast[0], settings_for(cast[0]), settings_for)
+    return replace(job, notices=(*notices, *job.notices))
 
 
 def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = settings_of) -> Job:
@@ -66,10 +71,10 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
     sources |= {member.armature: member.playback for member in members}
 
     with backdrop_of([*_guides(members), *(o for o, _ in channels)], sources) as backdrop:
-        source = read_source(members[0])
+        source = read_source(members[0], things)
         clock = source.clock
         jobs = [character_job(members[0], source, backdrop)]
-        jobs += [follower_job(member, settings, source, backdrop) for member in members[1:]]
+        jobs += [further_job(member, settings, source, backdrop, things) for member in members[1:]]
         if settings.frames is None and (start := _after_t_poses(jobs)):
             later = replace(settings, frames=(start, clock.frames[1]), settle=settings.settles)
             job = prepare(armature, later, settings_for)

@@ -195,6 +195,11 @@ class Report:
     """How many frames the take goes on past the source's end."""
     blows: tuple[Blow, ...] = ()
     furniture: tuple[InferredBox, ...] = ()
+    root_motion: Annotated[str, one_of("keep", "root")] = "keep"
+    root_bone: str | None = None
+    """The bone that was given the travel. Without one, exports add a root."""
+    followers: tuple[str, ...] = ()
+    """The armatures, such as a face's, that were keyed to stay with this one."""
 
     def summary(self) -> str:
         ending = "no fall" if self.fell_at is None else f"fell on frame {self.fell_at}"
@@ -219,7 +224,7 @@ class Report:
 
 
 def report_file(reports: Sequence[Report], exports: Sequence[str] = ()) -> dict[str, Any]:
-    """The JSON file's contents: the first character, and any others under "others"."""
+    """The JSON file's contents: the first take, and any others under "others"."""
     first, *others = (as_entry(each) for report in reports for each in (report, *report.others))
     exported = {"exports": list(exports)} if exports else {}
     return {"format": REPORT_FORMAT, **first, **exported, "others": others}

@@ -167,6 +167,19 @@ class Settings(ShotSettings):
             "ik": ("IK", "Key feet, hands and poles, and switch the limbs to IK"),
         },
     )  # fmt: skip
+    repair: bool = setting(
+        True, "Repair Capture",
+        "Mend bad frames, jitter, drifting height, pinned hips and a tilted floor before tracking",
+        flag="repair", trains=True,
+    )  # fmt: skip
+    root_motion: str = setting(
+        "keep", "Root Motion", "Which bone carries the travel",
+        flag="root-motion", called="root motion",
+        options={
+            "keep": ("As the Source", "Whichever does in the source"),
+            "root": ("On the Root", "Travel and heading go on the root, level and under the hips"),
+        },
+    )  # fmt: skip
     ragdoll: RagdollEdits = field(default_factory=RagdollEdits)
     pushes: tuple[Push, ...] = ()
     hits: tuple[Hit, ...] = ()

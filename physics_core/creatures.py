@@ -105,7 +105,7 @@ class _Tree:
         return bodies
 
     def trunk(self, bodies: list[int]) -> Roles:
-        """The chest is the fork with most on it, and the head is at the highest tip that it carries."""
+        """The chest is the fork with most on it, and the head is at its highest tip."""
         skeleton, heights = self._skeleton, self._heads[0, :, 2]
         lines = {bone: [b for b in skeleton.ancestors(bone) if b in bodies] for bone in bodies}
         parents = [line[0] for line in lines.values() if line]

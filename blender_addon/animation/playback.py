@@ -139,6 +139,11 @@ def mark_take(take: Any, source: Playback, held: dict[str, Any]) -> None:
     take[_SOURCE] = source.action
 
 
+def unmark_take(take: Any) -> None:
+    """Makes it an action like any other."""
+    del take[_RECORD], take[_SOURCE]
+
+
 @contextmanager
 def cut_from_source(take: Any) -> Iterator[None]:
     """Unlinks a take from its source for a while, or evaluating it would copy the source too."""

@@ -18,7 +18,8 @@ from ..animation.rotation_channels import rotation_channel
 from ..rigs.control_inference import overruled
 from ..rigs.control_rig import Switch
 from ..rigs.reader import Source
-from .retarget import OBJECT, Posing, Values
+from .posed_rig import OBJECT, Values
+from .posing import Posing
 
 TOLERANCE_M = 0.005
 TOLERANCE_RAD = 0.02

@@ -22,7 +22,8 @@ from ..rigs.control_rig import ControlRig, line_of
 from ..rigs.reader import Source
 from .action import TOLERANCE_M, TOLERANCE_RAD, new_take_action
 from .control_goals import ControlGoal, goals_of
-from .retarget import OBJECT, Posing, Values, changed_channels
+from .posed_rig import OBJECT, Values
+from .posing import Posing, changed_channels
 
 _MOST_PASSES = 12
 _SETTLED_M = 3e-4

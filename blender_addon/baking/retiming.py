@@ -15,7 +15,7 @@ from ..animation.pose_sampling import Poses, sample, staged
 from ..animation.rotation_channels import rotation_channel, to_matrices, to_values
 from ..rigs.reader import Source
 from .action import new_take_action
-from .retarget import changed_channels
+from .posing import changed_channels
 
 _SAME_FRAME = 1e-4
 

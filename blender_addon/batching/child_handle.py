@@ -5,7 +5,6 @@ It is driven by polling, so it needs no thread and works the same on every syste
 
 import json
 import os
-import sys
 import time
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
@@ -13,7 +12,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..host.console import FAILED
-from ..processes.children import Child, own_environment, serving, tell
+from ..processes.children import Child, own_environment, serving_with_blender, tell
 from ..processes.janitor import Janitor, litter_at, partial_files, sweep
 from .tasks import OUTCOME_FILE, TASK_FILE, Outcome, Task
 
@@ -107,8 +106,9 @@ class _Child(Child):
     """It may start no thread to notice its parent's end as it bakes, so a janitor ends it then."""
 
     def __init__(self) -> None:
+        command = serving_with_blender("blender_addon.batching.child_main")
         # The paths in a task may be relative.
-        super().__init__(_command(), own_environment(with_search_path=True), cwd=os.curdir)
+        super().__init__(command, own_environment(with_search_path=True), cwd=os.curdir)
         self.served, self._janitor, self._litter = 0, Janitor(), [litter_at(self.folder)]
 
     def send(self, task: Task) -> None:
@@ -137,22 +137,3 @@ class _Child(Child):
         self._janitor.instruct(self._litter)
         self._janitor.close()
         sweep(*self._litter)
-
-
-def blender_program() -> str:
-    """Empty unless this runs inside the Blender application."""
-    return str(sys.modules["bpy"].app.binary_path) if "bpy" in sys.modules else ""
-
-
-def _command() -> list[str]:
-    """A process like this one: Blender, or Python with the bpy module."""
-    if not (program := blender_program()):
-        return serving("blender_addon.batching.child_main")
-    command = [program, "--background", "--python-exit-code", "1"]
-    if sys.modules["bpy"].app.factory_startup:
-        command.append("--factory-startup")
-    package = __name__.rsplit(".", 3)[0]  # In Blender it is bl_ext.REPOSITORY.poise.
-    command += ["--addons", package] if "--addons" in sys.argv else []
-    module = f"{package}.blender_addon.batching.child_main"
-    script = f"import importlib, sys; importlib.import_module({module!r}).serve(sys.argv[-1])"
-    return [*command, "--python-expr", script, "--"]

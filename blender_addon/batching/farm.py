@@ -13,7 +13,8 @@ from typing import Any
 
 from ...physics_core.errors import InputError, require
 from ..host.console import FAILED, say
-from .child_handle import POLL_S, Baker, blender_program
+from ..processes.children import blender_program
+from .child_handle import POLL_S, Baker
 from .tasks import Outcome, Task
 
 _CONNECT_S = 10.0

@@ -14,17 +14,18 @@ from ..commands.arguments import bake_flags, parse_bake
 from ..commands.flag_types import tidy
 from ..host.policy_cache import DEMO
 from ..host.typed_paths import job_path
+from ..importing.discovery import find_clips
 from .sweeps import choices, hits, keyed, pushes, require_few
 
 _NOT_PER_JOB = ("out", "jobs", "time-limit")
 _SWITCHES = [flag for flag in bake_flags() if f"no-{flag}" in bake_flags()]
 _REPEATABLE = ("push", "hit", "bone", "control", "export")
 _SWEEPS = {"push": pushes, "hit": hits}
-_FILES = {"ragdoll": (), "policy": (DEMO,), "gait": GAITS}
+_FILES = {"ragdoll": (), "policy": (DEMO,), "gait": GAITS, "motion": ()}
 """The flags that take a file, with the words that each takes in its place."""
 
 Flag = tuple[str, str | Path | None]
-"""A name with its value: text, a preset's or a policy's file, or None for a switch."""
+"""A name with its value: text, a file, or None for a switch."""
 
 
 @dataclass(frozen=True)
@@ -98,9 +99,20 @@ def _axis(name: str, values: Any, folder: Path) -> Iterator[tuple[str, list[Flag
         if name in _SWEEPS and isinstance(value, dict):
             for label, text in _SWEEPS[name](value, key):
                 yield label, [(name, text)]
+        elif name == "motion" and isinstance(value, str):
+            for path in _motions(value, key, folder):
+                yield path.stem, [(name, path)]
         else:
             flags = _flags(name, value, "vary", folder)
             yield _label(name, flags), flags
+
+
+def _motions(entry: str, key: str, folder: Path) -> list[Path]:
+    """A file, or all those of a folder or a glob."""
+    found, faults = find_clips([job_path(entry, key, folder)], lambda clip: False, folder)
+    if faults:
+        raise InputError(faults[0])
+    return found
 
 
 def _flags(name: str, value: Any, where: str, folder: Path) -> list[Flag]:

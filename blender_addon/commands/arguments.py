@@ -20,6 +20,7 @@ from ...physics_core.ragdoll_edits import load_edits
 from ...physics_core.skeleton import ROLES
 from ...physics_core.storage.presets import muscle_styles
 from ...physics_core.training.plan import Plan
+from ..engines import ENGINES
 from ..host.policy_cache import DEMO
 from ..host.typed_paths import typed_path
 from ..settings import EXPORT_FORMATS, WALK_S, ArrowHit, ArrowPush, Settings, WalkSettings
@@ -58,6 +59,13 @@ class Request:
     """The fields of `WalkSettings` that were given."""
     time_limit_s: float | None = None
     """For each input."""
+    motion: Path | None = None
+    actions: str | None = None
+    """A pattern for the clips of a library."""
+    engine: str | None = None
+
+    def of_action(self, name: str | None) -> Request:
+        return replace(self, flags=self.flags | {"action": name})
 
     def applied_to(self, saved: Settings, chosen: bool = True) -> Settings:
         """A character that was not chosen, but joins one that was, takes only the shared flags."""
@@ -161,6 +169,10 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | Tra
     flags = _settings_in(given)
     if given["gait"] is not None:
         given["gait"] = values.gait(given["gait"])
+    require(
+        given["action"] is None or given["actions"] is None,
+        "--action and --actions both choose the clips; give one of them.",
+    )
     if given["frames"] and given["seconds"] is not None:
         raise InputError("--frames and --seconds both set the length; give one of them.")
     request = Request(
@@ -170,9 +182,12 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | Tra
         given["jobs"],
         given["preview"],
         flags,
-        tuple(dict.fromkeys(given["export"])),
+        _exports(given),
         {name: given[name] for name in _WALK_FLAGS if given[name] is not None},
         given["time_limit_s"],
+        given["motion"],
+        given["actions"],
+        given["engine"],
     )
     request.require_walker([flags.get("controller", "simbicon")])  # A .blend may have it saved.
     settings = request.applied_to(Settings())  # Refuses bad values before any file is opened.
@@ -181,6 +196,15 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | Tra
         "A walk has no clip to return to, and so no Loop or part; leave out --loop and --simulate.",
     )
     return request
+
+
+def _exports(given: dict[str, Any]) -> tuple[str, ...]:
+    formats = given["export"] or ([ENGINES[given["engine"]].format] if given["engine"] else [])
+    require(
+        given["actions"] is None or "bvh" not in formats,
+        "A BVH file holds one clip; export the takes of --actions as fbx or glb.",
+    )
+    return tuple(dict.fromkeys(formats))
 
 
 def _train_request(given: dict[str, Any]) -> TrainRequest:
@@ -282,6 +306,15 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     add("--out", required=True, type=typed_path, metavar="DIR", help="folder for the results")
     add("--armature", type=values.name, metavar="NAME", help="default: every animated character")
     _add_character_flags(bake)
+    add(
+        "--motion", type=values.motion, metavar="FILE", help="put this file's clip on the character"
+    )
+    add(
+        "--actions",
+        type=values.name,
+        metavar="PATTERN",
+        help="bake every clip whose name matches, as '*' or 'Walk*', into one library",
+    )
     _add_declared(bake, Settings)
     add(
         "--simulate",
@@ -315,6 +348,12 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
         default=[],
         metavar=",".join(EXPORT_FORMATS),
         help="also write the take in these formats",
+    )
+    add(
+        "--engine",
+        type=partial(values.tidy, "engine"),
+        choices=tuple(ENGINES),
+        help="export as this engine wants it, by default in its own format",
     )
     _add_process_flags(bake, "none")
     add(

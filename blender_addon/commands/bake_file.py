@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,22 +22,25 @@ from ...physics_core.roles.assignment import NotHumanoidError
 from ...physics_core.shot import Shot, Take
 from .. import properties
 from ..animation.playback import live_strips, source_playback
+from ..engines import ANY_ENGINE, ENGINES
+from ..exporting.film import Reel, reels_of
 from ..exporting.formats import export_ends, export_into
 from ..host.console import ONE_THREAD, say
 from ..host.quiet import quiet
 from ..importing.clips import settle_clips
-from ..importing.loader import load_file, stand_up
+from ..importing.loader import load_file, stood_up
 from ..job import Job, finish
+from ..pipeline.finishing import show_take
 from ..preparing import prepare_saved
 from ..preview.render import PREVIEW_ENDS, write_preview
 from ..processes.simulation_client import Worker
 from ..properties.to_settings import settings_of
 from ..report import Report, report_file
-from ..rigs.reader import LyingDownError
 from ..scene.cast import cast_of
 from ..settings import Settings
 from ..takes.upkeep import mend_file
 from .arguments import Request
+from .clip_choice import each_clip
 from .output_names import plan as plan
 
 Read = TypeVar("Read")
@@ -54,13 +58,25 @@ def bake_file(
     path: Path, out_stem: Path, request: Request, progress: Callable[[float], None] | None = None
 ) -> Baked:
     """Prints what it did, and by default its progress too. The baked scene stays open."""
-    jobs, notices = read_file(path, request, _prepare_all)
+    armatures, notices = _opened(path, request), list[str]()
     reports: list[Report] = []
-    for job in jobs:
-        started = time.perf_counter()
-        take = _simulate(job.shot, progress or _progress(path.name), request.jobs)
-        report = finish(job, take, time.perf_counter() - started)
-        reports += (replace(report, others=()), *report.others)
+    for asked in each_clip(path, armatures, request, notices):
+        try:
+            jobs = stood_up(path, partial(_prepare_all, armatures, asked, notices), notices)
+        except InputError as refusal:
+            if request.actions is None:
+                raise
+            notices.append(f'"{asked.flags["action"]}" is left out. {refusal}')
+            continue
+        for job in jobs:
+            started = time.perf_counter()
+            take = _simulate(job.shot, progress or _progress(path.name), request.jobs)
+            report = finish(job, take, time.perf_counter() - started)
+            reports += (replace(report, others=()), *report.others)
+    if not reports:
+        raise InputError(notices[-1])
+    if request.actions is not None:
+        show_take(armatures[0], bpy.data.actions[reports[0].baked_action])
     first = reports[0] = replace(reports[0], notices=(*notices, *reports[0].notices))
     scene = bpy.context.scene
     if _is_imported(path):
@@ -79,19 +95,16 @@ def read_file(
     path: Path, request: Request, prepare: Callable[[list[Any], Request, list[str]], Read]
 ) -> tuple[Read, list[str]]:
     """Opens it, and gives what `prepare` makes of the chosen armatures, with any notices."""
+    armatures = _opened(path, request)
+    notices = settle_clips(path, armatures, request.flags.get("action"))
+    return stood_up(path, partial(prepare, armatures, request, notices), notices), notices
+
+
+def _opened(path: Path, request: Request) -> list[Any]:
     properties.register()
     found = load_file(path)
     mend_file()
-    armatures = _choose(found, request)
-    notices = settle_clips(path, armatures, request.flags.get("action"))
-    try:
-        return prepare(armatures, request, notices), notices
-    except LyingDownError as fault:
-        if not _is_imported(path):
-            raise
-        stand_up(fault.up)
-        notices.insert(0, f"The file's up axis is {fault.axis}, so the scene was turned upright.")
-        return prepare(armatures, request, notices), notices
+    return _choose(found, request)
 
 
 def _is_imported(path: Path) -> bool:
@@ -137,15 +150,18 @@ def _prepare_all(armatures: list[Any], request: Request, notices: list[str]) -> 
         return request.applied_to(settings_of(armature), armature in armatures)
 
     request.require_walker([settings_for(armature).controller for armature in armatures])
-    jobs, refusals = [], []
+    jobs, refusals = [], {}
     for armature in dict.fromkeys(cast_of(chosen)[0] for chosen in armatures):
         try:
             jobs.append(prepare_saved(armature, settings_for))
         except NotHumanoidError as refusal:
-            refusals.append(refusal)
-            notices.append(f'"{armature.name}" is not a humanoid, so it was left as it is.')
+            refusals[armature] = refusal
     if not jobs:
-        raise refusals[0]
+        raise next(iter(refusals.values()))
+    followers = {uid for job in jobs for each in (job, *job.others) for uid in each.follower_uids}
+    jobs = [job for job in jobs if job.armature_uid not in followers]
+    left = (armature for armature in refusals if armature.session_uid not in followers)
+    notices += (f'"{each.name}" is not a humanoid, so it was left as it is.' for each in left)
     props = [uid for job in jobs for uid in job.prop_uids]
     if len(set(props)) < len(props):
         raise InputError(
@@ -172,20 +188,24 @@ def _progress(name: str) -> Callable[[float], None]:
 def _write(reports: list[Report], clip: Path, out_stem: Path, request: Request) -> Results:
     """Writes and announces every file of a bake, under one stem."""
     names = [r.armature for r in reports] + [prop.object for r in reports for prop in r.props]
-    owners = [bpy.context.scene.objects[name] for name in names]
+    names += (name for report in reports for name in report.followers)
+    owners = [bpy.context.scene.objects[name] for name in dict.fromkeys(names)]
     ends = ["blend", "report.json", *(PREVIEW_ENDS if request.preview else ())]
     ends += (end for kind in request.export for end in export_ends(owners, kind))
     libraries = (Path(bpy.path.abspath(library.filepath)) for library in bpy.data.libraries)
     out_stem.parent.mkdir(parents=True, exist_ok=True)
-    results = Results(out_stem, ends, in_use=(clip, *request.inputs, *libraries))
+    results = Results(
+        out_stem, ends, in_use=filter(None, (clip, request.motion, *request.inputs, *libraries))
+    )
 
     _save(results, reports, request.export)
     for report in reports:
-        say(f"{clip.name}: {report.armature}: {report.summary()}")
+        subject = report.armature if request.actions is None else report.source_action
+        say(f"{clip.name}: {subject}: {report.summary()}")
         for notice in report.notices:
             say(f"  {notice}")
     try:
-        _export(results, owners, reports, request.export)
+        _export(results, owners, reports, request)
         if request.preview:
             _preview(results, reports[0])
     finally:
@@ -212,14 +232,19 @@ def _save(results: Results, reports: list[Report], exports: tuple[str, ...]) -> 
             raise OSError(f'Cannot write to "{folder}" ({cause}); check its free space.') from fault
 
 
-def _export(
-    results: Results, owners: list[Any], reports: list[Report], formats: tuple[str, ...]
-) -> None:
-    frames = min(r.frame_start for r in reports), max(r.frame_end for r in reports)
-    if formats and bpy.context.mode != "OBJECT":  # The file was saved in that mode.
+def _export(results: Results, owners: list[Any], reports: list[Report], request: Request) -> None:
+    if not request.export:
+        return
+    if bpy.context.mode != "OBJECT":  # The file was saved in that mode.
         bpy.ops.object.mode_set(mode="OBJECT")
-    for kind in formats:
-        export_into(results, owners, frames, kind)
+    if request.actions is None:
+        frames = min(r.frame_start for r in reports), max(r.frame_end for r in reports)
+        reels = [Reel.playing(owners, frames)]
+    else:
+        own = (report for report in reports if report.armature == owners[0].name)
+        reels = reels_of([bpy.data.actions[report.baked_action] for report in own])
+    for kind in request.export:
+        export_into(results, owners, reels, kind, ENGINES.get(request.engine or "", ANY_ENGINE))
 
 
 def _preview(results: Results, report: Report) -> None:

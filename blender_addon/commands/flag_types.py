@@ -20,8 +20,10 @@ from ...physics_core.shot import Push
 from ...physics_core.skeleton import ROLES
 from ...physics_core.storage.presets import muscle_styles
 from ...physics_core.walk import GaitStyle
+from ..engines import ENGINES
 from ..host.policy_cache import DEMO, read_policy
 from ..host.typed_paths import typed_path
+from ..importing.size_check import require_openable
 from ..settings import EXPORT_FORMATS, MAX_FRAME, Settings, WalkSettings, whole_frames
 
 AUTO = "auto"
@@ -29,6 +31,7 @@ _WORDS = {
     **{s.flag: tuple(s.options) for s in (declared(Settings) | declared(WalkSettings)).values()},
     "muscles": tuple(muscle_styles()),
     "gait": GAITS,
+    "engine": tuple(ENGINES),
     "policy": (DEMO,),
     "time-scale": (AUTO,),
 }
@@ -54,6 +57,12 @@ def tidy(flag: str, text: str) -> str:
         parts = start, spelled(kind, HIT_KINDS), direction.replace(", ", ",")
         return ":".join((*parts, *(body_named(body) or body for body in struck)))
     return spelled(text, _WORDS.get(flag, ()))
+
+
+def motion(text: str) -> Path:
+    """Refuses a missing one before any character is opened."""
+    require_openable(path := typed_path(text).absolute())
+    return path
 
 
 def policy(text: str) -> Path:

@@ -20,7 +20,7 @@ _MOST_LINKS = 40
 def plan(request: Request) -> list[tuple[Path, Path]]:
     """Each input with its outputs' path less a suffix, clear of the others and of every input."""
     inputs, out = inputs_of(request), output_folder(request.out)
-    names = Names(out, inputs)
+    names = Names(out, (*inputs, *filter(None, [request.motion])))
     return [(path, out / names.claim(path.stem, request.export)) for path in inputs]
 
 

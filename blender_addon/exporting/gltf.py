@@ -1,7 +1,6 @@
 """Writes a scene as binary glTF, and supplies what Blender's exporter gets wrong or leaves out."""
 
-import json
-import struct
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +8,17 @@ import bpy
 import numpy as np
 
 from ...physics_core.maths.rotations import Array
+from ..importing.glb import packed, unpacked
+from .film import Cut
 from .scene import Conventions, ExportScene
 
 CONVENTIONS = Conventions(metres_per_unit=1.0, world_from_top=np.eye(4))
-_JSON_AT, _CHUNK_HEADER = 20, 8
 _FLOATS = {"componentType": 5126, "type": "SCALAR"}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
 _POINTER = "KHR_animation_pointer"
 
 
-def write_glb(stage: ExportScene, path: Path) -> None:
+def write_glb(stage: ExportScene, cuts: Sequence[Cut], path: Path) -> None:
     # The exporter gets a fractional rate wrong, so it is given a whole one and corrected after.
     render = stage.scene.render
     stretch, render.fps_base = render.fps_base, 1
@@ -30,12 +31,14 @@ def write_glb(stage: ExportScene, path: Path) -> None:
         export_anim_single_armature=False,  # or 4.2 mixes in every action of the file
         export_optimize_animation_size=False,
     )
-    document, binary = _unpacked(path.read_bytes())
+    document, binary = unpacked(path.read_bytes())
     _stretch_times(document, binary, stretch)
     _lift_skinned_meshes(document)
     if stage.curves and "animations" in document:
         _add_curves(document, binary, stage.curves)
-    path.write_bytes(_packed(document, binary))
+    if len(cuts) > 1 and "animations" in document:
+        _cut(document, binary, cuts)
+    path.write_bytes(packed(document, binary))
 
 
 def _stretch_times(document: dict[str, Any], binary: bytearray, factor: float) -> None:
@@ -78,16 +81,28 @@ def _add_curves(
     document.setdefault("extensionsUsed", []).append(_POINTER)
 
 
-def _unpacked(glb: bytes) -> tuple[dict[str, Any], bytearray]:
-    """The document and its buffer."""
-    end = _JSON_AT + struct.unpack_from("<I", glb, 12)[0]
-    return json.loads(glb[_JSON_AT:end]), bytearray(glb[end + _CHUNK_HEADER :])
-
-
-def _packed(document: dict[str, Any], binary: bytearray) -> bytes:
-    text = json.dumps(document, separators=(",", ":")).encode()
-    chunks = {b"JSON": text + b" " * (-len(text) % 4), b"BIN": bytes(binary)}
-    body = b"".join(
-        struct.pack("<I4s", len(data), kind) + data for kind, data in chunks.items() if data
+def _cut(document: dict[str, Any], binary: bytearray, cuts: Sequence[Cut]) -> None:
+    """Makes several clips of the one. Each reads its own stretch of the same numbers."""
+    (whole,), accessors = document["animations"], document["accessors"]
+    longest = max(
+        (each["input"] for each in whole["samplers"]), key=lambda at: accessors[at]["count"]
     )
-    return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+    times, originals = accessors[longest], [dict(each) for each in accessors]
+    view = document["bufferViews"][times["bufferView"]]
+    times_s = np.frombuffer(binary, "<f4", times["count"], view.get("byteOffset", 0))
+    document["animations"] = []
+    for name, samples in cuts:
+        accessors.append(times | {"count": len(samples), "max": [float(times_s[len(samples) - 1])]})
+        own_times, samplers = len(accessors) - 1, []
+        for sampler in whole["samplers"]:
+            output, keys = originals[sampler["output"]], originals[sampler["input"]]["count"]
+            stretch, read_at = samples, own_times
+            if keys < len(times_s):  # It never changes.
+                accessors.append(originals[sampler["input"]] | {"count": 1, "max": [0.0]})
+                stretch, read_at = range(1), len(accessors) - 1
+            per_key = output["count"] // keys
+            skipped_bytes = 4 * _WIDTHS[output["type"]] * per_key * stretch.start
+            start = output.get("byteOffset", 0) + skipped_bytes
+            accessors.append(output | {"byteOffset": start, "count": per_key * len(stretch)})
+            samplers.append(sampler | {"input": read_at, "output": len(accessors) - 1})
+        document["animations"].append(whole | {"name": name, "samplers": samplers})

@@ -1,7 +1,7 @@
 """Samples what objects play: their places, bones, shape keys and animated custom properties."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -39,6 +39,23 @@ class Samples:
     def world_from(self, bone: str) -> Array:
         """A bone's matrices; with no such bone, the object's."""
         return self.world_from_object @ self.object_from_bone.get(bone, np.eye(4))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+        """One after another. A property that a part does not animate is 0 there."""
+        counts = [len(part.world_from_object) for part in parts]
+
+        def end_to_end(tables: list[dict[Any, Array]]) -> dict[Any, Array]:
+            pairs = list(zip(tables, counts, strict=True))
+            keys = dict.fromkeys(key for table in tables for key in table)
+            return {k: np.concatenate([t.get(k, np.zeros(n)) for t, n in pairs]) for k in keys}
+
+        return cls(
+            np.concatenate([part.world_from_object for part in parts]),
+            end_to_end([part.object_from_bone for part in parts]),
+            end_to_end([part.shape_values for part in parts]),
+            end_to_end([part.curves for part in parts]),
+        )
 
 
 class Bench:

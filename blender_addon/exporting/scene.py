@@ -51,7 +51,7 @@ class ExportScene:
     def __init__(
         self, scene: Any, conventions: Conventions, metres_per_unit: float, undo: ExitStack
     ) -> None:
-        self.scene, self._conventions, self._undo = scene, conventions, undo
+        self.scene, self.conventions, self._undo = scene, conventions, undo
         self.curves: dict[tuple[str, str], Array] = {}
         """Of custom properties, by the names of node and property. The exporters omit them."""
         self._scale = np.diag([*[metres_per_unit / conventions.metres_per_unit] * 3, 1])
@@ -121,7 +121,7 @@ class ExportScene:
         self._names.update(names)
         data = bpy.data.armatures.new(name)
         self._undo.callback(bpy.data.armatures.remove, data)
-        rig, top = self._add_object(name, data), self._conventions.world_from_top
+        rig, top = self._add_object(name, data), self.conventions.world_from_top
         rig.matrix_world = Matrix(top.tolist())
         names = self._add_bones(rig, skeleton, names)
         # Each bone is solved under its parent as keyed, so no shear that is lost can move a joint.
@@ -145,7 +145,7 @@ class ExportScene:
                 aside = (0 if connected else _ASIDE * skeleton.size) * rests[parent, :3, 0]
                 shifts[at] = shifts[parent] + (-aside if dot(aside, shifts[parent]) > 0 else aside)
         rests[:, :3, 3] += shifts
-        rests = self._conventions.world_from_top.T @ self._scaled(rests)
+        rests = self.conventions.world_from_top.T @ self._scaled(rests)
         self.scene.view_layers[0].objects.active = rig
         with bpy.context.temp_override(active_object=rig, object=rig):
             bpy.ops.object.mode_set(mode="EDIT")
@@ -179,7 +179,7 @@ class ExportScene:
             root = rig.data.bones[0].name
             group = copy.vertex_groups.get(root) or copy.vertex_groups.new(name=root)
             group.add(loose, 1, "REPLACE")
-        return self._conventions.world_from_top.T @ self._scale @ skeleton.rest_from_object[rigs[0]]
+        return self.conventions.world_from_top.T @ self._scale @ skeleton.rest_from_object[rigs[0]]
 
     def _hang(self, copy: Any, original: Any, above: _Node | None, world: Array) -> Array:
         """Keys a rigid object. Returns the matrix into its space from that of the original."""

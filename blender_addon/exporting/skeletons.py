@@ -6,7 +6,7 @@ upright at the origin, with the object's scale applied. The object's motion goes
 
 import re
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
@@ -87,6 +87,16 @@ class JointTree:
             # Engines read curves from joints only, so any other goes on the root.
             curves = self.joints[self.index.get((armature, custom.bone), 0)].curves
             curves[free_name(custom.name, curves)] = values
+
+    def add_root(self) -> None:
+        """Puts a still one at the origin, above the hips."""
+        name, count = (
+            free_name("Root", {j.name for j in self.joints}),
+            len(self.joints[0].world_from_joint),
+        )
+        root = TreeJoint(name, -1, self.size / 10, np.eye(4), np.tile(np.eye(4), (count, 1, 1)))
+        self.joints = [root, *(replace(joint, parent=joint.parent + 1) for joint in self.joints)]
+        self.index = {bone: at + 1 for bone, at in self.index.items()}
 
     def _is_same(self, joint: TreeJoint, rest: Array, world: Array) -> bool:
         gaps = np.abs([*(joint.world_from_joint - world), joint.rest - rest])

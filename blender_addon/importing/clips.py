@@ -1,6 +1,7 @@
 """Chooses among the clips of a file that has several, and names those that were passed over."""
 
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...physics_core.controllers import kind_of
+from ...physics_core.errors import InputError
 from ..animation.fcurves import HAS_SLOTS, curves_for, keys_of
 from ..animation.playback import Playback, alone, is_take, live_strips, play, source_playback
 from ..properties.references import moves_bones
@@ -16,6 +18,11 @@ from .size_check import GLTF_SUFFIXES
 
 _STILL = 0.01
 """A channel that changes by less than this, about a degree for a rotation, does not move."""
+_MOST_NAMED = 20
+
+
+class NoSuchClipError(InputError):
+    """No clip of a file has the name that was asked for."""
 
 
 def start_on_motion(path: Path, armatures: Sequence[Any]) -> None:
@@ -25,7 +32,7 @@ def start_on_motion(path: Path, armatures: Sequence[Any]) -> None:
         playing = source_playback(armature, None).action
         clips = filter(None, (playing, *_clips_of(armature)))
         if moving := next((clip for clip in clips if _moves(clip, armature)), None):
-            _play_clip(armature, moving)
+            play_clip(armature, moving)
     _adopt_rate(path, armatures)
 
 
@@ -38,9 +45,26 @@ def settle_clips(path: Path, armatures: Sequence[Any], action_name: str | None) 
         return [notice for armature in armatures for notice in _choice_notices(armature)]
     if path.suffix.lower() != ".blend":
         for armature in armatures:
-            _play_clip(armature, source_playback(armature, action_name).action)
+            play_clip(armature, source_playback(armature, action_name).action)
         _adopt_rate(path, armatures)
     return []
+
+
+def matching_clips(path: Path, armature: Any, pattern: str) -> list[Any]:
+    """Those that move, of the clips with this name or this pattern, such as Walk*.
+
+    An imported file takes their rate.
+    """
+    clips = [clip for clip in _clips_of(armature) if _moves(clip, armature)]
+    found = [clip for clip in clips if clip.name == pattern]
+    found = found or [clip for clip in clips if fnmatchcase(clip.name.lower(), pattern.lower())]
+    if not found:
+        known = ", ".join(f'"{clip.name}"' for clip in clips[:_MOST_NAMED])
+        remedy = f"it has {known}" if clips else "use a file that has one"
+        raise NoSuchClipError(f'No clip of "{path.name}" matches "{pattern}"; {remedy}.')
+    if path.suffix.lower() in GLTF_SUFFIXES:
+        adopt_rate(found)
+    return found
 
 
 def _choice_notices(armature: Any) -> Iterator[str]:
@@ -51,6 +75,7 @@ def _choice_notices(armature: Any) -> Iterator[str]:
         or saved.action
         or not kind_of(saved.controller).plays_clip
         or live_strips(armature)
+        or (playing is None and any(bone.constraints for bone in armature.pose.bones))
     ):
         return
     source = "no action" if playing is None else f'"{playing.name}"'
@@ -71,7 +96,7 @@ def _moves(action: Any, armature: Any) -> bool:
     return any(c.modifiers or np.ptp(keys_of(c)[:, 1].astype(float)) > _STILL for c in curves)
 
 
-def _play_clip(armature: Any, action: Any) -> None:
+def play_clip(armature: Any, action: Any) -> None:
     """Plays a clip on the rig and on whatever else it animates, such as a parent or a prop."""
     if source_playback(armature, None).action == action:
         return

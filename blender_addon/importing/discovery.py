@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...physics_core.files.ownership import was_written
 
-SUFFIXES = (".blend", ".bvh", ".fbx", ".glb", ".gltf", ".vrm")
+SUFFIXES = (".blend", ".bvh", ".fbx", ".glb", ".gltf", ".vrm", ".vrma")
 
 
 def find_clips(

@@ -2,8 +2,9 @@
 
 import gc
 import struct
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import bpy
 import numpy as np
@@ -15,11 +16,15 @@ from ..animation.fcurves import HAS_SLOTS
 from ..animation.timeline import note_rate_of_file, set_rate
 from ..host.quiet import quiet
 from ..host.typed_paths import typed_path
+from ..rigs.validation import LyingDownError
 from .bvh_cleaning import clean_bvh
 from .clips import start_on_motion
 from .size_check import FBX_MAGIC, require_openable, require_within_limits
+from .skinless import with_skin
 
 _OLDEST_FBX = 7100
+
+Read = TypeVar("Read")
 
 
 def load_file(path: Path | str) -> list[Any]:
@@ -36,8 +41,7 @@ def load_file(path: Path | str) -> list[Any]:
             elif suffix == ".fbx":
                 _import_fbx(path)
             else:
-                _empty_scene()
-                bpy.ops.import_scene.gltf(filepath=str(path))
+                _import_gltf(path)
     except RuntimeError as fault:
         if "RecursionError" in str(fault):
             raise InputError(
@@ -67,7 +71,19 @@ def scene_armatures(file_name: str) -> list[Any]:
     return sorted(armatures, key=lambda armature: (armature != active, armature.name))
 
 
-def stand_up(up: Array) -> None:
+def stood_up(path: Path, read: Callable[[], Read], notices: list[str]) -> Read:
+    """What `read` gives, once an imported figure that lies along another axis is upright."""
+    try:
+        return read()
+    except LyingDownError as fault:
+        if path.suffix.lower() == ".blend":
+            raise
+        _stand_up(fault.up)
+        notices.insert(0, f"The file's up axis is {fault.axis}, so the scene was turned upright.")
+        return read()
+
+
+def _stand_up(up: Array) -> None:
     """Turns the whole scene until this world axis is +Z, by a parent so that no key changes."""
     scene = bpy.context.scene
     roots = [found for found in scene.objects if found.parent is None]
@@ -93,6 +109,16 @@ def _require_readable(path: Path) -> None:
 def _empty_scene() -> None:
     # Unlike read_factory_settings, this keeps the preferences, and so this add-on, loaded.
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+
+
+def _import_gltf(path: Path) -> None:
+    _empty_scene()
+    bpy.ops.import_scene.gltf(filepath=str(path))
+    if any(each.type == "ARMATURE" for each in bpy.data.objects) or not bpy.data.actions:
+        return
+    _empty_scene()
+    with temporary_folder() as folder:
+        bpy.ops.import_scene.gltf(filepath=str(with_skin(path, folder)))
 
 
 def _import_bvh(path: Path) -> None:

@@ -15,7 +15,7 @@ from ..host.memory import BLENDER_BYTES, KEY_BYTES, require_memory
 from .discovery import SUFFIXES
 
 FBX_MAGIC = b"Kaydara FBX Binary  \x00\x1a\x00"
-GLTF_SUFFIXES = (".glb", ".gltf", ".vrm")
+GLTF_SUFFIXES = (".glb", ".gltf", ".vrm", ".vrma")
 _GLB_HEADER = struct.Struct("<4s8xI4x")
 _GLTF_WIDTHS = {"VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
 _FBX_ARRAY_BYTES = {b"f": 4, b"i": 4, b"d": 8, b"l": 8}

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...physics_core.bone_map import BoneMap
 from ...physics_core.controllers import kind_of
 from ...physics_core.declaring import declared
 from ...physics_core.errors import InputError
-from ...physics_core.fitting import fit_ragdoll
+from ...physics_core.fitting import fit_ragdoll, hocks
 from ...physics_core.fitting.humanoid import with_room_for
 from ...physics_core.ragdoll_edits import edited, idle_edits
 from ...physics_core.shot import ContactOverride, Shot, ShotSettings
@@ -21,9 +22,12 @@ from ..host.policy_cache import read_policy
 from ..properties.references import find, walk_problems
 from ..rigs.lost_motion import motion_notices, require_playable, require_running_drivers
 from ..rigs.reader import Source, read_action
+from ..scene.solids import Solids
 from ..settings import Settings
 from . import directions
 from .directions import Member
+from .followers import followers_of
+from .repairing import with_repairs
 from .walker_source import read_character
 
 _LEAD_ONLY = {"frames": "range", "span": "part to simulate", "scenery": "scenery"} | {
@@ -53,9 +57,12 @@ class Job:
     reduce_mm: float | None = None
     policy_file: str = ""
     """The name of the file that `shot.policy` came from."""
+    root_motion: str = "keep"
+    follower_uids: tuple[int, ...] = ()
+    """The armatures that are keyed to stay with this one."""
 
 
-def read_source(member: Member, first: Source | None = None) -> Source:
+def read_source(member: Member, solids: Solids, first: Source | None = None) -> Source:
     """What a character is to perform; for a further one, on the first's frames and scale."""
     armature, settings = member.armature, member.settings
     require_playable(armature, member.playback)
@@ -65,7 +72,7 @@ def read_source(member: Member, first: Source | None = None) -> Source:
     if source.held_frame is not None:
         return source
     notices = motion_notices(armature, member.playback, source, leads=first is None)
-    return replace(source, notices=(*source.notices, *notices))
+    return with_repairs(replace(source, notices=(*source.notices, *notices)), settings, solids)
 
 
 def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
@@ -79,7 +86,12 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
     ragdoll, bone_map = edited(ragdoll, bone_map, skeleton, clip, skin, settings.ragdoll)
     require_keyable(armature, source, bone_map.bones)
     actions = (find(bpy.data.actions, ref) for ref in settings.get_ups)
-    get_ups = tuple(bone_map.to_bodies(read_action(armature, a, source)) for a in actions)
+    clips = [source.clip, *(read_action(armature, action, source) for action in actions)]
+    bodies, *get_ups = map(bone_map.to_bodies, clips)
+    if hocks.has_hocks(skeleton, bone_map, bone_map.to_bodies(clip)):
+        ankles_m = np.array([ragdoll.bodies[i].joint_in_parent_m for i in ragdoll.pair("foot")])
+        bodies, *get_ups = (hocks.with_ankles_at(bone_map, c, ankles_m) for c in (bodies, *get_ups))
+        ragdoll = with_room_for(ragdoll, bodies)
     for get_up in get_ups:
         ragdoll = with_room_for(ragdoll, get_up)
     learned = kind_of(settings.controller).runs_policy
@@ -89,7 +101,7 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
         plain[name] = clock.lasting(value) if each.unit == "s" and value else value
     shot = Shot(
         ragdoll,
-        bone_map.to_bodies(source.clip),
+        bodies,
         **plain,
         muscles=settings.muscles,
         pushes=tuple(directions.pushes(member, ragdoll, backdrop, clock)),
@@ -106,7 +118,7 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
             for span in settings.contacts
         ),
         animated=settings.animated,
-        get_ups=get_ups,
+        get_ups=tuple(get_ups),
         policy=read_policy(settings.policy) if learned else None,
         name=armature.name,
     )
@@ -123,10 +135,14 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
         output=settings.output,
         reduce_mm=settings.reduce_mm,
         policy_file=settings.policy.name if learned and settings.policy else "",
+        root_motion=settings.root_motion,
+        follower_uids=tuple(each.session_uid for each in followers_of(armature, source)),
     )
 
 
-def follower_job(member: Member, lead: Settings, first: Source, backdrop: Backdrop) -> Job:
+def further_job(
+    member: Member, lead: Settings, first: Source, backdrop: Backdrop, solids: Solids
+) -> Job:
     """A further character's job, on the lead's frames and scale."""
     own, name = member.settings, member.armature.name
     floor_z = lead.floor_z if own.floor_z is None else own.floor_z
@@ -134,7 +150,7 @@ def follower_job(member: Member, lead: Settings, first: Source, backdrop: Backdr
     try:
         for sentence in walk_problems(shared):
             raise InputError(sentence)
-        source = read_source(Member(member.armature, shared), first)
+        source = read_source(Member(member.armature, shared), solids, first)
         job = character_job(Member(member.armature, shared), source, backdrop)
     except InputError as fault:
         raise InputError(str(fault) if f'"{name}"' in str(fault) else f"{name}: {fault}") from fault

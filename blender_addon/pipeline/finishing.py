@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -21,8 +22,8 @@ from ..animation.pose_sampling import describe_bones
 from ..baking.action import bake, live_constraints
 from ..baking.control_action import bake_controls
 from ..baking.key_reduction import reduce_keys
+from ..baking.posing import Posing, posed_as_its_clip, solve_pose
 from ..baking.prop_action import bake_prop
-from ..baking.retarget import Posing, solve_pose
 from ..baking.retiming import retime
 from ..baking.rotation_continuity import align_to_source
 from ..report import BakedProp, KeyReduction, Report, Seconds
@@ -32,8 +33,10 @@ from ..takes.library import Share
 from ..takes.markers import update_markers
 from ..takes.upkeep import catch_up
 from .character import Job
+from .followers import bake_follower
 from .lengthening import lengthened
 from .report import describe, falls_s
+from .root_motion import root_path
 
 _EASE_S = 0.08
 _OUT_OF_REST = (
@@ -50,7 +53,10 @@ def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None =
     jobs = (job, *job.others)
     armatures = [_find(bpy.data.objects, each.armature_uid, "armature") for each in jobs]
     props = [_find(bpy.data.objects, uid, "prop") for uid in job.prop_uids]
-    cast = [*armatures, *props]
+    followers = [
+        [_find(bpy.data.objects, uid, "armature") for uid in j.follower_uids] for j in jobs
+    ]
+    cast = [*armatures, *props, *chain(*followers)]
     dropped = [owner for owner in library.co_stars(cast) if owner not in cast]
     for owner in (*cast, *dropped):
         require_switchable(owner)
@@ -58,16 +64,22 @@ def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None =
     seconds = Seconds(job.read_s, simulate_s, 0.0, float(take.cpu_s))
     with ExitStack() as undo:
         undo.callback(bpy.context.view_layer.update)
-        parts, reports = [], []
-        for armature, each, motion in zip(armatures, jobs, (take, *take.others), strict=True):
+        parts, reports, followed = [], [], []
+        takes = (take, *take.others)
+        for armature, each, motion, own in zip(armatures, jobs, takes, followers, strict=True):
             action, report = _bake_character(armature, each, motion, job.shot, seconds, undo)
             parts.append(Share(armature, action))
-            keys = _shape(armature, action, job, take)
-            reports.append(replace(report, output=job.output, keys=keys))
+            for follower in own:
+                keyed = bake_follower(follower, armature, action, each.source)
+                undo.callback(bpy.data.actions.remove, keyed)
+                _shape(follower, keyed, job, take)
+                followed.append(Share(follower, keyed))
+            keys, names = _shape(armature, action, job, take), tuple(f.name for f in own)
+            reports.append(replace(report, output=job.output, keys=keys, followers=names))
         # A prop is keyed under its parent, which may be a hand or another prop.
         for owner in dropped:
             _try_out(owner, source_of(library.showing(owner)), undo)
-        for armature, action in parts:
+        for armature, action in (*parts, *followed):
             _try_out(armature, alone(armature, action), undo)
         baked = _bake_props(props, job, take, undo)
         undo.pop_all()
@@ -81,7 +93,7 @@ def finish(job: Job, take: Take, simulate_s: float, resumed_at_s: float | None =
     )
     parts += (Share(prop, action) for prop, action, _ in baked)
     first = replace(first, others=tuple(others), props=baked_props)
-    library.enlist(parts, [first, *others])
+    library.enlist([*parts, *followed], [first, *others])
     show_take(*parts[0])
     _show_settling(job, first)
     return first
@@ -118,7 +130,9 @@ def _bake_character(
     playback, times_s = Playback(action, job.slot, job.use_nla), take.source_times_s
     job = lengthened(armature, playback, job, len(take.clip.times_s))
     source = job.source
-    retimed = None if times_s is None else retime(armature, playback, source, times_s)
+    played = posed_as_its_clip(source) if source.is_repaired and not source.controls else source
+    played = played if times_s is None else retime(armature, playback, played, times_s)
+    retimed, root = None if played is source else played, root_path(armature, job, take)
     exact, fell = _exactness(job.shot, take), bool(falls_s(take))
     if source.controls or not is_humanoid(source.roles):
         exact = np.ones_like(exact)
@@ -129,10 +143,14 @@ def _bake_character(
         return bake(armature, playback, source, posing)
 
     try:
-        posing = solve_pose(source, job.bone_map, take.clip, retimed, exact, fell, take.toes_rad)
+        posing = solve_pose(
+            source, job.bone_map, take.clip, retimed, exact, fell, take.toes_rad, root
+        )
         baked = keyed(posing)
     except InputError:  # A constraint or a driver may own a bone in between, which is allowed.
-        posing = solve_pose(source, job.bone_map, take.clip, retimed, toes_rad=take.toes_rad)
+        posing = solve_pose(
+            source, job.bone_map, take.clip, retimed, toes_rad=take.toes_rad, root=root
+        )
         baked = keyed(posing)
         job = replace(job, notices=(*job.notices, _uncorrected(armature, job)))
     undo.callback(bpy.data.actions.remove, baked)
@@ -144,7 +162,9 @@ def _bake_character(
     recorded = overlay_data.record(job.shot, take, bones, source.frames[0], source.metres_per_unit)
     overlay_data.attach(baked, recorded)
     names = armature.name, _name(action), baked.name
-    return baked, describe(job, take, scene, posing, names, seconds)
+    report = describe(job, take, scene, posing, names, seconds)
+    root_bone = source.skeleton.names[root[0]] if root else None
+    return baked, replace(report, root_motion=job.root_motion, root_bone=root_bone)
 
 
 def _uncorrected(armature: Any, job: Job) -> str:

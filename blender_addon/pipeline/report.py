@@ -21,7 +21,7 @@ from ...physics_core.staging.cropping import span_samples
 from ...physics_core.staging.lengthening import padded
 from ..animation.timeline import Clock
 from ..baking.action import TOLERANCE_M
-from ..baking.retarget import Posing
+from ..baking.posing import Posing
 from ..report import (
     Aid,
     Assist,

@@ -26,7 +26,7 @@ from ..animation.playback import AT_REST, Playback, alone, source_playback
 from ..animation.pose_sampling import Poses
 from ..animation.timeline import Timeline
 from ..baking.action import new_take_action
-from ..baking.retarget import OBJECT
+from ..baking.posed_rig import OBJECT
 from ..host.limits import require_readable
 from ..host.memory import Workload, require_memory
 from ..rigs import stand_pose

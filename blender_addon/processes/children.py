@@ -87,6 +87,25 @@ def serving(module: str, *arguments: str, python: str | Path = "") -> list[str]:
     return [str(python or sys.executable), str(_LAUNCHER), module, *arguments]
 
 
+def blender_program() -> str:
+    """Empty unless this runs inside the Blender application."""
+    return str(sys.modules["bpy"].app.binary_path) if "bpy" in sys.modules else ""
+
+
+def serving_with_blender(module: str) -> list[str]:
+    """The same in a process like this one: Blender, or Python with the bpy module."""
+    if not (program := blender_program()):
+        return serving(module)
+    command = [program, "--background", "--python-exit-code", "1"]
+    if sys.modules["bpy"].app.factory_startup:
+        command.append("--factory-startup")
+    package = __name__.rsplit(".", 3)[0]  # In Blender it is bl_ext.REPOSITORY.poise.
+    command += ["--addons", package] if "--addons" in sys.argv else []
+    name = f"{package}.{module}"
+    script = f"import importlib, sys; importlib.import_module({name!r}).serve(sys.argv[-1])"
+    return [*command, "--python-expr", script, "--"]
+
+
 def start(
     command: list[str], environment: dict[str, str], log: IO[bytes] | int, cwd: str | None = None
 ) -> subprocess.Popen[bytes]:

@@ -62,6 +62,16 @@ class PoiseSettings(bpy.types.PropertyGroup):
         description="The motion to simulate; when empty, whatever the armature plays",
         type=bpy.types.Action,
     )
+    motion_file: file_property("Motion", "A file whose clip is to be put on this character")
+    motion_armature: PointerProperty(
+        name="Motion",
+        description="Another armature, whose motion is to be put on this character",
+        type=bpy.types.Object,
+        poll=lambda saved, other: other.type == "ARMATURE" and other != saved.id_data,
+    )
+    motion_clip: StringProperty(
+        name="Clip", description="Which of the file's clips, or a pattern such as Walk*"
+    )
     use_range: BoolProperty(
         name="Range", description="Read and bake only these frames of the motion"
     )

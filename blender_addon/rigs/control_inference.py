@@ -27,6 +27,8 @@ _COPIES = {
     "location": ("COPY_TRANSFORMS", "COPY_LOCATION"),
 }
 _FOLLOWING = ("COPY_TRANSFORMS", "COPY_ROTATION", "COPY_LOCATION", "IK")
+_SAME_PLACE = 0.01
+"""As a share of a bone's length."""
 
 
 def overruled(bone: str, constraint: Any) -> InputError:
@@ -43,10 +45,34 @@ def deforming_tree(rig: Any, chosen: set[str]) -> set[str]:
     constraints = [c for bone in rig.pose.bones for c in bone.constraints if c.type in _FOLLOWING]
     if not constraints:
         return set()
-    controls = {getattr(c, end, "") for c in constraints for end in ("subtarget", "pole_subtarget")}
+    ends = (("target", "subtarget"), ("pole_target", "pole_subtarget"))
+    controls = {
+        getattr(c, bone) for c in constraints for of, bone in ends if getattr(c, of, 0) == rig
+    }
     parents = parents_of(rig)
     deforming = {bone.name for bone in rig.data.bones if bone.use_deform} - controls
-    return {up for bone in deforming | (chosen & parents.keys()) for up in line_of(bone, parents)}
+    tree = {up for bone in deforming | (chosen & parents.keys()) for up in line_of(bone, parents)}
+    shadows = _shadows(rig, tree).keys() - chosen
+    return {bone for bone in tree if shadows.isdisjoint(line_of(bone, parents))}
+
+
+def _shadows(rig: Any, tree: set[str]) -> dict[str, str]:
+    """The bones that only double one of these, as MMD's D bones do, each with the one it doubles."""
+
+    def moved_by(bone: Any) -> list[Any]:
+        acting = (c for c in bone.constraints if c.enabled and c.influence > 0)
+        return [c for c in acting if c.type != "IK" and not c.type.startswith("LIMIT_")]
+
+    free = [b for b in rig.pose.bones if b.name in tree and b.bone.use_deform and not moved_by(b)]
+    found = {}
+    for bone in (b for b in rig.pose.bones if [c.influence for c in moved_by(b)] == [1]):
+        own = bone.bone
+        for twin in (other.bone for other in free if other.parent != bone != other):
+            is_in_place = (twin.head_local - own.head_local).length < _SAME_PLACE * own.length
+            beside = own.parent == twin.parent or (own.parent and own.parent.name in found)
+            if is_in_place and beside and (own.parent != twin.parent or twin.children):
+                found[own.name] = twin.name
+    return found
 
 
 def infer_controls(
@@ -78,7 +104,9 @@ def infer_controls(
         links += more
         chains += [limb] if limb else []
     deforming = (bone.name for bone in rig.data.bones if bone.use_deform)
-    owners = {b: next((up for up in line_of(b, parents) if up in tree), "") for b in deforming}
+    joint_of = _shadows(rig, tree) | {bone: bone for bone in tree}
+    lines = {bone: filter(None, map(joint_of.get, line_of(bone, parents))) for bone in deforming}
+    owners = {bone: next(line, "") for bone, line in lines.items()}
     return ControlRig(
         tuple(joints),
         roles,
@@ -90,6 +118,7 @@ def infer_controls(
         carriers_of(rig),
         frozenset(parents),
         {bone: joint for bone, joint in owners.items() if joint},
+        always_posed=tuple(wiring.let_go),
         refusals=refusals,
     )
 
@@ -112,7 +141,9 @@ class _Wiring:
         self.solvers: list[tuple[str, Any]] = []
         self.joint_of = {bone: bone for bone in role_bones}
         """The joint that turns with each bone."""
-        animation = rig.animation_data
+        self.let_go: dict[str, None] = {}
+        """The joints that only keys hold up in a take."""
+        animation = rig.animation_data_create()
         strips = [strip for track in animation.nla_tracks for strip in track.strips]
         actions = filter(None, (animation.action, *(strip.action for strip in strips)))
         self._keyed = {c.data_path for a in actions for c in curves_for(rig, a)}
@@ -141,7 +172,7 @@ class _Wiring:
         joint, bone = trail[0], trail[-1]
         if channel == "rotation":
             self.joint_of[bone] = joint
-        acting = self.acting(bone)
+        acting = [c for c in self.acting(bone) if not self._lets_go(c, joint)]
         copies = [c for c in acting if c.type in _COPIES[channel]]
         for constraint in acting:
             if constraint.type == "IK" and joint in self._limb_bones:
@@ -170,6 +201,15 @@ class _Wiring:
         if copy.subtarget in trail:  # A cycle.
             raise overruled(bone, copy)
         return self._source([*trail, copy.subtarget], channel, chosen)
+
+    def _lets_go(self, constraint: Any, joint: str) -> bool:
+        """Whether takes switch it off: it follows another object, which they cannot key."""
+        ends = getattr(constraint, "targets", [constraint])
+        is_outside = any(getattr(end, "target", None) not in (None, self.rig) for end in ends)
+        if not is_outside or constraint.type == "IK" or not self._switch(constraint, False):
+            return False
+        self.let_go[joint] = None
+        return True
 
     def _leads_on(self, copy: Any) -> bool:
         """Whether the bone that is copied is itself moved by a constraint."""

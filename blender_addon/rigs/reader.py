@@ -14,7 +14,7 @@ from ...physics_core.capture.slow_motion import natural_rate_hz
 from ...physics_core.controllers import kind_of
 from ...physics_core.creatures import find_any_roles
 from ...physics_core.errors import InputError
-from ...physics_core.maths.rotations import length
+from ...physics_core.maths.rotations import Array, length
 from ...physics_core.roles.attachments import with_limbs_joined
 from ...physics_core.skeleton import ROLES, Clip, Roles, Skeleton, Skin, is_humanoid
 from ..animation.fcurves import curves_of
@@ -37,7 +37,6 @@ from .control_inference import deforming_tree, infer_controls
 from .control_rig import ControlRig
 from .rigify import describe_rigify, is_rigify_human
 from .skinning import read_skin
-from .validation import LyingDownError as LyingDownError
 from .validation import (
     require_finite_keys,
     require_finite_poses,
@@ -76,6 +75,8 @@ class Source:
     """What the ragdoll is fitted to, if not `clip`."""
     added_frames: int = 0
     """How many of its last frames are there only because the take settles on them."""
+    is_repaired: bool = False
+    """If so, `clip` is no longer what `poses` have."""
 
     @property
     def fitting_clip(self) -> Clip:
@@ -119,7 +120,7 @@ def read_rig(
     scene, timeline = bpy.context.scene, Timeline.of_scene()
     playback = source_playback(armature, settings.action)
     asked = key_frames or (settings.frames and timeline.key_range(settings.frames))
-    first, last = asked or _natural_range(armature, playback)
+    first, last = asked or _natural_range(armature, playback, settings.loop)
     require_readable(last - first + 1, len(armature.data.bones))
     require_finite_keys(playback)
     time_scale = settings.time_scale or 1.0
@@ -198,10 +199,42 @@ def read_frames(armature: Any, playback: Playback, source: Source, frames: range
     """The same rig, at the same scale, as this playback moves it on these frames."""
     with staged(armature, playback) as stage:
         poses, rig_poses = _sample(stage, frames, source.controls)
-    clip = _in_metres(_convert(armature, poses, source.clip.rate_hz)[1], 0, source.metres_per_unit)
+    clip = clip_of(poses, source.clip.rate_hz, source.metres_per_unit)
     require_unflattened(poses, clip, source.roles)
     control_poses = rig_poses if source.controls else None
     return replace(source, clip=clip, poses=poses, control_poses=control_poses)
+
+
+def read_follower(armature: Any, playback: Playback, like: Source, frames: range) -> Source:
+    """An armature that is no character, at another's scale. Its first bone stands for a pelvis."""
+    with staged(armature, playback) as stage:
+        poses, _ = _sample(stage, frames, None)
+    skeleton, clip = _convert(armature, poses, like.clip.rate_hz)
+    scale = like.metres_per_unit
+    return Source(
+        skeleton, _in_metres(clip, 0, scale), {"pelvis": 0}, None, scale, poses, (),
+        like.timeline, like.time_scale,
+    )  # fmt: skip
+
+
+def at_rest(armature: Any, source: Source, frames: range) -> Source:
+    """The same rig in its rest pose on these frames, where its object starts."""
+    poses, count = source.rig_poses, len(frames)
+
+    def held(first: Array) -> Array:
+        return np.broadcast_to(first, (count, *np.shape(first)))
+
+    rests = np.array([armature.data.bones[info.name].matrix_local for info in poses.bones])
+    channels = {
+        name: held(np.array([*[AT_REST[name]] * len(rests), values[0, -1]]))
+        for name, values in poses.channels.items()
+    }
+    world, own = held(poses.world_from_object[0]), held(poses.parent_from_object[0])
+    rested = Poses(poses.bones, np.array(frames), world, own, held(rests), channels)
+    joints = source.controls.joint_poses(rested) if source.controls else rested
+    clip = clip_of(joints, source.clip.rate_hz, source.metres_per_unit)
+    control_poses = rested if source.controls else None
+    return replace(source, clip=clip, poses=joints, control_poses=control_poses, is_repaired=False)
 
 
 def _count_keys(armature: Any, playback: Playback) -> int:
@@ -242,7 +275,7 @@ def read_action(armature: Any, action: Any, source: Source) -> Clip:
     held = np.broadcast_to(world_from_object, poses.world_from_object.shape)
     poses = replace(poses, world_from_object=held)
     require_finite_poses(poses)
-    _, clip = _convert(armature, poses, source.clip.rate_hz)
+    clip = clip_of(poses, source.clip.rate_hz, 1.0)
     require_unflattened(poses, clip, source.roles)
     return _in_metres(clip, lead_in_samples(clip, source.roles), source.metres_per_unit)
 
@@ -270,10 +303,18 @@ def motion_range(armature: Any, playback: Playback) -> tuple[int, int] | None:
     return (first, last) if first < last else None
 
 
-def _natural_range(armature: Any, playback: Playback) -> tuple[int, int]:
-    scene = bpy.context.scene
+def _natural_range(armature: Any, playback: Playback, once: bool = True) -> tuple[int, int]:
+    """The keys' frames. Unless it is wanted `once`, a cycle that repeats has the scene's."""
+    scene, keyed = bpy.context.scene, motion_range(armature, playback)
     shown = scene.frame_start, max(scene.frame_end, scene.frame_start + 1)
-    return motion_range(armature, playback) or Timeline.of_scene().key_range(shown)
+    first, last = Timeline.of_scene().key_range(shown)
+    if keyed is None:
+        return first, last
+    curves = curves_of(playback.action, playback.slot)
+    moving = [curve for curve in curves if len(curve.keyframe_points) > 1]
+    cycling = [c for c in moving if any(m.type == "CYCLES" and not m.mute for m in c.modifiers)]
+    repeats = not once and 2 * len(cycling) > len(moving) and last - first > keyed[1] - keyed[0]
+    return (first, last) if repeats else keyed
 
 
 def _sample(stage: RigStage, frames: range, controls: ControlRig | None) -> tuple[Poses, Poses]:
@@ -325,14 +366,18 @@ def _convert(rig: Any, poses: Poses, rate_hz: float) -> tuple[Skeleton, Clip]:
     tails = np.zeros((len(names), 3))
     tails[:, 1] = length(poses.world_from_bone(slice(1))[0, :, :3, 1])
     tails[:, 1] *= [rig.data.bones[name].length for name in names]
-    count = len(poses.frames), len(names)
+    return Skeleton(names, parents, tails), clip_of(poses, rate_hz, 1.0)
+
+
+def clip_of(poses: Poses, rate_hz: float, metres_per_unit: float) -> Clip:
+    count = len(poses.frames), len(poses.bones)
     clip = Clip(rate_hz, np.empty((*count, 3, 3)), np.empty((*count, 3)))
-    step = _POSES_AT_ONCE // len(names) + 1
+    step = _POSES_AT_ONCE // len(poses.bones) + 1
     for part in (slice(start, start + step) for start in range(0, count[0], step)):
         world_from_bone = poses.world_from_bone(part)
         clip.rotations[part] = rotation_part(world_from_bone)
-        clip.positions_m[part] = world_from_bone[..., :3, 3]
-    return Skeleton(names, parents, tails), clip
+        clip.positions_m[part] = world_from_bone[..., :3, 3] * metres_per_unit
+    return clip
 
 
 def _in_metres(clip: Clip, skipped: int, metres_per_unit: float) -> Clip:

@@ -23,7 +23,9 @@ def plant_foot(
     """One foot's path with no slip, hover or tilt in stance, and clear of the floor in swing."""
     pads_m, radius_m = model.balls_m[model.pads[side]], model.ball_radii_m[model.pads[side, 0]]
 
-    rotations = rotations @ rot.from_vector(signals.bridged(_flattening(rotations), planted, TICK_HZ))
+    rotations = rotations @ rot.from_vector(
+        signals.bridged(_flattening(rotations), planted, TICK_HZ)
+    )
 
     pads = ankles_m[:, None] + pads_m @ rot.inverse(rotations)
     heights = pads[..., 2] - radius_m

@@ -31,7 +31,9 @@ class Feet:
         self._points_m = points_m = clip.positions_m[:, bones]
         self._ankles_m = clip.positions_m[:, ankles].mean(axis=1)
         calm_m = signals.smooth(points_m, _BLUR_S * clip.rate_hz)
-        still = rot.length(signals.rate_of_change(calm_m, clip.rate_hz)) < _STILL_M_S * self._size**0.5
+        still = (
+            rot.length(signals.rate_of_change(calm_m, clip.rate_hz)) < _STILL_M_S * self._size**0.5
+        )
         lowest = np.arange(len(points_m)), np.where(still, points_m[..., 2], np.inf).argmin(axis=1)
         self._lowest_m = points_m[lowest]
         hips_m = (self._at_m["thigh.L"] + self._at_m["thigh.R"]) / 2
@@ -50,7 +52,9 @@ class Feet:
             return None
         bearing = np.exp((lowest_m[:, None] - heights_m) / (_BEARING_M * size))
         bearing /= bearing.sum(axis=1, keepdims=True)
-        steps_m = np.einsum("tp,tpa->ta", bearing[1:] + bearing[:-1], np.diff(self._points_m, axis=0)) / 2
+        steps_m = (
+            np.einsum("tp,tpa->ta", bearing[1:] + bearing[:-1], np.diff(self._points_m, axis=0)) / 2
+        )
         belt_m = steps_m.mean(axis=0)
         if rot.length(belt_m[:2]) * self._clip.rate_hz > _TREADMILL_M_S * size**0.5:
             steps_m -= belt_m  # A walk on the spot stays one.

@@ -92,6 +92,8 @@ def _world(skeleton: Skeleton, rate_hz: float, turns: Array, offsets_m: Array) -
     """Undoes `_local` for all the bones, in place."""
     for bone in skeleton.descendants(-1):
         if (parent := skeleton.parents[bone]) >= 0:
-            offsets_m[:, bone] = offsets_m[:, parent] + rot.rotate(turns[:, parent], offsets_m[:, bone])
+            offsets_m[:, bone] = offsets_m[:, parent] + rot.rotate(
+                turns[:, parent], offsets_m[:, bone]
+            )
             turns[:, bone] = turns[:, parent] @ turns[:, bone]
     return Clip(rate_hz, turns, offsets_m)

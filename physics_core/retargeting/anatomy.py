@@ -21,7 +21,7 @@ from ..skeleton import SIDES, TRUNK_ROLES, Clip, Roles, Skeleton, Skin
 from .fingers import digits_of, palm_axes
 
 _STRAIGHT_COSINE, _SQUARE_COSINE = 0.8, 0.97
-_TOE_AHEAD_M = 0.05
+_TOE_AHEAD_M, _SEAT_M, _SAME_FLOOR = 0.05, 0.13, 0.3
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,7 @@ class Anatomy:
         self.neutral = standing or performer.clip.glanced()
         """A third of mocap files rest in no human pose. Their clips must do, on average."""
         is_modelled = standing is not None and skin is not None
-        is_upright = standing is not None and np.allclose(standing.rotations, performer.rest.rotations)
-        self.home = performer.rest if is_modelled and is_upright else performer.clip
+        self.home = performer.rest if _is_on_the_spot(performer, standing) else performer.clip
         """Where it stands."""
         self.axes = np.zeros((len(skeleton.names), 3, 3))
         """bone_from_body, for the bones that take part."""
@@ -65,6 +64,8 @@ class Anatomy:
         self.digits = {side: self._digits(side) for side in SIDES}
         self.toes = {side: self._toe(roles[f"foot.{side}"]) for side in SIDES}
         self._pads_m = [self._sole_m(roles[f"foot.{side}"], skin) for side in SIDES]
+        self.seat_m = self._seat_m(skin)
+        """How far its bottom reaches below its hips."""
 
     def between(self, start: str, end: str) -> list[int]:
         """The bones on the way from one role to the other, with the axes of the first."""
@@ -94,6 +95,14 @@ class Anatomy:
     def ankle_height_m(self) -> float:
         return float(-np.mean(self._pads_m, axis=(0, 1))[2])
 
+    @property
+    def trunk_m(self) -> float:
+        head_m = self.neutral.positions_m[:, self.roles["head"]]
+        return float(rot.length(head_m - self.hips_m(self.neutral)).max())
+
+    def with_descendants(self, bone: int) -> list[int]:
+        return [bone, *self.skeleton.descendants(bone)]
+
     def hips_m(self, clip: Clip) -> Array:
         return clip.positions_m[:, [self.roles["thigh.L"], self.roles["thigh.R"]]].mean(axis=1)
 
@@ -117,6 +126,17 @@ class Anatomy:
                 return bone
         return None
 
+    def _seat_m(self, skin: Skin | None) -> float:
+        roles, pose = self.roles, self.neutral
+        bones = tuple(roles[role] for role in ("pelvis", "chest", "thigh.L", "thigh.R"))
+        trunk = BoneMap((), bones, self.axes[list(bones)])
+        points_m = skin_points(self.skeleton, pose, trunk, skin, 0)
+        hips_m = (self.hips_m(pose) - pose.positions_m[:, bones[0]])[0] @ self.turned(
+            pose, bones[0]
+        )[0]
+        reach_m = np.percentile(rot.length(points_m - hips_m), 30) if len(points_m) else 0
+        return max(float(reach_m), _SEAT_M * self.size)
+
     def _sole_m(self, foot: int, skin: Skin | None) -> Array:
         skeleton, axes = self.skeleton, self.axes[foot]
         toe_m = next_joint_m(skeleton, self.neutral, foot, 0.03 * self.size) @ axes
@@ -130,13 +150,28 @@ def _hip_line(pose: Clip, roles: Roles) -> Array:
     return rot.unit(pose.positions_m[0, roles["thigh.R"]] - pose.positions_m[0, roles["thigh.L"]])
 
 
+def _is_on_the_spot(performer: Performer, standing: Clip | None) -> bool:
+    """Whether the rest pose stands on the floor that its clip uses."""
+    rest, feet = performer.rest, [performer.roles["foot.L"], performer.roles["foot.R"]]
+    if standing is None or not np.allclose(standing.rotations, rest.rotations, atol=1e-3):
+        return False
+    resting_m, playing_m = (each.positions_m[:, feet, 2].min() for each in (rest, performer.clip))
+    return bool(abs(resting_m - playing_m) < _SAME_FLOOR * leg_length(rest, performer.roles))
+
+
 def _stood_up(rest: Clip, roles: Roles) -> Clip | None:
     """The rest pose, turned upright; None if it is no standing pose."""
     at = {role: rest.positions_m[0, bone] for role, bone in roles.items()}
-    hips, shoulders, ankles = ((at[f"{p}.L"] + at[f"{p}.R"]) / 2 for p in ("thigh", "upper_arm", "foot"))
+    hips, shoulders, ankles = (
+        (at[f"{p}.L"] + at[f"{p}.R"]) / 2 for p in ("thigh", "upper_arm", "foot")
+    )
     up = rot.unit(hips - ankles)
     rising = [shoulders - hips, at["head"] - hips]
-    rising += [at[f"{a}.{s}"] - at[f"{b}.{s}"] for a, b in (("thigh", "shin"), ("shin", "foot")) for s in SIDES]
+    rising += [
+        at[f"{a}.{s}"] - at[f"{b}.{s}"]
+        for a, b in (("thigh", "shin"), ("shin", "foot"))
+        for s in SIDES
+    ]
     square = rot.unit(at["upper_arm.R"] - at["upper_arm.L"]) @ _hip_line(rest, roles)
     if (rot.unit(np.array(rising)) @ up).min() < _STRAIGHT_COSINE or square < _SQUARE_COSINE:
         return None

@@ -11,6 +11,8 @@ from .marionette import Marionette
 
 # Lengths and speeds are an adult's.
 _BEARING_M, _DOWN_M, _STILL_M_S = 0.01, 0.03, 0.3
+_HIPS_M = 0.3, 0.85
+"""Their heights in a squat and in a stand."""
 _STRAIGHTEST, _SINKING_S = 0.75, 0.08
 """A knee may straighten to this share of its bend before the hips sink."""
 _PALM_M, _MEETING_M, _PROPPING_M = 0.07, (0.15, 0.35), (0.12, 0.3)
@@ -22,7 +24,11 @@ def keep_feet(puppet: Marionette, source: Anatomy, target: Anatomy, clip: Clip) 
     """Places the hips too. Travel is scaled by the legs."""
     scale, rate_hz = target.size / source.size, clip.rate_hz
     hips_m, wanted_m = scale * source.hips_m(clip), scale * source.pads_m(clip)
-    puppet.hips_m = hips_m + (target.ankle_height_m - scale * source.ankle_height_m) * UP
+    # Standing, the hips are higher by the ankle's difference; on the floor, by the seat's.
+    standing_m = target.ankle_height_m - scale * source.ankle_height_m
+    sitting_m = max(target.seat_m - scale * source.seat_m, 0)
+    over_m = (hips_m[:, 2] - wanted_m[..., 2].min(axis=(1, 2))) / target.size
+    puppet.hips_m = hips_m + np.outer(np.interp(over_m, _HIPS_M, (sitting_m, standing_m)), UP)
     pose, goals_m, lacking_m = puppet.posed(), [], np.zeros(len(hips_m))
     soles_m = target.pads_m(pose)
     for index, side in enumerate(SIDES):
@@ -50,10 +56,14 @@ def _footing(sole_m: Array, wanted_m: Array, rate_hz: float, size: float) -> tup
     lowest_m = heights_m.min(axis=1)
     bearing = np.exp((lowest_m[:, None] - heights_m) / (_BEARING_M * size))
     bearing /= bearing.sum(axis=1, keepdims=True)
-    slips_m = np.einsum("tp,tpa->ta", bearing[1:] + bearing[:-1], np.diff(sole_m - wanted_m, axis=0))
+    slips_m = np.einsum(
+        "tp,tpa->ta", bearing[1:] + bearing[:-1], np.diff(sole_m - wanted_m, axis=0)
+    )
     slipped_m = np.concatenate([np.zeros((1, 3)), slips_m.cumsum(axis=0) / 2])
     speeds = rot.length(signals.rate_of_change(wanted_m, rate_hz)).min(axis=1)
-    planted = (speeds < _STILL_M_S * size) | (lowest_m < np.percentile(lowest_m, 10) + _DOWN_M * size)
+    planted = (speeds < _STILL_M_S * size) | (
+        lowest_m < np.percentile(lowest_m, 10) + _DOWN_M * size
+    )
     shift_m = np.zeros_like(slipped_m)
     for start, end in signals.spans(planted):
         shift_m[start:end] = slipped_m[start:end].mean(axis=0) - slipped_m[start:end]

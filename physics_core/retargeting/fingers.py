@@ -33,7 +33,9 @@ def digits_of(skeleton: Skeleton, pose: Clip, hand: int) -> list[list[int]]:
         return []
     thumb = next((p for p in found if "thumb" in skeleton.names[p[-1]].lower()), found[-1])
     # The palm is a finger's longest bone, whether or not the rig splits it.
-    fingers = [path[min(spans_m(path).argmax(), len(path) - 2) :] for path in found if path != thumb]
+    fingers = [
+        path[min(int(spans_m(path).argmax()), len(path) - 2) :] for path in found if path != thumb
+    ]
     fingers.sort(key=lambda finger: rot.length(at_m[finger[0]] - at_m[thumb[-1]]))
     return [[bone for bone in thumb if all(bone not in p for p in found if p != thumb)], *fingers]
 

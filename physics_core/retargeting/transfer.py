@@ -15,8 +15,11 @@ from .contacts import keep_feet, keep_hands
 from .fingers import paired, phalanx_axes
 from .marionette import Marionette
 
+_FIRST_S, _ANKLE_M = 0.7, 0.08
 _SAME = 0.01
 """Two rests are one if they differ by less: as a share of a leg, and in radians."""
+_TEMPERED, _LYING_RAD = 0.85, 1.1
+"""Proportions within this ratio count as alike. A tilt of about this much is kept in full."""
 _AXIAL_CHAINS = ("pelvis", "chest"), ("chest", "head")
 
 
@@ -42,6 +45,7 @@ def retarget(actor: Performer, character: Performer) -> tuple[Clip, list[int]]:
     puppet = Marionette(character.skeleton, character.roles, target.neutral, clip)
     for bone, turns in _turns(source, target, clip):
         puppet.turns[bone] = turns @ target.axes[bone].T
+    _temper(puppet, source, target, clip)
     keep_feet(puppet, source, target, clip)
     keep_hands(puppet, source, target, clip)
     return puppet.posed(), sorted(puppet.turns)
@@ -56,7 +60,9 @@ def _on_the_same_rig(actor: Performer, character: Performer) -> tuple[Clip, list
         return None
     pelvis, bones = character.roles["pelvis"], list(character.roles.values())
     turn = character.rest.rotations[0, pelvis] @ actor.rest.rotations[0, pairs[pelvis]].T
-    shift_m = character.rest.positions_m[0, pelvis] - turn @ actor.rest.positions_m[0, pairs[pelvis]]
+    shift_m = (
+        character.rest.positions_m[0, pelvis] - turn @ actor.rest.positions_m[0, pairs[pelvis]]
+    )
     rest, clip = (each.turned(turn).shifted(shift_m) for each in (actor.rest, actor.clip))
     matches, leg_m = [pairs[bone] for bone in bones], leg_length(character.rest, character.roles)
     gaps_m = rest.positions_m[0, matches] - character.rest.positions_m[0, bones]
@@ -70,15 +76,21 @@ def _on_the_same_rig(actor: Performer, character: Performer) -> tuple[Clip, list
 def _brought_home(clip: Clip, source: Anatomy, target: Anatomy) -> Clip:
     """Turned, and moved so that scaling it about the origin puts it on the character's spot."""
     heading_rad, other_rad = (
-        np.angle(flat(each.turned(pose, each.roles["pelvis"])[0, :, 0]))
+        np.angle(
+            flat(
+                each.turned(pose, each.roles["pelvis"])[: round(_FIRST_S * pose.rate_hz), :, 0]
+            ).mean()
+        )
         for each, pose in ((target, target.home), (source, clip))
     )
     # Hips sway, so a heading that is nearly square to the axes is meant to be.
-    quarters = (heading_rad - other_rad) / (np.pi / 2)
+    quarters = float(heading_rad - other_rad) / (np.pi / 2)
     quarters = round(quarters) if abs(quarters - round(quarters)) < 0.2 else quarters
     clip = clip.turned(rot.from_vector(quarters * np.pi / 2 * UP))
     spot_m, start_m = (
-        np.append(each.hips_m(pose)[0, :2], np.percentile(each.pads_m(pose)[..., 2].min((1, 2)), 10))
+        np.append(
+            each.hips_m(pose)[0, :2], np.percentile(each.pads_m(pose)[..., 2].min((1, 2)), 10)
+        )
         for each, pose in ((target, target.home), (source, clip))
     )
     return clip.shifted(spot_m * source.size / target.size - start_m)
@@ -100,6 +112,27 @@ def _turns(source: Anatomy, target: Anatomy, clip: Clip) -> Iterator[tuple[int, 
             yield own_toe, source.turned(clip, toe)
         for digits in paired(target.digits[side], source.digits[side]):
             yield from _phalanges(source, target, clip, f"hand.{side}", digits)
+
+
+def _temper(puppet: Marionette, source: Anatomy, target: Anatomy, clip: Clip) -> None:
+    """A long trunk on short legs leans less, and a high ankle rolls less, to move as far."""
+    scale, roles = target.size / source.size, target.roles
+    legs = {b for side in SIDES for b in target.with_descendants(roles[f"thigh.{side}"])}
+    trunk = [bone for bone in puppet.turns if bone not in legs]
+    spine = rot.unit(clip.positions_m[:, source.roles["head"]] - source.hips_m(clip))
+    tilts = [(trunk, spine, source.trunk_m / target.trunk_m)]
+    for foot in ("foot.L", "foot.R"):
+        sole = source.turned(clip, source.roles[foot])[..., 2]
+        bones = [bone for bone in target.with_descendants(roles[foot]) if bone in puppet.turns]
+        ankle_m = max(source.ankle_height_m, _ANKLE_M * source.size)
+        tilts.append((bones, sole, ankle_m / target.ankle_height_m))
+    for bones, up, ratio in tilts:
+        tilt_rad = rot.to_vector(rot.between(UP, up))
+        share = max(_TEMPERED - scale * ratio, 0) * np.exp(
+            -((rot.length(tilt_rad) / _LYING_RAD) ** 2)
+        )
+        for bone in bones:
+            puppet.turns[bone] = rot.from_vector(-share[:, None] * tilt_rad) @ puppet.turns[bone]
 
 
 def _along(
@@ -125,7 +158,11 @@ def _phalanges(
     source: Anatomy, target: Anatomy, clip: Clip, hand: str, digits: tuple[list[int], list[int]]
 ) -> Iterator[tuple[int, Array]]:
     own, other = (
-        zip(digit, phalanx_axes(each.neutral, each.roles[hand], each.axes[each.roles[hand]], digit), strict=False)
+        zip(
+            digit,
+            phalanx_axes(each.neutral, each.roles[hand], each.axes[each.roles[hand]], digit),
+            strict=False,
+        )
         for each, digit in zip((target, source), digits, strict=True)
     )
     for (bone, axes), (match, its_axes) in zip(own, other, strict=False):

@@ -18,7 +18,7 @@ _LEVEL, _STOOPED = 0.5, 0.9
 _LONG_TAIL, _ON_THE_GROUND = 1.2, 0.15
 """In leg lengths."""
 _HOCK_HEIGHT, _STEEP, _BENT_COSINE = 0.2, 0.78, 0.95
-"""A hock is this many leg lengths over its paw, nearly straight up, and its knee is never straight."""
+"""A hock is so many leg lengths over its paw, and so steeply; its knee is never straight."""
 _TAIL_TRUST = 0.75
 """Importers invent tails, so a limb that ends on one counts for less."""
 _SPLIT_TRUST = 0.62
@@ -185,7 +185,7 @@ def _is_figure(skeleton: Skeleton, legs: _Pair, arms: _Pair) -> bool:
 
 
 def _is_beast(skeleton: Skeleton, clip: Clip, legs: _Pair, arms: _Pair) -> bool:
-    """Whether it carries its trunk level, or over a long tail, or stands on more than these legs."""
+    """Whether its trunk is level, or balanced by a long tail, or on more legs than these."""
     hind, fore = ((a.joints + b.joints) / 2 for a, b in (legs, arms))
     trunk, leg = unit(fore[:, 0] - hind[:, 0]), legs[0].segments.sum()
     # In a gallop they swing far apart, so only how they hang on average counts.

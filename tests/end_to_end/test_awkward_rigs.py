@@ -21,7 +21,7 @@ from poise.blender_addon.animation import rotation_channels
 from poise.blender_addon.animation.fcurves import write_curves
 from poise.blender_addon.importing.loader import load_file
 from poise.blender_addon.job import finish, prepare
-from poise.blender_addon.rigs.reader import LyingDownError
+from poise.blender_addon.rigs.validation import LyingDownError
 from poise.blender_addon.samples.mannequin import animate
 from poise.blender_addon.settings import Settings
 from poise.physics_core.maths.rotations import length

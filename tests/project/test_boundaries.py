@@ -32,9 +32,9 @@ TIERS = {
         "staging rollout search simulation training worker",
     ],
     "blender_addon": [
-        "host settings report report_loading processes animation",
+        "host settings engines report report_loading processes animation",
         "scene properties importing rigs baking takes",
-        "pipeline preparing job exporting preview learning",
+        "pipeline retargeting preparing job exporting preview learning",
         "directing walk_directing ragdoll_editing ragdoll_view",
         "samples commands batching cli demo",
         "ui/overlays ui/operators ui/panels ui",

@@ -13,6 +13,7 @@ from ... import job
 from ...preparing import prepare_saved
 from ...processes.simulation_client import Worker, WorkerError, rest, warm_up
 from ...properties.kinds import add_row
+from ...retargeting import adopt_saved_motion
 from .base import ArmatureEdit, active_armature, redraw_panels, refuse
 
 _POLL_S = 0.04
@@ -120,6 +121,21 @@ class POISE_OT_cancel(bpy.types.Operator):
         _let_go()
         self.report({"INFO"}, "Simulation cancelled")
         return {"FINISHED"}
+
+
+class POISE_OT_retarget(ArmatureEdit, bpy.types.Operator):
+    """Put the chosen motion on this character as a new action, without simulating it"""
+
+    bl_idname = "poise.retarget"
+    bl_label = "Retarget"
+
+    def edit(self, context: Any, armature: Any) -> None:
+        try:
+            notices = adopt_saved_motion(armature)
+        except OSError as fault:
+            raise InputError(str(fault)) from fault
+        for notice in notices:
+            self.report({"INFO"}, notice)
 
 
 class POISE_OT_show(ArmatureEdit, bpy.types.Operator):

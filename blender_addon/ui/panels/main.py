@@ -93,6 +93,7 @@ class POISE_PT_control(SubPanel, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, settings = form(self.layout), active_armature(context).poise
         layout.prop(settings, "controller")
+        layout.column(heading="Capture").prop(settings, "repair", text="Repair")
         tracking = layout.column()
         tracking.active = kind_of(settings.controller).tracks
         tracking.prop(settings, "resume")
@@ -174,6 +175,7 @@ def _draw_settings(layout: Any, armature: Any) -> None:
     settings, playing = armature.poise, source_playback(armature, None).action
     layout.prop(settings, "controller")
     layout.prop(settings, "action", placeholder=playing.name if playing else "As it plays")
+    _draw_motion(layout, settings)
     layout.column(heading="Range").prop(settings, "use_range", text="Limit")
     if settings.use_range:
         frames = layout.column(align=True)
@@ -182,6 +184,19 @@ def _draw_settings(layout: Any, armature: Any) -> None:
     layout.prop(settings, "muscles")
     if kind_of(settings.controller).takes_assist:
         layout.prop(assist_holder(armature).poise, "assist", slider=True)
+
+
+def _draw_motion(layout: Any, settings: Any) -> None:
+    column = layout.column(align=True)
+    if not settings.motion_armature:
+        column.prop(settings, "motion_file", placeholder="From a file")
+    if settings.motion_file:
+        column.prop(settings, "motion_clip", placeholder="As it plays")
+    else:
+        label = "Motion" if settings.motion_armature else " "
+        column.prop(settings, "motion_armature", text=label, placeholder="From an armature")
+    if settings.motion_file or settings.motion_armature:
+        layout.operator("poise.retarget", icon="CON_ACTION")
 
 
 def _draw_result(layout: Any, context: Any, armature: Any) -> None:

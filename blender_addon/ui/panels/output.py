@@ -7,9 +7,10 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from ....physics_core.errors import InputError
+from ....physics_core.errors import InputError, require
 from ...animation import nla
-from ...exporting import export_take
+from ...engines import ENGINES
+from ...exporting import export_library, export_take
 from ...host.typed_paths import typed_path
 from ...settings import EXPORT_FORMATS
 from ...takes import library
@@ -26,6 +27,19 @@ class POISE_OT_export(bpy.types.Operator):
     bl_label = "Export Take"
     filepath: StringProperty(subtype="FILE_PATH")
     format: EnumProperty(name="Format", items=[(f, _LABELS[f], "") for f in EXPORT_FORMATS])
+    engine: EnumProperty(
+        name="Engine",
+        description="Follow this engine's conventions",
+        items=[("any", "Any", ""), *((name, each.label, "") for name, each in ENGINES.items())],
+    )
+    takes: EnumProperty(
+        name="Takes",
+        items=[
+            ("current", "Current", "The take that shows"),
+            ("kept", "Starred", "The takes with a star, as the clips of one file"),
+            ("all", "All", "Every take, as the clips of one file"),
+        ],
+    )
     filter_glob: StringProperty(default="*.fbx;*.glb;*.bvh", options={"HIDDEN"})
     check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
 
@@ -51,12 +65,20 @@ class POISE_OT_export(bpy.types.Operator):
         path = typed_path(bpy.path.abspath(self.filepath))
         try:
             # Only the file browser warns that a file will be replaced.
-            written = export_take(active_armature(context), path, self.options.is_invoke)
+            written = self._export(active_armature(context), path, self.options.is_invoke)
         except (InputError, OSError) as fault:
             self._tell("ERROR", str(fault))
             return {"CANCELLED"}
         self._tell("INFO", f"Wrote {', '.join(each.name for each in written)}")
         return {"FINISHED"}
+
+    def _export(self, armature: Any, path: Path, overwrite: bool) -> list[Path]:
+        engine = self.engine if self.engine in ENGINES else None
+        if self.takes == "current":
+            return export_take(armature, path, overwrite, engine)
+        takes = [t for t in library.takes_of(armature) if self.takes == "all" or library.is_kept(t)]
+        require(bool(takes), "No take has a star; star some under Review > Takes, or export all.")
+        return export_library(armature, takes, path, overwrite, engine)
 
     def _tell(self, level: str, text: str) -> None:
         """Blender shows only UTF-8, which a file's name need not be."""
@@ -87,6 +109,7 @@ class POISE_PT_output(SubPanel, bpy.types.Panel):
         layout, armature = form(self.layout), active_armature(context)
         settings, take = armature.poise, library.current(armature)
         layout.prop(settings, "output", text="Bake To")
+        layout.prop(settings, "root_motion")
         layout.column(heading="Keys").prop(settings, "use_reduce", text="Reduce")
         if settings.use_reduce:
             layout.prop(settings, "reduce_mm")
@@ -98,7 +121,13 @@ class POISE_PT_output(SubPanel, bpy.types.Panel):
         buttons = self.layout.row(align=True)
         buttons.enabled = take is not None
         for kind, label in _LABELS.items():
-            buttons.operator("poise.export", text=label, icon="EXPORT").format = kind
+            button = buttons.operator("poise.export", text=label, icon="EXPORT")
+            button.format, button.engine = kind, "any"
+        buttons = self.layout.row(align=True)
+        buttons.enabled = take is not None
+        for name, engine in ENGINES.items():
+            button = buttons.operator("poise.export", text=engine.label)
+            button.format, button.engine = engine.format, name
 
 
 def _layered_with(armature: Any) -> list[Any]:
