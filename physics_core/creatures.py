@@ -7,7 +7,7 @@ import numpy as np
 
 from .capture.scale import extent
 from .errors import InputError
-from .maths.rotations import Array, length
+from .maths.rotations import Array, inverse, length
 from .ragdoll import EXTRA
 from .roles import find_roles
 from .roles.assignment import NotHumanoidError, chosen_bone
@@ -69,6 +69,10 @@ class _Tree:
                 self._reach[parent] = max(self._reach[parent], further)
                 self._children[parent].insert(0, bone)
         self._rigid = rigid
+        turns = clip.glanced().rotations
+        moves = np.ptp(inverse(turns[:, list(parents)]) @ turns, axis=0).max(axis=(1, 2)) > 1e-3
+        self._is_marker = is_tip & ~moves & moves[list(parents)] & np.greater_equal(parents, 0)
+        """Whether it only shows where a bone ends."""
 
     def root(self) -> int:
         """The first bone of the body itself, past any that only carry it about."""
@@ -94,8 +98,9 @@ class _Tree:
                 for child in self._children[bone]
                 if child in chosen
                 or (self._rigid[child] and self._reach[child] > _SHORTEST_TIP * shortest)
+                if child in chosen or not self._is_marker[child]
             ]
-            hinge = len(limbs) == 1 and self._offsets[limbs[0]] < 0.01 * self._extent
+            hinge = len(limbs) == 1 and self._is_stub(limbs[0], since == np.inf, shortest)
             if bone in (root, *chosen) or (since > _SHORTEST_BODY * shortest and not hinge):
                 bodies.append(bone)
                 since = 0.0
@@ -103,6 +108,12 @@ class _Tree:
             since = np.inf if len(limbs) > 1 else since
             pending += [(child, since + self._offsets[child]) for child in reversed(limbs)]
         return bodies
+
+    def _is_stub(self, child: int, starts_limb: bool, shortest: float) -> bool:
+        """Whether the way to this bone is no segment of its own, as a short collarbone is none."""
+        own, onward = self._offsets[child], self._offsets[self._children[child]].max(initial=0)
+        leads_in = starts_limb and own < min(_SHORTEST_BODY * shortest, onward / 2)
+        return bool(leads_in or own < 0.01 * self._extent)
 
     def trunk(self, bodies: list[int]) -> Roles:
         """The chest is the fork with most on it, and the head is at its highest tip."""

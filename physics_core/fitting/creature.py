@@ -18,6 +18,8 @@ from .skin_points import skin_points
 
 _DENSITY_KG_M3 = 900.0
 _LIGHTEST_SHARE = 0.008
+_GIRTHS = {"trunk": 0.18, "head": 0.1, "limb": 0.05}
+"""Radii in leg lengths, where there is no skin. Tails and wings are as thin as legs."""
 _ADDED_INERTIA = 3e-4
 """Of each body, over the whole mass and the square of the size: a humanoid's proportion."""
 _LEG_TORQUE, _CARRYING_TORQUE = 0.45, 10.0
@@ -48,10 +50,18 @@ def fit_creature(
     motion = bone_map.to_bodies(clip)
 
     regions = _regions(names, parents, motion, ends_m, clip.rotations[:, list(bones)], right)
+    ends_m = _down_to_the_ground(ends_m, regions, parents, motion, bone_map, points_m)
+    stands = [region != "spine" for region in regions]
+    for body in range(len(bones) - 1, 0, -1):
+        stands[parents[body]] |= stands[body]
+    girths = [
+        _GIRTHS["head" if region == "head" else "trunk" if region == "spine" and bears else "limb"]
+        for region, bears in zip(regions, stands, strict=True)
+    ]
     capsules = [
-        _capsule(end_m @ turn, each @ turn, leg_m, region in ("spine", "head"))
-        for end_m, each, turn, region in zip(
-            ends_m, points_m, bone_map.bone_from_body, regions, strict=True
+        _capsule(end_m @ turn, each @ turn, leg_m, girth)
+        for end_m, each, turn, girth in zip(
+            ends_m, points_m, bone_map.bone_from_body, girths, strict=True
         )
     ]
     volumes = np.array([_volume_m3(capsule) for capsule in capsules])
@@ -158,10 +168,33 @@ def _regions(
     return regions
 
 
-def _capsule(end_m: Array, skin_m: Array, leg_m: float, thick: bool) -> Capsule:
+def _down_to_the_ground(
+    ends_m: list[Array],
+    regions: list[str],
+    parents: list[int],
+    motion: Clip,
+    bone_map: BoneMap,
+    skins_m: list[Array],
+) -> list[Array]:
+    """With bare paws made long enough to stand on one floor, for skeletons stop short of it."""
+    paws = [b for b, region in enumerate(regions) if region[-2] == "." and b not in parents]
+    turns = bone_map.to_bones(motion).rotations[:, paws]
+    tips_m = motion.positions_m[:, paws] + rot.rotate(
+        turns, np.reshape([ends_m[b] for b in paws], (-1, 3))
+    )
+    stood_m = np.percentile(tips_m[..., 2], 30, axis=0) if paws else np.zeros(0)
+    longer_m = list(ends_m)
+    for at, paw in enumerate(paws):
+        if len(skins_m[paw]) < shapes.FEWEST_VERTICES:
+            up = turns[tips_m[:, at, 2] <= stood_m[at], at, 2].mean(axis=0)
+            longer_m[paw] = ends_m[paw] - (stood_m[at] - stood_m.min()) * up
+    return longer_m
+
+
+def _capsule(end_m: Array, skin_m: Array, leg_m: float, girth: float) -> Capsule:
     long_m, way = float(rot.length(end_m)), rot.unit(end_m)
     beside_m: Array = np.zeros(3)
-    radius_m = min((0.14 if thick else 0.055) * leg_m, max(0.45 * long_m, 0.04 * leg_m))
+    radius_m = min(girth * leg_m, max(0.8 * long_m, 0.04 * leg_m))
     if len(skin_m) >= shapes.FEWEST_VERTICES:
         around_m: Array = skin_m - np.outer(skin_m @ way, way)
         beside_m = (around_m.min(axis=0) + around_m.max(axis=0)) / 2

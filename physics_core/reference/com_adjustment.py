@@ -12,7 +12,7 @@ from . import foot_planting, zmp_filter
 from .supports import Supports
 from .zmp_filter import Leeway
 
-_FURTHEST_M, _FURTHEST_ASSISTED_M = 0.15, 0.06
+_FURTHEST_M, _FURTHEST_ASSISTED_M, _FURTHEST_CREATURE_M = 0.15, 0.06, 0.22
 """How far the centre of mass may be moved."""
 _ASSIST_PLANNED = 0.7
 """The share of the assist that the adjustment may count on. Feedback needs the rest."""
@@ -55,6 +55,19 @@ def adjust_motion(
         loading = zmp_filter.find_loading(model, rotations, com_m + more, support)
         more[:, :2] = zmp_filter.horizontal_shift_m(com_m, loading, leeway)
     return AdjustedMotion(rotations, model.origins_m(rotations, com_m), com_m + more, support)
+
+
+def adjust_creature(
+    model: Model, rotations: Array, com_m: Array, rests: Supports
+) -> AdjustedMotion:
+    """Its pose stays as it is, and the tracker finds how to bend the legs."""
+    origins_m = model.origins_m(rotations, com_m)
+    places_m = model.ball_centres_m(rotations, origins_m)[..., :2]
+    support = zmp_filter.Support(places_m, rests.resting.astype(float))
+    loading = zmp_filter.find_loading(model, rotations, com_m, support)
+    leeway, shift_m = Leeway(0 * com_m, _FURTHEST_CREATURE_M * model.size, 0.0), 0 * com_m
+    shift_m[:, :2] = zmp_filter.horizontal_shift_m(com_m, loading, leeway)
+    return AdjustedMotion(rotations, origins_m, com_m + shift_m, support)
 
 
 class _Poser:

@@ -22,22 +22,45 @@ _SHORTEST_STEP_M = 0.08
 _HANDS_SLACK = 2.4
 """A retargeted hand is at the end of a long chain, and slips the most."""
 _GRAZING_BELOW_M = 0.015
+_PAW_FLOATS_M, _STOPPED_M_S = 0.11, 0.45
+"""A paw that is this slow stands, even if the capture has it so high."""
 
 
 def travel_m_s(model: Model, balls_m: Array, com_m: Array) -> Array:
     """The velocity that would keep an in-place cycle's planted feet still; zero if they are."""
     if not model.paws:
         return np.zeros(3)
+    belt, steady = (_belt_of_soles if model.feet else _belt_of_paws)(model, balls_m)
+    speed = rot.length(belt)
+    own_speed = rot.length(com_m[-1, :2] - com_m[0, :2]) * TICK_HZ / len(com_m)
+    return -belt if speed > 0.15 * model.size and steady and own_speed < 0.4 * speed else 0 * belt
+
+
+def _belt_of_soles(model: Model, balls_m: Array) -> tuple[Array, bool]:
+    """The velocity of whatever bears, and whether it is steady."""
     pads = balls_m[:, model.soles]
     ticks, lowest = np.arange(len(pads)), pads[..., 2].argmin(axis=1)
     heights = pads[ticks, lowest, 2]
     low = heights < np.percentile(heights, 20) + 0.04 * model.size
     velocities = signals.rate_of_change(pads, TICK_HZ)[ticks, lowest][low] * (1, 1, 0)
     belt = np.median(velocities, axis=0)
-    speed = rot.length(belt)
-    own_speed = rot.length(com_m[-1, :2] - com_m[0, :2]) * TICK_HZ / len(com_m)
-    steady = np.median(rot.length(velocities - belt)) < 0.7 * speed
-    return -belt if speed > 0.15 * model.size and steady and own_speed < 0.4 * speed else 0 * belt
+    return belt, bool(np.median(rot.length(velocities - belt)) < 0.7 * rot.length(belt))
+
+
+def _belt_of_paws(model: Model, balls_m: Array) -> tuple[Array, bool]:
+    """The same for a creature. Hand-keyed paws ease in and out, so each has only a mean."""
+    means = []
+    for paw in model.paws:
+        own_m = balls_m[:, model.ball_bodies == paw]
+        sole_m = own_m[..., 2].min(axis=1)
+        low = sole_m <= np.percentile(sole_m, 15) + min(
+            _GRAZING_BELOW_M * model.size, 0.2 * np.ptp(sole_m)
+        )
+        means.append(
+            signals.rate_of_change(own_m.mean(axis=1), TICK_HZ)[low].mean(axis=0) * (1, 1, 0)
+        )
+    belt = np.mean(means, axis=0)
+    return belt, bool(rot.length(means - belt).max() < 0.7 * rot.length(belt))
 
 
 def clip_travel_m_s(model: Model, clip: Clip) -> Array:
@@ -163,6 +186,7 @@ def creature_contacts(model: Model, balls_m: Array, com_m: Array) -> Array:
     """Which of a creature's balls bear on a floor at height 0, shape (ticks, balls)."""
     heights = (balls_m[..., 2] - model.ball_radii_m) / model.size
     still = _speeds(balls_m) < 2 * _still_below_m_s(model, com_m)[:, None]
+    stopped = _speeds(balls_m) < _STOPPED_M_S * model.size**0.5
     down = still & (heights < _PLANTED_BELOW_M) & ~np.isin(model.ball_bodies, model.paws)
     down[:, np.append(False, model.in_leg)[model.ball_bodies]] = False
     for paw in model.paws:
@@ -171,8 +195,17 @@ def creature_contacts(model: Model, balls_m: Array, com_m: Array) -> Array:
         # Hand-keyed paws are seldom on one level, so each is judged by its own lowest.
         low = sole < min(np.percentile(sole, 15), 2 * _PLANTED_BELOW_M) + _PLANTED_BELOW_M
         planted = low & still[:, own].any(axis=1)
+        planted |= (sole < _PAW_FLOATS_M) & stopped[:, own].any(axis=1)
         down[:, own] = signals.without_flicker(planted, ticks_in(0.04), ticks_in(0.06))[:, None]
     return down
+
+
+def lowest_of_each(model: Model, balls_m: Array, resting: Array) -> Array:
+    """Of the resting balls, those that no other of the same body is well below."""
+    bottoms_m = balls_m[..., 2] - model.ball_radii_m
+    same = model.ball_bodies[:, None] == model.ball_bodies
+    lowest_m = np.where(same, bottoms_m[:, None], np.inf).min(axis=2)
+    return resting & (bottoms_m < lowest_m + _GRAZING_BELOW_M * model.size)
 
 
 def _speeds(points_m: Array) -> Array:

@@ -23,6 +23,8 @@ from .supports import Posed, Supports
 _EVERY_TICKS, _ROUNDS, _MARGIN_S, _STEADINESS_S = 4, 4, 0.7, 0.2
 _RESTING, _HOLDING, _STANDING, _LIMITING, _BALANCING = 400.0, 85.0, 150.0, 80.0, 750.0
 """Weights, for an adult's metre or a radian, beside 1 for the bend of a joint."""
+_CREATURE_GRIP = 0.11
+"""The share of the holding and the balancing that a creature gets, as its paws are keyed loosely."""
 _SITTING, _MOVING, _TURNING = 400.0, 4.0, 0.3
 _LARGEST_SLIP_M, _FURTHEST_SHIFT_M, _SLOW_M_S, _SUPPORT_USED = 0.08, 0.15, 0.9, 0.6
 _INSIDE_LIMITS_RAD, _CLEAR_M, _FURNITURE_USED = 0.04, 0.012, 0.8
@@ -63,21 +65,22 @@ class _Fit:
             model.ball_levers_m / model.size,
         )
         down = supports.resting.copy()
-        down[:, model.pads] = clip.planted[..., None] & (
-            zmp_filter.pads_down(model, clip.balls_m) > 0.5
-        )
+        planted = clip.planted[:, : len(model.feet), None]
+        if model.feet:
+            down[:, model.pads] = planted & (zmp_filter.pads_down(model, clip.balls_m) > 0.5)
         self._down, self._normals = down[keys], supports.normals[keys]
         self._levels = supports.levels_m[keys] / model.size
         # A hand that is between two rests clears the floor. The trunk may graze it.
-        limbs = np.isin(model.ball_bodies, [*model.extremities, *model.shins])
+        limbs = np.isin(model.ball_bodies, _gripping(model))
         away = 1 - signals.smooth(
             signals.running_max(down, ticks_in(0.05)), 0.06 * TICK_HZ, keep_slope=False
         )
         self._clearances = _CLEAR_M * (limbs * away)[keys]
-        self._clearances[:, model.pads] *= ~clip.planted[keys, :, None]
+        self._clearances[:, model.pads] *= ~planted[keys]
         self._places = _unslipped_m(clip.balls_m, down, model.size)[keys] / model.size
-        self._holding = _HOLDING * self._down * ~np.isin(model.ball_bodies, _rolling(model))
-        self._holding[:, model.pads] = _STANDING / 4 * clip.planted[keys, :, None]
+        grip = 1.0 if model.feet else _CREATURE_GRIP
+        self._holding = grip * _HOLDING * self._down * limbs
+        self._holding[:, model.pads] = _STANDING / 4 * planted[keys]
         # Around a seat the hips keep their path, so that balance is found by leaning.
         seated = signals.running_max(
             supports.off_floor[:, model.ball_bodies == 0].any(axis=1), ticks_in(_MARGIN_S)
@@ -90,7 +93,7 @@ class _Fit:
         asked_m = zmp_filter.find_loading(*clip[:3], support).asked_m
         lead_m = signals.smooth(asked_m - clip.com_m[:, :2], 0.12 * TICK_HZ, keep_slope=False)
         speeds = rot.length(signals.rate_of_change(clip.com_m, TICK_HZ)) / model.size**0.5
-        slow = np.exp(-((signals.running_max(speeds, ticks_in(0.2)) / _SLOW_M_S) ** 2))
+        slow = grip * np.exp(-((signals.running_max(speeds, ticks_in(0.2)) / _SLOW_M_S) ** 2))
         self._lead, self._slow = lead_m[keys] / model.size, slow[keys] * down[keys].any(axis=1)
         self._props = (support.points_m - clip.balls_m[..., :2])[keys] / model.size
         # Furniture reaches well beyond the balls that rest on it.
@@ -168,9 +171,9 @@ class _Fit:
         )
 
 
-def _rolling(model: Model) -> list[int]:
-    """The bodies that roll or slide on what they rest on, and need keep no place."""
-    return [body for body in range(model.count) if body not in (*model.extremities, *model.shins)]
+def _gripping(model: Model) -> list[int]:
+    """The bodies that keep their place on what they rest on. Others roll or slide."""
+    return [*model.extremities, *model.shins] if model.feet else model.paws
 
 
 def _unslipped_m(balls_m: Array, down: Array, size: float) -> Array:

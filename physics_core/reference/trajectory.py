@@ -18,7 +18,7 @@ from ..maths.rotations import UP, Array
 from ..shot import GRAVITY_M_S2, TICK_HZ, Shot, ticks_for, ticks_in
 from ..skeleton import Clip
 from . import contact_labels, zmp_filter
-from .com_adjustment import AdjustedMotion, adjust_motion
+from .com_adjustment import AdjustedMotion, adjust_creature, adjust_motion
 from .flights import refitted_flights
 from .ground_poses import lay_on_supports
 from .supports import Posed, Sight, Supports, with_needed
@@ -283,7 +283,9 @@ def _with_contacts(
     (rotations, com_m), balls = pose, _balls_m(model, *pose)
     if not model.feet:
         resting = contact_labels.creature_contacts(model, balls, com_m)
-        return rotations, com_m, np.zeros((len(com_m), 2), bool), Supports.on_floor(resting)
+        posed = Posed(model, rotations, com_m, balls, np.zeros((len(com_m), 2), bool))
+        tips = Supports.on_floor(contact_labels.lowest_of_each(model, balls, resting))
+        return *lay_on_supports(posed, tips), posed.planted, Supports.on_floor(resting)
     supports = Supports.on_floor(contact_labels.resting_balls(model, balls, com_m))
     planted = contact_labels.planted_feet(model, balls, com_m, supports.resting)
     for contact in shot.contacts:
@@ -310,10 +312,7 @@ def _adjusted(shot: Shot, model: Model, laid: _Laid) -> AdjustedMotion:
     if model.feet:
         assist = shot.assist if shot.kind.tracks else _AS_IF_ASSISTED
         return adjust_motion(model, rotations, com_m, planted, supports, assist)
-    support = zmp_filter.Support(
-        _balls_m(model, rotations, com_m)[..., :2], supports.resting.astype(float)
-    )
-    return AdjustedMotion(rotations, model.origins_m(rotations, com_m), com_m, support)
+    return adjust_creature(model, rotations, com_m, supports)
 
 
 def _targets(

@@ -82,6 +82,8 @@ def find_support(
     points, readiness = balls_m[..., :2].copy(), resting.astype(float)
     # A push from a wall tips the body as one from the floor would, so far beyond the wall.
     points -= _WALL_PUSH * balls_m[..., 2:] * normals[..., :2]
+    if not model.feet:
+        return Support(points, readiness)
     # The harder a foot is pressed, the less far out on its toes the ankle can bear it.
     load_n = (
         model.mass_kg

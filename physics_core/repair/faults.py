@@ -9,7 +9,7 @@ from ..capture.scale import leg_length
 from ..ragdoll import HUMAN_LEG_M
 from ..skeleton import Clip, Roles, Skeleton, is_humanoid
 from .grounding import Feet
-from .noise import jitter_m, smoothed, without_glitches
+from .noise import jitter_m, smoothed, without_bad_ends, without_glitches
 
 _FEWEST_SAMPLES, _MOST_LISTED = 8, 6
 _LEAST_JITTER_M = 0.005
@@ -41,9 +41,10 @@ def repaired(
     if len(clip.times_s) < _FEWEST_SAMPLES:
         return clip, faults
     size, whole = leg_length(clip, roles) / HUMAN_LEG_M, ((0, len(clip.times_s) - 1),)
-    clip, spans = without_glitches(skeleton, clip, roles, size)
-    if spans:
-        faults.append(Fault("a bad pose", spans, "it jumped away and back, and is bridged"))
+    clip, glitches = without_glitches(skeleton, clip, roles, size)
+    clip, ends = without_bad_ends(clip, roles, size)
+    if spans := tuple(sorted(glitches + ends)):
+        faults.append(Fault("a bad pose", spans, "it jumped, and now follows the frames beside it"))
     if (noise_m := jitter_m(clip, roles)) > _LEAST_JITTER_M * size:
         clip = smoothed(skeleton, clip, noise_m / size)
         clause = f"the joints shook by {noise_m * 1000:.0f} mm, and are smoothed"

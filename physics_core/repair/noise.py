@@ -13,6 +13,8 @@ _LONGEST_S, _SUDDEN, _RETURNS = 0.13, 4.0, 0.5
 """It is this many times the steps around it, and ends within this share of where it began."""
 _FLIP_RAD = 2.0
 """No joint turns so far between two samples, wherever it ends."""
+_LEAST_END_JUMP_M, _FASTEST_END_M_S = 0.03, 3.0
+"""Of the mean joint."""
 _WHITE = 0.9
 """How nearly each higher difference must grow as that of white noise does."""
 _BLUR_S, _USUAL_JITTER_M = 0.055, 0.02
@@ -54,6 +56,25 @@ def without_glitches(
             offsets_m[start:end, bone] = first + shares * (last - first)
     spans = tuple((start, end - 1) for start, end in signals.spans(bad.any(axis=1)))
     return _world(skeleton, clip.rate_hz, turns, offsets_m), spans
+
+
+def without_bad_ends(
+    clip: Clip, roles: Roles, size: float
+) -> tuple[Clip, tuple[tuple[int, int], ...]]:
+    """A first or last sample that is far from its neighbour goes on as the motion does."""
+    joints_m, spans = clip.positions_m[:, list(roles.values())], []
+    steps_m = rot.length(np.diff(joints_m, axis=0)).mean(axis=1) / size
+    least_m = max(_LEAST_END_JUMP_M, _FASTEST_END_M_S / clip.rate_hz)
+    rotations, positions_m = clip.rotations, clip.positions_m
+    for end, inward in ((0, 1), (len(steps_m), -1)):
+        jump_m, *next_m = steps_m[::inward][:4]
+        if jump_m > max(least_m, _SUDDEN * max(next_m)):
+            rotations, positions_m = rotations.copy(), positions_m.copy()
+            near, far = end + inward, end + 2 * inward
+            rotations[end] = rotations[near] @ rot.inverse(rotations[far]) @ rotations[near]
+            positions_m[end] = 2 * positions_m[near] - positions_m[far]
+            spans.append((end, end))
+    return Clip(clip.rate_hz, rotations, positions_m) if spans else clip, tuple(spans)
 
 
 def jitter_m(clip: Clip, roles: Roles) -> float:

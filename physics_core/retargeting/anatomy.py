@@ -134,8 +134,9 @@ class Anatomy:
         hips_m = (self.hips_m(pose) - pose.positions_m[:, bones[0]])[0] @ self.turned(
             pose, bones[0]
         )[0]
-        reach_m = np.percentile(rot.length(points_m - hips_m), 30) if len(points_m) else 0
-        return max(float(reach_m), _SEAT_M * self.size)
+        seat = shapes.box_capsule(hips_m, np.full(3, _SEAT_M * self.size), points_m)
+        bottom_m = min(seat.start_m[2], seat.end_m[2]) - seat.radius_m
+        return max(float(hips_m[2] - bottom_m), _SEAT_M * self.size)
 
     def _sole_m(self, foot: int, skin: Skin | None) -> Array:
         skeleton, axes = self.skeleton, self.axes[foot]

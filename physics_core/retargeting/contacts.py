@@ -11,7 +11,7 @@ from .marionette import Marionette
 
 # Lengths and speeds are an adult's.
 _BEARING_M, _DOWN_M, _STILL_M_S = 0.01, 0.03, 0.3
-_HIPS_M = 0.3, 0.85
+_HIPS_M = 0.45, 0.85
 """Their heights in a squat and in a stand."""
 _STRAIGHTEST, _SINKING_S = 0.75, 0.08
 """A knee may straighten to this share of its bend before the hips sink."""

@@ -27,12 +27,12 @@ from .creature_steps import Paw, Paws
 from .terrain_adaptation import Terrain, upsets
 
 # Lengths and rates are for a body of an adult's size.
-_TOUCHING_M, _CLEARANCE_M, _LOWEST_BALLS_M, _LOOK_FROM_M = 0.025, 0.015, 0.01, 0.2
-_BODY, _UPWARD_QUICKER = Servo(weight=2.0, rate_per_s=7.0, hardest_m_s2=6.0), 1.5
+_TOUCHING_M, _CLEARANCE_M, _LOWEST_BALLS_M, _LOOK_FROM_M = 0.03, 0.016, 0.01, 0.2
+_BODY = Servo(weight=2.2, rate_per_s=6.5, hardest_m_s2=9.0)
 _HELD_ALOFT, _HELD_STARTLED, _HELD_UPWARD = 0.02, 0.05, 0.5
 """The least shares of that weight."""
-_TRUNK, _NARROW_STANCE_M, _STEEPEST_TILT_RAD = Servo(weight=0.3, rate_per_s=14.0), 0.12, 0.5
-_PAW, _SWINGING_WEIGHT = Servo(weight=3.0, rate_per_s=25.0, hardest_m_s2=80.0), 0.5
+_TRUNK, _NARROW_STANCE_M, _STEEPEST_TILT_RAD = Servo(weight=0.28, rate_per_s=20.0), 0.12, 0.5
+_PAW, _SWINGING_WEIGHT = Servo(weight=1.7, rate_per_s=38.0, hardest_m_s2=80.0), 0.7
 _LEVEL_RATE_PER_S, _DEEPEST_LEVEL_M = 10.0, 0.3
 
 
@@ -138,9 +138,9 @@ class CreatureTracker(Tracker):
 
     def _body(self, state: State, target: Target, offset_m: Array, held: float) -> Tasks:
         model = self.part.model
-        rates = _BODY.rate_per_s / model.size**0.5 * np.array([1, 1, _UPWARD_QUICKER])
+        rate = _BODY.rate_per_s / model.size**0.5
         astray_m, slow_m_s = target.com[0] + offset_m - state.com_m, target.com[1] - state.com_m_s
-        spring = rates * (rates * astray_m + 2 * slow_m_s)
+        spring = rate * (rate * astray_m + 2 * slow_m_s)
         wanted = target.com[2] + rot.capped(spring, _BODY.hardest_m_s2)
         weights = _BODY.weight * model.mass_kg * np.array([held, held, max(held, _HELD_UPWARD)])
         return Tasks(np.eye(3, 3 + 3 * model.count), wanted, weights)

@@ -19,7 +19,7 @@ _BRAKING_S, _BRAKED_PER_TICK, _HARDEST_M_S2, _RAMP_S = 0.04, 0.6, 100.0, 0.03
 """A swing ends by losing this share of its speed on each tick, and starts on a ramp."""
 _OFF_BALANCE_M, _ASTRAY_M = 0.09, 0.09
 """Of the capture point, and of one paw, from the stance: either is worth a step."""
-_AHEAD = 1.1
+_AHEAD = 0.88
 """A paw lands this far toward the capture point from under the body, which stops the body."""
 
 
