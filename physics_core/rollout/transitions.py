@@ -24,6 +24,7 @@ from ..control.falls.slumping import Slumping
 from ..control.rising.choosing import fitting_clip, means_to_rise
 from ..control.rising.floor_work import FloorWork, lower_side
 from ..control.rising.gathering import Gathering, aligned
+from ..control.rising.righting import righting
 from ..control.rising.standing_up import standing_up
 from ..control.terrain.ground_frame import Carriage
 from ..control.tracker.base import Tracker
@@ -90,6 +91,9 @@ def _gathering(ended: Controller, time_s: float, state: State, senses: Senses) -
         return ended
     successor: Controller
     if clip := fitting_clip(part, state):
+        successor = Gathering(part.getting_up(clip), state, time_s)
+    elif not part.model.feet:
+        clip = righting(part, state, part.cue(time_s).rising_pace)
         successor = Gathering(part.getting_up(clip), state, time_s)
     else:  # Each try rolls the other way.
         successor = FloorWork(part, state, (lower_side(part, state) + setback.tries) % 2)

@@ -87,15 +87,16 @@ class Part:
         return self.sway[min(ticks_in(time_s), self.ticks - 1)]
 
     def getting_up(self, clip: Clip) -> Part:
-        """The part that plays a get-up. Only the user's own may have assist."""
+        """The part that plays a get-up. A humanoid's own has no assist."""
         own = self.lead.shot
         is_users = any(np.array_equal(each.rotations, clip.rotations) for each in own.get_ups)
+        is_helped = own.kind.takes_assist and (is_users or not self.model.feet)
         held = np.minimum(
             np.arange(len(clip.times_s) + round(_HELD_S * clip.rate_hz)), len(clip.times_s) - 1
         )
         shot = Shot(
             own.ragdoll, Clip(clip.rate_hz, clip.rotations[held], clip.positions_m[held]),
-            muscles=own.muscles, assist=own.assist * is_users * own.kind.takes_assist,
+            muscles=own.muscles, assist=own.assist * is_helped,
             fall=own.fall, floor_m=None if is_users else 0.0,
         )  # fmt: skip
         part = Part(shot, self.model, prepare_reference(shot, self.model), self.character)

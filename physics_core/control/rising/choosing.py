@@ -45,10 +45,10 @@ def hindrance(down: Controller, time_s: float) -> str:
     is_asked = part.shot.get_up == "auto" and cue.get_up > 0 and cue.legs >= ENOUGH_TO_STAND
     if not (is_asked and down.setback and down.phase is Phase.FALLING):
         return ""
-    if not part.model.feet:
-        return "Only a humanoid gets up by itself, so it stays down; give it a get-up clip."
+    if not (part.model.feet or part.shot.assist):
+        return "A creature needs assist to get up by itself, so it stays down; allow some."
     is_animated = any(region.startswith("arm") for region in part.shot.animated)
-    if is_animated or cue.strength[part.model.in_arm].min() < ENOUGH_TO_STAND:
+    if is_animated or cue.strength[part.model.in_arm].min(initial=1) < ENOUGH_TO_STAND:
         return (
             "It has no hands to push on, so it stays down; "
             "simulate both arms and give them strength, or give it a get-up clip."

@@ -169,11 +169,11 @@ class Tracker(Controller):
 
     @property
     def _has_risen(self) -> bool:
-        """A get-up that does not end standing, or on two legs, holds its last pose."""
+        """A humanoid's get-up that does not end standing holds its last pose."""
         part, tick = self.part, self.memory.gait.tick
-        if part.get_up is None or tick < ticks_for(part.get_up) or not part.model.feet:
+        if part.get_up is None or tick < ticks_for(part.get_up):
             return False
-        return part.footfalls.on_feet[tick]
+        return not part.model.feet or part.footfalls.on_feet[tick]
 
     def _is_overwhelmed(self, time_s: float) -> bool:
         """Whether to give up: struggling against a hopeless hit would only look wild."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Self
+
 import numpy as np
 
 from ...dynamics.rigid_body import Dynamics, State
@@ -20,11 +22,12 @@ from ..common.impacts import caught_bodies
 from ..common.plan import TickPlan, solve_plan
 from ..common.standing import LEAST_TO_STEP
 from ..terrain.foothold_search import DEEPEST_STEP_M
+from ..terrain.ground_frame import Carriage
 from ..whole_body.solver import Contacts, Tasks, cones
 from ..whole_body.tasks import FURTHEST_TURN_RAD, TRUNK_TONE_POWER, Servo
 from .base import Tracker, com_errors
 from .creature_steps import Paw, Paws
-from .terrain_adaptation import Terrain, upsets
+from .terrain_adaptation import Terrain, terrain_under, upsets
 
 # Lengths and rates are for a body of an adult's size.
 _TOUCHING_M, _CLEARANCE_M, _LOWEST_BALLS_M, _LOOK_FROM_M = 0.03, 0.016, 0.01, 0.2
@@ -40,6 +43,15 @@ class CreatureTracker(Tracker):
     @property
     def _legs(self) -> Paws:
         return self.part.prepared(Paws)
+
+    def risen(self, time_s: float, state: State, senses: Senses) -> Self:
+        """Its clip goes on from where it has most paws down, facing as the body now does."""
+        part, model, tick = self.part, self.part.model, self._legs.steadiest_tick
+        stand = part.reference.at(tick)
+        own, wanted = (flat(model.offsets(each.rotations)[1]) for each in (state, stand))
+        heading_rad = float(np.angle(model.masses_kg @ (own * wanted.conj())))
+        carriage = Carriage.matching(stand.com[0] * (1 - UP), state.com_m * (1 - UP), heading_rad)
+        return self.landed(tick, time_s, terrain_under(model, state, carriage, senses.ground))
 
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
         part, memory = self.part, self.memory

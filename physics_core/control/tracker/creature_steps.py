@@ -41,6 +41,7 @@ class Paws:
         self.balls = [np.flatnonzero(model.ball_bodies == paw) for paw in model.paws]
         planted = np.stack([reference.resting[:, balls].any(axis=1) for balls in self.balls], 1)
         self.planted: list[list[bool]] = planted.tolist()
+        self.steadiest_tick = int(planted[: reference.last_tick].sum(axis=1).argmax())
         self._changes = np.zeros((*planted.shape, 2), int)
         """Per tick and paw: when its stance or its swing began, and when it ends."""
         for paw, flags in enumerate(planted.T):
