@@ -57,7 +57,7 @@ def deforming_tree(rig: Any, chosen: set[str]) -> set[str]:
 
 
 def _shadows(rig: Any, tree: set[str]) -> dict[str, str]:
-    """The bones that only double one of these, as MMD's D bones do, each with the one it doubles."""
+    """The bones that only double one of these, as MMD's D bones do, each with that one."""
 
     def moved_by(bone: Any) -> list[Any]:
         acting = (c for c in bone.constraints if c.enabled and c.influence > 0)

@@ -24,7 +24,7 @@ _EVERY_TICKS, _ROUNDS, _MARGIN_S, _STEADINESS_S = 4, 4, 0.7, 0.2
 _RESTING, _HOLDING, _STANDING, _LIMITING, _BALANCING = 400.0, 85.0, 150.0, 80.0, 750.0
 """Weights, for an adult's metre or a radian, beside 1 for the bend of a joint."""
 _CREATURE_GRIP = 0.11
-"""The share of the holding and the balancing that a creature gets, as its paws are keyed loosely."""
+"""Its share of the holding and the balancing, for its paws are keyed loosely."""
 _SITTING, _MOVING, _TURNING = 400.0, 4.0, 0.3
 _LARGEST_SLIP_M, _FURTHEST_SHIFT_M, _SLOW_M_S, _SUPPORT_USED = 0.08, 0.15, 0.9, 0.6
 _INSIDE_LIMITS_RAD, _CLEAR_M, _FURNITURE_USED = 0.04, 0.012, 0.8

@@ -16,6 +16,8 @@ _LEAST_DRIFT_M, _EVEN_M, _DRIFT_S = 0.1, 0.035, 0.3
 """Ground that strays further than `_EVEN_M` from a slow curve has real steps in it."""
 _LEAST_TILT_RAD, _LEAST_LEAN_RAD, _LEAN_DOUBT_M = 0.035, 0.16, 0.3
 """A tilt is told by the ground, or by the body's lean where the feet cover less than that."""
+_KEYED_HOP_S = 1.0
+"""A shorter clip on the spot is a game's jump or flinch, which its engine moves."""
 _MOSTLY, _TALL = 0.6, 0.88
 _MASS_SHARES = {"pelvis": 0.3, "chest": 0.27, "head": 0.13, "shin.L": 0.15, "shin.R": 0.15}
 
@@ -48,6 +50,7 @@ class Feet:
         size, heights_m = self._size, self._points_m[..., 2]
         lowest_m = heights_m.min(axis=1)
         is_pinned = np.ptp(self._at_m["pelvis"], axis=0).max() < _PINNED_M * size
+        is_pinned &= self._clip.duration_s > _KEYED_HOP_S
         if not (is_pinned and np.ptp(lowest_m) > _LIFTED_M * size and self._upright.all()):
             return None
         bearing = np.exp((lowest_m[:, None] - heights_m) / (_BEARING_M * size))
@@ -64,7 +67,7 @@ class Feet:
 
     def levelled(self) -> tuple[Clip, float] | None:
         """With the tilt that was taken out [rad]. On a real slope the body would stay upright."""
-        if (self._stands & self._tall).mean() < 1 - _MOSTLY:
+        if min(self._stands.mean(), self._tall.mean()) < 1 - _MOSTLY:
             return None
         prints_m, lean = self._lowest_m[self._stands], self._lean(_MASS_SHARES)
         spread_m = prints_m - prints_m.mean(axis=0)

@@ -11,6 +11,7 @@ _LEAST_JUMP_RAD, _FASTEST_RAD_S, _RAD_PER_M = 0.5, 20.0, 6.0
 """A glitch is at least this far and this fast. A shift counts as a turn, at an adult's size."""
 _LONGEST_S, _SUDDEN, _RETURNS = 0.13, 4.0, 0.5
 """It is this many times the steps around it, and ends within this share of where it began."""
+_FLICKER_S = 0.04
 _FLIP_RAD = 2.0
 """No joint turns so far between two samples, wherever it ends."""
 _LEAST_END_JUMP_M, _FASTEST_END_M_S = 0.03, 3.0
@@ -41,7 +42,9 @@ def without_glitches(
             jump_rad = steps_rad[[out, back], bone].min()
             usual_rad = around_rad[[out, back + 2], bone].mean()
             returns = gap_rad(out, back + 1)[bone] < _RETURNS * jump_rad + (back - out) * usual_rad
-            if jump_rad > max(least_rad, _SUDDEN * usual_rad) and (returns or jump_rad > _FLIP_RAD):
+            is_held = back - out > max(_FLICKER_S * clip.rate_hz, 1)  # as a keyed pose may be
+            is_sudden = jump_rad > max(least_rad * (1 + is_held), _SUDDEN * usual_rad)
+            if is_sudden and (returns or jump_rad > _FLIP_RAD):
                 bad[out + 1 : back + 1, bone] = True
                 break
     if not bad.any():

@@ -53,7 +53,7 @@ def _is_loose_end(skeleton: Skeleton, clip: Clip, end: int, tip: int) -> bool:
         return True
     seen = _seen_from(clip, parent)[:, end]
     is_on_the_floor = heads[:, parent, 2].max() < heads[:, end, 2].min() + _SLIGHTLY * long
-    return bool(_wander(seen) > _AT_THE_TIP * long or (parent == hub and is_on_the_floor))
+    return bool(_wander(seen) > _AT_THE_TIP * long or is_on_the_floor)
 
 
 def leaders(

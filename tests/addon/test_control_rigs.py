@@ -14,10 +14,12 @@ from control_rigs import SWITCHES, add_leg_ik, animate_rigify, copy_controls, ke
 from poise.blender_addon.job import finish, prepare, show
 from poise.blender_addon.properties.kinds import ref_to
 from poise.blender_addon.properties.to_settings import settings_of
+from poise.blender_addon.retargeting import retarget
 from poise.blender_addon.rigs.reader import read_rig
+from poise.blender_addon.samples.mannequin import add_mannequin, animate
 from poise.blender_addon.settings import Settings
 from poise.physics_core.errors import InputError
-from poise.physics_core.maths.rotations import from_vector, length, rotate
+from poise.physics_core.maths.rotations import dot, from_vector, length, rotate, unit
 from poise.physics_core.shot import AssistUse, Take
 from poise.physics_core.simulation import simulate
 from poise.physics_core.skeleton import Clip
@@ -301,3 +303,14 @@ def test_ik_that_aims_at_an_object_bakes_only_as_fk(simple):
     job = prepare(simple, Settings(frames=RANGE))
     finish(job, take := tumbling(job), 0)
     assert worst_gap_m(simple, job, take) < 0.005
+
+
+def test_a_motion_is_retargeted_onto_rigify_s_controls(rigify):
+    actor = add_mannequin()
+    animate(actor, "walk")
+    (action,) = retarget(rigify, actor)
+    frames = tuple(map(round, action.frame_range))
+    own = played(rigify, ["DEF-thigh.L", "DEF-shin.L", "DEF-foot.L"], frames)[..., :3, 3]
+    acted = played(actor, ["LeftUpLeg", "LeftLeg", "LeftFoot"], frames)[..., :3, 3]
+    assert dot(*(unit(np.diff(each, axis=1)) for each in (own, acted))).min() > 0.95
+    assert length(own[-1, 0] - own[0, 0]) > 1

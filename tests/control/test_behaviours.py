@@ -9,7 +9,8 @@ from poise.physics_core.control.behaviours.registry import BEHAVIOURS
 from poise.physics_core.control.whole_body.solver import Tasks
 from poise.physics_core.maths import rotations as rot
 from poise.physics_core.simulation import simulate
-from shots import learned, standing
+from rigs import swaying
+from shots import learned, shove, standing, track
 
 START_S, END_S, LIFT_RAD = 0.5, 1.3, 0.7
 CROUCH_M = 0.05
@@ -92,3 +93,19 @@ def test_strength_is_taken_from_the_region_alone(add):
     assert take.fell_at_s is None
     assert apart_m[shot.ragdoll.index("hand.L")] > 0.05
     assert apart_m[shot.ragdoll.index("hand.R")] < 0.02
+
+
+def test_hands_that_hold_one_thing_keep_hold_in_a_stagger_and_others_swing_out():
+    def holding(name, times_s):
+        mirror, still = -1 if name.startswith("Right") else 1, swaying(name, 0 * times_s)
+        turns = {"Arm": (0, 0.7, -1.2), "ForeArm": (0, 0, -0.9)}
+        turn = turns.get(name.removeprefix("Left").removeprefix("Right"))
+        return still if turn is None else 0 * still + np.multiply(turn, mirror)
+
+    changes_m = []
+    for angles in (holding, swaying):
+        take = simulate(shot := standing(1.8, angles, pushes=shove(70, 0, 0.2)))
+        apart_m = np.linalg.norm(track(shot, take, "hand.L") - track(shot, take, "hand.R"), axis=1)
+        assert take.recovery_steps_s
+        changes_m.append(np.ptp(apart_m))
+    assert changes_m[0] < 0.02 < 0.1 < changes_m[1]

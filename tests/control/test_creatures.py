@@ -73,3 +73,20 @@ def test_with_no_legs_it_cannot_balance_but_its_muscles_follow_the_clip():
 @pytest.mark.parametrize(("leg_units", "metres"), [(0.2, 1), (2.0, 1), (48, 0.01), (0.004, 100)])
 def test_a_creature_keeps_its_size_unless_that_is_off_by_a_power_of_ten(leg_units, metres):
     assert infer_metres_per_unit(leg_units, 1.0, humanoid=False) == pytest.approx(metres)
+
+
+def test_knocked_down_it_gets_up_with_assist_and_says_so_without():
+    blow = tuple(Push(0.2, body, (330, 0, 0), 0.2) for body in ("pelvis", "chest"))
+    shot = creature(animal(), 0.8, pushes=blow, get_up="auto", settle=True, assist=1.0)
+    take = simulate(shot)
+    assert take.falls_s and take.get_ups_s and take.assist.peak > 0
+    assert take.clip.positions_m[-1, 0, 2] == pytest.approx(0.5, abs=0.05)
+    (notice,) = simulate(replace(shot, assist=0.0)).notices
+    assert "needs assist" in notice
+
+
+def test_a_paw_that_its_skeleton_leaves_short_of_the_floor_still_bears():
+    rows = [(n, p, (*at[:2], 0.15) if n in ("leg1-12", "leg112") else at) for n, p, at in animal()]
+    take = simulate(shot := creature(rows, 1.0))
+    assert take.fell_at_s is None
+    assert rot.length(take.clip.positions_m - shot.clip.positions_m).max() < 0.04

@@ -54,7 +54,7 @@ const nodes = found.map((node) => ({
 }));
 
 const mixer = new THREE.AnimationMixer(root);
-const action = mixer.clipAction(clips[0]).setLoop(THREE.LoopOnce);
+const action = mixer.clipAction(clips[Number(process.env.CLIP ?? 0)]).setLoop(THREE.LoopOnce);
 action.clampWhenFinished = true;
 for (const time of seconds) {
   action.reset().play();

@@ -25,14 +25,14 @@ needs_readers = pytest.mark.skipif(
 class InThree:
     """A file as three.js plays it at some times: Z up, in metres, or a BVH in its own unit."""
 
-    def __init__(self, path, times_s=(), joints_only=False):
+    def __init__(self, path, times_s=(), joints_only=False, clip=0):
         command = ["node", "--single-threaded", READERS / "read.mjs", path, *map(str, times_s)]
-        variables = os.environ | {"JOINTS_ONLY": "1" * joints_only}
+        variables = os.environ | {"JOINTS_ONLY": "1" * joints_only, "CLIP": str(clip)}
         run = subprocess.run(command, capture_output=True, text=True, env=variables, timeout=120)
         assert run.returncode == 0, run.stderr
         found = json.loads(run.stdout)
         assert found.get("faults", []) == []
-        (self.clip,), self.nodes = found["clips"], found["nodes"]
+        self.clips, self.clip, self.nodes = found["clips"], found["clips"][clip], found["nodes"]
         self.unit_m = found.get("unit", 1)
         self._to_blender = _BLENDER_FROM_FILE.T * self.unit_m
         self.bones = {node["name"]: node for node in self.nodes if node["is_bone"]}

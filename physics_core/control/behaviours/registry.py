@@ -11,6 +11,7 @@ from .clutch import Clutch
 from .collapse import Collapse
 from .drooping import Drooping
 from .flinch import Flinch
+from .grip import Grip
 from .look import Look
 from .windmill import Windmill
 from .writhe import Writhe
@@ -24,6 +25,7 @@ BEHAVIOURS: list[type[Behaviour]] = [
     Clutch,
     Windmill,
     Writhe,
+    Grip,
     Yielding,
 ]
 """In order: each sees the plan as those before it have left it."""

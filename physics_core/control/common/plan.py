@@ -65,6 +65,8 @@ class TickPlan:
     """The share of its usual lean that the trunk takes under a plain push."""
     teetering: float = 0.0
     """From 0 to 1: how far off balance it is at an edge."""
+    clip_tick: int | None = None
+    """Of the reference, while its arms are free to do as that does."""
     tasks: list[Tasks] = field(default_factory=list)
     """The paths of the feet and of the centre of mass, the trunk's attitude, and any others."""
     stops: list[Tasks] = field(default_factory=list)

@@ -31,6 +31,7 @@ class UpperBodyPlan(NamedTuple):
     caught: tuple[int, ...]
     pushes: tuple[Push, ...]
     give: float = 0.0
+    clip_tick: int | None = None
     """As `TickPlan` has all of these."""
 
 
@@ -70,6 +71,7 @@ class Legs:
             pushes=upper.pushes,
             give=upper.give,
             teetering=work.teetering,
+            clip_tick=None if work.brace else upper.clip_tick,
         )
         plan, grounded = with_behaviours(draft), len(contacts.bodies) > 0
         if work.brace:

@@ -1,4 +1,4 @@
-"""Writes a creature's get-up: with its legs folded it rolls onto its belly, and pushes itself up."""
+"""Writes a creature's get-up: with folded legs it rolls onto its belly, and then pushes up."""
 
 from __future__ import annotations
 

@@ -232,6 +232,7 @@ class BipedTracker(Tracker):
             caught=caught_bodies(senses, self.memory.brushed),
             pushes=senses.pushes,
             give=1.0,
+            clip_tick=gait.tick,
         )
         plan, maker, state = with_behaviours(draft), setup.tasks, dynamics.state
         target, errors, grounded = plan.target, plan.errors, bool(now.bearing.outline_m)

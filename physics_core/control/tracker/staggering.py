@@ -140,7 +140,9 @@ def staggered(
     target = balancing.posed(part, target, lean, now.stride_m(stagger.facing) / body.scale)
     tone = max(felt.tone, stagger.manner.least_tone) * np.exp(nudge.item(0, goal_offsets.BRACE))
     caught = caught_bodies(senses, memory.brushed)
-    upper = UpperBodyPlan(target, min(tone, 1.3), caught, senses.pushes, stagger.manner.give)
+    upper = UpperBodyPlan(
+        target, min(tone, 1.3), caught, senses.pushes, stagger.manner.give, gait.tick
+    )
     ground = now.feet[stagger.stance]._replace(ground_m=stagger.ground_m)
     plan = part.prepared(_legs_of).tick_plan(part, time_s, now, work, upper, ground)
 

@@ -119,6 +119,7 @@ class Supported:
             allowance=now.allowance,
             pushes=pushes,
             give=1.0,
+            clip_tick=now.gait.tick,
         )
         plan = with_behaviours(draft)
         shift_m = np.append(-nudge[goal_offsets.CAPTURE_M], nudge[goal_offsets.RISE_M])
