@@ -61,12 +61,12 @@ def motion_of(armature: Any, repair: bool) -> Motion:
         motion_range(armature, playback) is not None,
         f'"{armature.name}" has no motion to retarget; choose an animated armature.',
     )
-    source = with_repairs(read_rig(armature, settings), settings, Solids((), {}, ()))
+    captured = replace(read_rig(armature, settings), notices=())  # Only repairs matter here.
+    source = with_repairs(captured, settings, Solids((), {}, ()))
     played = replace(source.clip, rate_hz=source.timeline.fps)
     performer = replace(performer_of(armature, source), clip=played)
     name = (playback.action or armature).name
-    repairs = (notice for notice in source.notices if notice.startswith("Repaired"))
-    return Motion(name, performer, source.frames[0], tuple(repairs))
+    return Motion(name, performer, source.frames[0], source.notices)
 
 
 def motions_in(path: Path, pattern: str | None, repair: bool) -> tuple[Motion, ...]:

@@ -15,10 +15,10 @@ from .contacts import keep_feet, keep_hands
 from .fingers import paired, phalanx_axes
 from .marionette import Marionette
 
-_FIRST_S, _ANKLE_M = 0.7, 0.08
+_FIRST_S, _ANKLE_M = 0.7, 0.05
 _SAME = 0.01
 """Two rests are one if they differ by less: as a share of a leg, and in radians."""
-_TEMPERED, _LYING_RAD = 0.85, 1.1
+_TEMPERED, _LYING_RAD = 0.9, 1.1
 """Proportions within this ratio count as alike. A tilt of about this much is kept in full."""
 _AXIAL_CHAINS = ("pelvis", "chest"), ("chest", "head")
 

@@ -16,7 +16,8 @@ _AT_THE_TIP, _ALONG_COSINE = 0.15, 0.9
 """How far a limb's end may stray from its place, as a share of the last bone's length."""
 _LENGTH_RATIOS = 0.25, 3.0
 """Of that length to the one before it."""
-_SLIGHTLY = 0.01
+_SLIGHTLY, _SHORTEST_LIMB = 0.01, 0.02
+"""The second is a share of the whole rig, and spares a look at each bone of a face."""
 _STAYS, _COINCIDES, _NEARNESS = 0.025, 0.05, 0.02
 """The first two are in leg lengths. The last is what distance counts for, beside wander."""
 
@@ -27,7 +28,8 @@ def with_limbs_joined(skeleton: Skeleton, clip: Clip) -> Skeleton:
     heads, count = clip.positions_m, len(parents)
     offsets = np.median(length(heads - heads[:, parents]), axis=0)
     has_child = np.isin(np.arange(count), parents)
-    for tip in (bone for bone in range(count) if not has_child[bone] and parents[bone] >= 0):
+    is_long = offsets > _SHORTEST_LIMB * np.ptp(heads[0], axis=0).max()
+    for tip in np.flatnonzero(is_long & ~has_child & np.greater_equal(parents, 0)).tolist():
         seen = _seen_from(clip, tip)
         places = np.median(seen, axis=0)
         far, wander = length(places), np.median(length(seen - places), axis=0)

@@ -17,8 +17,9 @@ _LEVEL, _STOOPED = 0.5, 0.9
 """The most that a level trunk and a stooped one rise, over their length."""
 _LONG_TAIL, _ON_THE_GROUND = 1.2, 0.15
 """In leg lengths."""
-_HOCK_HEIGHT, _STEEP, _BENT_COSINE = 0.2, 0.78, 0.95
-"""A hock is so many leg lengths over its paw, and so steeply; its knee is never straight."""
+_HOCK_HEIGHT, _STEEP, _BENT_COSINE = 0.2, 0.82, 0.9
+"""A hock is so many leg lengths over its paw, and so steeply even at its lowest, which a cartoon's
+high ankle is not. Its knee is never near straight."""
 _TAIL_TRUST = 0.75
 """Importers invent tails, so a limb that ends on one counts for less."""
 _SPLIT_TRUST = 0.62
@@ -81,7 +82,8 @@ def paws(skeleton: Skeleton, clip: Clip, roles: Roles) -> Roles:
         for bone in skeleton.children(leg[2]):
             down = clip.positions_m[:, leg[2]] - clip.positions_m[:, bone]
             is_long = np.median(down[:, 2] / (length(thigh) + length(shin))) > _HOCK_HEIGHT
-            if is_bent and is_long and np.median(unit(down)[:, 2]) > _STEEP:
+            lowest = clip.positions_m[:, leg[2], 2].argmin()
+            if is_bent and is_long and unit(down[lowest])[2] > _STEEP:
                 found[f"foot.{side}"] = bone
     return found if len(found) == 2 else {}
 

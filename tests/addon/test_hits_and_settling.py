@@ -152,7 +152,7 @@ def test_a_travelling_root_goes_along_past_the_end(armature):
 def test_no_bone_plays_on_over_a_body_that_is_down(armature, output):
     for curve in all_curves(armature.animation_data.action):
         curve.modifiers.new("CYCLES")
-    job = prepare(armature, Settings(output=output))
+    job = prepare(armature, Settings(output=output, frames=(1, 40)))
     names = job.source.skeleton.names
     assert len(names) > len(job.bone_map.bones)
     finish(job, outlasting(falling(job), 10, (0, 0, 0)), 0)

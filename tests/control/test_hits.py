@@ -115,7 +115,8 @@ def test_a_barge_lands_on_the_nearer_shoulder(figure):
 
 
 def test_a_creature_takes_a_jab_standing_and_a_sweep_fells_it():
-    jab, sweep = trials.dealt(creature(animal(), 0.5, settle=False), ["jab", "sweep"], AT_S, 90)
+    dog = creature(animal(), 0.5, waving=("neck", "skull"), settle=False)
+    jab, sweep = trials.dealt(dog, ["jab", "sweep"], AT_S, 90)
     assert jab.take.fell_at_s is None and trials.head_snap_cm(jab) > 2
     assert sweep.take.fell_at_s is not None
 

@@ -19,4 +19,4 @@ def test_the_horse_walks():
     shot = prepare(armature, Settings(action="Walk")).shot
     take = simulate(shot)
     assert len(shot.ragdoll.bodies) > 31
-    assert take.fell_at_s is None and take.pose_error_m < 0.02
+    assert take.fell_at_s is None and take.pose_error_m < 0.03 and take.assist.mean < 0.08

@@ -59,6 +59,7 @@ class Flinch(Behaviour):
         super().__init__(model)
         self._leans, self._rolls = self._shares(LEAN_SHARES), self._shares(_ROLL_SHARES)
         self._head, self._guard_rad = self._shares({"head": 1.0}), self._shares(_GUARD_RAD)
+        self._neck = np.maximum(self._head, np.equal(model.regions, "head"))
 
     def cued(self, cue: Cue, time_s: float, pushes: tuple[Push, ...]) -> Cue:
         ducked = sum(each.weight[0] for each in _responses(time_s, pushes, cue))
@@ -82,10 +83,9 @@ class Flinch(Behaviour):
         model, rotations = self._model, plan.target.rotations
         body, way = model.spec.index(blow.body), rot.unit(np.array(blow.force_n))
         if not model.feet:
-            neck = rot.unit(
-                plan.dynamics.origins[self._head.argmax(), 0] - plan.dynamics.state.com_m
-            )
-            return np.outer(_CREATURE_RECOIL.head * self._head, rot.cross(neck, way))
+            out_m = plan.dynamics.origins[self._head.argmax(), 0] - plan.dynamics.state.com_m
+            shares = (self._head + self._neck) / 2
+            return np.outer(_CREATURE_RECOIL.head * shares, rot.cross(rot.unit(out_m), way))
         recoil = _RECOILS.get(model.parts[body], _Recoil())
         leans = recoil.trunk * self._leans + recoil.head * self._head
         right = rotations[model.spec.index("chest"), :, 0]

@@ -104,6 +104,7 @@ class BipedTracker(Tracker):
         keep_time(gait, part.footfalls, time_s - memory.began_s)
         lift_and_land(gait, part.footfalls, now.feeling, time_s - memory.began_s)
         gait.wanted_pace *= math.exp(now.feeling.haste)
+        gait.stood_s = 0.0  # Rising from a seat, it has a moment to find its feet.
         balancing = memory.balancing.next(0j, 1j * part.footfalls.right[gait.tick], None)
         lean = now.nudge[:, goal_offsets.LEAN_RAD]
         now = now._replace(target=balancing.posed(part, now.target, lean, 0.0, gait.twist))

@@ -54,6 +54,8 @@ class SupportGains(NamedTuple):
 SUPPORT = SupportGains()
 _SEEN_M, _FURTHEST_SEEK_M, _PRESSING_M, _LEAVING_M_S = 0.15, 0.06, 0.002, 0.12
 _SOON_S, _HEAVY, _LEAST_SHARE = 0.1, 0.3, 0.02
+_HOVERING_M = 0.0005
+"""With such a gap a body carries nothing, whatever the clip has it carry."""
 _STANDING_M, _LOST_M = 0.75, 0.12
 """One that only leans has its centre of mass so high, and steps when it is so far off its props."""
 
@@ -148,6 +150,7 @@ class Supported:
         soon = min(tick + ticks_in(_SOON_S), reference.ticks - 1)
         loads = (reference.loading.shares[soon] + _LEAST_SHARE * self._shares) * meant
         lightness = np.maximum(1 - self._same_body @ loads / _HEAVY, 0)
+        lightness[~(self._same_body @ (gaps_m < _HOVERING_M * size))] = 1
         off_m = centres_m - gaps_m[:, None] * normals - clip.balls[:, 0]
         off_m[:, 2] *= cast is not None
         base_m = loads @ off_m / (loads.sum() + 1e-9)
