@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
 import numpy as np
@@ -22,6 +22,21 @@ MOST_HIT_STRENGTH = 10.0
 BEHAVIOURS = ("flinch", "clutch", "look", "collapse", "windmill", "writhe")
 """Those whose weight can be keyed."""
 MOST_WEIGHT = 2.0
+MOST_INTENSITY = 2.0
+OUTCOMES = {
+    "any": ("Any", "Whatever physics makes of it"),
+    "stay-up": (
+        "Stay Up",
+        "Find steps that save it, or else weaken the blow just enough",
+    ),
+    "fall": ("Fall", "Its legs give way, if the blow alone does not bring it down"),
+}
+FALL_WAYS = {
+    "along": ("With the Blow", "The way that it was hit"),
+    "forward": ("Forward", "Onto its front"),
+    "back": ("Back", "Onto its back"),
+    "knees": ("To the Knees", "Onto its knees first, and then forward"),
+}
 SLOWEST_GET_UP, FASTEST_GET_UP = 0.4, 1.3
 _REGION_OF_PART = {
     **dict.fromkeys(("pelvis", "spine", "chest"), "spine"),
@@ -59,10 +74,12 @@ class Keys:
     """The weight of each of `BEHAVIOURS`, shape (samples, 6): 0 is off and 1 is as a hit asks."""
     get_up: Series | None = None
     """The pace of getting up, shape (samples,). At 0 a character that has fallen stays down."""
+    intensity: Series | None = None
+    """A factor on `Shot.intensity`, shape (samples,)."""
 
     def __post_init__(self) -> None:
         ranges = {"strength": MOST_STRENGTH, "assist": 1, "balance": 1, "behaviours": MOST_WEIGHT}
-        ranges["get_up"] = FASTEST_GET_UP
+        ranges |= {"get_up": FASTEST_GET_UP, "intensity": MOST_INTENSITY}
         for name, most in ranges.items():
             values = getattr(self, name)
             require(
@@ -70,6 +87,41 @@ class Keys:
                 f"A key of {name} is out of range; keep it from 0 to {most:g}.",
                 key=name,
             )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a hit or a push is to end."""
+
+    kind: str = "any"
+    """One of `OUTCOMES`. The other fields matter only for a fall."""
+    way: str = "along"
+    """One of `FALL_WAYS`."""
+    down_s: float | None = None
+    """When it meets the ground, if that is chosen."""
+
+    def __post_init__(self) -> None:
+        require_known("outcome", self.kind, OUTCOMES)
+        require_known("way to go down", self.way, FALL_WAYS)
+        require(math.isfinite(self.down_s or 0), "A fall has no time; give it a finite one.")
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Where the hips are to be after a stagger, or to come to rest after a fall."""
+
+    place_m: Vector
+    """In the world. Its height does not matter."""
+    facing_rad: float | None = None
+    """Anticlockwise from the world's X."""
+    by_s: float | None = None
+    """None is by the end."""
+
+    def __post_init__(self) -> None:
+        require(
+            all(map(math.isfinite, (*self.place_m, self.facing_rad or 0, self.by_s or 0))),
+            "The mark has an impossible place, facing or time; use finite numbers.",
+        )
 
 
 @dataclass(frozen=True)
@@ -85,6 +137,11 @@ class Hit:
     """Where it lands, if not where its kind does."""
     strength: float = 1.0
     """A factor on its kind's impulse. At 0 there is no hit."""
+    _: KW_ONLY
+    outcome: Outcome | None = None
+    """None leaves it to the shot."""
+    is_relative: bool = False
+    """Whether `direction` is in the character's own axes instead: X to its right, and Y ahead."""
 
     def __post_init__(self) -> None:
         require_known("kind of hit", self.kind, HIT_KINDS)

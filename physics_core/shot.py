@@ -8,7 +8,18 @@ from typing import Annotated
 
 from .controllers import CONTROLLERS, ControllerKind
 from .declaring import check_settings, setting
-from .directing import REGIONS, Hit, Keys, Pin, Span
+from .directing import (
+    FALL_WAYS,
+    MOST_INTENSITY,
+    OUTCOMES,
+    REGIONS,
+    Hit,
+    Keys,
+    Mark,
+    Outcome,
+    Pin,
+    Span,
+)
 from .errors import InputError, require, require_known
 from .files.schema import Amount, Points, Series, Shares, shaped
 from .maths.rotations import Array
@@ -72,6 +83,8 @@ class Push:
     force_n: Vector
     """World axes."""
     duration_s: float
+    outcome: Outcome | None = field(default=None, kw_only=True)
+    """None leaves it to the shot."""
 
     def __post_init__(self) -> None:
         finite = all(map(math.isfinite, (self.start_s, self.duration_s, *self.force_n)))
@@ -113,15 +126,26 @@ class ShotSettings:
         "draft", "Effort", "How hard to try", options=EFFORTS, flag="effort", shared=True
     )
     seed: int = setting(
-        0, "Seed", "Picks among the takes of final effort",
+        0, "Seed", "Picks another performance of the same direction; 0 is the plain one",
         least=0, flag="seed", metavar="N", shared=True, called="the seed",
     )  # fmt: skip
-    """It also picks among sways and gusts."""
+    """It also picks among sways, gusts and the takes of final effort."""
+    outcome: str = setting(
+        "any", "Outcome", "How its hits and pushes end", options=OUTCOMES, flag="outcome"
+    )
+    fall_way: str = setting(
+        "along", "Goes Down", "How it goes down, when the outcome is a fall",
+        options=FALL_WAYS, flag="fall-way", called="way to go down",
+    )  # fmt: skip
+    intensity: float = setting(
+        1.0, "Intensity", "How much it sells a hit: 0 underplays it, and 2 is theatrical",
+        least=0, most=MOST_INTENSITY, flag="intensity",
+    )  # fmt: skip
     resume: str = setting(
         "here", "Resume", "What to do after a stagger", flag="resume", called="way to resume",
         options={
             "here": ("From Here", "Go on from where a stagger ends"),
-            "path": ("On Path", "Walk back to the clip's path"),
+            "path": ("On Path", "Step back to the clip's path and timing"),
         },
     )  # fmt: skip
     fall: str = setting(
@@ -133,9 +157,9 @@ class ShotSettings:
         },
     )  # fmt: skip
     get_up: str = setting(
-        "clips", "Get Up", "How it gets up after a fall", flag="get-up", called="way to get up",
+        "none", "Get Up", "How it gets up after a fall", flag="get-up", called="way to get up",
         options={
-            "clips": ("With a Clip", "Play one of its get-up clips, or stay down if it has none"),
+            "none": ("With a Clip", "Play one of its get-up clips, or stay down if it has none"),
             "auto": ("Automatic", "Rise by itself, unless one of its get-up clips fits"),
         },
     )  # fmt: skip
@@ -149,6 +173,11 @@ class ShotSettings:
         flag="furnish",
     )  # fmt: skip
     loop: bool = setting(False, "Loop", "Make the take end as it starts", flag="loop", shared=True)
+    trim: bool = setting(
+        False, "Trim to Reaction",
+        "End once the last reaction is over, in the first pose, wherever it has got to",
+        flag="trim", shared=True,
+    )  # fmt: skip
     keep_closed: bool = setting(
         True, "Keep Cycles Closed",
         "A cycle that nothing disturbs ends as it starts, as its source does", shared=True,
@@ -182,6 +211,9 @@ class Shot(ShotSettings):
     contacts: tuple[ContactOverride, ...] = ()
     pushes: tuple[Push, ...] = ()
     hits: tuple[Hit, ...] = ()
+    down_s: float | None = None
+    """When it meets the ground, if `outcome` is a fall and that is chosen."""
+    mark: Mark | None = None
     keys: Keys = field(default_factory=Keys)
     animated: tuple[str, ...] = ()
     """The `REGIONS` that keep the clip's own pose. With both legs, the pelvis is carried too."""
@@ -285,6 +317,11 @@ class Shot(ShotSettings):
         return [*pushes, *(hit for hit in self.hits if hit.strength)]
 
     @property
+    def homeward(self) -> bool:
+        """Whether it steps back to its clip's path after a stagger."""
+        return self.resume == "path" or self.loop
+
+    @property
     def disturbances_s(self) -> list[tuple[str, float]]:
         """When each "push" and each "hit" starts."""
         pushes = [("push", push.start_s) for push in self.pushes]
@@ -355,6 +392,18 @@ class Hazard:
 
 
 @dataclass(frozen=True)
+class Liberty:
+    """A change that was made to a hit or a push, to get its outcome."""
+
+    kind: str
+    """"weakened_hit", "held_up", "collapse" or "played_down"."""
+    time_s: float
+    """The blow's."""
+    share: float = 1.0
+    """What is left of its strength, or of its seed's and its intensity's effect."""
+
+
+@dataclass(frozen=True)
 class Take:
     """The simulated motion, on the samples and in the place of the shot's clip.
 
@@ -402,3 +451,4 @@ class Take:
     """What was inferred for the clip to rest on."""
     forces: tuple[Push, ...] = ()
     """The shot's `disturbances` in order of time, each as the force that it came to."""
+    liberties: tuple[Liberty, ...] = ()

@@ -17,6 +17,10 @@ def root_path(hips_m: Array, turns: Array, rate_hz: float, size: float) -> tuple
     for share in (1.0, 0.3):  # The second pass rounds off where the first was held back.
         blurred_m = signals.smooth(places_m, share * sigma)
         places_m = under_m + rot.capped(blurred_m - under_m, _SLACK_M * min(size, _LARGEST_SIZE))
-    # The twist about the vertical, which a body still has when it lies on its back or its side.
-    headings_rad = np.unwrap(np.angle(flat(turns[..., 0]) - 1j * flat(turns[..., 1])))
+    headings_rad = np.unwrap(np.angle(heading_of(turns)))
     return rot.from_vector(np.outer(signals.smooth(headings_rad, sigma), UP)), places_m
+
+
+def heading_of(turns: Array) -> Array:
+    """The twist about the vertical, which a body still has when it lies on its back or its side."""
+    return flat(turns[..., 0]) - 1j * flat(turns[..., 1])

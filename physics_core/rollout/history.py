@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Generator
 from typing import Any
 
+from ..shot import Liberty
 from ..staging.stage import Moment
 from .equality import same
+from .substepping import Pushes
 
 _MOST_PAUSED = 4
 """Runs that keep their engine, which takes about 35 MB."""
@@ -22,6 +24,10 @@ class Run:
         """All that decides it, besides the stage and the runs before it."""
         self.moments = so_far
         self.own_ticks = 0
+        self.pushes: Pushes = ()
+        """As they were played."""
+        self.liberties: tuple[Liberty, ...] = ()
+        """Those taken with the latest."""
         self.efforts_left: tuple[int, ...] = ()
         """What each search could still spend after it."""
         self._coming: Generator[Moment, None, None] | None = coming

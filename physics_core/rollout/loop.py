@@ -72,6 +72,18 @@ def moments_after(stage: Stage, start: Moment, pushes: Pushes) -> Generator[Mome
             yield (moment := next_moment(live, moment))
 
 
+def in_overtime(stage: Stage, last: Moment, pushes: Pushes) -> Generator[Moment, None, None]:
+    """The moments after the clip's last, on the stage that is `longer`."""
+    for who, actor in enumerate(last.actors):
+        controller, longer = actor.controller.fork(), stage.longer.parts[who]
+        if controller.part is stage.parts[who]:  # A get-up has a part of its own.
+            controller = controller.lengthened(longer)
+        if setback := controller.setback:
+            controller.setback = setback._replace(fallen=setback.fallen.lengthened(longer))
+        last = last.with_controller(who, controller)
+    return moments_after(stage.longer, last, pushes)
+
+
 def next_moment(live: LiveStage, moment: Moment) -> Moment:
     """One tick on from the moment that `live` is at."""
     live.pins.switch(moment.tick, moment.tick / TICK_HZ, live.states)

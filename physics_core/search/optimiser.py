@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..control.common.acting import REACTION_S
 from ..control.common.goal_offsets import CHANNELS, KNOT_TICKS
-from ..control.common.hit_reaction import REACTION_S
 from ..control.tracker.base import Tracker
 from ..maths import signals
 from ..rollout.substepping import Pushes

@@ -9,18 +9,19 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..control.common.blows import blow_of
-from ..control.common.hit_reaction import REACTION_S
+from ..control.common.acting import REACTION_S
+from ..control.common.blows import dealt
 from ..control.whole_body.assist import needed_ceilings
 from ..directing import Hit
+from ..outcomes.attempts import Beat
+from ..outcomes.briefs import Brief, brief_for, played
 from ..rollout.history import History, Run
 from ..rollout.loop import first_moment, moments_after
-from ..rollout.retakes import best_moments_after
 from ..rollout.substepping import Pushes
 from ..search.cost import on_its_clip
 from ..search.optimiser import Search, latest_tracker, with_latest_nudges
 from ..search.trials import Trials
-from ..shot import TICK_HZ, Push, Shot
+from ..shot import TICK_HZ, Liberty, Push, Shot
 from ..staging.stage import Moment, Stage
 
 Progress = Callable[[float], None]
@@ -35,6 +36,8 @@ class Branch(NamedTuple):
     moments: list[Moment]
     pushes: Pushes
     """Those that it has felt."""
+    liberties: tuple[tuple[Liberty, ...], ...]
+    """Those taken with them, by character."""
 
 
 def run_branches(
@@ -48,6 +51,8 @@ def run_branches(
     pushes = [(who, p) for who, each in enumerate(cast) for p in each.disturbances]
     pushes.sort(key=lambda pair: pair[1].start_s)
     felt: Pushes = ((),) * len(cast)
+    liberties: list[tuple[Liberty, ...]] = [()] * len(cast)
+    briefs = [brief_for(stage, who, push) for who, push in pushes]
     drafting, assisted = (
         0.05 if searches else 1.0,
         any(each.assist and each.kind.takes_assist for each in cast),
@@ -55,23 +60,24 @@ def run_branches(
     branches: list[Branch] = []
     history.first_new_tick = None
     for hits in range(len(pushes) + 1):
-        if hits:
-            felt = _with_hit(stage, branches[-1], felt, *pushes[hits - 1])
         start_s, until = pushes[hits - 1][1].start_s if hits else -math.inf, last
         # Only the search, and the assist's ceilings, need a run past its next hit.
         if hits < len(pushes) and not searches and (hits or not assisted):
             until = min(math.floor(pushes[hits][1].start_s * TICK_HZ) + _OVERRUN_TICKS, last)
         # The undisturbed run must not depend on whether hits follow, so it spares no effort.
         share = 1 / (len(pushes) + 1 - hits) if hits and searches else 1.0
-        cause = pushes[:hits], share
+        cause = pushes[:hits], briefs[:hits], share
         if (run := history.recall(hits, cause, until)) is None:
             if hits:
-                start = _up_to_hit(stage, branches, *pushes[hits - 1])
-                coming = best_moments_after(stage, start[-1], felt, pushes[hits - 1][0])
+                history.note_simulating(math.floor(start_s * TICK_HZ))
+                run = _struck(stage, branches, *pushes[hits - 1], briefs[hits - 1], cause)
             else:
-                start = [first_moment(stage)]
-                coming = moments_after(stage, start[-1], felt)
-            run = history.add(Run(start, coming, cause))
+                start = first_moment(stage)
+                run = Run([start], moments_after(stage, start, felt), cause)
+            history.add(run)
+        if hits:
+            felt = run.pushes
+            liberties[pushes[hits - 1][0]] += run.liberties
         if len(run.moments) <= until:
             history.note_simulating(run.moments[-1].tick)
             run.go_on(until, _part(tell, hits, drafting, len(pushes) + 1))
@@ -83,7 +89,7 @@ def run_branches(
             run.efforts_left = tuple(search.effort_left for search in searches)
         for search, effort_left in zip(searches, run.efforts_left, strict=True):
             search.effort_left = effort_left
-        branches.append(Branch(start_s, run.moments[: until + 1], felt))
+        branches.append(Branch(start_s, run.moments[: until + 1], felt, tuple(liberties)))
     history.forget(len(branches))
     return branches
 
@@ -110,12 +116,20 @@ def _improved(
     return moments
 
 
-def _with_hit(stage: Stage, latest: Branch, felt: Pushes, struck: int, push: Push | Hit) -> Pushes:
+def _struck(
+    stage: Stage, branches: list[Branch], who: int, push: Push | Hit, brief: Brief, cause: object
+) -> Run:
     """A hit is aimed at the body as the latest run has it then."""
-    if isinstance(push, Hit):
-        state = latest.moments[math.floor(push.start_s * TICK_HZ)].actors[struck].state
-        push = blow_of(push, stage.parts[struck].model, state)
-    return (*felt[:struck], (*felt[struck], push), *felt[struck + 1 :])
+    start = _up_to_hit(stage, branches, who, push)
+    beat = Beat(stage, start[-1], branches[-1].pushes, who)
+    kept = played(beat, dealt(push, beat.part.model, beat.actor.state), brief)
+    run = Run([*start, *kept.moments], kept.coming, cause)
+    run.own_ticks, run.pushes, run.liberties = (
+        len(kept.moments),
+        kept.pushes,
+        kept.reading.liberties,
+    )
+    return run
 
 
 def _up_to_hit(stage: Stage, branches: list[Branch], struck: int, push: Push | Hit) -> list[Moment]:

@@ -21,7 +21,6 @@ from ..shot import GRAVITY_M_S2, TICK_HZ, TICK_S, AssistUse, Push, Take, Trace
 from ..skeleton import Clip
 from ..staging.endless_floor import own_floor_m
 from ..staging.stage import Actor, Stage
-from ..staging.treadmill import belt_run_s
 from .branching import Branch
 from .hazards import hazards
 from .parting import overlap_notices
@@ -39,10 +38,8 @@ def take_of(stage: Stage, branches: list[Branch]) -> Take:
 def _take(stage: Stage, part: Part, branches: list[Branch]) -> Take:
     shot, reference, who = stage.shot.characters[part.character], part.reference, part.character
     actors = [moment.actors[who] for moment in branches[-1].moments]
-    fell_at_s, (in_place, belt_m_s) = actors[-1].fell_at_s, stage.treadmills[who]
-    unrun_m_s = (reference.travel_m_s + belt_m_s) * in_place
-    travel_m = belt_run_s(shot.clip.times_s, fell_at_s)[:, None] * unrun_m_s
-    offsets_m = stage.setting.origin_m - travel_m
+    fell_at_s, in_place = actors[-1].fell_at_s, stage.treadmills[who].in_place
+    offsets_m = stage.offsets_m(who, shot.clip.times_s, fell_at_s)
 
     def ticked(branch: Branch) -> Clip:
         states = stacked([moment.actors[who] for moment in branch.moments])
@@ -81,6 +78,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch]) -> Take:
             Push(each.start_s, each.body, each.force_n, each.duration_s)
             for each in branches[-1].pushes[who]
         ),
+        liberties=branches[-1].liberties[who],
         toes_rad=toes_rad,
         furniture=stage.furniture[who],
         hazards=tuple(hazards(stage, part, actors, falls_s)),

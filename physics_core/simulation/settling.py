@@ -15,15 +15,14 @@ import numpy as np
 from ..capture.cycles import period_samples
 from ..control.common.base import Phase
 from ..control.common.blows import Blow
-from ..control.common.part import Part
 from ..control.rising.choosing import means_to_rise
 from ..diagnosis.pose_error import pose_error_m
 from ..maths.rotations import length
-from ..rollout.loop import moments_after
+from ..rollout.loop import in_overtime
 from ..rollout.substepping import Pushes
 from ..shot import TICK_HZ, TICK_S, Push, Shot, Take, ticks_for, ticks_in
 from ..staging.cropping import cropped, span_samples
-from ..staging.lengthening import longer_part, onward_clip, padded
+from ..staging.lengthening import onward_clip, padded
 from ..staging.stage import Actor, Moment, Stage
 from .branching import Branch
 from .recorder import take_of
@@ -54,8 +53,7 @@ def must_settle(shot: Shot, stage: Stage, run: Branch) -> bool:
 def settled(shot: Shot, stage: Stage, branches: list[Branch]) -> Take:
     """The take of the whole shot, with as many more samples as its reactions need."""
     *earlier, run = branches
-    longer = _longer_stage(stage)
-    moments = _run_on(longer, stage.parts, run)
+    longer, moments = stage.longer, _run_on(stage, run)
     added = math.floor((len(moments) - len(run.moments)) * shot.clip.rate_hz / TICK_HZ)
     whole = _played_on(shot, stage, added)
     recorded = replace(longer, shot=cropped(whole))
@@ -71,28 +69,12 @@ def settled(shot: Shot, stage: Stage, branches: list[Branch]) -> Take:
     return replace(first, others=tuple(others))
 
 
-def _longer_stage(stage: Stage) -> Stage:
-    added_s = stage.shot.longest_settling_s
-    more = (0, ticks_in(added_s))
-    ties = [tie._replace(held=np.pad(tie.held, more, "edge")) for tie in stage.ties]
-    return replace(
-        stage, parts=tuple(longer_part(part, added_s) for part in stage.parts), ties=ties
-    )
-
-
-def _run_on(stage: Stage, shorter: tuple[Part, ...], run: Branch) -> list[Moment]:
-    moments, start = list(run.moments), run.moments[-1]
-    for who, actor in enumerate(start.actors):
-        controller, longer = actor.controller.fork(), stage.parts[who]
-        if controller.part is shorter[who]:  # A get-up has a part of its own.
-            controller = controller.lengthened(longer)
-        if setback := controller.setback:
-            controller.setback = setback._replace(fallen=setback.fallen.lengthened(longer))
-        start = start.with_controller(who, controller)
-    with closing(moments_after(stage, start, run.pushes)) as coming:
+def _run_on(stage: Stage, run: Branch) -> list[Moment]:
+    moments = list(run.moments)
+    with closing(in_overtime(stage, moments[-1], run.pushes)) as coming:
         for _ in range(ticks_in(stage.shot.longest_settling_s) // _LOOKING_TICKS):
             moments += islice(coming, _LOOKING_TICKS)
-            if not _reacting(stage, moments, run.pushes):
+            if not _reacting(stage.longer, moments, run.pushes):
                 break
     return moments
 

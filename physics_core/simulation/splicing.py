@@ -230,6 +230,7 @@ def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:
         hits_s=later(take.hits_s),
         hazards=tuple(replace(each, time_s=each.time_s + start_s) for each in take.hazards),
         forces=tuple(replace(each, start_s=each.start_s + start_s) for each in take.forces),
+        liberties=tuple(replace(each, time_s=each.time_s + start_s) for each in take.liberties),
         furniture=tuple(
             replace(each, first_used_s=each.first_used_s + start_s) for each in take.furniture
         ),

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TypeVar
 
-from ..directing import Keys
+from ..directing import Hit, Keys
 from ..errors import require
 from ..maths.rotations import Array
 from ..scenery import Motion
-from ..shot import Shot
+from ..shot import Push, Shot
 from ..skeleton import Clip
+
+Blow = TypeVar("Blow", Hit, Push)
 
 
 def span_samples(shot: Shot) -> slice:
@@ -57,12 +60,22 @@ def _character(shot: Shot, samples: slice) -> Shot:
             "move it, switch it off, or simulate more.",
         )
     returns = samples.stop < len(source.times_s)
+
+    def since(time_s: float | None) -> float | None:
+        return None if time_s is None else time_s - start_s
+
+    def moved(blow: Blow) -> Blow:
+        outcome = blow.outcome and replace(blow.outcome, down_s=since(blow.outcome.down_s))
+        return replace(blow, start_s=max(blow.start_s - start_s, 0), outcome=outcome)
+
     return replace(
         shot,
         clip=clip,
         resume="path" if returns else shot.resume,  # where the source will be when it takes over
-        pushes=tuple(replace(p, start_s=max(p.start_s - start_s, 0)) for p in shot.pushes),
-        hits=tuple(replace(h, start_s=max(h.start_s - start_s, 0)) for h in shot.hits),
+        pushes=tuple(map(moved, shot.pushes)),
+        hits=tuple(map(moved, shot.hits)),
+        down_s=since(shot.down_s),
+        mark=shot.mark and replace(shot.mark, by_s=since(shot.mark.by_s)),
         contacts=tuple(
             replace(contact, start_s=contact.start_s - start_s, end_s=contact.end_s - start_s)
             for contact in shot.contacts

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,11 +23,12 @@ from ..scene.keyed_motion import on_ticks
 from ..scene.prepared import PreparedScenery
 from ..scene.sensors import Touch, unpack_touches
 from ..scenery import Furniture, Scenery
-from ..shot import Shot
+from ..shot import Shot, ticks_in
 from .endless_floor import inferred_floor_m
 from .factories import FACTORIES
 from .furnishing import missing_rests, missing_steps
-from .treadmill import Treadmill, lay_belts
+from .lengthening import longer_part
+from .treadmill import Treadmill, belt_run_s, lay_belts
 
 NO_ASSIST = np.zeros((2, 3))
 _UNDERLAY_M = 0.003
@@ -129,6 +131,22 @@ class Stage:
         setting.floor_m = 0.0
         alone = Part(plain, part.model, reference)
         return cls(plain, (alone,), [Treadmill()], setting, Fields(setting, 0), [])
+
+    @cached_property
+    def longer(self) -> Stage:
+        """For a run that goes on past the clip's end."""
+        added_s = self.shot.longest_settling_s
+        more = (0, ticks_in(added_s))
+        ties = [tie._replace(held=np.pad(tie.held, more, "edge")) for tie in self.ties]
+        parts = tuple(longer_part(part, added_s) for part in self.parts)
+        return replace(self, parts=parts, ties=ties)
+
+    def offsets_m(self, who: int, times_s: Array | float, fell_at_s: float | None) -> Array:
+        """From where a character is simulated to where its take has it."""
+        in_place, belt_m_s = self.treadmills[who]
+        unrun_m_s = (self.parts[who].reference.travel_m_s + belt_m_s) * in_place
+        run_s = belt_run_s(np.asarray(times_s), fell_at_s)
+        return self.setting.origin_m - np.multiply.outer(run_s, unrun_m_s)
 
     @property
     def model(self) -> Model:

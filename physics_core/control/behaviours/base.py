@@ -121,7 +121,9 @@ def responses(
                 eased = _product(step_response(time_s - start_s, onset_s * blow.pace), held)
                 left = _ONE - eased * min(weight, 1)
                 found = [Response(each.blow, _product(each.weight, left)) for each in found]
-                found.append(Response(blow, eased * weight * cue.weight(name)))
+                found.append(
+                    Response(blow, eased * weight * cue.weight(name) * cue.acting.emphasis)
+                )
     return found
 
 

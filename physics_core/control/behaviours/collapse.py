@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from ...dynamics.rigid_body import Model
 from ...maths.signals import smoothstep
 from ...shot import Push
 from ..common.blows import Blow
@@ -26,7 +27,7 @@ class Collapse(Behaviour):
     humanoids_only = False
 
     def cued(self, cue: Cue, time_s: float, pushes: tuple[Push, ...]) -> Cue:
-        weakness, astray_m = 0.0, 0j
+        weakness, way = 0.0, 0j
         for blow in (push for push in pushes if isinstance(push, Blow)):
             for name, start_s, end_s, weight in blow.reactions:
                 if name == "collapse" and start_s < time_s < end_s + _RECOVERING_S:
@@ -34,17 +35,21 @@ class Collapse(Behaviour):
                     weight *= cue.weight(name) * (1 - smoothstep((time_s - end_s) / _RECOVERING_S))
                     weakness = max(weakness, min(weight * gone**2, 1))
                     way = complex(*blow.force_n[:2]) / math.hypot(*blow.force_n)
-                    astray_m = -way * min(weight, 1) * smoothstep(gone / _REELING_FROM)
-        if not weakness:
-            return cue
-        legs = min(cue.legs, 1 - weakness)
-        return cue._replace(
-            strength=cue.strength * np.where(self._model.in_leg, 1 - weakness, 1),
-            legs=legs,
-            spine=min(cue.spine, 1 - _SLUMP * weakness),
-            weakened=True,
-            is_usual=False,
-            astray_m=_REELING_M * self._model.size * astray_m,
-            drive=min(cue.drive, 1 - weakness),
-            is_felled=1 - weakness < LEAST_TO_STAND,
-        )
+                    way *= min(weight, 1) * smoothstep(gone / _REELING_FROM)
+        return reeling(self._model, cue, weakness, way)
+
+
+def reeling(model: Model, cue: Cue, weakness: float, way: complex) -> Cue:
+    """On legs that have lost this share of their strength. A `way` of length 1 is a full reel."""
+    if not weakness:
+        return cue
+    return cue._replace(
+        strength=cue.strength * np.where(model.in_leg, 1 - weakness, 1),
+        legs=min(cue.legs, 1 - weakness),
+        spine=min(cue.spine, 1 - _SLUMP * weakness),
+        weakened=True,
+        is_usual=False,
+        astray_m=-_REELING_M * model.size * way,
+        drive=min(cue.drive, 1 - weakness),
+        is_felled=1 - weakness < LEAST_TO_STAND,
+    )

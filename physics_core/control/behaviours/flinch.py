@@ -73,9 +73,10 @@ class Flinch(Behaviour):
     def addition(self, plan: TickPlan) -> Addition:
         plain = (push for push in plan.pushes if not isinstance(push, Blow))
         give = sum((self._give(plan, push) for push in plain), np.zeros((3, 3)))
-        turns = bend(self._leans, plan.give * plan.cue.weight("flinch") * give)
-        for blow, weight in _responses(plan.time_s, plan.pushes, plan.cue):
-            turns += np.multiply.outer(weight, self._recoil(plan, blow))
+        weight = plan.cue.weight("flinch") * plan.cue.acting.emphasis
+        turns = bend(self._leans, plan.give * weight * give)
+        for blow, weights in _responses(plan.time_s, plan.pushes, plan.cue):
+            turns += np.multiply.outer(weights, self._recoil(plan, blow))
         return Addition(turns)
 
     def _recoil(self, plan: TickPlan, blow: Blow) -> Array:

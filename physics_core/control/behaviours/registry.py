@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...shot import Push
+from ..common.blows import Dealt
 from ..common.keyed_inputs import Cue
 from ..common.part import Part
 from ..common.plan import TickPlan
@@ -11,6 +12,8 @@ from .clutch import Clutch
 from .collapse import Collapse
 from .drooping import Drooping
 from .flinch import Flinch
+from .flourish import Flourish
+from .going_down import GoingDown
 from .grip import Grip
 from .look import Look
 from .windmill import Windmill
@@ -19,8 +22,10 @@ from .yielding import Yielding
 
 BEHAVIOURS: list[type[Behaviour]] = [
     Collapse,
+    GoingDown,
     Drooping,
     Flinch,
+    Flourish,
     Look,
     Clutch,
     Windmill,
@@ -34,6 +39,9 @@ BEHAVIOURS: list[type[Behaviour]] = [
 def cue_at(part: Part, time_s: float, pushes: tuple[Push, ...]) -> Cue:
     """The keyed inputs, as the behaviours that these pushes have set off leave them."""
     cue = part.cue(time_s)
+    begun = [push for push in pushes if isinstance(push, Dealt) and push.start_s <= time_s]
+    if begun and begun[-1].licence < 1:
+        cue = cue._replace(acting=cue.acting.played_down(begun[-1].licence))
     for behaviour in part.prepared(_behaviours_of) if pushes else ():
         cue = behaviour.cued(cue, time_s, pushes)
     return cue

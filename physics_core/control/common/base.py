@@ -6,7 +6,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -76,6 +76,16 @@ class Events(NamedTuple):
     hits_s: tuple[float, ...] = ()
 
 
+class Errand(NamedTuple):
+    """Where a character is sent after a blow, in the stage's frame."""
+
+    place_m: complex
+    facing: complex | None
+    by_s: float
+    from_s: float
+    """Until then it only keeps its balance."""
+
+
 class Setback(NamedTuple):
     fallen: Controller
     """The one that was performing, as it was when it fell."""
@@ -118,8 +128,12 @@ class Controller(ABC):
         """A copy of one that fell, which goes on from a stand wherever the body is; if it can."""
         return None
 
-    def in_manner(self, manner: int) -> Self:
-        """Itself; or, if it can stagger, a copy that does so in this one of `manners.MANNERS`."""
+    def in_manner(self, manner: Any) -> Self:
+        """Itself; or, if it can stagger, a copy that does so in this `footsteps.manners.Manner`."""
+        return self
+
+    def sent(self, errand: Errand) -> Self:
+        """Itself; or, if it can be sent to a mark, a copy that will go there."""
         return self
 
     @property

@@ -35,7 +35,7 @@ class Reaction(NamedTuple):
     weight: float
 
 
-class Mark(NamedTuple):
+class Spot(NamedTuple):
     """A point on a body."""
 
     body: int
@@ -43,8 +43,28 @@ class Mark(NamedTuple):
     """In the body's frame."""
 
 
+class Downfall(NamedTuple):
+    """A fall that is asked for. The legs weaken over a span, and give way at its end."""
+
+    start_s: float
+    end_s: float
+    way: str
+    """One of `FALL_WAYS`."""
+    reeling: complex
+    """Which way it reels and how hard, as a factor on the level direction of the blow."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dealt(Push):
+    """One of the shot's own hits and pushes, as it is played."""
+
+    licence: float = 1.0
+    """The share of the character's acting that it gets."""
+    downfall: Downfall | None = None
+
+
 @dataclass(frozen=True)
-class Blow(Push):
+class Blow(Dealt):
     """A push that has a kind. Balance, assist and the search meet it as they do any other."""
 
     kind: str
@@ -55,7 +75,7 @@ class Blow(Push):
     """The side of `body` that was struck: a unit vector in its own frame."""
     bearing_rad: float
     """Where it came from, to the left of the way that the pelvis faced."""
-    marks: tuple[Mark, ...] = ()
+    spots: tuple[Spot, ...] = ()
     """Where its force acts. A collision has none, for the engine applies that."""
     spread: float = 0.0
     """The share of the force that goes to every body by its mass instead."""
@@ -70,12 +90,12 @@ def loads_of(push: Push, model: Model, state: State) -> Iterator[tuple[int, floa
     centres_m = state.com_m + model.offsets(state.rotations)[1]
     # As a bar across both legs does, it bears hardest on the one that gives way least.
     velocities_m_s = model.offsets(rot.skew(state.spins_rad_s) @ state.rotations)[1]
-    giving_m_s = velocities_m_s[[mark.body for mark in push.marks]] @ rot.unit(
+    giving_m_s = velocities_m_s[[spot.body for spot in push.spots]] @ rot.unit(
         np.array(push.force_n)
     )
     shares = np.exp((giving_m_s.min() - giving_m_s) / _YIELDING_M_S)
     shares *= (1 - push.spread) / shares.sum()
-    for (body, from_centre_m), share in zip(push.marks, shares, strict=True):
+    for (body, from_centre_m), share in zip(push.spots, shares, strict=True):
         yield body, share, centres_m[body] + state.rotations[body] @ from_centre_m
     for body, mass_kg in enumerate(model.masses_kg) if push.spread else ():
         yield body, push.spread * mass_kg / model.mass_kg, centres_m[body]
@@ -105,10 +125,18 @@ def impulse_ns(hit: Hit, ragdoll: RagdollSpec) -> float:
     return hit.strength * ragdoll.mass_kg * kind["kick_m_s"] * _speed_scale(kind, ragdoll)
 
 
+def dealt(push: Push | Hit, model: Model, state: State) -> Dealt:
+    """`state` is the one that it finds."""
+    if isinstance(push, Hit):
+        return blow_of(push, model, state)
+    return Dealt(push.start_s, push.body, push.force_n, push.duration_s)
+
+
 def blow_of(hit: Hit, model: Model, state: State) -> Blow:
-    """`state` is the one that the hit finds."""
     kind = hit_kinds()[hit.kind]
     way = np.array(hit.direction) / math.hypot(*hit.direction)
+    if hit.is_relative:
+        way = rot.frame(UP, state.rotations[0, :, 0]) @ way
     rise_rad = math.radians(kind.get("rise_deg", 0))
     way = rot.unit(way + math.tan(rise_rad) * math.hypot(*way[:2]) * UP)
     if hit.body is None:
@@ -119,9 +147,9 @@ def blow_of(hit: Hit, model: Model, state: State) -> Blow:
     lasts_s = kind["duration_s"] * pace_of(model.spec)
     force_n = as_vector(way * impulse_ns(hit, model.spec) / lasts_s)
     push = Push(hit.start_s, model.spec.names[bodies[0]], force_n, lasts_s)
-    marks = tuple(Mark(body, as_vector((along - 1) * model.centres_m[body])) for body in bodies)
+    spots = tuple(Spot(body, as_vector((along - 1) * model.centres_m[body])) for body in bodies)
     blow = _as_blow(push, hit.kind, hit.strength, model, state)
-    return replace(blow, marks=marks, spread=kind.get("spread", 0.0))
+    return replace(blow, spots=spots, spread=kind.get("spread", 0.0))
 
 
 def classified(collision: Push, model: Model, state: State) -> Push:

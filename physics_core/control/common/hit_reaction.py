@@ -10,8 +10,8 @@ import numpy as np
 from ...dynamics.rigid_body import Dynamics
 from ...maths.rotations import Array
 from ...shot import Push
+from .keyed_inputs import Cue
 
-REACTION_S = 0.1
 _WAKING_S = 0.04
 _KICKS_M_S, _SLACKS = (0.0, 0.5, 1.2, 2.0), (0.0, 0.88, 0.88, 0.3)
 """The share of their stiffness that muscles lose to a hit. A very hard one finds the trunk's
@@ -40,7 +40,9 @@ def surprise_s(push: Push) -> float:
     return min(push.duration_s, _LONGEST_SURPRISE_S)
 
 
-def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: float) -> Startle:
+def startle(
+    time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: float, cue: Cue
+) -> Startle:
     """`rate` is the capture point's rate of divergence [1/s]."""
     model, felt = dynamics.model, Startle()
     for push in pushes:
@@ -57,7 +59,9 @@ def startle(time_s: float, pushes: tuple[Push, ...], dynamics: Dynamics, rate: f
         steady_m = leverage * complex(*force_n[:2]) / (model.mass_kg * rate**2)
         felt = Startle(
             hit=True,
-            alertness=min(felt.alertness, max((since_s - REACTION_S) / _WAKING_S + 1, 0)),
+            alertness=min(
+                felt.alertness, max((since_s - cue.acting.reaction_s) / _WAKING_S + 1, 0)
+            ),
             tone=min(felt.tone, 1 - slack),
             to_come_m=felt.to_come_m + steady_m * (1 - math.exp(-rate * max(left_s, 0))),
             pushing_m=felt.pushing_m + steady_m * (left_s > 0),

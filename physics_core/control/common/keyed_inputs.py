@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ...scene.keyed_motion import on_ticks
 from ...shot import TICK_HZ, Shot
 from ...skeleton import is_humanoid
 from . import goal_offsets
+from .acting import PLAIN, Acting
 
 _WANDERING_S = 0.3
 _FULL_SWAY = np.zeros(goal_offsets.CHANNELS)
@@ -43,6 +45,7 @@ class Cue(NamedTuple):
     """Of each of `BEHAVIOURS`."""
     get_up: float = 1.0
     """The keyed pace of getting up; 0 is to stay down."""
+    acting: Acting = PLAIN
     crouch_m: float = 0.0
     """How far an adult bends its knees on purpose."""
     astray_m: complex = 0j
@@ -81,11 +84,11 @@ class Cue(NamedTuple):
         return np.minimum(self.strength / _LIMP_BELOW, 1)
 
 
-def cues_of(shot: Shot, ticks: int) -> list[Cue]:
+def cues_of(shot: Shot, ticks: int, character: int) -> list[Cue]:
     keys, rate_hz = shot.keys, shot.clip.rate_hz
-    shapes = (1, len(REGIONS)), (1,), (1,), (1, len(BEHAVIOURS)), (1,)
-    keyed = keys.strength, keys.assist, keys.balance, keys.behaviours, keys.get_up
-    strength, assist, balance, weights, get_up = (
+    shapes = (1, len(REGIONS)), (1,), (1,), (1, len(BEHAVIOURS)), (1,), (1,)
+    keyed = keys.strength, keys.assist, keys.balance, keys.behaviours, keys.get_up, keys.intensity
+    strength, assist, balance, weights, get_up, intensity = (
         on_ticks(np.ones(shape) if values is None else values, rate_hz, ticks)
         for values, shape in zip(keyed, shapes, strict=True)
     )
@@ -98,6 +101,7 @@ def cues_of(shot: Shot, ticks: int) -> list[Cue]:
     spine = strength[:, REGIONS.index("spine")]
     columns = np.minimum(legs, 1), np.minimum(spine, 1), assist, balance, (joints < 1).any(axis=1)
     usual = (joints == 1).all(axis=1).tolist()
+    acting_at = cache(Acting.of(shot.seed, character).at)
     return list(
         map(
             Cue,
@@ -106,6 +110,7 @@ def cues_of(shot: Shot, ticks: int) -> list[Cue]:
             usual,
             weights.tolist(),
             get_up.tolist(),
+            map(acting_at, (shot.intensity * intensity).tolist()),
         )
     )
 

@@ -105,4 +105,4 @@ class Part:
 
     @cached_property
     def _cues(self) -> list[Cue]:
-        return cues_of(self.shot, self.ticks + 1)
+        return cues_of(self.shot, self.ticks + 1, self.character)

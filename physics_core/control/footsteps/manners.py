@@ -19,6 +19,13 @@ class Manner(NamedTuple):
     """The share of the trunk's yielding to a push that is left, for the same reason."""
     turns_first: bool = False
     """Whether it comes round to face its way before it goes there."""
+    overstep: float = 0.0
+    """How much further than planned it steps, as a share of its upset."""
+    homing_m_s: float = 0.0
+    veering_m_s: float = 0.5
+    """Toward a mark or its path: the most that it hurries, and what it leaves to its clip's steps."""
+    gives_up: bool = True
+    """Whether it only softens the fall, when its first plan shows no hope."""
 
 
 MANNERS = (

@@ -41,6 +41,7 @@ class Costs(NamedTuple):
     """For stepping again with the foot that has just landed."""
     rethink: float = 0.22
     """For moving a landing that a foot is already making for."""
+    left_first: float = 0.0
 
 
 class Peril(NamedTuple):
@@ -122,6 +123,8 @@ def plan_footsteps(
     costs = _costs(first, choices, gait, prices)
     if landed is not None:
         costs += prices.hop * (now.outward == 2 * landed - 1)
+    elif prices.left_first:
+        costs += prices.left_first * (now.outward < 0)
     if intended:
         turned = np.abs(first.after.facing - intended.facing) / 3
         costs += prices.rethink * (np.abs(first.after.stance_m - intended.landing_m) + turned)

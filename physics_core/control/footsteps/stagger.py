@@ -25,7 +25,7 @@ from .awkwardness import Awkwardness
 from .climbing import Climb, slowed_for, stairs_ahead
 from .climbing_styles import CLIMB
 from .hips_height import hips_now_m, rise_toward, wanted_height_m
-from .manners import GOING_DOWN, MANNERS, Manner
+from .manners import GOING_DOWN, Manner
 from .pendulum import SteadyGait
 from .planner import Footstep
 from .scaling import Balance, PlannedFoot, footsteps_for
@@ -73,6 +73,7 @@ _LEFT_BEHIND_M = 0.4
 """A stance foot that comes off the ground this far behind has begun its swing, planned or not."""
 _DOOMED_M = 1.75
 """A first plan that misses by this much after two steps is seldom saved, and never gracefully."""
+_FULL_OVERSTEP_M, _STEADY_M = 0.4, 0.25
 _GRACEFUL, _OPEN = Awkwardness(), Surroundings()
 
 
@@ -88,6 +89,8 @@ class Goal(NamedTuple):
     """An addition to every landing, from final effort's search."""
     is_hurried: bool = False
     """Whether its stand is soon over, so that it is not worth a step to tidy the feet."""
+    askew: float = 0.0
+    """An addition to the cost of facing another way, once it is steady."""
 
     @property
     def stands(self) -> bool:
@@ -164,10 +167,23 @@ class Stagger:
         twin.__dict__.update(self.__dict__, swings=list(self.swings))
         return twin
 
-    def afresh(self, manner: int) -> Stagger:
+    def afresh(self, manner: Manner) -> Stagger:
         """For a new push."""
         twin = self.copy()
-        twin.manner, twin.awkwardness = MANNERS[manner], _GRACEFUL
+        twin.manner, twin.awkwardness = manner, _GRACEFUL
+        twin.is_doomed = self.is_doomed and manner.gives_up
+        return twin
+
+    def seen_from(self, turn_rad: float) -> Stagger:
+        """In a frame that is turned so much further, and moved. Both feet must be down."""
+        twin, turn = self.copy(), cmath.rect(1, -turn_rad)
+        twin.heading, twin.facing = (
+            (self.heading[0] - turn_rad, *self.heading[1:]),
+            self.facing * turn,
+        )
+        twin.upset_m, twin.reeling_m = self.upset_m * turn, self.reeling_m * turn
+        twin.landings, twin.around, twin.climb, twin.is_resting = (), _OPEN, None, False
+        twin.awkwardness = self.awkwardness._replace(ankles_m=())
         return twin
 
     def leg_plan(self, body: Physique, now: LegSituation, goal: Goal, felt: Startle) -> LegPlan:
@@ -198,7 +214,8 @@ class Stagger:
         landing = self.landings[0] if self.landings else None
         self._turn(body, landing.step.facing if landing else goal.gait.facing)
         upset_m, calm_m = abs(self.reeling_m), _CALM_UPSET_M * body.scale
-        usual_m = goal.hips_m - self.manner.crouch_m * body.scale * (upset_m > calm_m)
+        crouch_m = self.manner.crouch_m + now.cue.acting.crouch_m
+        usual_m = goal.hips_m - crouch_m * body.scale * (upset_m > calm_m)
         wanted_m = wanted_height_m(body, now, self.ground_m, usual_m, upset_m, landing)
         drop_m = self.ground_m + goal.hips_m - now.sagging_m - hips_now_m(body, now)[0]
         self.awkwardness = self.awkwardness.next(body, now, drop_m)
@@ -377,11 +394,14 @@ class Stagger:
             *pendulum, self.facing, feet, self.stood_s, self.last_side, felt, rising_m_s
         )
         before = self.landings[0] if self.landings and any(self.swings) else None
-        first, second = footsteps_for(
-            body, balance, gait, before and before.step, self.manner.costs
+        costs = self.manner.costs
+        costs = costs._replace(
+            left_first=costs.left_first + now.cue.acting.lead,
+            askew=costs.askew + goal.askew * (abs(self.reeling_m) < _STEADY_M * body.scale),
         )
+        first, second = footsteps_for(body, balance, gait, before and before.step, costs)
         if self.is_doomed is None:
-            self.is_doomed = second.miss_m > _DOOMED_M * body.scale
+            self.is_doomed = self.manner.gives_up and second.miss_m > _DOOMED_M * body.scale
             if self.is_doomed:
                 self.manner = GOING_DOWN
                 first, second = footsteps_for(body, balance, gait, None, self.manner.costs)
@@ -405,7 +425,7 @@ class Stagger:
         """With the ground that is really there."""
         step = step._replace(com_m=step.com_m - now.com.leaning_m)
         facing, stance = step.facing * goal.feet_facing[step.side], now.feet[self.stance]
-        sole_m = self._safe_m(body, now, goal, step.landing_m + goal.aim_m)
+        sole_m = self._safe_m(body, now, goal, step.landing_m + goal.aim_m + self._overstep_m(body))
         height_m = stance._replace(ground_m=self.ground_m).height_at_m(sole_m)
         ground = Foothold(sole_m - body.middle_m * facing, height_m, stance.slope)
         if now.sight:
@@ -413,6 +433,9 @@ class Stagger:
         return Landing(
             step, ground._replace(ankle_m=ground.ankle_m + body.middle_m * facing), facing
         )
+
+    def _overstep_m(self, body: Physique) -> complex:
+        return self.manner.overstep * plane.clamp(self.reeling_m, _FULL_OVERSTEP_M * body.scale)
 
     def _lift(self, body: Physique, now: LegSituation) -> None:
         first, second = (landing.step for landing in self.landings)

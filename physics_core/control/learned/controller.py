@@ -16,6 +16,7 @@ from ...shot import TICK_HZ, TICK_S, ticks_in
 from ..common import goal_offsets
 from ..common.base import Command
 from ..common.hit_reaction import Startle
+from ..common.keyed_inputs import Cue
 from ..common.part import Part
 from ..tracker.biped import BipedTracker
 from ..tracker.clip_steps import keep_time, lift_and_land
@@ -95,12 +96,12 @@ class Performer(BipedTracker):
     def _meets_scenery(self, time_s: float, now: Situation, senses: Senses) -> bool:
         return False
 
-    def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:
+    def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics, cue: Cue) -> Startle:
         """It flinches as the tracker does, but knows a push only by what that does to its body."""
         ends_s = [push.start_s + push.duration_s for push in senses.pushes]
         if all(time_s > end_s + _OVER_IT_S for end_s in ends_s):
             return Startle(hit=bool(ends_s))
-        felt = super()._startle(time_s, senses, dynamics)
+        felt = super()._startle(time_s, senses, dynamics, cue)
         return felt._replace(alertness=1.0, to_come_m=0j)
 
     def _decide(self, time_s: float, now: Situation) -> Intent:

@@ -27,7 +27,7 @@ from ..common.plan import solve_plan
 from ..common.standing import LEAST_TO_STAND, LEAST_TO_STEP
 from ..footsteps import stagger as staggers
 from ..footsteps.climbing import stairs_ahead
-from ..footsteps.manners import MANNERS, SETTING_OFF
+from ..footsteps.manners import MANNERS, SETTING_OFF, Manner
 from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import turned
 from ..legs.dimensions import Physique
@@ -114,7 +114,7 @@ class Walker(Controller):
         )
         return twin
 
-    def in_manner(self, manner: int) -> Self:
+    def in_manner(self, manner: Manner) -> Self:
         twin, stagger = self.fork(), self.stride.stagger
         twin.stride.manner, twin.stride.stagger = manner, stagger and stagger.afresh(manner)
         return twin
@@ -213,7 +213,7 @@ class Walker(Controller):
         lifted_s = max(stride.phase, 0) * self._placement.cycle.seconds * stride.stepping
         heading = course.facing_rad, course.turning_rad_s, 0.0
         body = self.part.prepared(_staggering_legs).body
-        stagger = Stagger.begun(body, now, MANNERS[stride.manner], heading, side, lifted_s)
+        stagger = Stagger.begun(body, now, stride.manner, heading, side, lifted_s)
         trial = stagger.copy()
         trial.leg_plan(body, now, steady_goal(body, self._placement.cycle, course), felt)
         onward_m_s = plane.dot(now.com.velocity_m_s + now.com.rate * felt.to_come_m, course.facing)
@@ -256,7 +256,7 @@ class Walker(Controller):
         work = stagger.leg_plan(body, now, goal, felt)
         stride.landings_s += (time_s,) * stagger.has_recovered
         stride.planted = tuple(leg.load > 0 for leg in work.legs)
-        upset_m, course = stagger.reeling_m / body.scale, stride.course
+        upset_m, course = now.cue.acting.emphasis * stagger.reeling_m / body.scale, stride.course
         stride.balancing = stride.balancing.next(upset_m, stagger.facing, stagger.lean_rad)
         rad, rad_s, rad_s2 = stagger.heading
         turn = rad - course.facing_rad, rad_s - course.turning_rad_s, rad_s2
@@ -325,7 +325,8 @@ class Walker(Controller):
         stride.hits = with_touches(stride.hits, touches, time_s, dynamics.model, dynamics.state)
         stride.brushed = brushed(stride.brushed, touches, time_s)
         stride.aloft_s = 0.0 if any(foot.pressing for foot in feet) else stride.aloft_s + TICK_S
-        return startle(time_s, senses.pushes + stride.hits, dynamics, self._body.falling_rate)
+        pushes, cue = senses.pushes + stride.hits, self._cue(time_s, senses)
+        return startle(time_s, pushes, dynamics, self._body.falling_rate, cue)
 
     def _situation(
         self,

@@ -9,6 +9,7 @@ from ...maths.rotations import Array
 from ...maths.signals import STILL, Eased
 from ...shot import Push
 from ..common.impacts import Brushed
+from ..footsteps.manners import MANNERS, Manner
 from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import Balancing
 from ..legs.foothold_search import Foothold
@@ -79,7 +80,7 @@ class Stride:
     moving: Eased = STILL
     """From 0 in a stand to 1 in the gait's own carriage."""
     balancing: Balancing = field(default_factory=Balancing)
-    manner: int = 0
+    manner: Manner = MANNERS[0]
     """Of its next stagger."""
     is_bolting: bool = False
     """Whether it is running off a push that no footstep plan could catch."""

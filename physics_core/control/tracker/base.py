@@ -18,7 +18,7 @@ from ...reference.trajectory import Target
 from ...scene.sensors import Senses, Touch
 from ...shot import GRAVITY_M_S2, TICK_S, Push, ticks_for, ticks_in
 from ..behaviours.registry import cue_at
-from ..common.base import Command, Controller, Ending, Events
+from ..common.base import Command, Controller, Ending, Errand, Events
 from ..common.carried_pose import CarriedPose
 from ..common.hit_reaction import Startle
 from ..common.impacts import Brushed, brushed, with_touches
@@ -32,6 +32,7 @@ from ..common.standing import (
     is_down,
     is_over_drop,
 )
+from ..footsteps.manners import MANNERS, Manner
 from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import Balancing
 from ..whole_body.assist import Allowance, carried_on, full_ceilings
@@ -75,8 +76,10 @@ class Memory(NamedTuple):
     reach: LegReach = LegReach()
     stagger: Stagger | None = None
     """While the footstep planner has the feet."""
-    manner: int = 0
+    manner: Manner = MANNERS[0]
     """Of its next stagger."""
+    errand: Errand | None = None
+    """Until it sets out."""
     balancing: Balancing = Balancing()
     capture_error_m: complex = 0j
     strain: Array = FIRST_GUESS
@@ -109,7 +112,7 @@ class Tracker(Controller):
         shot, model, self.part = part.shot, part.model, part
         ceilings = full_ceilings(shot.assist, model.mass_kg, part.reference.ticks)
         self.direction = Direction(ceilings, part.sway)
-        self.memory = Memory(Gait(back_to_path=shot.resume == "path"), terrain, began_s)
+        self.memory = Memory(Gait(back_to_path=shot.homeward), terrain, began_s)
         inertias = part.inertias_kg_m2 * np.where(model.in_leg, _LEG_TONE, 1)
         self._gains = Gains.of(shot.muscles, inertias)
 
@@ -125,7 +128,7 @@ class Tracker(Controller):
     def keeps_to_clip(self) -> bool:
         return self.memory.stagger is None
 
-    def in_manner(self, manner: int) -> Self:
+    def in_manner(self, manner: Manner) -> Self:
         twin, stagger = self.fork(), self.memory.stagger
         twin.memory = self.memory._replace(
             manner=manner, stagger=stagger and stagger.afresh(manner)

@@ -13,12 +13,12 @@ from ...scene.sensors import Senses
 from ...shot import GRAVITY_M_S2, TICK_S
 from ..behaviours.registry import cue_at, with_behaviours
 from ..common import goal_offsets
-from ..common.base import Command
+from ..common.base import Command, Errand
 from ..common.hit_reaction import Startle, startle
 from ..common.impacts import caught_bodies
+from ..common.keyed_inputs import Cue
 from ..common.plan import TickPlan, solve_plan
 from ..common.standing import LEAST_TO_STEP
-from ..footsteps.manners import MANNERS
 from ..terrain.foothold_search import Finder
 from ..terrain.ground_frame import Carriage
 from ..whole_body.assist import Allowance
@@ -32,6 +32,7 @@ from .clip_steps import (
     plan_steps,
 )
 from .gait import Feeling, Gait
+from .homing import is_off_its_spot, may_set_out, with_clip_through_mark
 from .leg_reach import LegReach
 from .setup import BipedSetup
 from .situation import Intent, Situation
@@ -68,15 +69,26 @@ class BipedTracker(Tracker):
         twin.memory = setting_off(part, twin.memory, time_s, *twin._localised(state, senses))
         return twin
 
+    def sent(self, errand: Errand) -> Self:
+        twin = self.fork()
+        twin.memory = self.memory._replace(errand=errand)
+        return twin
+
+    def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        if may_set_out(self.part, self.memory, time_s):
+            self.memory = memory = with_clip_through_mark(self.part, self.memory, time_s, state)
+            if not memory.stagger:
+                local = self._localised(state, senses)
+                self.memory = with_stagger(self.part, memory, time_s, *local, memory.manner)
+        return super().act(time_s, state, senses)
+
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
         if self.memory.stagger:
             return self._stagger(time_s, state, senses)
         now = self._sense(time_s, state, senses)
         if self._must_stagger(now) or self._meets_scenery(time_s, now, senses):
             memory = self.memory._replace(gait=now.gait)
-            self.memory = with_stagger(
-                self.part, memory, time_s, state, senses, MANNERS[memory.manner]
-            )
+            self.memory = with_stagger(self.part, memory, time_s, state, senses, memory.manner)
             return self._stagger(time_s, state, senses)
         if not self.part.footfalls.on_feet[now.gait.tick]:
             return self._rest(time_s, now, senses)
@@ -151,6 +163,8 @@ class BipedTracker(Tracker):
             # After the clip's own landing the capture point takes a moment to settle.
             return gait.shaken or gait.stood_s > _SETTLING_S + _ASSISTED_S * now.feeling.helped
         left_m, right_m = (foot.offset_m for foot in gait.feet)
+        if is_off_its_spot(gait, footfalls):
+            return True
         astray_m = max(abs(left_m - right_m), abs(left_m + right_m) / 2 * gait.back_to_path)
         has_time = min(footfalls.both_down_s(tick), (footfalls.end - tick) * TICK_S) > _TIDYING_S
         return bool(gait.landings_s) and has_time and astray_m > _AWKWARD_M * footfalls.size
@@ -170,7 +184,7 @@ class BipedTracker(Tracker):
             target = setup.underfoot.fitted(target, terrain)
         if memory.carried_over:
             target = memory.carried_over.added_to(target, time_s)
-        felt = self._startle(time_s, senses, dynamics)
+        felt = self._startle(time_s, senses, dynamics, cue)
         gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
         gait.absorbing &= state.com_m_s.item(2) < 0 and memory.is_landing(time_s)
         if brace := nudge.item(0, goal_offsets.BRACE):
@@ -191,9 +205,9 @@ class BipedTracker(Tracker):
             *(allowance, footing, bearing, feeling),
         )
 
-    def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics) -> Startle:
+    def _startle(self, time_s: float, senses: Senses, dynamics: Dynamics, cue: Cue) -> Startle:
         rate = self.part.footfalls.rate[self.memory.gait.tick]
-        return startle(time_s, senses.pushes, dynamics, rate)
+        return startle(time_s, senses.pushes, dynamics, rate, cue)
 
     def _decide(self, time_s: float, now: Situation) -> Intent:
         part, memory, gait, nudge = self.part, self.memory, now.gait, now.nudge
@@ -202,7 +216,7 @@ class BipedTracker(Tracker):
         reach = self._reach(now, unsteadiness_m)
         facing, size = 1j * part.footfalls.right[gait.tick], part.model.size
         upset_m = now.cue.balance * now.off_balance_m / size if gait.shaken else 0j
-        balancing = memory.balancing.next(upset_m, facing, None)
+        balancing = memory.balancing.next(now.cue.acting.emphasis * upset_m, facing, None)
         lean = nudge[:, goal_offsets.LEAN_RAD]
         target = balancing.posed(part, now.target, lean, 0.0, gait.twist)
         return Intent(

@@ -16,7 +16,7 @@ CAPTURE_GAIN = 2.5
 _WAIT_FOR_CLIP_S = 0.25
 """When the clip is to step sooner than this, its step is used rather than a new one."""
 _OUTSIDE_M, _OFF_CENTRE_M = 0.01, 0.07
-_CATCHING_UP = 0.1
+_CATCHING_UP, _HURRYING = 0.1, 0.3
 _WAITING_PACE, _ABSORBING_PACE = 0.4, 0.1
 _PACE_FOLLOWING = 0.27
 _TWIST_RATE = 12.0
@@ -55,8 +55,8 @@ def has_lost_its_feet(gait: Gait, footfalls: Footfalls, feeling: Feeling) -> boo
 
 def keep_time(gait: Gait, footfalls: Footfalls, time_s: float) -> None:
     """Wants the pace that brings the clock back to the source's."""
-    behind_s = time_s - gait.clock * TICK_S
-    gait.wanted_pace = 1 + min(max(behind_s, -_CATCHING_UP), _CATCHING_UP)
+    behind_s, most = time_s - gait.clock * TICK_S, _HURRYING if gait.is_homing else _CATCHING_UP
+    gait.due, gait.wanted_pace = time_s / TICK_S, 1 + min(max(behind_s, -most), most)
     # A hurried clip that cannot go on past its end slows in time not to run out.
     ticks_left = max(footfalls.end - time_s / TICK_S, 1.0)
     gait.wanted_pace = min(

@@ -62,7 +62,7 @@ class CreatureTracker(Tracker):
         ground = terrain.frame.probing(senses.ground or level_floor)
         under = ground(dynamics.balls[:, 0] + _LOOK_FROM_M * model.size * UP, model.size)
         under = under._replace(heights_m=np.maximum(under.heights_m, -model.size))
-        felt = startle(time_s, senses.pushes, dynamics, part.rates[tick])
+        felt = startle(time_s, senses.pushes, dynamics, part.rates[tick], cue)
         gait.shaken |= felt.hit or self._is_unsettled(cue, senses)
 
         before = memory.paws or (Paw(),) * len(legs.balls)

@@ -106,6 +106,12 @@ class Gait:
     """The pelvis's added heading [rad], with its rates."""
     landings_s: tuple[float, ...] = ()
     """When each recovery step landed."""
+    due: float = 0.0
+    """What the clock would be, had nothing held it up."""
+    home_by: float = math.inf
+    """The tick by which it is to be back on the clip's path."""
+    homings: int = 0
+    """How many times it has left the clip only to get there."""
 
     def copy(self) -> Gait:
         return Gait(**{**vars(self), "feet": list(self.feet)})
@@ -113,6 +119,15 @@ class Gait:
     @property
     def tick(self) -> int:
         return int(self.clock)
+
+    @property
+    def is_homing(self) -> bool:
+        """Whether it is to regain the clip's path and timing, after a hit."""
+        return self.shaken and self.back_to_path
+
+    def due_m(self, footfalls: Footfalls) -> complex:
+        """Where the clip would be by now."""
+        return footfalls.com[min(int(self.due), footfalls.last)]
 
     def aim(self, footfalls: Footfalls, feeling: Feeling, side: int, landing_m: complex) -> None:
         if feeling.footprint:
@@ -161,6 +176,8 @@ class Gait:
             return self.feet[footfalls.next_to_land(tick)].landing_m
         return total / weights
 
-    def homeward_m(self, offset_m: complex, stride_m: float) -> complex:
+    def homeward_m(self, footfalls: Footfalls, offset_m: complex, stride_m: float) -> complex:
         """One step's worth of the way back to the clip's path, if that is where it is going."""
-        return 0j if self.shaken and not self.back_to_path else clamp(-offset_m, stride_m)
+        if self.is_homing:
+            return clamp(self.due_m(footfalls) - footfalls.com[self.tick] - offset_m, stride_m)
+        return 0j if self.shaken else clamp(-offset_m, stride_m)

@@ -26,6 +26,7 @@ _LEISURE_S, _WAITING_S = 1.2, 0.3
 _IN_PHASE_S, _IN_STEP_M, _IN_STRIDE_M, _IN_LINE_RAD, _UP_TO_SPEED = 0.1, 0.13, 0.52, 0.3, 0.7
 """How near the clip a landing must be for that to take over: in time, in its capture point, in the
 other foot's place, in heading and in speed."""
+_CATCHING_UP_S = 0.5
 _SLACKENING, _LOCKED_WITHIN_M, _DRIFTING_PACE, _FASTEST_PACE = 0.25, 0.25, 0.7, 2.0
 
 
@@ -67,17 +68,23 @@ class ClipGaits:
                 break
         return self._stand(stand)
 
-    def pace(self, stagger: Stagger, goal: Goal, clock: float) -> float:
-        """Of the clip: to be at a landing of the same foot when the stagger's next one comes."""
+    def pace(self, stagger: Stagger, goal: Goal, clock: float, due: float | None) -> float:
+        """Of the clip: to be at a landing of the same foot when the stagger's next one comes.
+
+        With a tick that is `due`, it keeps as near to that as it can.
+        """
+        is_reeling = abs(stagger.reeling_m) > _LOCKED_WITHIN_M * self.body.scale
+        if due is not None and (goal.stands or is_reeling or not stagger.landings):
+            return min(max(1 + (due - clock) * TICK_S / _CATCHING_UP_S, 0.0), _FASTEST_PACE)
         if goal.stands or not stagger.landings:
             return float(not 0 < self._footfalls.both_down_s(int(clock)) < _WAITING_S)
-        if abs(stagger.facing - goal.gait.facing) > _OUT_OF_LINE_RAD:
+        if due is None and abs(stagger.facing - goal.gait.facing) > _OUT_OF_LINE_RAD:
             return 0.0  # A clip that turns would lead it round in circles.
-        if abs(stagger.reeling_m) > _LOCKED_WITHIN_M * self.body.scale:
+        if is_reeling:
             return _DRIFTING_PACE
         step = stagger.landings[0].step
         ticks = max(step.lands_in_s * TICK_HZ, 4)
-        land = self._nearest_landing(step.side, clock + ticks)
+        land = self._nearest_landing(step.side, (due or clock) + ticks)
         return min(max((land - clock) / ticks, 0.0), _FASTEST_PACE)
 
     def rejoining_clock(

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...dynamics.rigid_body import Dynamics, Model, State
-from ...maths import plane
 from ...maths.rotations import UP, Array
 from ...maths.signals import STILL
 from ...scene.sensors import Senses, Touch
@@ -24,21 +23,20 @@ from ..common.plan import TickPlan
 from ..footsteps import stagger as staggers
 from ..footsteps.climbing import stairs_ahead
 from ..footsteps.manners import SETTING_OFF, Manner
-from ..footsteps.stagger import Goal, Stagger
+from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import turned
 from ..legs.dimensions import Physique
 from ..legs.sensing import LegSituation, feel_feet, feel_pendulum
 from ..legs.tick_plan import Legs, UpperBodyPlan
 from ..terrain.foothold_search import level_between_m
 from .base import Memory
-from .gait import Foot, Gait
+from .gait import Foot
+from .homing import homeward, is_far_from_home
 from .leg_reach import LegReach
 from .rejoining import ClipGaits
 from .situation import Situation
 from .terrain_adaptation import Terrain, Tread
 
-_HOME_M, _HOMING_S, _HOMING_M_S, _VEERING_M_S = 0.09, 0.6, 0.55, 0.3
-"""From this far off the clip's path, a stand walks back to it and a walk veers toward it."""
 _TRIPPING_M_S, _UNSEEN_M = 0.02, 0.075
 """The least change of the whole body's speed that is a trip, and how high an unseen thing is."""
 _PACE_FOLLOWING, _LOOKING_TICKS, _COMING_S = 0.3, 12, 2.5
@@ -112,9 +110,11 @@ def staggered(
     gaits, stagger, gait = part.prepared(ClipGaits), memory.stagger.copy(), memory.gait.copy()
     body, clip_goal = gaits.body, gaits.goal(gait.tick)
     now, felt = _sense(part, memory, time_s, state, senses, stagger.ground_m, nudge)
-    goal = _homing(part, gait, stagger, now, clip_goal)._replace(
+    gait.due = (time_s - memory.began_s) / TICK_S
+    goal = homeward(part, gait, stagger, now, clip_goal)
+    goal = goal._replace(
         hips_m=clip_goal.hips_m + nudge.item(0, goal_offsets.RISE_M),
-        aim_m=complex(*nudge[0, goal_offsets.AIM_M]),
+        aim_m=goal.aim_m + complex(*nudge[0, goal_offsets.AIM_M]),
     )
     work = stagger.leg_plan(body, now, goal, felt)
     if work.rise:
@@ -122,7 +122,8 @@ def staggered(
         work = work._replace(rise=work.rise._replace(acceleration_m_s2=lifting_m_s2))
     gait.landings_s += (time_s - memory.began_s,) * stagger.has_recovered
     gait.shaken |= bool(stagger.around.stairs)
-    gait.pace += _PACE_FOLLOWING * (gaits.pace(stagger, clip_goal, gait.clock) - gait.pace)
+    pace = gaits.pace(stagger, clip_goal, gait.clock, gait.due if gait.is_homing else None)
+    gait.pace += _PACE_FOLLOWING * (pace - gait.pace)
 
     heading = gaits.heading(gait.tick, gait.pace)
     gait.twist = (
@@ -131,7 +132,7 @@ def staggered(
         stagger.heading[2],
     )
     balancing = memory.balancing.next(
-        stagger.reeling_m / body.scale, stagger.facing, stagger.lean_rad
+        now.cue.acting.emphasis * stagger.reeling_m / body.scale, stagger.facing, stagger.lean_rad
     )
     lean = nudge[:, goal_offsets.LEAN_RAD]
     target = turned(part.reference.at(gait.clock, gait.pace), gait.twist)
@@ -146,7 +147,7 @@ def staggered(
     ground = now.feet[stagger.stance]._replace(ground_m=stagger.ground_m)
     plan = part.prepared(_legs_of).tick_plan(part, time_s, now, work, upper, ground)
 
-    is_busy = felt.to_come_m or (gait.shaken and goal.gait != clip_goal.gait)
+    is_busy = felt.to_come_m or is_far_from_home(part, gait, stagger, now, clip_goal)
     clock = None if is_busy else gaits.rejoining_clock(stagger, clip_goal, now, gait.clock)
     gait.clock = min((gait.clock if clock is None else clock) + gait.pace, part.footfalls.last)
     memory = memory._replace(
@@ -187,20 +188,7 @@ def _sense(
     now = LegSituation(
         dynamics, feet, com, cue, sight, senses.ground and carriage.casting(senses.cast)
     )
-    return Sensed(now, startle(time_s, senses.pushes, dynamics, com.rate))
-
-
-def _homing(part: Part, gait: Gait, stagger: Stagger, now: LegSituation, goal: Goal) -> Goal:
-    """With the velocity that takes it back to the clip's path, if it is to go back."""
-    if (gait.shaken and not gait.back_to_path) or stagger.is_resting or goal.is_hurried:
-        return goal
-    body, velocity_m_s = part.prepared(ClipGaits).body, goal.gait.velocity_m_s
-    home_m = part.footfalls.com[gait.tick] - (now.com.capture_m if goal.stands else now.com.at_m)
-    if abs(home_m) < _HOME_M * body.scale:
-        return goal
-    fastest_m_s = (_HOMING_M_S if goal.stands else _VEERING_M_S) * body.speed_scale
-    velocity_m_s += plane.clamp(home_m / (_HOMING_S * body.time_scale), fastest_m_s)
-    return goal._replace(gait=goal.gait._replace(velocity_m_s=velocity_m_s))
+    return Sensed(now, startle(time_s, senses.pushes, dynamics, com.rate, cue))
 
 
 def _terrain(terrain: Terrain, stagger: Stagger, now: LegSituation, body: Physique) -> Terrain:
@@ -220,6 +208,7 @@ def _rejoined(part: Part, memory: Memory, now: LegSituation) -> Memory:
     soles_m = (complex(*body.sole(now.dynamics, side)[0, :2].tolist()) for side in range(2))
     offsets_m = (at_m - part.footfalls.sole[side][gait.tick] for side, at_m in enumerate(soles_m))
     gait.feet, gait.stood_s = [Foot(offset_m=each, landing_m=each) for each in offsets_m], 0.0
+    gait.homings += gait.is_homing
     gait.twist = float(np.angle(np.exp(1j * gait.twist[0]))), gait.twist[1], 0.0
     if now.sight:
         heights_m = [foot.height_at_m(foot.ahead_m(body.middle_m)) for foot in now.feet]

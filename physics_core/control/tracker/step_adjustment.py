@@ -21,7 +21,7 @@ _ASSIST_KEEPS_PATH = 0.6
 """With assist to steady it, an undisturbed clip keeps nearer its own footprints."""
 _LIFT_PER_M = 0.18
 _HIGHEST_LIFT_M = 0.04
-_DRIFT_HOME_M, _DRIFT_HOME_SHARE, _WALK_HOME_M = 0.03, 0.3, 0.2
+_DRIFT_HOME_M, _DRIFT_HOME_SHARE, _WALK_HOME_M = 0.03, 0.3, 0.33
 """In one step: from a drift, so far or this share of it; and after a hit."""
 
 
@@ -77,7 +77,7 @@ def _place(
     growth = math.exp(footfalls.growth[loaded] - footfalls.growth[tick])
     gained = max(growth - 1, 1e-3)
     drift_m = max(_DRIFT_HOME_M * size, _DRIFT_HOME_SHARE * abs(base))
-    homeward = gait.homeward_m(base, _WALK_HOME_M * size if gait.shaken else drift_m)
+    homeward = gait.homeward_m(footfalls, base, _WALK_HOME_M * size if gait.shaken else drift_m)
     homeward += feeling.weaving_m
     if feeling.footprint:
         homeward += _room_ahead_m(gait, footfalls, feeling.footprint, side, base + homeward)
