@@ -20,9 +20,9 @@ _BY_ITSELF_S = 1.0
 _LANDS_S, _TURNING_BACK_S, _DROPPING_S, _SOONEST_S, _WEAKENING_S = 1.1, 0.9, 0.45, 0.15, 1.1
 """From the blow to the ground; so much more against the blow; and from giving way to the ground."""
 _TO_THE_MARK_M_S, _FURTHEST_OFF_M = 0.6, 1.5
-_ON_TIME_S, _LYING_S, _STILL_M_S = 0.04, 3.0, 0.1
+_ON_TIME_S, _LYING_S, _STILL_M_S = 0.05, 3.5, 0.1
 _FACE_UP = {"forward": -1, "knees": -1, "back": 1}
-_REELS = {"along": 1.0, "forward": 1.0, "back": -1.0, "knees": 0.4}
+_REELS = {"along": 1.0, "forward": 1.4, "back": -1.0, "knees": 0.6}
 _VEERS = (1, 1.5, cmath.rect(1.3, 0.5), cmath.rect(1.3, -0.5), 0.6)
 """Factors on its reeling, to try in turn while it lands the wrong way."""
 _LANDING_PARTS = ("pelvis", "spine", "chest", "thigh", "shin")

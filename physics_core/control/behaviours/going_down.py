@@ -14,7 +14,7 @@ from ..common.posture import LEAN_SHARES
 from .base import Addition, Behaviour, bend
 from .collapse import reeling
 
-_PITCHES_RAD = {"along": 0.0, "forward": -0.2, "back": 0.45, "knees": 0.2}
+_PITCHES_RAD = {"along": 0.0, "forward": -0.45, "back": 0.35, "knees": 0.0}
 """Of the trunk. Weakness alone would have it hang forward."""
 _TIPPING_S, _LINGERING_S = 0.5, 0.3
 

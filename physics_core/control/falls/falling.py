@@ -18,6 +18,7 @@ from ..common.part import Part
 from ..common.plan import Fall, TickPlan, solve_plan
 from ..common.standing import can_protect
 from ..whole_body.solver import FIRST_GUESS, Tasks
+from .kneeling import kneeling_tasks, kneels_for_s
 from .landing import Landing, landings
 from .posing import posed_plan
 from .protective_pose import Poses, leading_side, per_joint
@@ -106,19 +107,19 @@ class Falling(Controller):
         *hands, neck = landings(senses.cast, points_m, velocity_m_s, model.gravity_m_s2)
 
         way = _way_down(state, setup.chest, velocity_m_s)
-        guard = part.prepared(Poses).guarding(state, way, hands, self._leading)
+        poses, kneels_s = part.prepared(Poses), kneels_for_s(time_s, senses.pushes, dynamics)
+        kneels_s *= neck.in_s < math.inf
+        guard = poses.kneeling if kneels_s else poses.guarding(state, way, hands, self._leading)
         self._pose = self._pose + TICK_S / _BRACING_S * (guard - self._pose)
         contacts, stops = bearing(self._supports, dynamics, ground_m_s, setup.readiness)
         fall = Fall(time_s - self._borne_s, neck.in_s)
         plan = posed_plan(part, time_s, dynamics, self._pose, setup.gains, fall, contacts=contacts)
         plan.stops += stops
-        plan.tasks.append(self._sinking(plan, neck, ground_m_s))
-        if neck.in_s < math.inf:
-            plan.tasks.append(self._steadying(plan, neck))
-            plan.stops.append(self._sparing(plan, neck, ground_m_s))
-            plan.stops.append(self._grounding(plan))
-        if self._supports:
-            plan.tasks.append(self._untumbling(plan))
+        if kneels_s:
+            plan.tasks += kneeling_tasks(plan, state.com_m[2] - neck.gap_m(state.com_m), kneels_s)
+            self._moved_s = time_s
+        else:
+            self._soften(plan, neck, ground_m_s)
         command, self._strain = solve_plan(plan, self._strain)
         return command._replace(toes_nm=(0.0, 0.0))
 
@@ -140,6 +141,15 @@ class Falling(Controller):
             self._moved_s = time_s
         if is_on_trunk(model, senses):
             self._landed_s = min(self._landed_s, time_s)
+
+    def _soften(self, plan: TickPlan, neck: Landing, ground_m_s: Array) -> None:
+        plan.tasks.append(self._sinking(plan, neck, ground_m_s))
+        if neck.in_s < math.inf:
+            plan.tasks.append(self._steadying(plan, neck))
+            plan.stops.append(self._sparing(plan, neck, ground_m_s))
+            plan.stops.append(self._grounding(plan))
+        if self._supports:
+            plan.tasks.append(self._untumbling(plan))
 
     def _sinking(self, plan: TickPlan, landing: Landing, ground_m_s: Array) -> Tasks:
         """The centre of mass goes down at a steady speed, and loses its speed along the ground."""

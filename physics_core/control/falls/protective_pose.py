@@ -19,6 +19,8 @@ _COVERED = {"spine": -0.3, "chest": -0.2, "head": -0.35, "upper_arm": 1.75, "for
 _COVERED |= {"thigh": 0.7, "shin": -1.0, "leading thigh": 1.0, "leading shin": -1.5}
 _SPRAWLED = {"thigh": 0.1, "shin": -0.2, "foot": -0.4, "upper_arm": 0.3, "forearm": 0.5}
 _SPRAWLED |= {"leading thigh": 0.3, "leading shin": -0.6}
+_KNEELING = {"spine": -0.1, "chest": -0.1, "head": -0.4, "upper_arm": 0.15, "forearm": 0.4}
+_KNEELING |= {"thigh": 0.9, "shin": -2.3, "foot": -0.2}
 _LEGS_APART_RAD, _ARMS_SPRAWLED_RAD = 0.17, 0.7
 _RIGHTING_RAD = {"spine": 0.25, "chest": 0.25, "head": 0.5}
 """The most that each bends away from the surface."""
@@ -46,6 +48,7 @@ class Poses:
         """Curled up with the forearms around the head, for a fall that goes on after it lands."""
         self.sprawled = [self._angles_rad(each) for each in sprawled]
         """Laid out long, which a body that has stopped falling sinks toward."""
+        self.kneeling = self._angles_rad(_turns_rad(model, _KNEELING, "L"))
         self._righting_rad = per_joint(model, _RIGHTING_RAD)[:, None]
         self._turning_rad = per_joint(model, _TURNING_RAD)
 
