@@ -15,6 +15,7 @@ from .rules import Check, balls, clearance_m
 
 Story = Iterator[Check]
 FEET = ("foot.L", "foot.R")
+X = np.array([1.0, 0.0, 0.0])
 STRIDE = 38
 """Frames of the walk, in which it goes 1.24 m."""
 STILL_M_S = 0.03
@@ -236,6 +237,25 @@ def landing(footage: Footage) -> Story:
     yield Check("walks on at", pace, "m/s", 0.7, 1.3)
 
 
+def to_the_door(footage: Footage) -> Story:
+    (hero,) = footage.characters
+    hips_m = hero.point("pelvis")
+    yield Check("is knocked back", hips_m[45, 1] - hips_m[14, 1], "m", least=0.4)
+    yield Check("is off its mark by", norm(hips_m[134, :2] - (1.1, 1.7)), "m", most=0.15)
+    yield Check("faces the door within", _angle_deg(hero.axis("pelvis", 1)[134], X), "°", most=20)
+    yield _stays_up(hero)
+
+
+def to_the_knees(footage: Footage) -> Story:
+    (hero,) = footage.characters
+    kneels = np.minimum(hero.point("shin.L"), hero.point("shin.R"))[:, 2] < 0.1
+    upright = hero.axis("chest", 2)[:, 2] > 0.85
+    yield Check("its knees land on frame", kneels.argmax() + 1, "", 71, 79)
+    yield Check("kneels for", (kneels & upright).sum() / footage.rate_hz, "s", least=0.3)
+    yield Check("ends face down by", -hero.axis("chest", 1)[-1, 2], "", least=0.7)
+    yield _lies(hero)
+
+
 STORIES: dict[str, Callable[[Footage], Story]] = {
     "01-shove": shove,
     "02-ball": ball,
@@ -255,6 +275,8 @@ STORIES: dict[str, Callable[[Footage], Story]] = {
     "14-brace": brace,
     "15-climb": climb,
     "16-landing": landing,
+    "17-to-the-door": to_the_door,
+    "18-to-the-knees": to_the_knees,
 }
 
 

@@ -34,6 +34,7 @@ def main(argv: Sequence[str]) -> int:
     """Runs one command and returns its exit status."""
     from ..physics_core.errors import InputError
     from .commands.arguments import BatchRequest, ExamplesRequest, TrainRequest, parse
+    from .commands.pack_flags import PackRequest
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Its encoding may lack a name that is printed.
@@ -48,6 +49,8 @@ def main(argv: Sequence[str]) -> int:
             return train(request, argv[1:])
         from .batching import commands
 
+        if isinstance(request, PackRequest):
+            return commands.pack(request)
         if isinstance(request, BatchRequest):
             return commands.batch(request)
         return commands.bake(request, argv[1:])

@@ -31,6 +31,7 @@ from .properties.key_holders import (
     add_empty,
     assist_holder,
     controls_of,
+    intensity_holder,
     walk_holder,
 )
 from .properties.kinds import add_row
@@ -45,9 +46,9 @@ from .takes import library
 from .walk_directing import add_curve, add_mark, copy_gait, gait_of, load_gait, save_gait, set_gait
 
 __all__ = [
-    "add_character", "add_curve", "add_furniture", "add_get_up", "add_hit", "add_mark", "add_pin",
-    "add_prop", "add_push", "add_scenery", "controls_of", "copy_gait", "gait_of", "key",
-    "load_gait", "remove", "save_gait", "set_gait", "set_policy",
+    "add_character", "add_curve", "add_end_mark", "add_furniture", "add_get_up", "add_hit",
+    "add_mark", "add_pin", "add_prop", "add_push", "add_scenery", "controls_of", "copy_gait",
+    "gait_of", "key", "load_gait", "remove", "save_gait", "set_gait", "set_policy",
 ]  # fmt: skip
 _GET_UP_NAME = re.compile(r"(get|getting|stand|standing)[\W_]?up", re.IGNORECASE)
 _OWN_OBJECT = {"pushes": "arrow", "hits": "arrow", "pins": "handle"}
@@ -114,6 +115,26 @@ def add_hit(
     return row
 
 
+def add_end_mark(
+    armature: Any,
+    location: Iterable[float] | None = None,
+    facing: Iterable[float] | None = None,
+    frame: int | None = None,
+) -> Any:
+    """An arrow on the floor, where a stagger ends or a fall comes to rest. Returns that object.
+
+    `location` and `facing` are in the world. By default it is put where the hips now end.
+    """
+    place, saved = _place_of(armature, "pelvis", _last_frame(armature, frame)), armature.poise
+    under = place.centre[:2] if location is None else tuple(location)[:2]
+    floor_z = saved.result.floor_z if saved.result.take_action else armature.location.z
+    way = place.forward * (1, 1, 0) if facing is None else (*tuple(facing)[:2], 0)
+    mark = _add_arrow(armature, "mark", place._replace(centre=np.array([*under, floor_z])), way)
+    saved.mark, saved.mark_facing = mark, facing is not None
+    saved.use_mark_frame, saved.mark_frame = frame is not None, _last_frame(armature, frame)
+    return mark
+
+
 def add_pin(
     armature: Any,
     body: str = "hand.R",
@@ -147,10 +168,11 @@ def add_pin(
 
 
 def key(armature: Any, name: str, values: dict[int, float] | None = None) -> None:
-    """Keys "assist", "balance", "get_up", "strength" or a region's, as "strength_arm_l", by frame.
+    """Keys "assist", "balance", "get_up", "intensity" or "strength", by frame.
 
-    A behaviour's weight has its name, such as "flinch", and a walker also has "speed_m_s" and
-    "heading_rad". With no values, it keys the present one on the current frame.
+    A region's strength is named like "strength_arm_l", and a behaviour's weight like "flinch". A
+    walker also has "speed_m_s" and "heading_rad". With no values, it keys the present one on the
+    current frame.
     """
     group = "poise" if f"poise.{name}" == ASSIST else "poise_keys"
     controls = controls_of(armature)
@@ -233,11 +255,13 @@ def add_get_up(armature: Any, action: Any = None) -> Any:
 def remove(armature: Any, name: str, index: int = 0) -> None:
     """Removes a row of a list, such as "pushes", or lets go of "controls" or "scenery".
 
-    An arrow, a handle or controls go too, unless something else uses them. A walker's "curve" or
-    "mark" stays in the scene.
+    An arrow, a handle, controls or an "end_mark" go too, unless something else uses them. A
+    walker's "curve" or "mark" stays in the scene.
     """
     saved = armature.poise
-    if name in ("controls", "scenery", "curve", "mark"):
+    if name == "end_mark":
+        own, saved.mark = saved.mark, None
+    elif name in ("controls", "scenery", "curve", "mark"):
         own = saved.controls if name == "controls" else None
         setattr(saved.walk if name in ("curve", "mark") else saved, name, None)
     else:
@@ -264,6 +288,12 @@ def _add_arrow(armature: Any, what: str, place: _Place, direction: Iterable[floa
     return arrow
 
 
+def _last_frame(armature: Any, chosen: int | None) -> int:
+    report = library.report_of(library.showing(armature))
+    usual = report.frame_end if report else bpy.context.scene.frame_end
+    return usual if chosen is None else chosen
+
+
 def _usual_role(kind: str) -> str:
     """One that is at or near where this kind of hit lands, to put its arrow at."""
     part = hit_kinds()[kind]["body"]
@@ -275,6 +305,8 @@ def _present(armature: Any, name: str) -> float:
     walk, holder = armature.poise.walk, controls_of(armature).poise_keys
     if f"poise.{name}" == ASSIST:
         holder = assist_holder(armature).poise
+    elif name == "intensity":
+        holder = intensity_holder(armature)
     elif name in ("speed_m_s", "heading_rad"):
         holder = walk_holder(armature, name)
     if name == "speed_m_s" and holder == walk and not walk.use_speed:

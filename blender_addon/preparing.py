@@ -34,6 +34,8 @@ from .takes.library import co_stars, takes_of
 from .takes.upkeep import catch_up
 
 SettingsFor = Callable[[Any], Settings]
+_TRIMMED_S = 1.5
+"""Long enough for the lightest reaction, and for a walk to show its stride."""
 
 
 def prepare_saved(armature: Any, settings_for: SettingsFor = settings_of) -> Job:
@@ -80,6 +82,10 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
             job = prepare(armature, later, settings_for)
             notice = f"A character starts with a T-pose, so the take starts on frame {start}."
             return replace(job, notices=(notice, *job.notices))
+        if settings.trim and (end := _end_of_reactions(jobs)) < clock.frames[1]:
+            sooner = replace(settings, frames=(clock.frames[0], end))
+            job = prepare(armature, sooner, settings_for)
+            return replace(job, source=replace(job.source, notices=source.notices))
         jobs = [with_route(*pair, backdrop) for pair in zip(members, jobs, strict=True)]
         tracks = Tracks(follow(backdrop, set(channels), source.frames), source.metres_per_unit)
 
@@ -117,6 +123,14 @@ def _after_t_poses(jobs: Sequence[Job]) -> int | None:
     return clock.frame(skipped / clock.rate_hz) if skipped else None
 
 
+def _end_of_reactions(jobs: Sequence[Job]) -> int:
+    """The last frame that a trimmed take needs of its clip. From there it settles."""
+    shots, clock = [job.shot for job in jobs], jobs[0].source.clock
+    starts_s = [start_s for shot in shots for _, start_s in shot.disturbances_s]
+    require(bool(starts_s), "There is no reaction to trim to; add a hit, or turn off Trim.")
+    return clock.frame(max(starts_s) + _TRIMMED_S)
+
+
 def _solids(members: Sequence[Member]) -> Solids:
     settings, cast = members[0].settings, [member.armature for member in members]
     collection = find(bpy.data.collections, settings.scenery)
@@ -131,6 +145,8 @@ def _solids(members: Sequence[Member]) -> Solids:
 def _guides(members: Sequence[Member]) -> list[Any]:
     """The objects that only point the way."""
     arrows = [object_of(each.arrow) for member in members for each in member.settings.arrows]
+    marks = (m.settings.mark for m in members if not isinstance(m.settings.mark, tuple))
+    arrows += filter(None, map(object_of, marks))
     return arrows + [guide for member in members for guide in walk_objects(member)]
 
 
@@ -168,12 +184,11 @@ def _directed(
     """The jobs with their keys, pins and pace."""
     ragdolls = {m.armature: job.shot.ragdoll for m, job in zip(members, jobs, strict=True)}
     for member, job in zip(members, jobs, strict=True):
-        assist, keys = directions.assist_and_keys(member, tracks)
         pins = tuple(directions.pins(member, ragdolls, things, tracks))
         job = with_pace(member, job, tracks)
         yield replace(
             job,
-            shot=replace(job.shot, assist=assist, keys=keys, pins=pins),
+            shot=replace(directions.with_keys(job.shot, member, tracks), pins=pins),
             notices=(
                 *job.notices,
                 *directions.cue_notices(member, list(ragdolls), things, simulated),

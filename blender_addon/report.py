@@ -92,7 +92,8 @@ class Aid:
     """Something besides assist that makes the bake other than pure simulation."""
 
     kind: str
-    """Either "span", "loop", "cycle", "animated", "pin" or "furniture"."""
+    """Either "span", "loop", "trim", "cycle", "animated", "pin" or "furniture"; or the kind of one
+    of the core's `Liberty`."""
     text: str
 
 
@@ -116,6 +117,14 @@ class Blow:
     kind: Annotated[str, one_of(*HIT_KINDS, "push")]
     body: str
     impulse_ns: Amount
+
+
+@dataclass(frozen=True)
+class OffMark:
+    """How far a reaction ends from its mark."""
+
+    distance_m: Amount
+    facing_deg: Amount | None
 
 
 @dataclass(frozen=True)
@@ -200,11 +209,14 @@ class Report:
     """The bone that was given the travel. Without one, exports add a root."""
     followers: tuple[str, ...] = ()
     """The armatures, such as a face's, that were keyed to stay with this one."""
+    off_mark: OffMark | None = None
 
     def summary(self) -> str:
         ending = "no fall" if self.fell_at is None else f"fell on frame {self.fell_at}"
         if self.get_ups:
             ending += f", got up on frame {self.get_ups[0]}"
+        if self.off_mark:
+            ending += f", {self.off_mark.distance_m * 100:.0f} cm from its mark"
         if self.settled_frames:
             ending += f", settles for {self.settled_frames} frames past the clip"
         if self.aids:

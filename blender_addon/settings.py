@@ -51,6 +51,15 @@ class Ref:
 
 
 @dataclass(frozen=True)
+class ArrowOutcome:
+    """As `Outcome`, with a frame."""
+
+    kind: str
+    way: str
+    frame: int | None
+
+
+@dataclass(frozen=True)
 class ArrowPush:
     """A push along an arrow's Z axis."""
 
@@ -61,6 +70,7 @@ class ArrowPush:
     duration_s: float
     strength: str | float
     """One of `PUSH_SPEEDS_M_S`, or an impulse [N·s]."""
+    outcome: ArrowOutcome | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,7 @@ class ArrowHit:
     body: str | None
     frame: int
     strength: float
+    outcome: ArrowOutcome | None = None
 
 
 Aimed = ArrowPush | ArrowHit
@@ -109,7 +120,7 @@ class WalkSettings:
         flag="heading", metavar="DEG", called="the heading",
     )  # fmt: skip
     curve: Ref | str | None = None
-    mark: Ref | str | tuple[float, float] | None = None
+    mark: Ref | str | tuple[float, ...] | None = None
     """An object, or a world X and Y in Blender units."""
     blind: bool = setting(
         False, "Blind", "Know the ground only by treading on it", flag="blind", saved=False
@@ -184,11 +195,32 @@ class Settings(ShotSettings):
     pushes: tuple[Push, ...] = ()
     hits: tuple[Hit, ...] = ()
     arrows: tuple[Aimed, ...] = ()
+    use_arrows: bool = setting(
+        True, "Saved Arrows", "Use the hits, the pushes and the mark that a .blend has",
+        flag="arrows", saved=False,
+    )  # fmt: skip
+    fall_frame: int | None = setting(
+        None, "Down On", "The frame on which it meets the ground, when the outcome is a fall",
+        tick=Tick("use_fall_frame", "Set Frame", "Choose when it lands", 1),
+        flag="fall-frame", metavar="FRAME", called="the frame of the fall",
+    )  # fmt: skip
+    mark: Ref | str | tuple[float, ...] | None = None
+    """Where a reaction ends: an object; or a world X and Y, with or without a facing in degrees."""
+    mark_frame: int | None = setting(
+        None, "By Frame", "When it is to be on its mark, if not by the end",
+        tick=Tick("use_mark_frame", "Set Frame", "Choose when it gets there", 1),
+        flag="mark-frame", metavar="FRAME", called="the frame of the mark",
+    )  # fmt: skip
+    mark_facing: bool = setting(
+        False, "Face Its Arrow", "End facing along the Z axis of the mark's object",
+        flag="mark-facing",
+    )  # fmt: skip
     pins: tuple[PinSetting, ...] = ()
     controls: Ref | None = None
     """The object that holds the keys of strength, balance, assist and the behaviours."""
     use_assist_keys: bool = False
     """Whether keys and drivers, if there are any, replace `assist`."""
+    use_intensity_keys: bool = False
     animated: tuple[str, ...] = ()
     get_ups: tuple[Ref, ...] = ()
     others: tuple[Ref, ...] = ()

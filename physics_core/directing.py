@@ -19,6 +19,11 @@ MOST_STRENGTH = 4.0
 HIT_KINDS = ("jab", "gut", "shot", "shove", "barge", "tackle", "sweep", "blast")
 """`presets/hits.json` says what each is."""
 MOST_HIT_STRENGTH = 10.0
+SIDES_OF_A_HIT: dict[str, Vector] = {
+    "front": (0, -1, 0), "front-left": (1, -1, 0), "left": (1, 0, 0), "back-left": (1, 1, 0),
+    "back": (0, 1, 0), "back-right": (-1, 1, 0), "right": (-1, 0, 0), "front-right": (-1, -1, 0),
+}  # fmt: skip
+"""Where one comes from, with the way that it then travels in the character's own axes."""
 BEHAVIOURS = ("flinch", "clutch", "look", "collapse", "windmill", "writhe")
 """Those whose weight can be keyed."""
 MOST_WEIGHT = 2.0

@@ -1,4 +1,4 @@
-"""`poise bake` and `poise batch`, from a parsed request to an exit status."""
+"""`poise bake`, `batch` and `pack`, from a parsed request to an exit status."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,8 +9,10 @@ from pathlib import Path
 
 from ...physics_core.controllers import kind_of
 from ...physics_core.errors import InputError, require
+from ...physics_core.files.ownership import save_as
 from ..commands.arguments import BatchRequest, Request, parse_bake
-from ..commands.output_names import plan
+from ..commands.output_names import output_folder, plan
+from ..commands.pack_flags import PackRequest
 from ..host.console import BAD_INPUT, BAKED, complain, say
 from ..host.policy_cache import read_policy
 from ..importing.discovery import find_clips, is_reported, is_search
@@ -95,9 +97,22 @@ def batch(request: BatchRequest) -> int:
             tasks = _begin(to_do, ledger, request.time_limit_s or whole.time_limit_s)
             outcomes = farm.bake_on(client, tasks) if client else bake_here(tasks, processes)
             with closing(outcomes):
-                return _follow(outcomes, to_do, whole, ledger)
+                status = _follow(outcomes, to_do, whole, ledger)
         finally:
             say(write_summary(whole, ledger))
+    if whole.pack:
+        from .packing import write_packs
+
+        write_packs(whole, whole.pack, ledger)
+    return status
+
+
+def pack(request: PackRequest) -> int:
+    path = output_folder(request.out) / f"{request.clip.stem}_pack.toml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path = save_as(path, lambda partial: partial.write_text(request.job_file(), encoding="utf-8"))
+    say(f"wrote {path}")
+    return batch(BatchRequest(path, jobs=request.jobs))
 
 
 def _dry_run(jobs: Sequence[BatchJob], statuses: Mapping[str, int | None], count: str) -> int:

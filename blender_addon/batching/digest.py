@@ -30,7 +30,7 @@ def digest(outcome: Outcome, clip: Path, baked: Baked) -> Outcome:
         files={path.name: path.stat().st_size for path in baked.files},
         linked={name: hash_of(clip.parent / name) for name in linked},
         figures=_figures(baked.reports, baked.notice),
-        thumbnail=sketch(recording, first.falls, first.get_ups) if recording else [],
+        thumbnail=sketch(recording, first) if recording else [],
     )
 
 

@@ -12,22 +12,32 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from ...physics_core.errors import InputError, require
+from ...physics_core.errors import InputError, require, require_known
 from ...physics_core.files.decoding import decoded
 from ...physics_core.files.spelling import spelled
 from ..commands.flag_types import LONGEST_WAIT_S
 from ..commands.output_names import Names, folded, output_folder
+from ..commands.pack_flags import JOB_FORMAT, PACK_FORMATS
+from ..engines import ENGINES
 from ..host.typed_paths import BACKSLASH_REMEDY, job_path
 from ..importing.discovery import find_clips, is_reported, place_of
 from .ledger import BatchJob, is_claimed
 from .sweeps import keyed, require_few
 from .variations import variations
 
-JOB_FORMAT = 1
-_KEYS = ("format", "clips", "out", "time_limit", "bake", "vary", "variant")
+_KEYS = ("format", "clips", "out", "time_limit", "bake", "vary", "variant", "pack")
 _TIME_LIMIT_S = 1800.0
 _LONGEST_NAME = 120
 """In bytes. It leaves room for a folder within the 260 characters of a Windows path."""
+
+
+@dataclass(frozen=True)
+class Pack:
+    """How the takes of each clip are to be gathered into one file."""
+
+    out: Path
+    format: str
+    engine: str | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ class Batch:
     time_limit_s: float
     jobs: list[BatchJob]
     """Clip by clip."""
+    pack: Pack | None = None
 
 
 def load_batch(path: Path, out: Path | None = None) -> Batch:
@@ -75,8 +86,9 @@ def _batch(document: dict[str, Any], path: Path, out: Path | None) -> Batch:
         f'"format" is missing or no whole number; begin with format = {JOB_FORMAT}.',
     )
     require(
-        stated == JOB_FORMAT,
-        f"The format is {stated!r}, and this Poise reads {JOB_FORMAT}; correct it or update Poise.",
+        stated in range(1, JOB_FORMAT + 1),
+        f"The format is {stated!r}, and this Poise reads 1 to {JOB_FORMAT}; "
+        "correct it or update Poise.",
     )
     document, folder = keyed(document, _KEYS, ""), path.parent
     limit_s = document.get("time_limit", _TIME_LIMIT_S)
@@ -98,7 +110,21 @@ def _batch(document: dict[str, Any], path: Path, out: Path | None) -> Batch:
         for variation in each:
             name = names.claim(_name(label, *variation.labels.values()), variation.exports)
             jobs.append(BatchJob(name, clip, shown, variation))
-    return Batch(path.stem, out, float(limit_s), jobs)
+    pack = _pack(document["pack"], folder, out) if "pack" in document else None
+    return Batch(path.stem, out, float(limit_s), jobs, pack)
+
+
+def _pack(table: Any, folder: Path, out: Path) -> Pack:
+    table = keyed(table, ("out", "export", "engine"), "pack")
+    if "out" in table:
+        require(_is_path(table["out"]), '"pack.out" names no folder; set it, or remove it.')
+        out = output_folder(folder / job_path(table["out"], "pack.out", folder))
+    engine = spelled(str(table["engine"]), ENGINES) if "engine" in table else None
+    if engine is not None:
+        require_known("engine", engine, ENGINES)
+    kind = table.get("export", ENGINES[engine].format if engine else PACK_FORMATS[0])
+    require_known("format of a pack", kind := spelled(str(kind), PACK_FORMATS), PACK_FORMATS)
+    return Pack(out, kind, engine)
 
 
 def _clips(given: Any, folder: Path, out: Path) -> list[Path]:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from ...physics_core.directing import HIT_KINDS
-from ...physics_core.errors import InputError, require
+from ...physics_core.directing import HIT_KINDS, SIDES_OF_A_HIT
+from ...physics_core.errors import InputError, require, require_known
 from ...physics_core.files.schema import inside
 from ...physics_core.files.spelling import hint, spelled
 from ...physics_core.roles.assignment import body_named
@@ -14,7 +14,7 @@ from ...physics_core.roles.assignment import body_named
 MOST_JOBS = 100_000
 _PUSH_DEFAULTS = {"body": "chest", "duration": 0.2}
 _PUSH_KEYS = ("body", "directions", "newtons", "at", "duration")
-_HIT_KEYS = ("kind", "body", "directions", "at")
+_HIT_KEYS = ("kind", "body", "directions", "strength", "at")
 _WORDS = {"body": 'a role, such as "chest"', "kind": 'a kind of hit, such as "jab"'}
 """The keys of a sweep that are not numbers, with what each should name."""
 
@@ -45,10 +45,16 @@ def pushes(sweep: dict[str, Any], key: str) -> Iterator[tuple[str, str]]:
 def hits(sweep: dict[str, Any], key: str) -> Iterator[tuple[str, str]]:
     """The label and the --hit of every combination."""
     sweep = keyed(sweep, _HIT_KEYS, key)
-    for typed, body, degrees, at_s in _swept(sweep, _HIT_KEYS, {"body": ""}, key):
-        kind = spelled(typed, HIT_KINDS)
-        label = "-".join(filter(None, (kind, body, f"{degrees:03.4g}deg", f"at{at_s:g}s")))
-        yield label, ":".join(filter(None, (f"{at_s:.10g}:{kind}", _level(degrees, 1), body)))
+    defaults = {"body": "", "strength": 1}
+    for typed, body, way, strength, at_s in _swept(sweep, _HIT_KEYS, defaults, key):
+        kind, is_side = spelled(typed, HIT_KINDS), isinstance(way, str)
+        side = spelled(way, SIDES_OF_A_HIT) if is_side else f"{way:03.4g}deg"
+        if is_side:
+            require_known("side", side, SIDES_OF_A_HIT)
+        percent = "" if strength == 1 else f"{100 * strength:.4g}"
+        label = "-".join(filter(None, (kind, body, side, percent, at_s and f"at{at_s:g}s")))
+        parts = f"{at_s:.10g}:{kind}", side if is_side else _level(way, 1), body
+        yield label, ":".join(filter(None, parts)) + f"@{strength:.10g}" * (strength != 1)
 
 
 def _swept(
@@ -61,7 +67,7 @@ def _swept(
         require(
             name in given, f'"{key}" has no "{name}"; a sweep needs {", ".join(needed)} and {last}.'
         )
-    if not isinstance(given["directions"], list | dict):
+    if not isinstance(given["directions"], list | dict | str):
         count = _count(given["directions"], f"{key}.directions")
         given["directions"] = [360 * n / count for n in range(count)]
     axes = {name: choices(given[name], f"{key}.{name}") for name in names}
@@ -69,7 +75,7 @@ def _swept(
         for value in values:
             if name in _WORDS:
                 require(isinstance(value, str), f'"{key}.{name}" is not text; name {_WORDS[name]}.')
-            else:
+            elif not (name == "directions" and "kind" in names and isinstance(value, str)):
                 _number(value, f"{key}.{name}")
     require_few(math.prod(map(len, axes.values())))
     axes["body"] = [body_named(body) or body for body in axes["body"]]

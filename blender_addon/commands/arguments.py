@@ -25,6 +25,7 @@ from ..host.policy_cache import DEMO
 from ..host.typed_paths import typed_path
 from ..settings import EXPORT_FORMATS, WALK_S, ArrowHit, ArrowPush, Settings, WalkSettings
 from . import flag_types as values
+from .pack_flags import PackRequest, add_pack_flags, pack_request
 
 _SHARED = ("frames", "span", *(name for name, each in declared(Settings).items() if each.shared))
 """The flags that are about a whole simulation, and not about one character in it."""
@@ -38,7 +39,7 @@ _STEERING = ("heading_rad", "curve")
 """The walk flags that a policy takes too."""
 _TYPES = {"time_scale": values.time_scale, "heading_rad": values.degrees}
 """The numbers that are not typed just as their settings hold them."""
-_JOBS: Any = {"type": values.jobs, "metavar": "N", "help": "processes; default: all cores"}
+_JOBS: Any = {"type": values.count, "metavar": "N", "help": "processes; default: all cores"}
 """The flag `--jobs`, less its default."""
 
 
@@ -63,6 +64,12 @@ class Request:
     actions: str | None = None
     """A pattern for the clips of a library."""
     engine: str | None = None
+    variations: int = 1
+    """How many seeds to bake."""
+
+    @property
+    def is_library(self) -> bool:
+        return self.actions is not None or self.variations > 1
 
     def of_action(self, name: str | None) -> Request:
         return replace(self, flags=self.flags | {"action": name})
@@ -80,6 +87,12 @@ class Request:
             if name in self.flags:
                 kept = tuple(arrow for arrow in saved.arrows if not isinstance(arrow, kind))
                 saved = replace(saved, arrows=kept)
+        if not self.flags.get("use_arrows", True):
+            saved = replace(saved, arrows=(), mark=None)
+        if "mark" in self.walk_flags:
+            saved = replace(saved, mark=self.walk_flags["mark"])
+        if "intensity" in self.flags:
+            saved = replace(saved, use_intensity_keys=False)
         if "assist" in self.flags:
             saved = replace(saved, use_assist_keys=False)
         bones = dict(saved.bones) | dict(self.flags.get("bones", ()))
@@ -92,6 +105,8 @@ class Request:
         kinds = list(map(kind_of, controllers))
         for name in self.walk_flags if all(kind.plays_clip for kind in kinds) else ():
             flag = _WALK_FLAGS[name]
+            if name == "mark" and any(kind.tracks for kind in kinds):
+                continue
             if not any(kind.steerable for kind in kinds):
                 policy = ", or a --policy that steers" if name in _STEERING else ""
                 raise InputError(f"{flag} is for a walk; add --controller simbicon{policy}.")
@@ -126,15 +141,15 @@ class BatchRequest:
     """One `poise batch`. A field that is None leaves it to the job file."""
 
     job_file: Path
-    out: Path | None
-    jobs: int
-    time_limit_s: float | None
-    shard: tuple[int, int]
+    out: Path | None = None
+    jobs: int = 1
+    time_limit_s: float | None = None
+    shard: tuple[int, int] = (1, 1)
     """Which, counting from 1, of how many."""
-    scheduler: str | None
-    redo: bool
-    dry_run: bool
-    summary_only: bool
+    scheduler: str | None = None
+    redo: bool = False
+    dry_run: bool = False
+    summary_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -153,17 +168,21 @@ class _Parser(argparse.ArgumentParser):
         raise argparse.ArgumentError(None, message)
 
 
-def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | TrainRequest:
+def parse(
+    argv: Sequence[str],
+) -> Request | ExamplesRequest | BatchRequest | PackRequest | TrainRequest:
     try:
         given = vars(_parser().parse_args(argv))
     except argparse.ArgumentError as fault:
-        command = argv[0] if {"examples", "batch", "train"} & {*argv[:1]} else "bake"
+        command = argv[0] if {"examples", "batch", "pack", "train"} & {*argv[:1]} else "bake"
         cause = str(fault)
         raise InputError(f"{cause[0].upper()}{cause[1:]}; see `poise {command} --help`.") from None
     if given["command"] == "examples":
         return ExamplesRequest(given["out"])
     if given["command"] == "batch":
         return BatchRequest(**{f.name: given[f.name] for f in fields(BatchRequest)})
+    if given["command"] == "pack":
+        return pack_request(given)
     if given["command"] == "train":
         return _train_request(given)
     flags = _settings_in(given)
@@ -188,6 +207,7 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | Tra
         given["motion"],
         given["actions"],
         given["engine"],
+        given["variations"],
     )
     request.require_walker([flags.get("controller", "simbicon")])  # A .blend may have it saved.
     settings = request.applied_to(Settings())  # Refuses bad values before any file is opened.
@@ -201,8 +221,8 @@ def parse(argv: Sequence[str]) -> Request | ExamplesRequest | BatchRequest | Tra
 def _exports(given: dict[str, Any]) -> tuple[str, ...]:
     formats = given["export"] or ([ENGINES[given["engine"]].format] if given["engine"] else [])
     require(
-        given["actions"] is None or "bvh" not in formats,
-        "A BVH file holds one clip; export the takes of --actions as fbx or glb.",
+        (given["actions"] is None and given["variations"] == 1) or "bvh" not in formats,
+        "A BVH file holds one clip; export the takes of --actions or --variations as fbx or glb.",
     )
     return tuple(dict.fromkeys(formats))
 
@@ -276,6 +296,16 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     _add_batch_flags(batch)
+    pack = commands.add_parser(
+        "pack",
+        help="bake a game's set of hit reactions into one file",
+        description="Writes the job file DIR/STEM_pack.toml and runs it. That gives one FBX or "
+        "glTF with a named clip for each hit, and a contact sheet.",
+        epilog=bake.epilog,
+        allow_abbrev=False,
+    )
+    add_pack_flags(pack)
+    pack.add_argument("--jobs", **_JOBS, default=all_cores())
     train = commands.add_parser(
         "train",
         help="learn a clip, for unassisted bakes with --policy",
@@ -317,6 +347,20 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
     )
     _add_declared(bake, Settings)
     add(
+        "--variations",
+        type=values.count,
+        default=1,
+        metavar="N",
+        help="bake this many takes, each with the next seed",
+    )
+    add(
+        "--mark",
+        type=values.mark,
+        metavar="OBJECT|X,Y[,DEG]",
+        help="where a reaction ends or a walk stops, in Blender units; a reaction may also face "
+        "DEG anticlockwise from X",
+    )
+    add(
         "--simulate",
         dest="span",
         type=values.frames,
@@ -330,7 +374,8 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
         action="append",
         type=values.push,
         metavar="T:ROLE:X,Y,Z:DURATION",
-        help="seconds from the first baked frame, newtons along world axes; may be repeated",
+        help="seconds from the first baked frame, newtons along world axes; may be repeated; "
+        "may end with @OUTCOME or @WAY",
     )
     add(
         "--hit",
@@ -339,7 +384,8 @@ def _add_bake_flags(bake: argparse.ArgumentParser) -> None:
         type=values.hit,
         metavar="T:KIND:X,Y,Z[:ROLE]",
         help="seconds from the first baked frame, the kind, and the way that it travels along "
-        f"world axes; may be repeated; kinds: {', '.join(HIT_KINDS)}",
+        "world axes, or else a side such as front-left; may be repeated; may end with @STRENGTH, "
+        f"@OUTCOME or @WAY; kinds: {', '.join(HIT_KINDS)}",
     )
     add(
         "--export",
@@ -491,6 +537,3 @@ def _add_walk_flags(bake: argparse.ArgumentParser) -> None:
     add("--gait", metavar="NAME|FILE.json", help=f"{', '.join(GAITS)}; default: {GAITS[0]}")
     _add_declared(group, WalkSettings)
     add("--curve", type=values.name, metavar="OBJECT", help="start on this curve and follow it")
-    add(
-        "--mark", type=values.mark, metavar="OBJECT|X,Y", help="stop here; X and Y in Blender units"
-    )

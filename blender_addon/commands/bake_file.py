@@ -30,6 +30,7 @@ from ..host.quiet import quiet
 from ..importing.clips import settle_clips
 from ..importing.loader import load_file, stood_up
 from ..job import Job, finish
+from ..pipeline.character import reseeded
 from ..pipeline.finishing import show_take
 from ..preparing import prepare_saved
 from ..preview.render import PREVIEW_ENDS, write_preview
@@ -68,14 +69,14 @@ def bake_file(
                 raise
             notices.append(f'"{asked.flags["action"]}" is left out. {refusal}')
             continue
-        for job in jobs:
+        for job in (reseeded(each, n) for n in range(request.variations) for each in jobs):
             started = time.perf_counter()
             take = _simulate(job.shot, progress or _progress(path.name), request.jobs)
             report = finish(job, take, time.perf_counter() - started)
             reports += (replace(report, others=()), *report.others)
     if not reports:
         raise InputError(notices[-1])
-    if request.actions is not None:
+    if request.is_library:
         show_take(armatures[0], bpy.data.actions[reports[0].baked_action])
     first = reports[0] = replace(reports[0], notices=(*notices, *reports[0].notices))
     scene = bpy.context.scene
@@ -201,6 +202,7 @@ def _write(reports: list[Report], clip: Path, out_stem: Path, request: Request) 
     _save(results, reports, request.export)
     for report in reports:
         subject = report.armature if request.actions is None else report.source_action
+        subject = subject if request.variations == 1 else f"{subject}, seed {report.seed}"
         say(f"{clip.name}: {subject}: {report.summary()}")
         for notice in report.notices:
             say(f"  {notice}")
@@ -237,7 +239,7 @@ def _export(results: Results, owners: list[Any], reports: list[Report], request:
         return
     if bpy.context.mode != "OBJECT":  # The file was saved in that mode.
         bpy.ops.object.mode_set(mode="OBJECT")
-    if request.actions is None:
+    if not request.is_library:
         frames = min(r.frame_start for r in reports), max(r.frame_end for r in reports)
         reels = [Reel.playing(owners, frames)]
     else:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...physics_core.declaring import declared
-from ...physics_core.directing import HIT_KINDS, Hit
+from ...physics_core.directing import FALL_WAYS, HIT_KINDS, OUTCOMES, SIDES_OF_A_HIT, Hit, Outcome
 from ...physics_core.errors import InputError, require_known
 from ...physics_core.files.spelling import spelled
 from ...physics_core.gait_files import GAITS, load_gait
@@ -106,7 +106,7 @@ def whole(text: str) -> int:
     )
 
 
-def jobs(text: str) -> int:
+def count(text: str) -> int:
     with suppress(ValueError):
         if 1 <= int(text) <= _MOST_JOBS:
             return int(text)
@@ -136,14 +136,14 @@ def degrees(text: str) -> float:
     return math.radians(number(text))
 
 
-def mark(text: str) -> str | tuple[float, float]:
+def mark(text: str) -> str | tuple[float, ...]:
     try:
-        x, y = map(_moderate, text.split(","))
+        x, y, *facing = map(_moderate, text.split(",", 2))
     except ValueError:
         return name(text)
-    if math.isnan(x + y):
+    if math.isnan(x + y + sum(facing)):
         raise argparse.ArgumentTypeError(f'"{text}" is not a point like 2,-5')
-    return x, y
+    return x, y, *facing
 
 
 def frames(text: str) -> tuple[int, int]:
@@ -170,11 +170,12 @@ def formats(text: str) -> list[str]:
 
 def push(text: str) -> Push:
     try:
-        start, body, force, duration = _push_parts(tidy("push", text))
+        plain, outcome, _ = _endings(text, with_strength=False)
+        start, body, force, duration = _push_parts(tidy("push", plain))
         x, y, z = map(_moderate, force.split(","))
         if body_named(body) is None:
             require_known("body to push", body, HUMAN_BODIES)
-        return Push(_moderate(start), body, (x, y, z), _moderate(duration))
+        return Push(_moderate(start), body, (x, y, z), _moderate(duration), outcome=outcome)
     except InputError as fault:
         raise argparse.ArgumentTypeError(str(fault).rstrip(".")) from None
     except ValueError:
@@ -183,17 +184,36 @@ def push(text: str) -> Push:
 
 def hit(text: str) -> Hit:
     try:
-        start, kind, direction, *role = tidy("hit", text).split(":", 3)
-        x, y, z = map(_moderate, direction.split(","))
+        plain, outcome, strength = _endings(text, with_strength=True)
+        start, kind, direction, *role = tidy("hit", plain).split(":", 3)
+        side = SIDES_OF_A_HIT.get(spelled(direction, SIDES_OF_A_HIT))
+        x, y, z = side or map(_moderate, direction.split(","))
         if role and body_named(role[0]) is None:
             require_known("body to hit", role[0], HUMAN_BODIES)
-        return Hit(_moderate(start), kind, (x, y, z), role[0] if role else None)
+        blow = _moderate(start), kind, (x, y, z), role[0] if role else None
+        return Hit(*blow, strength, outcome=outcome, is_relative=side is not None)
     except InputError as fault:
         raise argparse.ArgumentTypeError(str(fault).rstrip(".")) from None
     except ValueError:
         raise argparse.ArgumentTypeError(
-            f'"{text}" is not like 1.5:jab:0,1,0 or 1.5:shot:0,1,0:thigh.L'
+            f'"{text}" is not like 1.5:jab:0,1,0, 1.5:shot:0,1,0:thigh.L or 1:shove:left@1.5@fall'
         ) from None
+
+
+def _endings(text: str, with_strength: bool) -> tuple[str, Outcome | None, float]:
+    """The text less any @OUTCOME, @WAY or @STRENGTH, and what those give."""
+    outcome, strength = None, 1.0
+    while found := re.fullmatch(r"(.*)@\s*([\w. -]+?)\s*", text):
+        if (word := spelled(found[2], (*OUTCOMES, *FALL_WAYS))) in FALL_WAYS:
+            outcome = Outcome("fall", word)
+        elif word in OUTCOMES:
+            outcome = outcome or Outcome(word)
+        elif with_strength and re.fullmatch(r"\d*\.?\d+", word):
+            strength = float(word)
+        else:
+            break  # It may be part of a bone's name.
+        text = found[1]
+    return text, outcome, strength
 
 
 def _push_parts(text: str) -> list[str]:

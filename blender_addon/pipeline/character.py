@@ -62,6 +62,13 @@ class Job:
     """The armatures that are keyed to stay with this one."""
 
 
+def reseeded(job: Job, later: int) -> Job:
+    """With a seed that is so much later, for each of its characters."""
+    others = tuple(reseeded(other, later) for other in job.others)
+    shot = replace(job.shot, seed=job.shot.seed + later, others=tuple(o.shot for o in others))
+    return replace(job, shot=shot, others=others)
+
+
 def read_source(member: Member, solids: Solids, first: Source | None = None) -> Source:
     """What a character is to perform; for a further one, on the first's frames and scale."""
     armature, settings = member.armature, member.settings
@@ -106,6 +113,8 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
         muscles=settings.muscles,
         pushes=tuple(directions.pushes(member, ragdoll, backdrop, clock)),
         hits=tuple(directions.hits(member, ragdoll, backdrop, clock)),
+        down_s=directions.time_s(settings.fall_frame, clock),
+        mark=directions.mark(settings, backdrop, clock, source.metres_per_unit),
         floor_m=None if settings.floor_z is None else settings.floor_z * source.metres_per_unit,
         contacts=tuple(
             # A frame lasts half a frame either side, so no rounding can drop an end.

@@ -2,29 +2,40 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ...physics_core.directing import BEHAVIOURS, FASTEST_GET_UP, REGIONS, Hit, Keys, Pin
+from ...physics_core.controllers import kind_of
+from ...physics_core.directing import (
+    BEHAVIOURS,
+    FASTEST_GET_UP,
+    REGIONS,
+    Hit,
+    Keys,
+    Mark,
+    Outcome,
+    Pin,
+)
 from ...physics_core.errors import require, require_known
 from ...physics_core.maths.rotations import Array, length, unit
 from ...physics_core.ragdoll import RagdollSpec, as_vector
-from ...physics_core.shot import Push
+from ...physics_core.shot import Push, Shot
 from ..animation.evaluation_scene import Backdrop, ancestors
 from ..animation.object_sampling import MATRIX, Channel, Tracks
 from ..animation.playback import Playback, source_playback
 from ..animation.timeline import Clock
-from ..properties.key_holders import ASSIST, is_keyed
+from ..properties.key_holders import ASSIST, INTENSITY, is_keyed
 from ..properties.kinds import region_property
 from ..properties.references import object_of
 from ..scene.solids import Solids
 from ..settings import PUSH_SPEEDS_M_S, Aimed, ArrowHit, ArrowPush, Settings
 
 _STRENGTH, _BALANCE, _HELD = "poise_keys.strength", "poise_keys.balance", "poise_keys.held"
-_GET_UP = "poise_keys.get_up"
+_GET_UP, _LEAST_LEVEL = "poise_keys.get_up", 0.05
 _REGION_STRENGTHS = tuple(region_property(_STRENGTH, region) for region in REGIONS)
 _WEIGHTS = tuple(f"poise_keys.{name}" for name in BEHAVIOURS)
 
@@ -52,7 +63,7 @@ def cue_channels(member: Member) -> list[Channel]:
     channels: list[Channel] = [(holder, ASSIST) for holder in member.assist_holders[:1]]
     if controls := object_of(member.settings.controls):
         channels += [(controls, path) for path in (_STRENGTH, _BALANCE, *_REGION_STRENGTHS)]
-        channels += [(controls, path) for path in (*_WEIGHTS, _GET_UP)]
+        channels += [(controls, path) for path in (*_WEIGHTS, _GET_UP, INTENSITY)]
     for pin in member.settings.pins:
         channels.append((object_of(pin.handle), _HELD))
         if (target := object_of(pin.target)).type != "ARMATURE":
@@ -79,7 +90,33 @@ def hits(member: Member, ragdoll: RagdollSpec, backdrop: Backdrop, clock: Clock)
             if hit.body is not None:
                 _require_body(hit.arrow.name, hit.body, ragdoll)
             direction = as_vector(_direction(hit, backdrop, clock))
-            yield Hit(clock.at(hit.frame), hit.kind, direction, hit.body, hit.strength)
+            start_s, outcome = clock.at(hit.frame), _outcome(hit, clock)
+            yield Hit(start_s, hit.kind, direction, hit.body, hit.strength, outcome=outcome)
+
+
+def mark(settings: Settings, backdrop: Backdrop, clock: Clock, unit_m: float) -> Mark | None:
+    """An object is where it is on the mark's frame, or else on the last."""
+    frame, asked = settings.mark_frame, settings.mark
+    if asked is None or not kind_of(settings.controller).tracks:
+        return None
+    by_s = time_s(frame, clock)
+    if isinstance(asked, tuple):
+        x, y, *degrees = asked
+        return Mark((x * unit_m, y * unit_m, 0.0), next(map(math.radians, degrees), None), by_s)
+    key_frame = clock.key_frames[1] if frame is None else round(clock.timeline.key_frame(frame))
+    matrix = np.array(backdrop.evaluated(object_of(asked), backdrop.at(key_frame)).matrix_world)
+    x, y, _ = unit(matrix[:3, 2])
+    require(
+        not settings.mark_facing or math.hypot(x, y) > _LEAST_LEVEL,
+        f'The mark "{object_of(asked).name}" points straight up or down; lay its Z axis level, '
+        "or untick Face Its Arrow.",
+    )
+    facing_rad = math.atan2(y, x) if settings.mark_facing else None
+    return Mark(as_vector(matrix[:3, 3] * unit_m), facing_rad, by_s)
+
+
+def time_s(frame: int | None, clock: Clock) -> float | None:
+    return None if frame is None else clock.at(frame)
 
 
 def simulated_frames(settings: Settings, clock: Clock) -> tuple[int, int]:
@@ -93,9 +130,10 @@ def simulated_frames(settings: Settings, clock: Clock) -> tuple[int, int]:
     return max(start, first), min(end, last)
 
 
-def assist_and_keys(member: Member, tracks: Tracks) -> tuple[float, Keys]:
-    """The peak of the assist, and keys that are None wherever they would change nothing."""
+def with_keys(shot: Shot, member: Member, tracks: Tracks) -> Shot:
+    """Its keys are None wherever they would change nothing, and its assist is their peak."""
     peak, share, strength, balance, weights, get_up = member.settings.assist, *[None] * 5
+    usual, intensity = shot.intensity, None
     for holder in member.assist_holders[:1]:
         assist = tracks.values[holder, ASSIST]
         peak = float(assist.max())
@@ -108,7 +146,10 @@ def assist_and_keys(member: Member, tracks: Tracks) -> tuple[float, Keys]:
         keyed = (tracks.values[controls, path] for path in _WEIGHTS)
         weights = _unless_ones(np.stack(np.broadcast_arrays(*keyed), axis=1))
         get_up = _unless_ones(np.minimum(tracks.values[controls, _GET_UP], FASTEST_GET_UP))
-    return peak, Keys(strength, share, balance, weights, get_up)
+        if member.settings.use_intensity_keys and is_keyed(controls, INTENSITY):
+            usual, intensity = 1.0, _unless_ones(tracks.values[controls, INTENSITY])
+    keys = Keys(strength, share, balance, weights, get_up, intensity)
+    return replace(shot, assist=peak, intensity=usual, keys=keys)
 
 
 def pins(
@@ -188,7 +229,12 @@ def _push(push: ArrowPush, ragdoll: RagdollSpec, backdrop: Backdrop, clock: Cloc
         impulse_ns = push.strength
     duration_s = clock.lasting(push.duration_s)
     force_n = as_vector(direction * impulse_ns / duration_s)
-    return Push(clock.at(push.frame), push.body, force_n, duration_s)
+    return Push(clock.at(push.frame), push.body, force_n, duration_s, outcome=_outcome(push, clock))
+
+
+def _outcome(aimed: Aimed, clock: Clock) -> Outcome | None:
+    own = aimed.outcome
+    return None if own is None else Outcome(own.kind, own.way, time_s(own.frame, clock))
 
 
 def _require_body(name: str, body: str, ragdoll: RagdollSpec) -> None:

@@ -35,6 +35,7 @@ from ..report import (
 )
 from ..settings import ContactSpan
 from .character import Job
+from .outcome_report import liberties, missed_by, shortfalls
 from .walk_report import walked
 
 _SLIDE_LEGS = 0.2
@@ -101,6 +102,7 @@ def describe(
             *source.notices,
             *job.notices,
             *take.notices,
+            *shortfalls(shot, take),
             *[_TRAVELS] * is_forced_on,
             *_slides(shot, take, whole, frame),
             *misses,
@@ -115,6 +117,7 @@ def describe(
         walk=walked(shot, take),
         policy=_policy_used(job),
         settled_frames=clock.frames[1] - own_end,
+        off_mark=missed_by(shot, take),
         blows=tuple(_blows(shot, take, frame)),
         furniture=tuple(_box(piece, source.metres_per_unit) for piece in take.furniture),
     )
@@ -178,6 +181,9 @@ def _aids(shot: Shot, take: Take, scene: Shot, frame: Callable[[float], int]) ->
         yield Aid("span", f"{text}.")
     if shot.loop:
         yield Aid("loop", "The take is blended so that it ends as it starts.")
+    elif shot.trim and len(take.get_ups_s) >= len(take.falls_s):
+        yield Aid("trim", "The take is blended to start and end in the clip's first pose.")
+    yield from liberties(take, frame)
     if take.closed_by_m is not None:
         text = (
             f"Joints are moved by up to {take.closed_by_m * 1000:.1f} mm to keep the cycle closed."

@@ -100,7 +100,7 @@ def _heeded(settings: Settings) -> WalkSettings | None:
 def _mark(asked: WalkSettings, backdrop: Backdrop, frame: int) -> Array | None:
     """Where the walk stops, in Blender units."""
     if isinstance(asked.mark, tuple):
-        return np.array([*asked.mark, 0.0])
+        return np.array([*asked.mark[:2], 0.0])
     if (mark := object_of(asked.mark)) is None:
         return None
     return np.array(backdrop.evaluated(mark, backdrop.at(frame)).matrix_world.translation)

@@ -84,6 +84,8 @@ class PoiseSettings(bpy.types.PropertyGroup):
 
     pushes: CollectionProperty(type=directing.PoisePush)
     hits: CollectionProperty(type=directing.PoiseHit)
+    mark: target("mark", "Mark", "Where a stagger ends, or a fall comes to rest")
+    mark_name: StringProperty()
     pins: CollectionProperty(type=directing.PoisePin)
     others: CollectionProperty(type=directing.PoiseCharacter)
     controls: target("controls", "Controls", "Holds the character's keyed settings")

@@ -5,11 +5,20 @@ from typing import Any
 
 import bpy
 
-from ...physics_core.directing import FASTEST_GET_UP, MOST_HIT_STRENGTH, MOST_WEIGHT, Hit
+from ...physics_core.directing import FASTEST_GET_UP, MOST_HIT_STRENGTH, MOST_WEIGHT, OUTCOMES, Hit
 from ...physics_core.ragdoll import EXTRA
 from ...physics_core.scenery import Collider, Prop
 from ...physics_core.skeleton import ROLES
-from ..settings import PUSH_SPEEDS_M_S, ArrowHit, ArrowPush, PinSetting, Ref, WalkSettings
+from ..settings import (
+    PUSH_SPEEDS_M_S,
+    ArrowHit,
+    ArrowOutcome,
+    ArrowPush,
+    PinSetting,
+    Ref,
+    Settings,
+    WalkSettings,
+)
 from .kinds import (
     KEYABLE,
     BoolProperty,
@@ -17,6 +26,7 @@ from .kinds import (
     IntProperty,
     StringProperty,
     choice,
+    described,
     hit_choice,
     property_for,
     ref_in,
@@ -28,6 +38,7 @@ PARTS = (*ROLES, OTHER_BONE)
 USUAL_PART = "as_its_kind"
 CUSTOM_PUSH = "custom"
 PUSH_DURATION_S = 0.2
+_AS_THE_SHOT = {"as_the_shot": ("As the Shot", "Whatever the character's Outcome is")}
 
 
 def _enabled() -> Any:
@@ -83,7 +94,21 @@ def choose_body(row: Any, body: str, prefix: str = "") -> None:
     setattr(row, f"{prefix}bone", body.removeprefix(EXTRA) if extra else "")
 
 
-class PoisePush(bpy.types.PropertyGroup):
+class _Ending:
+    """The fields with which a hit or a push has an outcome of its own."""
+
+    outcome: described("Outcome", "How this one ends", _AS_THE_SHOT | OUTCOMES)
+    fall_way: property_for(Settings, "fall_way")
+    use_fall_frame: BoolProperty(name="Set Frame", description="Choose when it lands")
+    fall_frame: property_for(Settings, "fall_frame")
+
+    def ending(self) -> ArrowOutcome | None:
+        frame = self.fall_frame if self.use_fall_frame else None
+        is_own = self.outcome in OUTCOMES
+        return ArrowOutcome(self.outcome, self.fall_way, frame) if is_own else None
+
+
+class PoisePush(_Ending, bpy.types.PropertyGroup):
     enabled: _enabled()
     arrow: target("arrow", "Arrow", "The push goes where this object's Z axis points")
     arrow_name: StringProperty()
@@ -108,10 +133,10 @@ class PoisePush(bpy.types.PropertyGroup):
     def setting(self) -> ArrowPush:
         strength = self.impulse_ns if self.strength == CUSTOM_PUSH else self.strength
         arrow = ref_in(self, "arrow") or Ref(self.name, None)
-        return ArrowPush(arrow, body_of(self), self.frame, self.duration_s, strength)
+        return ArrowPush(arrow, body_of(self), self.frame, self.duration_s, strength, self.ending())
 
 
-class PoiseHit(bpy.types.PropertyGroup):
+class PoiseHit(_Ending, bpy.types.PropertyGroup):
     enabled: _enabled()
     arrow: target("arrow", "Arrow", "The hit travels where this object's Z axis points")
     arrow_name: StringProperty()
@@ -131,7 +156,7 @@ class PoiseHit(bpy.types.PropertyGroup):
     def setting(self) -> ArrowHit:
         body = None if self.body == USUAL_PART else body_of(self)
         arrow = ref_in(self, "arrow") or Ref(self.name, None)
-        return ArrowHit(arrow, self.kind, body, self.frame, self.strength)
+        return ArrowHit(arrow, self.kind, body, self.frame, self.strength, self.ending())
 
 
 class PoisePin(bpy.types.PropertyGroup):
@@ -201,6 +226,7 @@ class PoiseKeys(bpy.types.PropertyGroup):
         subtype="FACTOR",
         options=KEYABLE,
     )
+    intensity: property_for(Settings, "intensity", options=KEYABLE)
     held: BoolProperty(
         name="Held", description="Key this to take hold and let go", default=True, options=KEYABLE
     )

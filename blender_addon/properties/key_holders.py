@@ -18,6 +18,7 @@ from ..scene.cast import in_scene
 
 ASSIST = "poise.assist"
 SPEED, HEADING = "poise_keys.speed_m_s", "poise_keys.heading_rad"
+INTENSITY = "poise_keys.intensity"
 _INHERITED = "_poise_assist_keys"
 _KEY_FIELDS = (
     "interpolation", "easing", "handle_left_type", "handle_right_type", "handle_left",
@@ -55,6 +56,12 @@ def assist_holder(armature: Any) -> Any:
     """The object whose `poise.assist` counts: the controls once it is keyed there."""
     controls = armature.poise.controls
     return controls if controls and is_keyed(controls, ASSIST) else armature
+
+
+def intensity_holder(armature: Any) -> Any:
+    """The group whose `intensity` counts: the controls' once it is keyed there."""
+    controls = armature.poise.controls
+    return controls.poise_keys if controls and is_keyed(controls, INTENSITY) else armature.poise
 
 
 def walk_holder(armature: Any, name: str) -> Any:

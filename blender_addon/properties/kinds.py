@@ -55,15 +55,20 @@ def label_of(option: str) -> str:
 
 def choice(name: str, description: str, options: tuple[str, ...], default: str = "") -> Any:
     words = {option: _CHOICES.get(option, (label_of(option), "")) for option in options}
-    return EnumProperty(
-        name=name, description=description, items=_items(words), default=default or options[0]
-    )
+    return described(name, description, words, default)
+
+
+def described(
+    name: str, description: str, options: Mapping[str, tuple[str, str]], default: str = ""
+) -> Any:
+    """A choice whose options each have a label and a tooltip."""
+    default = default or next(iter(options))
+    return EnumProperty(name=name, description=description, items=_items(options), default=default)
 
 
 def hit_choice() -> Any:
     words = {name: (kind["label"], kind["about"]) for name, kind in hit_kinds().items()}
-    description = "Where it lands, how hard, and how the character answers"
-    return EnumProperty(name="Kind", description=description, items=_items(words), default="jab")
+    return described("Kind", "Where it lands, how hard, and how the character answers", words)
 
 
 def property_for(record: type, field: str, **options: Any) -> Any:

@@ -49,6 +49,8 @@ def problems(armature: Any, settings: Settings, leads: bool = True) -> Iterator[
     yield from _pin_problems(armature, settings)
     yield from _policy_problems(settings)
     yield from walk_problems(settings)
+    if kind_of(settings.controller).tracks:
+        yield from _guide_problems(None, settings.mark, "Direct > Outcome")
     if settings.controls and not object_of(settings.controls):
         yield (
             f'The controls "{settings.controls.name}" were deleted; '
@@ -94,7 +96,7 @@ def walk_problems(settings: Settings) -> Iterator[str]:
 
 
 def _guide_problems(
-    curve: Ref | str | None, mark: Ref | str | tuple[float, float] | None, panel: str
+    curve: Ref | str | None, mark: Ref | str | tuple[float, ...] | None, panel: str
 ) -> Iterator[str]:
     for what, ref in (("curve", curve), ("mark", mark)):
         if ref is None or isinstance(ref, tuple) or object_of(ref):

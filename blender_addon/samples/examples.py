@@ -171,6 +171,23 @@ def landing() -> None:
     sets.add_studio(eye=(8, -2.5, 1.6), target=(0, -2, 1))
 
 
+def to_the_door() -> None:
+    rig = _actor(motions.idle(4.7))
+    directing.add_hit(rig, "shove", frame=15, direction=_BACKWARD, strength=1.2)
+    rig.poise.outcome = "stay-up"
+    directing.add_end_mark(rig, (1.1, 1.7), facing=(1, 0), frame=135)
+    sets.add_slab("Door", ys=(1.25, 2.15), zs=(0, 2), width=0.06).location.x = 2.2
+    sets.add_studio(eye=(-2.5, -6, 1.9), target=(0.6, 0.9, 0.9))
+
+
+def to_the_knees() -> None:
+    rig = _actor(motions.idle(5))
+    shot = directing.add_hit(rig, "shot", frame=15, direction=_BACKWARD)
+    shot.outcome, shot.fall_way, shot.use_fall_frame, shot.fall_frame = "fall", "knees", True, 75
+    rig.poise.intensity = 1.5
+    sets.add_studio(eye=(5, -2.5, 1.5), target=(0, 0, 0.8))
+
+
 EXAMPLES: dict[str, Callable[[], None]] = {
     "01-shove": shove,
     "02-ball": ball,
@@ -190,6 +207,8 @@ EXAMPLES: dict[str, Callable[[], None]] = {
     "14-brace": brace,
     "15-climb": climb,
     "16-landing": landing,
+    "17-to-the-door": to_the_door,
+    "18-to-the-knees": to_the_knees,
 }
 
 

@@ -44,7 +44,7 @@ def character_of(candidate: Any) -> Any:
         saved = armature.poise
         pins = (end for pin in saved.pins for end in (pin.handle, pin.target))
         arrows = (row.arrow for row in (*saved.pushes, *saved.hits))
-        guides = (saved.walk.curve, saved.walk.mark, *arrows)
+        guides = (saved.walk.curve, saved.walk.mark, saved.mark, *arrows)
         if candidate in (saved.controls, *guides, *pins):
             return armature
     if (wearer := candidate.find_armature()) is not None:

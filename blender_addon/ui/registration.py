@@ -11,7 +11,7 @@ from .. import cli, properties
 from ..learning import preferences
 from ..takes.markers import update_markers
 from ..takes.upkeep import catch_up, mend_file
-from .operators import directing, policy, ragdoll, simulate, takes, training_monitor, walk
+from .operators import directing, packs, policy, ragdoll, simulate, takes, training_monitor, walk
 from .overlays import drawing
 from .panels import control_rig, main, output, overrides, ragdoll_fields, review, scene
 from .panels import directing as directing_panels
@@ -19,7 +19,7 @@ from .panels import policy as policy_panels
 from .panels import ragdoll as ragdoll_panel
 from .panels import walk as walk_panels
 
-_OPERATORS = (simulate, directing, walk, policy, ragdoll, takes)
+_OPERATORS = (simulate, directing, walk, policy, ragdoll, takes, packs)
 _PANELS = (
     main,
     directing_panels,
@@ -54,14 +54,15 @@ def register() -> None:
     bpy.app.handlers.depsgraph_update_post.append(_follow_takes)
     for handlers in _FILE_HANDLERS:
         handlers.append(_mend_file)
-    handler = bpy.types.SpaceView3D.draw_handler_add(drawing.draw, (), "WINDOW", "POST_VIEW")
-    _draw_handlers.append(handler)
+    for draw, stage in ((drawing.draw, "POST_VIEW"), (drawing.draw_names, "POST_PIXEL")):
+        _draw_handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
     _commands.append(bpy.utils.register_cli_command("poise", cli.main))
 
 
 def unregister() -> None:
     simulate.unregister()
     training_monitor.leave()
+    packs.stop()
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
     while _draw_handlers:

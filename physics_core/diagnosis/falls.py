@@ -40,7 +40,7 @@ def explain_falls(shot: Shot, take: Take) -> Iterator[Finding]:
     falls_s = take.falls_s or (() if take.fell_at_s is None else (take.fell_at_s,))
     for fall_s in falls_s:
         since_s = max([fall_s - _CAUSE_S, *(s for s in take.get_ups_s if s < fall_s)])
-        if _was_directed(shot, since_s, fall_s):
+        if _was_directed(shot, since_s, fall_s) or _was_asked_for(shot, take, fall_s):
             continue
         hazards = (h for h in take.hazards if h.kind in _HAZARDS and since_s <= h.time_s <= fall_s)
         hazard, hit = next(hazards, None), _hit(shot, take, since_s, fall_s)
@@ -51,6 +51,8 @@ def explain_falls(shot: Shot, take: Take) -> Iterator[Finding]:
             yield Finding("scene", hazard.time_s, wording, (fall_s,))
         elif hit:
             remedies = [*(_worded(hazard)[1:] if hazard else ()), *_harder_tries(shot)]
+            if hit[1] != "collision" and shot.kind.balances and shot.outcome != "stay-up":
+                remedies.append("set Outcome to Stay Up")
             yield Finding(
                 "hit",
                 hit[0],
@@ -88,6 +90,16 @@ def _was_directed(shot: Shot, since_s: float, fall_s: float) -> bool:
     for pin in shot.pins:
         asked |= pin.held.astype(bool)
     return bool(asked[before].any()) or any(_fells(hit, fall_s) for hit in shot.hits)
+
+
+def _was_asked_for(shot: Shot, take: Take, fall_s: float) -> bool:
+    """Whether it is the outcome of the blow before it."""
+    before = [each for each in shot.disturbances if each.start_s <= fall_s]
+    if not before:
+        return False
+    latest = max(before, key=lambda each: each.start_s)
+    is_helped = any(each.kind == "collapse" and each.time_s <= fall_s for each in take.liberties)
+    return is_helped or (latest.outcome.kind if latest.outcome else shot.outcome) == "fall"
 
 
 def _fells(hit: Hit, fall_s: float) -> bool:

@@ -27,6 +27,8 @@ class Reading(NamedTuple):
     manner: Manner = MANNERS[0]
     errand: Errand | None = None
     liberties: tuple[Liberty, ...] = ()
+    shortfall: str = ""
+    """A sentence about what was asked for and could not be had."""
 
     def taking(self, kind: str, share: float = 1.0) -> Reading:
         return self._replace(liberties=(*self.liberties, Liberty(kind, self.push.start_s, share)))

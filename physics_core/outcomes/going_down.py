@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..control.common.blows import Blow, Downfall, facing_of, pace_of
 from ..directing import Mark, Outcome
-from ..maths.rotations import length
+from ..maths import plane
 from ..staging.stage import Actor
 from .attempts import FELL, Attempt, Beat, Best, Reading, is_falling
 from .marks import Aim, miss_fault, missed
@@ -19,12 +19,15 @@ _BY_ITSELF_S = 1.0
 """A blow that fells it so soon needs no help."""
 _LANDS_S, _TURNING_BACK_S, _DROPPING_S, _SOONEST_S, _WEAKENING_S = 1.1, 0.9, 0.45, 0.15, 1.1
 """From the blow to the ground; so much more against the blow; and from giving way to the ground."""
-_TO_THE_MARK_M_S, _FURTHEST_OFF_M = 0.6, 1.5
-_ON_TIME_S, _LYING_S, _STILL_M_S = 0.05, 3.5, 0.1
+_TO_THE_MARK_M_S, _HOMING_M_S, _FURTHEST_OFF_M, _TOPPLES_M = 0.6, 0.9, 2.0, 0.7
+"""The last is about how far the hips come to rest from where it stood."""
+_RECOVERING_S, _ON_TIME_S, _LYING_S = 1.0, 0.05, 1.2
+"""A body has stopped sliding this long after its trunk has come down."""
 _FACE_UP = {"forward": -1, "knees": -1, "back": 1}
 _REELS = {"along": 1.0, "forward": 1.4, "back": -1.0, "knees": 0.6}
 _VEERS = (1, 1.5, cmath.rect(1.3, 0.5), cmath.rect(1.3, -0.5), 0.6)
 """Factors on its reeling, to try in turn while it lands the wrong way."""
+_TOO_SHORT = "The take ends before it is down; hit it earlier, or turn on Settle."
 _LANDING_PARTS = ("pelvis", "spine", "chest", "thigh", "shin")
 
 
@@ -35,31 +38,47 @@ class Landing(NamedTuple):
 
 
 def going_down(beat: Beat, reading: Reading, outcome: Outcome, mark: Mark | None) -> Attempt:
-    push, pace = reading.push, pace_of(beat.part.model.spec)
+    push, size, pace = reading.push, beat.part.model.size, pace_of(beat.part.model.spec)
     if outcome == Outcome("fall") and mark is None:
         unhelped = beat.attempt(reading)
         if unhelped.falls_within(max(_BY_ITSELF_S * pace, _own_collapse_s(reading))):
             return unhelped
     down_s = outcome.down_s or _usual_s(beat, reading, outcome.way, mark)
-    best, aim, gives_s, wrong_ways = Best(), Aim(), down_s - _DROPPING_S * pace, 0
-    for _ in range(_ATTEMPTS_FOR_A_MARK if mark else _ATTEMPTS):
+    best, gives_s, wrong_ways = Best(), down_s - _DROPPING_S * pace, 0
+    toppling = _reeling(beat, reading, outcome.way, mark) * complex(*push.force_n[:2])
+    aim = Aim(-plane.clamp(toppling, _TOPPLES_M * size))
+    if mark:
+        reading = reading._replace(manner=reading.manner._replace(homing_m_s=_HOMING_M_S))
+    for tried in range(_ATTEMPTS_FOR_A_MARK if mark else _ATTEMPTS):
         gives_s = max(gives_s, push.start_s + _SOONEST_S * pace)
         reeling = _reeling(beat, reading, outcome.way, mark) * _VEERS[wrong_ways % len(_VEERS)]
         start_s = max(gives_s - _WEAKENING_S * pace, push.start_s)
         felled = _felled(reading, Downfall(start_s, gives_s, outcome.way, reeling))
         errand = aim.errand(beat, mark, gives_s, push.start_s + _SOONEST_S) if mark else None
-        attempt = beat.attempt(felled._replace(errand=errand))
+        attempt = beat.attempt(felled._replace(errand=errand and errand._replace(halts=True)))
         landed_s, lain_s, lying = _landing(attempt)
         late_s = (landed_s or down_s) - down_s if outcome.down_s else 0.0
         is_wrong = _FACE_UP.get(outcome.way, 0) * lying.state.rotations[0, 2, 1] < 0
         fault = abs(late_s) / _ON_TIME_S + FELL * (is_wrong / 4 + (not is_falling(lying)))
         if mark:
             fault += miss_fault(beat, miss := missed(beat, mark, lain_s, lying))
-            aim = aim if is_wrong else aim.corrected(miss, _FURTHEST_OFF_M * beat.part.model.size)
+            if not is_wrong:  # Falls scatter, so each later miss counts for less.
+                aim = aim.corrected(miss, _FURTHEST_OFF_M * size, 1.7 / (2 + tried))
+        shortfall = _shortfall(late_s, is_wrong) if is_falling(lying) else _TOO_SHORT
+        attempt.reading = attempt.reading._replace(shortfall=shortfall)
         if best.offered(attempt, fault) <= 1:
             break
         gives_s, wrong_ways = gives_s - late_s, wrong_ways + is_wrong
     return best.attempt
+
+
+def _shortfall(late_s: float, is_wrong_way: bool) -> str:
+    if is_wrong_way:
+        return "It does not go down the chosen way; weaken the blow, or give it more time."
+    if abs(late_s) > 3 * _ON_TIME_S:
+        when, remedy = ("late", "give it more time") if late_s > 0 else ("early", "hit softer")
+        return f"It meets the ground {abs(late_s):.1f} s {when}; {remedy}."
+    return ""
 
 
 def _own_collapse_s(reading: Reading) -> float:
@@ -76,7 +95,9 @@ def _usual_s(beat: Beat, reading: Reading, way: str, mark: Mark | None) -> float
         return mark.by_s - _DROPPING_S * pace_of(spec)
     if mark:
         away_m = abs(missed(beat, mark, push.start_s, beat.actor).m) / spec.size
-        lasts_s += away_m / _TO_THE_MARK_M_S
+        shot, going_s = beat.stage.shot, _RECOVERING_S + away_m / _TO_THE_MARK_M_S
+        room_s = shot.clip.duration_s + shot.settle * shot.longest_settling_s - push.start_s
+        lasts_s += min(going_s, max(room_s / pace_of(spec) - lasts_s - 2 * _LYING_S, 0))
     return push.start_s + lasts_s * pace_of(spec)
 
 
@@ -101,14 +122,15 @@ def _felled(reading: Reading, downfall: Downfall) -> Reading:
 
 
 def _landing(attempt: Attempt) -> Landing:
-    beat, down_s = attempt.beat, None
+    beat, down_s, upright_s = attempt.beat, None, 0.0
     time_s, actor, parts = attempt.reading.push.start_s, beat.actor, beat.part.model.parts
     for time_s, actor in attempt.watch():
         bearing = (parts[touch.body] for touch in actor.touches if touch.supports)
         is_down = not beat.part.model.feet or any(part in _LANDING_PARTS for part in bearing)
         if down_s is None and is_falling(actor) and is_down:
             down_s = time_s
-        is_still = length(actor.state.com_m_s) < _STILL_M_S and actor.state.rotations[0, 2, 2] < 0.5
-        if down_s and (is_still or time_s > down_s + _LYING_S):
+        if down_s is None or (beat.part.model.feet and actor.state.rotations[0, 2, 2] > 0.5):
+            upright_s = time_s
+        if down_s and time_s > min(upright_s, down_s + 2 * _LYING_S) + _LYING_S:
             break
     return Landing(down_s, time_s, actor)

@@ -7,12 +7,12 @@ import math
 from typing import NamedTuple
 
 from ..control.common.base import Errand
-from ..diagnosis.marks import Miss, due_s, miss_of
+from ..diagnosis.off_mark import Miss, due_s, miss_of
 from ..directing import Mark
 from ..maths import plane
 from ..shot import TICK_S
 from ..staging.stage import Actor
-from .attempts import FELL, Attempt, Beat, Best, Reading, is_falling
+from .attempts import FELL, Attempt, Beat, Best, is_falling
 from .staying_up import in_manners
 
 _ATTEMPTS = 11
@@ -30,10 +30,10 @@ class Aim(NamedTuple):
     off_m: complex = 0j
     off_rad: float = 0.0
 
-    def corrected(self, miss: Miss, furthest_m: float) -> Aim:
-        off_rad = self.off_rad - _CORRECTION * miss.rad
+    def corrected(self, miss: Miss, furthest_m: float, share: float = _CORRECTION) -> Aim:
+        off_rad = self.off_rad - share * miss.rad
         return Aim(
-            plane.clamp(self.off_m - _CORRECTION * miss.m, furthest_m),
+            plane.clamp(self.off_m - share * miss.m, furthest_m),
             min(max(off_rad, -_FURTHEST_OFF_RAD), _FURTHEST_OFF_RAD),
         )
 

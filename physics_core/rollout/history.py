@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Generator
 from typing import Any
 
-from ..shot import Liberty
 from ..staging.stage import Moment
 from .equality import same
 from .substepping import Pushes
@@ -26,8 +25,8 @@ class Run:
         self.own_ticks = 0
         self.pushes: Pushes = ()
         """As they were played."""
-        self.liberties: tuple[Liberty, ...] = ()
-        """Those taken with the latest."""
+        self.reading: Any = None
+        """How the latest was."""
         self.efforts_left: tuple[int, ...] = ()
         """What each search could still spend after it."""
         self._coming: Generator[Moment, None, None] | None = coming

@@ -13,7 +13,7 @@ from ..control.common.acting import REACTION_S
 from ..control.common.blows import dealt
 from ..control.whole_body.assist import needed_ceilings
 from ..directing import Hit
-from ..outcomes.attempts import Beat
+from ..outcomes.attempts import Beat, Reading
 from ..outcomes.briefs import Brief, brief_for, played
 from ..rollout.history import History, Run
 from ..rollout.loop import first_moment, moments_after
@@ -21,7 +21,7 @@ from ..rollout.substepping import Pushes
 from ..search.cost import on_its_clip
 from ..search.optimiser import Search, latest_tracker, with_latest_nudges
 from ..search.trials import Trials
-from ..shot import TICK_HZ, Liberty, Push, Shot
+from ..shot import TICK_HZ, Push, Shot
 from ..staging.stage import Moment, Stage
 
 Progress = Callable[[float], None]
@@ -36,8 +36,8 @@ class Branch(NamedTuple):
     moments: list[Moment]
     pushes: Pushes
     """Those that it has felt."""
-    liberties: tuple[tuple[Liberty, ...], ...]
-    """Those taken with them, by character."""
+    readings: tuple[tuple[Reading, ...], ...]
+    """How each character has played them."""
 
 
 def run_branches(
@@ -51,7 +51,7 @@ def run_branches(
     pushes = [(who, p) for who, each in enumerate(cast) for p in each.disturbances]
     pushes.sort(key=lambda pair: pair[1].start_s)
     felt: Pushes = ((),) * len(cast)
-    liberties: list[tuple[Liberty, ...]] = [()] * len(cast)
+    readings: list[tuple[Reading, ...]] = [()] * len(cast)
     briefs = [brief_for(stage, who, push) for who, push in pushes]
     drafting, assisted = (
         0.05 if searches else 1.0,
@@ -77,7 +77,7 @@ def run_branches(
             history.add(run)
         if hits:
             felt = run.pushes
-            liberties[pushes[hits - 1][0]] += run.liberties
+            readings[pushes[hits - 1][0]] += (run.reading,)
         if len(run.moments) <= until:
             history.note_simulating(run.moments[-1].tick)
             run.go_on(until, _part(tell, hits, drafting, len(pushes) + 1))
@@ -89,7 +89,7 @@ def run_branches(
             run.efforts_left = tuple(search.effort_left for search in searches)
         for search, effort_left in zip(searches, run.efforts_left, strict=True):
             search.effort_left = effort_left
-        branches.append(Branch(start_s, run.moments[: until + 1], felt, tuple(liberties)))
+        branches.append(Branch(start_s, run.moments[: until + 1], felt, tuple(readings)))
     history.forget(len(branches))
     return branches
 
@@ -124,11 +124,7 @@ def _struck(
     beat = Beat(stage, start[-1], branches[-1].pushes, who)
     kept = played(beat, dealt(push, beat.part.model, beat.actor.state), brief)
     run = Run([*start, *kept.moments], kept.coming, cause)
-    run.own_ticks, run.pushes, run.liberties = (
-        len(kept.moments),
-        kept.pushes,
-        kept.reading.liberties,
-    )
+    run.own_ticks, run.pushes, run.reading = len(kept.moments), kept.pushes, kept.reading
     return run
 
 

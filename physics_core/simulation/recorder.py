@@ -57,6 +57,7 @@ def _take(stage: Stage, part: Part, branches: list[Branch]) -> Take:
     falls_s = _beginnings_s(actors, Phase.FALLING) if shot.kind.balances else ()
     falls_s = falls_s or (() if fell_at_s is None else (fell_at_s,))
     steps_s, hits_s = _steps_and_hits_s(actors)
+    readings = branches[-1].readings[who]
     walks = not shot.kind.plays_clip
     planted = np.array([each.controller.planted for each in actors]) if walks else reference.planted
     return Take(
@@ -78,13 +79,14 @@ def _take(stage: Stage, part: Part, branches: list[Branch]) -> Take:
             Push(each.start_s, each.body, each.force_n, each.duration_s)
             for each in branches[-1].pushes[who]
         ),
-        liberties=branches[-1].liberties[who],
+        liberties=tuple(liberty for each in readings for liberty in each.liberties),
         toes_rad=toes_rad,
         furniture=stage.furniture[who],
         hazards=tuple(hazards(stage, part, actors, falls_s)),
         trace=_trace([actors[tick] for tick in ticks], offsets_m),
         notices=(
             *part.notices,
+            *(each.shortfall for each in readings if each.shortfall),
             *overlap_notices(stage, branches[0].moments[0], who),
             *filter(None, [hindrance(actors[-1].controller, shot.clip.duration_s)]),
         ),

@@ -35,6 +35,8 @@ _COLLISION_S = 0.75
 _CALM_S, _LONG_CALM_S = 0.4, 1.0
 """A take ends on so much calm. After the longer, any more trouble is the clip's own."""
 _STILL_RAD_S, _STILL_M_S = 0.35, 0.05
+_STRIDE_S, _IMPATIENCE_M_S = 1.3, 0.04
+"""A trimmed take waits up to so long for its first pose to come round."""
 _LOOKING_TICKS = ticks_in(0.1)
 _UNSETTLED = (
     "The reaction is not over {:g} s after the clip's end, so the take stops "
@@ -42,19 +44,22 @@ _UNSETTLED = (
 )
 
 
-def must_settle(shot: Shot, stage: Stage, run: Branch) -> bool:
-    """A loop ends as it starts, and a span that stops early ends as the source does."""
-    if not shot.settle or any(each.loop for each in shot.characters):
-        return False
+def may_settle(shot: Shot) -> bool:
+    """A span that stops early ends as the source does, and only a cycle can loop a lap later."""
     runs_to_end = span_samples(shot).stop == len(shot.clip.times_s)
-    return runs_to_end and bool(_reacting(stage, run.moments, run.pushes))
+    is_open = not any(each.loop for each in shot.characters) or _lap_samples(shot) is not None
+    return (shot.settle or shot.trim) and runs_to_end and is_open
+
+
+def must_settle(stage: Stage, run: Branch) -> bool:
+    return stage.shot.settle and bool(_reacting(stage, run.moments, run.pushes))
 
 
 def settled(shot: Shot, stage: Stage, branches: list[Branch]) -> Take:
     """The take of the whole shot, with as many more samples as its reactions need."""
     *earlier, run = branches
     longer, moments = stage.longer, _run_on(stage, run)
-    added = math.floor((len(moments) - len(run.moments)) * shot.clip.rate_hz / TICK_HZ)
+    added = math.floor((len(moments) - len(run.moments)) * shot.clip.rate_hz / TICK_HZ + 1e-6)
     whole = _played_on(shot, stage, added)
     recorded = replace(longer, shot=cropped(whole))
     take = spliced(whole, take_of(recorded, [*earlier, run._replace(moments=moments)]))
@@ -76,7 +81,32 @@ def _run_on(stage: Stage, run: Branch) -> list[Moment]:
             moments += islice(coming, _LOOKING_TICKS)
             if not _reacting(stage.longer, moments, run.pushes):
                 break
+        spare = stage.longer.reference.last_tick - moments[-1].tick
+        if stage.shot.loop and (lap := _lap_samples(stage.shot)):
+            ticks = _to_whole_laps(len(moments) - len(run.moments), lap, stage.shot.clip.rate_hz)
+            moments += islice(coming, min(ticks, spare))
+        elif stage.shot.trim and moments[-1].actors[0].controller.phase is Phase.PERFORMING:
+            later = [moments.pop(), *islice(coming, min(ticks_in(_STRIDE_S), spare))]
+            moments += later[: _most_like_the_first(stage, moments[0], later) + 1]
     return moments
+
+
+def _lap_samples(shot: Shot) -> float | None:
+    return None if shot.others or shot.span else period_samples(shot.clip, shot.ragdoll.size)
+
+
+def _to_whole_laps(added_ticks: int, lap_samples: float, rate_hz: float) -> int:
+    """How many more ticks it takes."""
+    laps = math.ceil(added_ticks * rate_hz / TICK_HZ / lap_samples)
+    return max(math.ceil(round(laps * lap_samples) * TICK_HZ / rate_hz) - added_ticks, 0)
+
+
+def _most_like_the_first(stage: Stage, first: Moment, later: list[Moment]) -> int:
+    """The index of the moment at which the pose is, with a bias toward the earliest."""
+    rotations = np.array([each.actors[0].state.rotations for each in (first, *later)])
+    poses_m = stage.model.offsets(rotations)[0] @ rotations[:, 0] / stage.model.size
+    apart_m = length(poses_m[1:] - poses_m[0]).mean(axis=1)
+    return int((apart_m + _IMPATIENCE_M_S * TICK_S * np.arange(len(later))).argmin())
 
 
 def _reacting(stage: Stage, moments: list[Moment], pushes: Pushes) -> list[int]:

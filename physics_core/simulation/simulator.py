@@ -15,7 +15,7 @@ from ..staging.cropping import cropped, span_samples
 from ..staging.stage import Stage
 from .branching import Progress, is_searched, run_branches
 from .recorder import take_of
-from .settling import must_settle, settled
+from .settling import may_settle, must_settle, settled
 from .splicing import spliced
 
 MOST_TICKS = 300 * TICK_HZ
@@ -60,6 +60,7 @@ class Simulator:
     def _simulate(self, shot: Shot, tell: Progress, jobs: int) -> Take:
         began_s = time.process_time()
         shot = deepcopy(shot)  # The caller may change its arrays later.
+        shot = replace(shot, settle=may_settle(shot))
         simulated, calm = cropped(shot), _without_pushes(shot)
         if self._kept is None or not same(self._kept[0], calm):
             self.close()
@@ -73,14 +74,22 @@ class Simulator:
         else:
             branches = run_branches(stage, None, tell, self._history)
         self.resumed_at_s = _resumed_at_s(shot, self._history.first_new_tick)
-        if must_settle(shot, stage, branches[-1]):
+        if must_settle(stage, branches[-1]):
             take = settled(shot, stage, branches)
         else:
             take = spliced(shot, take_of(stage, branches))
         tell(1.0)
         cpu_s = time.process_time() - began_s + helpers_s
-        others = tuple(replace(other, cpu_s=cpu_s) for other in take.others)
-        return replace(take, cpu_s=cpu_s, others=others)
+        first, *others = (
+            replace(_held_if_trimmed(each, own), cpu_s=cpu_s)
+            for each, own in zip(shot.characters, (take, *take.others), strict=True)
+        )
+        return replace(first, others=tuple(others))
+
+
+def _held_if_trimmed(shot: Shot, take: Take) -> Take:
+    """Then the bones that are not simulated keep their first pose, and so end in it."""
+    return replace(take, source_times_s=0 * take.clip.times_s) if shot.trim else take
 
 
 def _without_pushes(shot: Shot) -> Shot:

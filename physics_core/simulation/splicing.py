@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +17,8 @@ from ..scenery import Motion, Prop
 from ..shot import Shot, Take, Trace
 from ..skeleton import Clip
 from ..staging.cropping import span_samples
+from .closing import looped, returned
+from .poses import Poses
 
 _BLEND_IN_S = 0.3
 _CLOSING_S = 0.75
@@ -25,43 +26,6 @@ _CLOSING_S = 0.75
 _ROOT_MOTION_M = 0.2
 _CLIMB_M = 0.04
 """A take whose ground rises or falls by more cannot end as it starts."""
-_SEAM_S = 0.25
-"""On either side of a loop's seam, the time in which its two speeds are brought together."""
-
-
-class _Poses(NamedTuple):
-    """A clip in the terms in which it can be blended without stretching a limb."""
-
-    local: Array
-    """world_from_pelvis, then parent_from_body."""
-    joints_m: Array
-    """The pelvis in the world, then each joint in its parent."""
-
-    @classmethod
-    def of(cls, model: Model, clip: Clip) -> _Poses:
-        turn, origins = clip.rotations, clip.positions_m
-        joints_m = origins[:, 1:] - origins[:, model.parents]
-        joints_m = rot.rotate(rot.inverse(turn[:, model.parents]), joints_m)
-        local = np.concatenate([turn[:, :1], model.local_rotations(turn)], axis=1)
-        return cls(local, np.concatenate([origins[:, :1], joints_m], axis=1))
-
-    def clip(self, model: Model, rate_hz: float) -> Clip:
-        turn, origins = self.local.copy(), self.joints_m.copy()
-        for body, parent in enumerate(model.parents, 1):
-            origins[:, body] = origins[:, parent] + rot.rotate(turn[:, parent], origins[:, body])
-            turn[:, body] = turn[:, parent] @ turn[:, body]
-        return Clip(rate_hz, turn, origins)
-
-    def at(self, samples: slice | list[int]) -> _Poses:
-        return _Poses(self.local[samples], self.joints_m[samples])
-
-    def gap_to(self, other: _Poses) -> Array:
-        """The turn and shift to the other poses, shape (samples, bodies, 6)."""
-        turns = rot.to_vector(rot.inverse(self.local) @ other.local)
-        return np.concatenate([turns, other.joints_m - self.joints_m], axis=-1)
-
-    def moved(self, gap: Array) -> _Poses:
-        return _Poses(self.local @ rot.from_vector(gap[..., :3]), self.joints_m + gap[..., 3:])
 
 
 def spliced(shot: Shot, take: Take) -> Take:
@@ -81,18 +45,18 @@ def spliced(shot: Shot, take: Take) -> Take:
 def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     source, count = shot.clip, len(shot.clip.times_s)
     partial = samples != slice(0, count)
-    closing = not (partial or shot.loop) and _should_close(shot, take)
-    if not (partial or shot.animated or shot.loop or closing):
+    closing = not (partial or shot.loop or shot.trim) and _should_close(shot, take)
+    if not (partial or shot.animated or shot.loop or shot.trim or closing):
         return take
     model, times_s = Model(shot.ragdoll), take.clip.times_s
-    whole = _Poses.of(model, source)
+    whole = Poses.of(model, source)
     if not take.in_place:  # the source travels too, and is where it was when the span starts
         whole.joints_m[:, 0] += np.outer(
             source.times_s - source.times_s[samples][0], take.travel_m_s
         )
     own, poses = whole.at(samples), _with_animated(shot, model, whole.at(samples), take.clip)
     back = np.zeros_like(times_s)
-    if samples.start > 0:
+    if samples.start > 0 or shot.trim:
         # The first pose is the source's with its feet planted. Only that difference and its
         # speed are faded, so that a hit near the start loses nothing.
         x = np.minimum(times_s / min(_BLEND_IN_S, times_s[-1]), 1)[:, None, None]
@@ -103,11 +67,15 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
         blend_s = min(max(blend_s, 1e-6), times_s[-1])
         back = smoothstep(1 - (times_s[-1] - times_s) / blend_s)
         poses = poses.moved(back[:, None, None] * poses.gap_to(own))
-    joined = _Poses(whole.local.copy(), whole.joints_m.copy())
+    joined = Poses(whole.local.copy(), whole.joints_m.copy())
     joined.local[samples], joined.joints_m[samples] = poses
+    reacting = _reacting_from(take, samples.start, count)
+    is_up = len(take.get_ups_s) >= len(take.falls_s)
     # A span inside the clip leaves the loop to the source, whose ends it has.
     if shot.loop and (samples.start == 0 or samples.stop == count):
-        joined = _closed(joined, whole, source.rate_hz)
+        joined = looped(model, joined, whole, source.rate_hz, reacting)
+    elif shot.trim and is_up and samples.stop == count:
+        joined = returned(model, joined, source.rate_hz, reacting)
     clip = joined.clip(model, source.rate_hz)
     closing_s = min(_CLOSING_S, times_s[-1]) if closing else times_s[-1]
     closing_share = smoothstep(1 - (times_s[-1] - times_s) / closing_s)
@@ -118,7 +86,7 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     take = replace(take, clip=clip, pose_error_m=pose_error_m(shot, clip, samples))
     if take.toes_rad is not None:
         toes_rad = take.toes_rad * [f"leg.{side}" not in shot.animated for side in "LR"]
-        if closing or (shot.loop and not partial):
+        if closing or ((shot.loop or shot.trim) and not partial):
             toes_rad += np.outer(closing_share, toes_rad[0] - toes_rad[-1])
         take = replace(take, toes_rad=np.maximum(toes_rad, 0))
     if shot.loop:
@@ -126,8 +94,18 @@ def _character(shot: Shot, take: Take, samples: slice, blend_s: float) -> Take:
     return _widened(take, model, samples, back) if partial else take
 
 
-def _with_animated(shot: Shot, model: Model, source: _Poses, simulated: Clip) -> _Poses:
-    poses = _Poses.of(model, simulated)
+def _reacting_from(take: Take, first: int, count: int) -> int:
+    """The sample of the last blow or get-up, if there is one; but in time to close the take."""
+    if not (starts_s := (*take.hits_s, *take.get_ups_s)):
+        return 0
+    rate_hz = take.clip.rate_hz
+    return max(
+        min(first + round(max(starts_s) * rate_hz), count - 2 - round(_CLOSING_S * rate_hz)), 0
+    )
+
+
+def _with_animated(shot: Shot, model: Model, source: Poses, simulated: Clip) -> Poses:
+    poses = Poses.of(model, simulated)
     kept = np.array([region in shot.animated for region in regions_of(shot.ragdoll)])
     kept[0] = shot.is_carried
     if kept[0]:  # the trunk keeps its own lean over the clip's pelvis
@@ -151,44 +129,13 @@ def _should_close(shot: Shot, take: Take) -> bool:
     return bool(level) and period_samples(shot.clip, size) is not None
 
 
-def _as_closed_as(poses: _Poses, source: _Poses, share: Array, size: float) -> _Poses:
+def _as_closed_as(poses: Poses, source: Poses, share: Array, size: float) -> Poses:
     """The poses, with the last as far from the first as the source's is."""
     own = source.at([0]).gap_to(source.at([-1]))
     gap = poses.at([-1]).gap_to(poses.at([0]).moved(own))
     # A cycle with root motion loops however far it gets, and making that up would slide its feet.
     gap[0, 0, 3:5] *= rot.length(own[0, 0, 3:5]) < _ROOT_MOTION_M * size
     return poses.moved(share[:, None, None] * gap)
-
-
-def _closed(poses: _Poses, source: _Poses, rate_hz: float) -> _Poses:
-    """Ends in the first pose, carried as far as the source travels, and at the first speed."""
-    count = len(poses.local)
-    right = source.local[[0, -1], 0, :2, 0] @ (1, 1j)
-    turned_rad = float(np.angle(right[1] / right[0]))
-    # A cycle's last heading is its first but for noise, unless it really turns.
-    turn = rot.from_vector(turned_rad * (abs(turned_rad) > 0.1) * rot.UP)
-    start_m, end_m = source.joints_m[[0, -1], 0]
-    if abs(end_m[2] - start_m[2]) < 0.05:
-        end_m[2] = start_m[2]
-    again = poses.at([0, 1])
-    again.local[:, 0] = turn @ again.local[:, 0]
-    again.joints_m[:, 0] = end_m + (again.joints_m[:, 0] - start_m) @ turn.T
-    gap = poses.at([-1]).gap_to(again.at([0]))
-    x = np.linspace(0, 1, count)[:, None, None]
-    poses = poses.moved(smoothstep(x) * gap)
-
-    reach = min(round(_SEAM_S * rate_hz), (count - 1) // 2)
-    if reach < 3:
-        return poses
-    # The seam's kink is its second difference, less that of the samples on either side.
-    steps = poses.at([-3, -2]).gap_to(poses.at([-2, -1]))
-    onward = again.at([0]).gap_to(again.at([1]))
-    usual = (
-        steps[1] - steps[0] + np.diff(poses.at([0, 1]).gap_to(poses.at([1, 2])), axis=0)[0]
-    ) / 2
-    away = np.minimum(np.arange(count), np.arange(count)[::-1])[:, None, None]
-    bump = away * np.maximum(1 - away / reach, 0) ** 2 / (1 - 1 / reach) ** 2
-    return poses.moved(-bump * (onward - steps[1] - usual) / 2)
 
 
 def _widened(take: Take, model: Model, samples: slice, back: Array) -> Take:

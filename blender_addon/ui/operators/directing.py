@@ -49,6 +49,26 @@ class POISE_OT_add_hit(ArmatureEdit, bpy.types.Operator):
         select_only(context, directing.add_hit(armature, self.kind).arrow)
 
 
+class POISE_OT_add_end_mark(ArmatureEdit, bpy.types.Operator):
+    """Add an arrow for where a stagger ends, or a fall comes to rest. Move it there"""
+
+    bl_idname = "poise.add_end_mark"
+    bl_label = "Add Mark"
+
+    def edit(self, context: Any, armature: Any) -> None:
+        select_only(context, directing.add_end_mark(armature))
+
+
+class POISE_OT_key_intensity(ArmatureEdit, bpy.types.Operator):
+    """Key Intensity on the controls, on the current frame"""
+
+    bl_idname = "poise.key_intensity"
+    bl_label = "Key Intensity"
+
+    def edit(self, context: Any, armature: Any) -> None:
+        directing.key(armature, "intensity")
+
+
 class POISE_OT_add_pin(ArmatureEdit, bpy.types.Operator):
     """Hold a body part where it is, from the current frame on"""
 

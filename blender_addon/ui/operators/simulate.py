@@ -10,16 +10,19 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from ....physics_core.cores import all_cores
 from ....physics_core.errors import InputError
 from ... import job
+from ...pipeline.character import reseeded
 from ...preparing import prepare_saved
 from ...processes.simulation_client import Worker, WorkerError, rest, warm_up
 from ...properties.kinds import add_row
 from ...retargeting import adopt_saved_motion
+from ...takes import lineup
 from .base import ArmatureEdit, active_armature, redraw_panels, refuse
 
 _POLL_S = 0.04
 _REDRAW_S = 0.2
 _EDITING = {"BLOCKING", "MACRO", "UNDO", "UNDO_GROUPED"}
 """A modal operator with any of these options may hold on to the scene's data."""
+_NO_START = "The simulation could not start ({}); check the disk's free space."
 _shortcuts: list[tuple[Any, Any]] = []
 
 
@@ -30,6 +33,8 @@ class Simulation(NamedTuple):
     """The address of the one that it was started in."""
     bystanders: frozenset[str]
     """Add-ons' modal operators that ran as it started. Some run for the whole session."""
+    later_seeds: tuple[int, ...] | None = None
+    """Those of the variations that are still to come, if it is one."""
 
 
 class POISE_OT_simulate(bpy.types.Operator):
@@ -41,10 +46,22 @@ class POISE_OT_simulate(bpy.types.Operator):
 
     running: ClassVar[Simulation | None] = None
     """The simulation that the panel started."""
+    variations: IntProperty(
+        name="Variations", description="How many takes", default=1, min=1, options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        several = "Simulate several takes with new seeds, and show them side by side"
+        return several if properties.variations > 1 else ""
 
     def execute(self, context: Any) -> set[str]:
         run = self._start(context)
-        return _finish(self, run) if run else {"CANCELLED"}
+        while run:
+            if (status := _finish(self, run)) != {"FINISHED"} or not run.later_seeds:
+                return status
+            run = _next_variation(self, run)
+        return {"CANCELLED"}
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         if bpy.app.background:
@@ -53,10 +70,7 @@ class POISE_OT_simulate(bpy.types.Operator):
             return refuse(self, "A simulation is running; wait for it, or cancel it with Esc.")
         if (run := self._start(context)) is None:
             return {"CANCELLED"}
-        # A timer watches it, because Blender does not autosave while a modal operator runs.
-        POISE_OT_simulate.running = run
-        bpy.app.timers.register(_watch, first_interval=_POLL_S)
-        redraw_panels()
+        _follow(run)
         return {"INTERFACE"}  # Nothing has changed yet, so there is no step to undo.
 
     def _start(self, context: Any) -> Simulation | None:
@@ -66,14 +80,18 @@ class POISE_OT_simulate(bpy.types.Operator):
         try:
             warm_up()
             prepared = prepare_saved(armature)
+            seeds = None
+            if self.variations > 1:
+                first, *later = lineup.begin(armature, prepared.shot.seed, self.variations)
+                prepared, seeds = reseeded(prepared, first - prepared.shot.seed), tuple(later)
             worker = Worker(prepared.shot, all_cores(), warm=True)
             window = context.window.as_pointer() if context.window else 0
             bystanders = frozenset(name for name in _edits_under_way() if hasattr(bpy.types, name))
-            return Simulation(prepared, worker, window, bystanders)
+            return Simulation(prepared, worker, window, bystanders, seeds)
         except InputError as fault:
             refuse(self, str(fault))
         except OSError as fault:
-            refuse(self, f"The simulation could not start ({fault}); check the disk's free space.")
+            refuse(self, _NO_START.format(fault))
         return None
 
 
@@ -98,9 +116,12 @@ class POISE_OT_bake_simulation(bpy.types.Operator):
         if not (run and _can_bake(run, type(self).__name__)):
             return {"CANCELLED"}
         try:
-            return _finish(self, run)
+            status = _finish(self, run)
         finally:
             _let_go()
+        if status == {"FINISHED"} and run.later_seeds and (run := _next_variation(self, run)):
+            _follow(run)
+        return status
 
     def cancel(self, context: Any) -> None:
         context.window_manager.event_timer_remove(self._timer)
@@ -206,6 +227,24 @@ def unregister() -> None:
     rest()
 
 
+def _follow(run: Simulation) -> None:
+    """By a timer, because Blender does not autosave while a modal operator runs."""
+    POISE_OT_simulate.running = run
+    bpy.app.timers.register(_watch, first_interval=_POLL_S)
+    redraw_panels()
+
+
+def _next_variation(operator: Any, run: Simulation) -> Simulation | None:
+    assert run.later_seeds
+    varied = reseeded(run.job, run.later_seeds[0] - run.job.shot.seed)
+    try:
+        worker = Worker(varied.shot, all_cores(), warm=True)
+    except OSError as fault:
+        refuse(operator, _NO_START.format(fault))
+        return None
+    return run._replace(job=varied, worker=worker, later_seeds=run.later_seeds[1:])
+
+
 def _watch() -> float:
     run, windows = POISE_OT_simulate.running, bpy.context.window_manager.windows
     assert run
@@ -255,5 +294,8 @@ def _finish(operator: Any, run: Simulation) -> set[str]:
         return refuse(operator, str(fault))
     finally:
         run.worker.close()
+    if run.later_seeds is not None:
+        lineup.join(bpy.data.actions[report.baked_action])
+        bpy.context.scene.poise_view.lineup = True
     operator.report({"INFO"}, f"Baked {report.baked_action}: {report.summary()}")
     return {"FINISHED"}

@@ -4,18 +4,23 @@
 from collections.abc import Iterator
 from typing import Any
 
+import blf
 import bpy
 import gpu
 import numpy as np
 from bpy.props import BoolProperty
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
+from mathutils import Vector
 
 from ...ragdoll_view import View, redraw_views, view_of
-from ...takes import library
+from ...takes import library, lineup
 from ...takes.markers import update_markers
 from ...takes.overlay_data import recording_of
 from . import geometry, ragdoll
 from .geometry import Drawing
+
+_NAME_POINTS = 11
 
 
 def _switch(name: str, description: str, default: bool = False) -> Any:
@@ -37,6 +42,7 @@ class PoiseView(bpy.types.PropertyGroup):
     assist: _switch("Assist", "The outside force on the pelvis; 2 m is one body weight")
     blows: _switch("Hits and Pushes", "Where each lands and the way that it travels")
     furniture: _switch("Inferred Furniture", "What it rests on and the scene lacks", default=True)
+    lineup: _switch("Side by Side", "The latest variations, beside the character")
     markers: BoolProperty(
         name="Timeline Markers",
         description="Mark the hits, recovery steps, falls and get-ups of the take that shows",
@@ -63,6 +69,32 @@ def drawings(context: Any) -> Iterator[tuple[Drawing, float]]:
                 for build in builders:
                     for drawing in build(recording, recording.sample_at(frame)):
                         yield drawing, recording.metres_per_unit
+    for _, drawing, _, metres_per_unit in variations(context):
+        yield drawing, metres_per_unit
+
+
+def variations(context: Any) -> Iterator[tuple[str, Drawing, Any, float]]:
+    """Those that are side by side: the name, the body, the name's place, and the scale of each."""
+    scene, rigs = context.scene, (o for o in context.view_layer.objects if o.type == "ARMATURE")
+    for armature in filter(_is_seen, rigs) if scene.poise_view.lineup else ():
+        for place, take in enumerate(lineup.lined_up(armature), 1):
+            if recording := recording_of(take):
+                sample = recording.sample_at(scene.frame_current_final)
+                drawing, over_m = geometry.in_line(recording, sample, place)
+                yield take.name, drawing, over_m, recording.metres_per_unit
+
+
+def draw_names() -> None:
+    context = bpy.context
+    if not context.space_data.overlay.show_overlays:
+        return
+    blf.size(0, _NAME_POINTS * context.preferences.system.ui_scale)
+    blf.color(0, *geometry.IN_LINE)
+    for name, _, over_m, metres_per_unit in variations(context):
+        place = Vector(over_m / metres_per_unit)
+        if at := location_3d_to_region_2d(context.region, context.region_data, place):
+            blf.position(0, at.x - blf.dimensions(0, name)[0] / 2, at.y, 0)
+            blf.draw(0, name)
 
 
 def draw() -> None:

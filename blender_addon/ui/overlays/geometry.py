@@ -17,6 +17,7 @@ ARROW_M_PER_WEIGHT = 2.0
 """The length of the assist's arrow at one body weight, on an adult."""
 _FAINTEST_ASSIST = 0.005
 _BLOW_M, _BLOW_SHOWS_S = 0.5, 0.25
+_APART_M, _NAME_OVER_M = 1.4, 0.12
 _AROUND = 16
 _CIRCLE = np.exp(2j * np.pi * np.arange(_AROUND + 1) / _AROUND)
 _LIGHT = rot.unit(np.array([0.3, -0.4, 0.85]))
@@ -25,6 +26,7 @@ Colour = tuple[float, float, float, float]
 SHAPES: Colour = (0.25, 0.85, 1.0, 0.8)
 GHOST: Colour = (0.55, 0.75, 1.0, 0.3)
 COMPARED: Colour = (0.85, 0.5, 1.0, 0.35)
+IN_LINE: Colour = (0.85, 0.65, 1.0, 1.0)
 CENTRE: Colour = (1.0, 0.85, 0.1, 1.0)
 SUPPORT: Colour = (0.2, 0.95, 0.4, 1.0)
 CONTACTS: Colour = (1.0, 0.25, 0.2, 1.0)
@@ -69,6 +71,16 @@ def ghost(recording: Recording, sample: int) -> list[Drawing]:
 
 def compared(recording: Recording, sample: int) -> list[Drawing]:
     return [Drawing(solid(*_capsules_m(recording, recording.take, sample)), COMPARED, False)]
+
+
+def in_line(recording: Recording, sample: int, place: int) -> tuple[Drawing, Array]:
+    """The take, so many places to the side of where it is; and a point over it for its name."""
+    right = rot.unit(recording.take.rotations[0, 0, :, 0] * (1 - UP))
+    aside_m = -place * _APART_M * recording.size * right
+    points_m = solid(*_capsules_m(recording, recording.take, sample)) + aside_m
+    over_m = recording.take.positions_m[sample, 0] + aside_m
+    over_m[2] = points_m[..., 2].max() + _NAME_OVER_M * recording.size
+    return Drawing(points_m, IN_LINE, False), over_m
 
 
 def centre(recording: Recording, sample: int) -> list[Drawing]:

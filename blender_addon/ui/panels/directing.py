@@ -8,11 +8,13 @@ from ....physics_core.controllers import kind_of
 from ....physics_core.directing import BEHAVIOURS, REGIONS
 from ...properties import saved_problems
 from ...properties.directing import CUSTOM_PUSH, OTHER_BONE
-from ...properties.key_holders import assist_holder
+from ...properties.key_holders import assist_holder, intensity_holder
 from ...properties.kinds import ref_in, region_property
 from ...scene.cast import in_scene
 from ..operators.base import active_armature
-from .main import SubPanel, form, named_row, paragraph
+from .main import SubPanel, form, named_row, override_row, paragraph
+
+_VARIATIONS = 4
 
 
 class POISE_PT_problems(SubPanel, bpy.types.Panel):
@@ -46,6 +48,7 @@ class POISE_PT_hits(SubPanel, bpy.types.Panel):
             _body_fields(fields, hit, armature, "Part")
             fields.prop(hit, "frame")
             fields.prop(hit, "strength")
+            _draw_outcome(fields, hit)
 
 
 class POISE_PT_pushes(SubPanel, bpy.types.Panel):
@@ -63,6 +66,29 @@ class POISE_PT_pushes(SubPanel, bpy.types.Panel):
             fields.prop(push, "strength")
             if push.strength == CUSTOM_PUSH:
                 fields.prop(push, "impulse_ns", text="N·s")
+            _draw_outcome(fields, push)
+
+
+class POISE_PT_outcome(SubPanel, bpy.types.Panel):
+    bl_label = "Outcome"
+    bl_parent_id = "POISE_PT_direct"
+
+    def draw(self, context: Any) -> None:
+        layout, armature = form(self.layout), active_armature(context)
+        saved, kind = armature.poise, kind_of(armature.poise.controller)
+        layout.active = kind.balances
+        _draw_outcome(layout, saved)
+        if kind.tracks:
+            _draw_mark(layout, armature)
+        row, holder = named_row(layout, "Intensity"), intensity_holder(armature)
+        row.prop(holder, "intensity", text="", slider=True)
+        if holder == saved:
+            row.operator("poise.key_intensity", text="", icon="KEYFRAME")
+        else:
+            row.prop_decorator(holder, "intensity")
+        layout.prop(saved, "seed")
+        button = layout.operator("poise.simulate", text="Make Variations", icon="DUPLICATE")
+        button.variations = _VARIATIONS
 
 
 class POISE_PT_behaviours(SubPanel, bpy.types.Panel):
@@ -142,6 +168,26 @@ class POISE_PT_pins(SubPanel, bpy.types.Panel):
             fields.prop(pin, "snap")
             if pin.handle:
                 _keyable(named_row(fields, ""), pin.handle.poise_keys, "held")
+
+
+def _draw_outcome(layout: Any, owner: Any) -> None:
+    """Of a character, or of one of its hits or pushes."""
+    layout.prop(owner, "outcome")
+    if owner.outcome == "fall":
+        layout.prop(owner, "fall_way")
+        override_row(layout, "On Frame", owner, "use_fall_frame", "fall_frame", "Soon")
+
+
+def _draw_mark(layout: Any, armature: Any) -> None:
+    saved, row = armature.poise, named_row(layout, "Mark")
+    target_field(row, saved, "mark", "Anywhere", text="")
+    if ref_in(saved, "mark") is None:
+        row.operator("poise.add_end_mark", text="", icon="ADD")
+        layout.prop(saved, "resume")
+        return
+    remove_button(row, armature, "end_mark")
+    override_row(layout, "By Frame", saved, "use_mark_frame", "mark_frame", "The end")
+    layout.prop(saved, "mark_facing")
 
 
 def _body_fields(layout: Any, row: Any, armature: Any, text: str, prefix: str = "") -> None:

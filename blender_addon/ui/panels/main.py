@@ -94,15 +94,9 @@ class POISE_PT_control(SubPanel, bpy.types.Panel):
         layout, settings = form(self.layout), active_armature(context).poise
         layout.prop(settings, "controller")
         layout.column(heading="Capture").prop(settings, "repair", text="Repair")
-        tracking = layout.column()
-        tracking.active = kind_of(settings.controller).tracks
-        tracking.prop(settings, "resume")
         trying = layout.column()
         trying.active = kind_of(settings.controller).searchable
         trying.prop(settings, "effort")
-        searching = trying.row()
-        searching.active = settings.effort == "final"
-        searching.prop(settings, "seed")
 
 
 class POISE_PT_muscles(SubPanel, bpy.types.Panel):
@@ -231,6 +225,8 @@ def _draw_result(layout: Any, context: Any, armature: Any) -> None:
     aids = [aid.text for aid in report.aids] if report else []
     if report and report.get_ups:
         figure(figures, "Gets Up", f"Frame {report.get_ups[0]}")
+    if report and report.off_mark:
+        figure(figures, "Off Mark", f"{report.off_mark.distance_m * 100:.0f} cm")
     if report and report.settled_frames:
         figure(figures, "Settles", f"Until frame {report.frame_end}")
     if report and report.resumed_at is not None:

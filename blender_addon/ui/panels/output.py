@@ -15,7 +15,8 @@ from ...host.typed_paths import typed_path
 from ...settings import EXPORT_FORMATS
 from ...takes import library
 from ..operators.base import ArmatureEdit, active_armature
-from .main import SubPanel, figure, form
+from ..operators.packs import POISE_OT_hit_pack
+from .main import SubPanel, figure, form, paragraph
 
 _LABELS = {"fbx": "FBX", "glb": "glTF", "bvh": "BVH"}
 
@@ -128,6 +129,14 @@ class POISE_PT_output(SubPanel, bpy.types.Panel):
         for name, engine in ENGINES.items():
             button = buttons.operator("poise.export", text=engine.label)
             button.format, button.engine = engine.format, name
+        if POISE_OT_hit_pack.running:
+            row = self.layout.row()
+            row.label(text="Making the hit pack", icon="SORTTIME")
+            row.operator("poise.stop_pack", text="", icon="X")
+        else:
+            self.layout.operator("poise.hit_pack", icon="PACKAGE")
+            if POISE_OT_hit_pack.last_words:
+                paragraph(self.layout, context, POISE_OT_hit_pack.last_words, "INFO")
 
 
 def _layered_with(armature: Any) -> list[Any]:

@@ -13,7 +13,7 @@ from ....physics_core.diagnosis.step_response import LONGEST_S, STEP_RAD, step_r
 from ....physics_core.shot import MuscleStyle
 from ...properties.to_settings import muscles_of
 from ...report import Report
-from ...takes import library
+from ...takes import library, lineup
 from ...takes.overlay_data import Recording, recording_of
 from ..operators.base import active_armature
 from . import response_plot
@@ -34,6 +34,8 @@ class POISE_PT_takes(SubPanel, bpy.types.Panel):
         if not (listed := library.takes_of(armature)):
             paragraph(layout, context, "Each Simulate adds a take here.", "INFO")
             return
+        if lineup.lined_up(armature):
+            layout.prop(context.scene.poise_view, "lineup")
         column = layout.column(align=True)
         for take in reversed(listed):
             _draw_take(column.box().column(align=True), armature, take)
@@ -143,6 +145,8 @@ def _key_figures(report: Report) -> str:
     figures = [f"{report.pose_error_mm:.0f} mm", f"assist {report.assist.mean:.0%}"]
     if report.walk:
         figures = [report.walk.gait, f"{report.walk.distance_m:.1f} m"]
+    if report.seed:
+        figures.insert(0, f"seed {report.seed}")
     if report.fell_at is not None:
         figures.append(f"falls on {report.fell_at}")
     elif steps:

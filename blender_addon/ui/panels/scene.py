@@ -80,9 +80,10 @@ class POISE_PT_time(SubPanel, bpy.types.Panel):
                 span.prop(shared, name)
             hint = "The take keeps the source before and after. Range, above, cuts it short."
             paragraph(layout, context, hint, "INFO")
-        settling = layout.row()
-        settling.active = not own.loop
-        settling.prop(shared, "settles")
+        ending = layout.column(align=True)
+        ending.prop(shared, "settles")
+        if plays_clip or own.trim:
+            ending.prop(own, "trim")
         cycle = layout.column(align=True)
         if plays_clip or own.loop:
             cycle.prop(own, "loop")

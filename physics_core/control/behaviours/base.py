@@ -22,6 +22,7 @@ from ..whole_body.solver import Tasks
 _ONE = np.array([1.0, 0.0, 0.0])
 _ONSET_S, _RELEASE = 0.08, 0.45
 """The usual lag, for an adult, and the share of its span over which a behaviour lets go."""
+_LINGERING = ("look", "clutch")
 
 
 class Addition(NamedTuple):
@@ -115,6 +116,8 @@ def responses(
     found: list[Response] = []
     for blow in sorted((p for p in pushes if isinstance(p, Blow)), key=lambda p: p.start_s):
         for name, start_s, end_s, weight in blow.reactions:
+            if name in _LINGERING:
+                end_s -= (1 - cue.acting.lingering) * (end_s - start_s)
             if name == behaviour and start_s < time_s < end_s and cue.weight(name):
                 letting_go_s = release * (end_s - start_s)
                 held = _ONE - _smoothstep(time_s - end_s + letting_go_s, letting_go_s)

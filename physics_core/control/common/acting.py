@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import cmath
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 REACTION_S = 0.1
-_REACTION_SPREAD_S, _LEAD, _CROUCH_M, _ARM_RAD = 0.03, 0.12, 0.03, 0.75
+_REACTION_SPREAD_S, _LEAD, _CROUCH_M, _BRIEFEST = 0.03, 0.12, 0.03, 0.5
+_ARM_RAD, _ARM_SPREAD_RAD = 0.4 + 0.55j, 0.55
 _EMPHASES = 0.35, 1.0, 1.6
 """At intensities of 0, 1 and 2."""
-_STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17]) % 1
+_STRIDES = np.array([0.618034, 0.414214, 0.732051, 0.381966, 0.236068, 0.791288])
 """Each seed goes on round a circle by these, so that no two near ones are alike in everything."""
 _SEEDS = 1_000_003
 
@@ -25,6 +28,8 @@ class Acting(NamedTuple):
     left_arm: complex = 0j
     right_arm: complex = 0j
     """How far each is thrown forward, and out [rad]."""
+    lingering: float = 1.0
+    """The share of its span for which it looks round, or holds a wound."""
     emphasis: float = 1.0
     """A factor on all that shows a hit, and not on what it does."""
 
@@ -32,14 +37,15 @@ class Acting(NamedTuple):
     def of(cls, seed: int, character: int) -> Acting:
         if not seed:
             return cls()
-        haste, lead, crouch, *arms = (_STRIDES * ((seed + 37 * character) % _SEEDS) % 1).tolist()
-        left, right = (complex(1.4 * ahead - 0.3, out) for ahead, out in (arms[:2], arms[2:]))
+        places = (_STRIDES * ((seed + 37 * character) % _SEEDS) % 1).tolist()
+        brevity, haste, crouch, left, lead, right = places
         return cls(
             REACTION_S + _REACTION_SPREAD_S * (2 * haste - 1),
             _LEAD * (-1) ** seed * (0.5 + lead),
             _CROUCH_M * crouch,
-            _ARM_RAD * left,
-            _ARM_RAD * right,
+            _ARM_RAD + cmath.rect(_ARM_SPREAD_RAD, math.tau * left),
+            _ARM_RAD + cmath.rect(_ARM_SPREAD_RAD, math.tau * right),
+            1 - (1 - _BRIEFEST) * brevity,
         )
 
     def at(self, intensity: float) -> Acting:

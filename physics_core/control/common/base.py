@@ -84,6 +84,8 @@ class Errand(NamedTuple):
     by_s: float
     from_s: float
     """Until then it only keeps its balance."""
+    halts: bool = False
+    """Whether it stops there, whatever its clip does."""
 
 
 class Setback(NamedTuple):

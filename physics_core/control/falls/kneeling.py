@@ -37,7 +37,9 @@ def kneeling_tasks(plan: TickPlan, ground_m: float, left_s: float) -> list[Tasks
     model, state = plan.part.model, plan.dynamics.state
     quick, trunk = model.size**-0.5, [0, model.spec.index("chest")]
     ahead_m = _TOPPLING_M if left_s * quick < _TOPPLING_S else -_BEHIND_KNEES_M
-    wanted_m = plan.dynamics.origins[model.shins, 0].mean(axis=0) + ahead_m * model.size * _ahead(state)
+    wanted_m = plan.dynamics.origins[model.shins, 0].mean(axis=0) + ahead_m * model.size * _ahead(
+        state
+    )
     wanted_m[2] = ground_m + _OVER_KNEES_M * model.size
     rate = _COM.rate_per_s * quick
     wanted_m_s = rot.capped(rate / 2 * (wanted_m - state.com_m), _SINKING_M_S / quick)

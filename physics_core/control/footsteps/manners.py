@@ -23,7 +23,7 @@ class Manner(NamedTuple):
     """How much further than planned it steps, as a share of its upset."""
     homing_m_s: float = 0.0
     veering_m_s: float = 0.5
-    """Toward a mark or its path: the most that it hurries, and what it leaves to its clip's steps."""
+    """Toward a mark or its path: its greatest hurry, and what it leaves to its clip's steps."""
     gives_up: bool = True
     """Whether it only softens the fall, when its first plan shows no hope."""
 

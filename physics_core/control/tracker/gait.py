@@ -110,6 +110,8 @@ class Gait:
     """What the clock would be, had nothing held it up."""
     home_by: float = math.inf
     """The tick by which it is to be back on the clip's path."""
+    halts: bool = False
+    """Whether it is to stop where the clip is then."""
     homings: int = 0
     """How many times it has left the clip only to get there."""
 
@@ -126,8 +128,8 @@ class Gait:
         return self.shaken and self.back_to_path
 
     def due_m(self, footfalls: Footfalls) -> complex:
-        """Where the clip would be by now."""
-        return footfalls.com[min(int(self.due), footfalls.last)]
+        """Where the clip would be by now, or where it is to halt."""
+        return footfalls.com[min(int(self.home_by if self.halts else self.due), footfalls.last)]
 
     def aim(self, footfalls: Footfalls, feeling: Feeling, side: int, landing_m: complex) -> None:
         if feeling.footprint:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...dynamics.rigid_body import State
-from ...maths import plane
 from ...reference.step_sequence import Footfalls
 from ...shot import TICK_S, ticks_in
 from ..common.part import Part
@@ -59,6 +58,8 @@ _MOST_HOMINGS, _TRAVELLING_M, _SETTLED_S, _STRIDE_S = 3, 1.0, 0.3, 0.8
 
 def homeward(part: Part, gait: Gait, stagger: Stagger, now: LegSituation, goal: Goal) -> Goal:
     """With the velocity and the facing that take it back, if it is to go back."""
+    if gait.halts:
+        goal = part.prepared(ClipGaits).halting(goal, int(gait.home_by))
     is_staying = not gait.back_to_path if gait.shaken else goal.is_hurried
     if is_staying or stagger.is_resting:
         return goal
@@ -90,8 +91,8 @@ def is_far_from_home(
     part: Part, gait: Gait, stagger: Stagger, now: LegSituation, goal: Goal
 ) -> bool:
     """Whether a stagger must go on, for the clip's own steps would not get it there."""
-    if not gait.is_homing or stagger.is_resting:
-        return False
+    if gait.halts or not gait.is_homing or stagger.is_resting:
+        return gait.halts
     gap_m = abs(_gap_m(part.footfalls, gait, now, goal)) / part.model.size
     return gap_m > HOMING.veered_m + stagger.manner.veering_m_s * max(
         _left_s(gait, part.footfalls), 0
@@ -117,16 +118,20 @@ def may_set_out(part: Part, memory: Memory, time_s: float) -> bool:
 def with_clip_through_mark(part: Part, memory: Memory, time_s: float, state: State) -> Memory:
     """With its clip moved and turned, so that it passes through the mark at the time asked for."""
     assert memory.errand is not None
-    place_m, facing, by_s, _ = memory.errand
+    place_m, facing, by_s, _, halts = memory.errand
     footfalls, gait, carriage = part.footfalls, memory.gait.copy(), memory.terrain.carriage
-    gait.back_to_path, gait.home_by = True, (by_s - memory.began_s) / TICK_S
-    tick = min(max(round(gait.home_by), 0), footfalls.last)
+    gait.back_to_path, gait.halts = True, halts
+    gait.home_by = max(by_s - memory.began_s, 0) / TICK_S
+    tick = min(int(gait.home_by), footfalls.last)
     hips_m = part.model.origins_m(part.reference.rotations[tick], part.reference.com[tick, 0])[0]
     place_m -= complex(*carriage.velocity_m_s[:2]) * max(by_s - time_s, 0)
     heading_rad, travel_m = carriage.heading_rad, footfalls.com[tick] - footfalls.com[gait.tick]
     way_m = place_m - complex(*state.com_m[:2])
     if facing is not None:
         heading_rad = cmath.phase(facing / part.prepared(ClipGaits).facing(tick))
+    elif halts:
+        ahead = part.prepared(ClipGaits).facing
+        heading_rad += cmath.phase(ahead(gait.tick) / ahead(tick))
     elif min(abs(travel_m), abs(way_m)) > _TRAVELLING_M * footfalls.size:
         heading_rad = cmath.phase(way_m / travel_m)
     world_m = np.array([place_m.real, place_m.imag, carriage.origin_m[2] + hips_m[2]])

@@ -68,6 +68,15 @@ class ClipGaits:
                 break
         return self._stand(stand)
 
+    def halting(self, goal: Goal, tick: int) -> Goal:
+        """A stand, which faces as the clip does on this tick."""
+        facing, step_s = (
+            self._facing[min(tick, self._footfalls.last)],
+            _TIDYING_S * self.body.time_scale,
+        )
+        stance_m = goal.gait.stance_m if goal.stands else -1j * self.body.hips_m
+        return goal._replace(gait=SteadyGait(facing, 0j, stance_m, step_s))
+
     def pace(self, stagger: Stagger, goal: Goal, clock: float, due: float | None) -> float:
         """Of the clip: to be at a landing of the same foot when the stagger's next one comes.
 

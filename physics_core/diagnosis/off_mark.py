@@ -42,9 +42,9 @@ def off_mark(shot: Shot, take: Take) -> Miss | None:
     """After a fall, that of where it lies."""
     if (mark := shot.mark) is None:
         return None
-    at_s, clip = due_s(shot, mark), take.clip
-    last_blow_s = max((time_s for time_s in take.hits_s if time_s <= at_s), default=0.0)
-    if falls_s := [time_s for time_s in take.falls_s if last_blow_s <= time_s <= at_s]:
+    at_s, by_s, clip = due_s(shot, mark), mark.by_s or math.inf, take.clip
+    last_blow_s = max((time_s for time_s in take.hits_s if time_s <= by_s), default=0.0)
+    if falls_s := [time_s for time_s in take.falls_s if last_blow_s <= time_s <= by_s]:
         at_s = min((up_s for up_s in take.get_ups_s if up_s > falls_s[0]), default=math.inf)
     sample = round(min(max(at_s, 0), clip.duration_s) * clip.rate_hz)
     return miss_of(mark, clip.positions_m[sample, 0], clip.rotations[sample, 0])
