@@ -32,6 +32,11 @@ class Brief(NamedTuple):
     is_way_back: bool
     """Whether the mark is only where the clip ends."""
 
+    @property
+    def would_be_spoilt(self) -> bool:
+        """By final effort's search, which fights any fall and knows of no mark."""
+        return self.outcome.kind == "fall" or not (self.mark is None or self.is_way_back)
+
 
 def brief_for(stage: Stage, who: int, push: Push | Hit) -> Brief:
     """A shot's fall and its mark belong to the last blow before them. Earlier ones are survived."""

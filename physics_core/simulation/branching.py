@@ -85,7 +85,8 @@ def run_branches(
             run.close()
         if searches and not run.efforts_left:
             told = _part(tell, hits + drafting, 1 - drafting, len(pushes) + 1)
-            run.moments = _improved(run.moments, searches, felt, start_s, share, told)
+            if not (hits and briefs[hits - 1].would_be_spoilt):
+                run.moments = _improved(run.moments, searches, felt, start_s, share, told)
             run.efforts_left = tuple(search.effort_left for search in searches)
         for search, effort_left in zip(searches, run.efforts_left, strict=True):
             search.effort_left = effort_left
