@@ -273,9 +273,9 @@ class Shot(ShotSettings):
             )
         walkers = [each for each in self.characters if not each.kind.plays_clip]
         require(
-            not any(self.span or each.loop for each in walkers),
+            not any(self.span or each.loop or each.trim for each in walkers),
             "A SIMBICON walk starts from standing and has no clip to return to; "
-            "switch off Loop and the part to simulate.",
+            "switch off Loop, Trim and the part to simulate.",
         )
         require(
             not any(self.span or each.loop for each in self.characters if each.is_steered),

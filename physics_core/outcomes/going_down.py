@@ -13,7 +13,7 @@ from ..staging.stage import Actor
 from .attempts import FELL, Attempt, Beat, Best, Reading, is_falling
 from .marks import Aim, miss_fault, missed
 
-_ATTEMPTS, _ATTEMPTS_FOR_A_MARK = 5, 8
+_ATTEMPTS, _ATTEMPTS_FOR_A_MARK = 7, 9
 # Times are an adult's.
 _BY_ITSELF_S = 1.0
 """A blow that fells it so soon needs no help."""
@@ -68,7 +68,7 @@ def going_down(beat: Beat, reading: Reading, outcome: Outcome, mark: Mark | None
         attempt.reading = attempt.reading._replace(shortfall=shortfall)
         if best.offered(attempt, fault) <= 1:
             break
-        gives_s, wrong_ways = gives_s - late_s, wrong_ways + is_wrong
+        gives_s, wrong_ways = gives_s - 1.3 / (2 + tried) * late_s, wrong_ways + is_wrong
     return best.attempt
 
 

@@ -54,7 +54,8 @@ def _is_loose_end(skeleton: Skeleton, clip: Clip, end: int, tip: int) -> bool:
     if parent < 0 or np.median(length(heads[:, end] - heads[:, parent])) > 3 * long:
         return True
     seen = _seen_from(clip, parent)[:, end]
-    is_on_the_floor = heads[:, parent, 2].max() < heads[:, end, 2].min() + _SLIGHTLY * long
+    lowest = heads[:, [end, *line[: line.index(hub)]], 2].min()
+    is_on_the_floor = heads[:, parent, 2].max() < lowest + _SLIGHTLY * long
     return bool(_wander(seen) > _AT_THE_TIP * long or is_on_the_floor)
 
 

@@ -54,7 +54,7 @@ def reach_of(shot: Shot, friction: float = 1.0, drop_m: float = 0.0) -> Reach:
     """Given the least friction of the ground, and how far down it goes."""
     duration_s, gravity_m_s2 = shot.clip.duration_s, max(-shot.gravity_m_s2[2], 0.01)
     speed_m_s = _struck_m_s(shot)
-    settling_s = shot.longest_settling_s * (shot.settle and speed_m_s > 0)
+    settling_s = shot.longest_settling_s * ((shot.settle or shot.trim) and speed_m_s > 0)
     sliding_s = speed_m_s / (2 * max(friction, 0.01) * gravity_m_s2)
     thrown_m = speed_m_s * min(_STAGGER_S + sliding_s, duration_s + settling_s)
     thrown_m += _RUN_OUT * drop_m
@@ -91,6 +91,10 @@ def _paths(shot: Shot) -> Iterator[tuple[Array, float]]:
     """Each way that a character may go, shape (moments, points, 3), and how far it may stray."""
     joints_m = shot.clip.positions_m
     yield joints_m, 0.0
+    if shot.mark:  # It goes there, and its clip may go on from there in any direction.
+        onward_m = float(rot.length(np.ptp(joints_m[:, 0], axis=0)))
+        to_mark_m = (shot.mark.place_m - joints_m[0, 0]) * (1 - UP)
+        yield joints_m[0] + np.linspace(0, 1, _BOXES)[:, None, None] * to_mark_m, onward_m
     for pin in shot.pins:
         if pin.to_object is not None:
             yield pin.to_object.positions_m[:, None], 0.0

@@ -156,8 +156,8 @@ def test_a_bad_job_file_gets_one_line_and_writes_nothing(tmp_path, capfd, text, 
 @pytest.mark.parametrize(
     ("text", "flags", "words"),
     [
-        ("", [], "format = 1"),
-        ("format = 2", [], "update Poise"),
+        ("", [], "format = 2"),
+        ("format = 3", [], "update Poise"),
         ("format = 1\nclips = ['*.bvh']", [], "give --out"),
         ("format = 1\nclips = ['*.bvh']\nout = 'x'", [], "no clip"),
         ("format = 1\nclips = []\nout = 'x'", [], '"clips"'),

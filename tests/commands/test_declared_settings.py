@@ -11,6 +11,7 @@ from poise.blender_addon.preparing import prepare
 from poise.blender_addon.properties.to_settings import settings_of
 from poise.blender_addon.settings import Settings
 from poise.physics_core.declaring import declared
+from poise.physics_core.directing import Hit
 from poise.physics_core.errors import InputError
 from poise.physics_core.shot import ShotSettings
 
@@ -46,7 +47,8 @@ def test_each_property_starts_at_its_default_and_sets_its_field(walker):
 
 def test_a_shot_gets_its_settings_with_times_in_physical_seconds(walker):
     values = {name: other_value(name) for name in declared(ShotSettings)}
-    shot = prepare(walker, Settings(**values, time_scale=0.5)).shot
+    jab = Hit(0, "jab", (0, 1, 0))  # Or there is nothing to trim to.
+    shot = prepare(walker, Settings(**values, time_scale=0.5, hits=(jab,))).shot
     for name, value in values.items():
         assert getattr(shot, name) == (value / 2 if SETTINGS[name].unit == "s" else value), name
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from poise.physics_core.control.footsteps.manners import MANNERS, Manner
-from poise.physics_core.control.tracker import biped
 from poise.physics_core.directing import BEHAVIOURS, Hit, Keys
 from poise.physics_core.maths import rotations as rot
+from poise.physics_core.outcomes import retakes
 from poise.physics_core.simulation import Simulator, simulate
 from sets import moved, on, slab, still
 from shots import shove, track
@@ -66,8 +66,8 @@ def test_a_stagger_that_goes_badly_is_taken_again_in_another_manner(monkeypatch)
     shot = still(2.2, pushes=shove(90, 90, 0.1))
     usual = simulate(shot)
     squatting = Manner(crouch_m=0.4)
-    monkeypatch.setattr(biped, "MANNERS", (squatting, *MANNERS[:2]))
+    monkeypatch.setattr(retakes, "MANNERS", (squatting, *MANNERS[:2]))
     assert np.array_equal(simulate(shot).clip.positions_m, usual.clip.positions_m)
-    monkeypatch.setattr(biped, "MANNERS", (squatting,) * 3)
+    monkeypatch.setattr(retakes, "MANNERS", (squatting,) * 3)
     lowest_m = track(shot, simulate(shot), "pelvis")[:, 2].min()
     assert lowest_m < track(shot, usual, "pelvis")[:, 2].min() - 0.1

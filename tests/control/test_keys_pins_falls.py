@@ -200,7 +200,8 @@ def test_it_stands_and_falls_under_another_gravity():
     assert np.diff(dropped[:, 2], 2).mean() * 30**2 == pytest.approx(-3.7, abs=0.05)
 
 
-def test_final_effort_with_a_cast_and_props_is_the_same_on_any_number_of_cores():
+def test_final_effort_with_a_cast_and_props_is_the_same_on_any_number_of_cores(monkeypatch):
+    monkeypatch.setattr("poise.physics_core.search.optimiser.EFFORT", 15)
     first = on(still(0.35, effort="final"), props=(ball(Motion.still((1, 0, 1))),))
     shot = replace(first, others=(moved(still(0.35, controller="passive"), (2, 0, 0)),))
     one, two = simulate(shot), simulate(shot, jobs=2)
@@ -226,8 +227,8 @@ def test_a_prop_that_is_let_go_after_the_span_keeps_its_own_keys():
 
 
 def test_final_effort_does_not_see_a_thrown_ball_coming(monkeypatch):
-    monkeypatch.setattr("poise.physics_core.search.optimiser.EFFORT", 8)
-    shot = still(1.5)
+    monkeypatch.setattr("poise.physics_core.search.optimiser.EFFORT", 4)
+    shot = still(1.3)
     throw = path(np.array([0, -2, 1.2]) + np.minimum(shot.clip.times_s, 0.5)[:, None] * (0, 3, 0))
     shot = on(shot, props=(ball(throw, mass_kg=35, release_s=0.5),))
     draft, final = simulate(shot), simulate(replace(shot, effort="final"))

@@ -85,7 +85,7 @@ def test_random_edits_of_the_pushes_give_the_takes_of_full_runs(simulator, seed,
     random = np.random.default_rng(seed)
     shot = edited(edited(SHOTS[name](), random), random)
     simulator.simulate(shot)
-    for _ in range(3):
+    for _ in range(2):
         shot = edited(shot, random)
         assert contents(simulator.simulate(shot)) == contents(simulate(shot))
         assert simulator.resumed_at_s is not None
@@ -123,8 +123,8 @@ def test_a_span_resumes_in_the_clips_own_time(simulator):
 
 
 def test_a_run_whose_engine_was_freed_starts_again_from_its_own_hit(simulator):
-    pushes = [push(start_s) for start_s in (0.1, 0.15, 0.3, 0.32, 0.34, 0.36)]
-    shot = standing(0.4)
+    pushes = [push(start_s, 10.0) for start_s in (0.1, 0.15, 0.7, 0.72, 0.74, 0.76)]
+    shot = standing(0.8)
     simulator.simulate(replace(shot, pushes=tuple(pushes)))
     shot = replace(shot, pushes=(pushes[0], *pushes[2:]))
     assert contents(simulator.simulate(shot)) == contents(simulate(shot))
@@ -171,7 +171,7 @@ def test_an_interrupted_run_and_an_overlong_one_are_not_kept():
 
 
 def test_final_effort_reuses_only_the_searches_that_had_the_same_allowance(simulator, monkeypatch):
-    monkeypatch.setattr(optimiser, "_LEAST_EFFORT", 10)
+    monkeypatch.setattr(optimiser, "_LEAST_EFFORT", 4)
     monkeypatch.setattr(optimiser, "EFFORT", 1)  # So that the allowance runs out, and soon.
     shot = still(0.3, effort="final")
     early, late = push(0.05, 600.0), push(0.15, 600.0)

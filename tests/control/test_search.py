@@ -12,7 +12,9 @@ from shots import captured, shove
 @pytest.fixture(scope="module")
 def stride():
     shot = captured("walk", 1, effort="final", keep_closed=False)
-    return shot, simulate(shot)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("poise.physics_core.search.optimiser.EFFORT", 20)
+        yield shot, simulate(shot)
 
 
 def test_any_number_of_cores_gives_the_same_take(stride):

@@ -70,7 +70,8 @@ def test_a_shot_and_a_take_of_format_1_open_whole():
     take = storage.load(Take, DATA / "take-format-1.npz")
     assert (shot.assist, shot.seed, shot.muscles.stiffness) == (0.5, 3, 300)
     assert shot.pushes == (Push(0.02, "chest", (30.0, 0.0, 0.0), 0.05),)
-    assert simulate(shot).clip.positions_m == pytest.approx(take.clip.positions_m, abs=0.002)
+    plain = simulate(dataclasses.replace(shot, seed=0))  # A draft made no use of its seed then.
+    assert plain.clip.positions_m == pytest.approx(take.clip.positions_m, abs=0.002)
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_no_other(tmp_path):

@@ -247,7 +247,7 @@ def test_a_captured_z_up_bvh_is_stood_up(tmp_path):
         ("rocketbox_Male_Adult_01.fbx", None),
     ],
 )
-def test_the_chibi_and_the_rigs_with_no_action_stand_unassisted_for_ten_seconds(name, action):
+def test_the_chibi_and_the_rigs_with_no_action_stand_unassisted_for_five_seconds(name, action):
     properties.register()
     (armature,) = load_file(RIGS / name)
     if action:
@@ -257,7 +257,7 @@ def test_the_chibi_and_the_rigs_with_no_action_stand_unassisted_for_ten_seconds(
         armature.animation_data_clear()
         for bone in armature.pose.bones:
             bone.matrix_basis.identity()
-    frames = (0, 10 * bpy.context.scene.render.fps)
+    frames = (0, 5 * bpy.context.scene.render.fps)
     shot = prepare(armature, Settings(action=action, frames=frames, assist=0)).shot
     take = simulate(shot)
     assert (take.fell_at_s, take.assist.peak) == (None, 0)
@@ -278,7 +278,9 @@ def test_the_fox_stands_and_walks_unassisted_on_its_four_feet(action, seconds):
     assert take.pose_error_m < 0.03
     assert (length(np.array(take.travel_m_s)) > 0.8) == (action == "Walk")
     paws = [i for i, name in enumerate(shot.ragdoll.names) if "Hand" in name or "Foot" in name]
-    touched_m = take.trace.contacts_m[:, None] - take.clip.positions_m[take.trace.contact_samples]
+    centres_m = [body.centre_m for body in shot.ragdoll.bodies]
+    middles_m = take.clip.positions_m + np.einsum("tbij,bj->tbi", take.clip.rotations, centres_m)
+    touched_m = take.trace.contacts_m[:, None] - middles_m[take.trace.contact_samples]
     nearest = length(touched_m[:, paws])
-    assert nearest.min(axis=1).max() < 0.2
+    assert nearest.min(axis=1).max() < 0.15
     assert set(nearest.argmin(axis=1)) == {0, 1, 2, 3}

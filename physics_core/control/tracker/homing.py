@@ -53,6 +53,8 @@ class HomingGains(NamedTuple):
 
 
 HOMING = HomingGains()
+_GIVING_WAY = 0.85
+"""On weaker legs it no longer makes for its mark, which would decide the way that it falls."""
 _MOST_HOMINGS, _TRAVELLING_M, _SETTLED_S, _STRIDE_S = 3, 1.0, 0.3, 0.8
 
 
@@ -61,7 +63,8 @@ def homeward(part: Part, gait: Gait, stagger: Stagger, now: LegSituation, goal: 
     if gait.halts:
         goal = part.prepared(ClipGaits).halting(goal, int(gait.home_by))
     is_staying = not gait.back_to_path if gait.shaken else goal.is_hurried
-    if is_staying or stagger.is_resting:
+    is_going_down = gait.halts and now.cue.legs < _GIVING_WAY
+    if is_staying or is_going_down or stagger.is_resting:
         return goal
     footfalls, body, usual = part.footfalls, part.prepared(ClipGaits).body, goal.gait
     gap_m = _gap_m(footfalls, gait, now, goal)

@@ -54,8 +54,8 @@ class SupportGains(NamedTuple):
 SUPPORT = SupportGains()
 _SEEN_M, _FURTHEST_SEEK_M, _PRESSING_M, _LEAVING_M_S = 0.15, 0.06, 0.002, 0.12
 _SOON_S, _HEAVY, _LEAST_SHARE = 0.1, 0.3, 0.02
-_HOVERING_M = 0.0005
-"""With such a gap a body carries nothing, whatever the clip has it carry."""
+_TREADING_M = 0.012
+"""Feet press harder than other parts, or they would drift while a seat has the weight."""
 _STANDING_M, _LOST_M = 0.75, 0.12
 """One that only leans has its centre of mass so high, and steps when it is so far off its props."""
 
@@ -87,6 +87,7 @@ class Supported:
         self._leans = ~sits.any(axis=1) & (reference.com[:, 0, 2] > _STANDING_M * model.size)
         self._steered = np.isin(bodies, [*model.extremities, *model.shins])
         self._same_body, self._shares = bodies[:, None] == bodies, 1 / np.bincount(bodies)[bodies]
+        self._is_foot = np.isin(bodies, model.feet)
         self._turned = [0, *map(model.spec.index, ("chest", "head")), *model.feet]
         self._inertias_kg_m2 = part.inertias_kg_m2 * np.where(model.in_leg, SUPPORT.leg_tone, 1)
 
@@ -150,7 +151,6 @@ class Supported:
         soon = min(tick + ticks_in(_SOON_S), reference.ticks - 1)
         loads = (reference.loading.shares[soon] + _LEAST_SHARE * self._shares) * meant
         lightness = np.maximum(1 - self._same_body @ loads / _HEAVY, 0)
-        lightness[~(self._same_body @ (gaps_m < _HOVERING_M * size))] = 1
         off_m = centres_m - gaps_m[:, None] * normals - clip.balls[:, 0]
         off_m[:, 2] *= cast is not None
         base_m = loads @ off_m / (loads.sum() + 1e-9)
@@ -199,7 +199,8 @@ class Supported:
 
         weight, rate, hardest_m_s2 = SUPPORT.reaching
         reaching = rot.capped(rate * (rate * astray_m + 2 * lag_m_s), hardest_m_s2)
-        seek_m = np.minimum(gaps_m + _PRESSING_M * model.size, furthest_m)[:, None] * normals
+        pressing_m = np.where(self._is_foot[which], _TREADING_M, _PRESSING_M) * model.size
+        seek_m = np.minimum(gaps_m + pressing_m, furthest_m)[:, None] * normals
         shuffle_m = lightness[:, None] * rot.capped(_along(astray_m, normals), furthest_m)
         bearing = SUPPORT.bearing_per_s * lag_m_s - SUPPORT.seeking_per_s2 * seek_m
         bearing += SUPPORT.shuffling_per_s2 * shuffle_m
