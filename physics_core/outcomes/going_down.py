@@ -14,15 +14,21 @@ from .attempts import FELL, Attempt, Beat, Best, Reading, is_falling
 from .marks import Aim, miss_fault, missed
 
 _ATTEMPTS, _ATTEMPTS_FOR_A_MARK = 7, 9
-# Times are an adult's.
+# Lengths and times are an adult's.
 _BY_ITSELF_S = 1.0
 """A blow that fells it so soon needs no help."""
-_LANDS_S, _TURNING_BACK_S, _DROPPING_S, _SOONEST_S, _WEAKENING_S = 1.1, 0.9, 0.45, 0.15, 1.1
-"""From the blow to the ground; so much more against the blow; and from giving way to the ground."""
-_TO_THE_MARK_M_S, _HOMING_M_S, _FURTHEST_OFF_M, _TOPPLES_M = 0.6, 0.9, 2.0, 0.7
-"""The last is about how far the hips come to rest from where it stood."""
-_RECOVERING_S, _ON_TIME_S, _LYING_S = 1.0, 0.05, 1.2
+_LANDS_S, _TURNING_BACK_S = 1.1, 0.9
+"""From the blow to the ground, and so much more if it is to fall against the blow."""
+_WEAKENING_S, _DROPPING_S = 1.1, 0.45
+"""Before its legs give way, and from then to the ground."""
+_SOONEST_S, _ON_TIME_S = 0.15, 0.05
+_LYING_S = 1.2
 """A body has stopped sliding this long after its trunk has come down."""
+_RECOVERING_S, _TO_THE_MARK_M_S = 1.0, 0.6
+"""What it is allowed for getting to a mark."""
+_TOPPLES_M = 0.7
+"""About how far the hips come to rest from where it stood."""
+_HOMING_M_S, _FURTHEST_OFF_M = 0.9, 2.0
 _FACE_UP = {"forward": -1, "knees": -1, "back": 1}
 _REELS = {"along": 1.0, "forward": 1.4, "back": -1.0, "knees": 0.6}
 _VEERS = (1, 1.5, cmath.rect(1.3, 0.5), cmath.rect(1.3, -0.5), 0.6)
@@ -59,12 +65,12 @@ def going_down(beat: Beat, reading: Reading, outcome: Outcome, mark: Mark | None
         landed_s, lain_s, lying = _landing(attempt)
         late_s = (landed_s or down_s) - down_s if outcome.down_s else 0.0
         is_wrong = _FACE_UP.get(outcome.way, 0) * lying.state.rotations[0, 2, 1] < 0
-        fault = abs(late_s) / _ON_TIME_S + FELL * (is_wrong / 4 + (not is_falling(lying)))
+        fault = abs(late_s) / _ON_TIME_S + FELL * (is_wrong / 4 + (landed_s is None))
         if mark:
             fault += miss_fault(beat, miss := missed(beat, mark, lain_s, lying))
             if not is_wrong:  # Falls scatter, so each later miss counts for less.
                 aim = aim.corrected(miss, _FURTHEST_OFF_M * size, 1.7 / (2 + tried))
-        shortfall = _shortfall(late_s, is_wrong) if is_falling(lying) else _TOO_SHORT
+        shortfall = _shortfall(late_s, is_wrong) if landed_s else _TOO_SHORT
         attempt.reading = attempt.reading._replace(shortfall=shortfall)
         if best.offered(attempt, fault) <= 1:
             break

@@ -37,6 +37,7 @@ class HomingGains(NamedTuple):
     turning_rad_m: float = 1.2
     """It may turn this far toward its way, per metre still to go."""
     askew: float = 0.2
+    """As in `Goal`."""
     landing_short_s: float = 0.025
     """Each landing checks the body more than the planner knows, so it is this much travel short."""
     backing_m: float = 2.0
@@ -44,6 +45,7 @@ class HomingGains(NamedTuple):
     veered_m: float = 0.22
     """What the clip's own steps are left to make up."""
     off_spot_m: float = 0.1
+    """A stand that is further off steps again."""
     longest_step_m: float = 0.55
     shorter_aside: float = 0.3
     """Steps to the side or backward are so much shorter."""
@@ -97,9 +99,8 @@ def is_far_from_home(
     if gait.halts or not gait.is_homing or stagger.is_resting:
         return gait.halts
     gap_m = abs(_gap_m(part.footfalls, gait, now, goal)) / part.model.size
-    return gap_m > HOMING.veered_m + stagger.manner.veering_m_s * max(
-        _left_s(gait, part.footfalls), 0
-    )
+    left_s = max(_left_s(gait, part.footfalls), 0)
+    return gap_m > HOMING.veered_m + stagger.manner.veering_m_s * left_s
 
 
 def is_off_its_spot(gait: Gait, footfalls: Footfalls) -> bool:
