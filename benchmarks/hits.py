@@ -162,7 +162,7 @@ def captured_strip(path: Path, start_s: float) -> Strip:
     return Strip(path.stem[:10], shot.ragdoll, shot.clip, np.add(start_s, COLUMNS_S), ahead)
 
 
-def read_shot(path: Path, action: str | None) -> Shot:
+def read_shot(path: Path, action: str | None, mass_kg: float | None = None) -> Shot:
     if path.suffix == ".npz":
         return storage.load(Shot, path)
     # Imported here so that saved shots need no Blender.
@@ -170,7 +170,7 @@ def read_shot(path: Path, action: str | None) -> Shot:
     from poise.blender_addon.job import prepare
     from poise.blender_addon.settings import Settings
 
-    return prepare(load_file(path)[0], Settings(action=action)).shot
+    return prepare(load_file(path)[0], Settings(action=action, mass_kg=mass_kg)).shot
 
 
 def lasting(clip: Clip, seconds: float) -> Clip:

@@ -1,83 +1,92 @@
-"""Times a draft of every clip in a folder, beside PyBullet stepping the same ragdoll alone.
+"""Times three drafts of a clip on one core, beside PyBullet stepping its own humanoid for as long.
 
-    .venv/bin/python -m benchmarks.speed FOLDER [--only walk]
+    .venv/bin/python -m benchmarks.speed FILE [--action NAME] [--repeats 7]
 
-The bare ragdoll has its contacts on and its motors off. It is put back on the clip ten times a
-second, outside the timing, because a heap on the floor would be slower and so flatter Poise.
+The character weighs 70 kg, and is pushed on the chest at 1.5 s for 0.4 s. The humanoid is dropped
+on a plane at a quarter of its size, with its motors off, at 240 Hz. The result is Markdown.
 """
-
-from __future__ import annotations
 
 import argparse
 import os
 import statistics
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
+from poise.blender_addon import cli
+
+os.environ.update(cli.ONE_THREAD)
+
+import pybullet
+import pybullet_data
+
+from poise.blender_addon.host.quiet import quiet
 from poise.physics_core import kernel
-from poise.physics_core.engine.bullet import Engine
-from poise.physics_core.engine.puppet import Puppet
-from poise.physics_core.rollout.loop import first_moment, roll_out
-from poise.physics_core.shot import PHYSICS_HZ, TICK_HZ, Shot
+from poise.physics_core.shot import PHYSICS_HZ, Push, Shot
 from poise.physics_core.simulation import simulate
-from poise.physics_core.staging.stage import Stage
 
-from .balance import print_row, read_shots
+from .hits import read_shot
 
-LOOSE_TICKS = TICK_HZ // 10
-REPEATS = 2
+MASS_KG, PUSHED_AT_S, PUSH_S = 70.0, 1.5, 0.4
+FORCES_N = {"Calm": 0.0, "Shoved, 150 N": 150.0, "Knocked down, 700 N": 700.0}
 
 
-def draft_s(shot: Shot) -> float:
-    """Wall time of all of `simulate`: the reference, the run and the take."""
+def pushed(shot: Shot, force_n: float) -> Shot:
+    push = Push(PUSHED_AT_S, "chest", (force_n, 0.0, 0.0), PUSH_S)
+    return replace(shot, pushes=(push,) * bool(force_n))
+
+
+def humanoid_s(seconds: float) -> float:
+    """Of the stepping alone, without loading."""
+    client = pybullet.connect(pybullet.DIRECT)
+    own, data = {"physicsClientId": client}, Path(pybullet_data.getDataPath())
+    pybullet.setGravity(0, 0, -9.81, **own)
+    pybullet.setTimeStep(1 / PHYSICS_HZ, **own)
+    pybullet.loadURDF(str(data / "plane.urdf"), **own)
+    upright = pybullet.getQuaternionFromEuler((1.5708, 0, 0))  # Its file has Y up.
+    path = str(data / "humanoid/humanoid.urdf")
+    with quiet():
+        body = pybullet.loadURDF(path, (0, 0, 1), upright, globalScaling=0.25, **own)
+    for joint in range(pybullet.getNumJoints(body, **own)):
+        kind = pybullet.getJointInfo(body, joint, **own)[2]
+        if kind == pybullet.JOINT_SPHERICAL:
+            off = {"targetPosition": (0, 0, 0, 1), "force": (0, 0, 0), **own}
+            pybullet.setJointMotorControlMultiDof(body, joint, pybullet.POSITION_CONTROL, **off)
+        elif kind == pybullet.JOINT_REVOLUTE:
+            pybullet.setJointMotorControl2(body, joint, pybullet.VELOCITY_CONTROL, force=0, **own)
     began_s = time.perf_counter()
-    simulate(shot)
-    return time.perf_counter() - began_s
-
-
-def bare_s(shot: Shot) -> float:
-    stage = Stage.of(shot)
-    moments = roll_out(stage, first_moment(stage), stage.reference.last_tick, ((),))
-    engine = Engine(shot.gravity_m_s2)
-    engine.add_floor()
-    engine.pace(1 / TICK_HZ, PHYSICS_HZ // TICK_HZ)
-    puppet, spent_s = Puppet(engine, stage.model, moments[0].actors[0].state), 0.0
-    for tick, moment in enumerate(moments):
-        if tick % LOOSE_TICKS == 0:
-            puppet.place(moment.actors[0].state)
-            puppet.ignore_collisions(moment.actors[0].ignored)
-            puppet.drive(moment.actors[0].state, 0 * stage.model.lower_rad, (0, 0), 1)
-        began_s = time.perf_counter()
-        engine.stepSimulation()
-        spent_s += time.perf_counter() - began_s
-    engine.disconnect()
+    for _ in range(round(seconds * PHYSICS_HZ)):
+        pybullet.stepSimulation(client)
+    spent_s = time.perf_counter() - began_s
+    pybullet.disconnect(client)
     return spent_s
 
 
+def timed(shot: Shot) -> tuple[float, float, float]:
+    """How long the take lasts, how long all of `simulate` takes, and how long the humanoid does."""
+    began_s = time.perf_counter()
+    lasts_s = simulate(shot).clip.duration_s
+    return lasts_s, time.perf_counter() - began_s, humanoid_s(lasts_s)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", default="", help="files whose path contains this")
-    parser.set_defaults(assist=1.0, effort="draft", push_at=None)
-    shots = dict(read_shots(parser.parse_args()))
-    print(f"With {'the compiled kernel' if kernel.LIBRARY else 'the NumPy twin'}.\n")
-    print_row("Clip", "Seconds", "× real time", "× bare PyBullet")
-    print_row(*["---"] * 4)
-    rows = []
-    for name, shot in shots.items():
-        spent_s = min(draft_s(shot) for _ in range(REPEATS))
-        rows.append((shot.clip.duration_s, shot.clip.duration_s / spent_s, spent_s / bare_s(shot)))
-        print_row(name, *(f"{value:.1f}" for value in rows[-1]))
-    for summary in (min, statistics.median, max):
-        print_row(
-            summary.__name__, *(f"{summary(column):.1f}" for column in zip(*rows, strict=True))
-        )
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("file", type=Path, help="a rig with its clip, or a saved shot")
+    parser.add_argument("--action")
+    parser.add_argument("--repeats", type=int, default=7, help="each figure is their median")
+    args = parser.parse_args()
+    shot = read_shot(args.file, args.action, mass_kg=MASS_KG)
+    print(f"With {'the compiled kernel' if kernel.LIBRARY else 'the NumPy twins'}.\n")
+    print("| Case | Take [s] | Poise [s] | Humanoid [s] | Ratio |\n|---|---|---|---|---|")
+    for case, force_n in FORCES_N.items():
+        runs = [timed(pushed(shot, force_n)) for _ in range(args.repeats)]
+        runs = [(*run, run[1] / run[2]) for run in runs]
+        figures = (f"{statistics.median(column):.2f}" for column in zip(*runs, strict=True))
+        print(f"| {case} | {' | '.join(figures)} |", flush=True)
 
 
 if __name__ == "__main__":
     main()
     sys.stdout.flush()
-    os._exit(0)  # The bpy module can hang as Python shuts down.
+    os._exit(0)  # Blender's module can hang at exit.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 from msgspec import Meta
@@ -72,7 +73,7 @@ class RagdollSpec:
     stated_leg_m: Positive | None = None
     """A creature's stand-in for thigh plus shin."""
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(body.name for body in self.bodies)
 

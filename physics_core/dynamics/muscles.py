@@ -86,20 +86,12 @@ class Muscles:
 
     def angles_rad(self, parent_from_body: Array) -> Array:
         """Swing and twist, within the limits. A straight path in these never meets a limit."""
-        angles = swing_twist(rot.inverse(self._model.neutrals) @ parent_from_body)
-        return np.minimum(np.maximum(angles, self._model.lower_rad), self._model.upper_rad)
+        return _within_limits(self._model, parent_from_body)
 
     def toward(self, state: State, angles_rad: Array) -> Errors:
         """From a still pose of the joints alone. One that is far off is made for in stages."""
-        model = self._model
-        now = self.angles_rad(model.local_rotations(state.rotations))
-        local = self._model.neutrals @ from_swing_twist(
-            now + rot.capped(angles_rad - now, _STAGE_RAD)
-        )
-        wanted = state.rotations[model.parents] @ local
-        joints_rad = rot.to_chord(wanted @ rot.inverse(state.rotations[1:]))
-        lag = -state.spins_rad_s
-        return Errors(0 * lag, lag, joints_rad, model.across_joints @ lag)
+        pose = state.rotations, state.spins_rad_s
+        return Errors(*_errors_toward(self._model, *pose, angles_rad, (_STAGE_RAD,)))
 
     def yielding(self, bodies: tuple[int, ...]) -> Array:
         """Each joint's share of its strength: an arm gives way to what holds or blocks it."""
@@ -159,6 +151,21 @@ def _pose_errors(
     drift, lag = target @ rot.inverse(turn), target_spins - spins
     chords = rot.to_chord(np.concatenate([drift, rot.inverse(drift[model.parents]) @ drift[1:]]))
     return [chords[: model.count], lag, chords[model.count :], model.across_joints @ lag]
+
+
+def _within_limits(model: Model, parent_from_body: Array) -> Array:
+    angles = swing_twist(rot.inverse(model.neutrals) @ parent_from_body)
+    return np.minimum(np.maximum(angles, model.lower_rad), model.upper_rad)
+
+
+@twinned(lambda model, *_: ((model.count, 3),) * 2 + ((model.count - 1, 3),) * 2)
+def _errors_toward(
+    model: Model, turn: Array, spins: Array, angles_rad: Array, stage_rad: tuple[float]
+) -> list[Array]:
+    now = _within_limits(model, model.local_rotations(turn))
+    local = model.neutrals @ from_swing_twist(now + rot.capped(angles_rad - now, stage_rad[0]))
+    joints_rad = rot.to_chord(turn[model.parents] @ local @ rot.inverse(turn[1:]))
+    return [0 * spins, -spins, joints_rad, model.across_joints @ -spins]
 
 
 @twinned(lambda model, *_: ((model.count - 1, 3), (model.count - 1,)))

@@ -135,8 +135,8 @@ class Model:
 
     def offsets(self, rotations: Array) -> tuple[Array, Array]:
         """Body origins and body centres, from the centre of mass [m]."""
-        both = np.tensordot(rotations, self.levers_m, ((-3, -1), (0, 2))).swapaxes(-1, -2)
-        return both[..., : self.count, :], both[..., self.count :, :]
+        origins_m, centres_m = _offsets(self, rotations, (rotations.size // (9 * self.count),))
+        return origins_m, centres_m
 
     def origins_m(self, rotations: Array, com_m: Array) -> Array:
         return com_m[..., None, :] + self.offsets(rotations)[0]
@@ -253,6 +253,12 @@ def blend_rows(model: Model, turn: Array, blends: Array, sizes: tuple[int]) -> l
     rows = np.empty((*sizes, 3, model.count + 1, 3))
     rows[:, :, 0], rows[:, :, 1:] = rot.IDENTITY, rot.skew(levers).transpose(1, 3, 0, 2)
     return [rows.reshape(-1, model.width)]
+
+
+@twinned(lambda model, turn, samples: (turn.shape[:-1],) * 2)
+def _offsets(model: Model, turn: Array, samples: tuple[int]) -> list[Array]:
+    both = np.tensordot(turn, model.levers_m, ((-3, -1), (0, 2))).swapaxes(-1, -2)
+    return [both[..., : model.count, :], both[..., model.count :, :]]
 
 
 @twinned(lambda model, turn, spins, samples: ((*spins.shape[:-2], 3),))

@@ -63,6 +63,8 @@ class Engine:
         self._timing = (0.0, 0)
         self.pace(1 / PHYSICS_HZ, 1)
         self.setGravity(*gravity_m_s2)
+        # Or every body would be given meshes and textures, for a camera that is never used.
+        self.configureDebugVisualizer(pb.COV_ENABLE_TINY_RENDERER, False)
         self.setPhysicsEngineParameter(
             collisionFilterMode=0,  # both bodies' masks must agree
             deterministicOverlappingPairs=1,

@@ -38,6 +38,7 @@ class Puppet:
         self._groups = CHARACTERS | own_group(character)
         self._ignored: frozenset[tuple[int, int]] = frozenset()
         self._welds: list[int] = []
+        self._anchored = False
         self._friction_nms: Array | None = None
         """The impulse that each joint's motor may give in a substep, if any may."""
         self._slack_toe_nm = _SLACK_TOE_M * model.mass_kg * model.size
@@ -141,6 +142,14 @@ class Puppet:
 
     def _parent_from_body(self, state: State, joint: int) -> Array:
         return state.rotations[self.model.parents[joint]].T @ state.rotations[joint + 1]
+
+    def anchor_feet(self, anchored: bool) -> None:
+        """Has friction also take back what a foot has crept, as it does more in longer steps."""
+        if anchored != self._anchored:
+            self._anchored = anchored
+            for link, body in self.body_of_link.items():
+                if body in self.model.paws:
+                    self.engine.changeDynamics(*link, frictionAnchor=anchored)
 
     def meet(self, link: Link, groups: int) -> None:
         """Has the link collide with only these groups."""

@@ -10,17 +10,21 @@ EXPORT void angular_momenta(In model, In rotations, In spins, In samples, Out mo
     }
 }
 
-/* The rotation vector, no longer than a half turn, by way of the safest quaternion. */
-static Vec to_vector(Mat m) {
-    double outer[4][4] = {{1 + m.x.x - m.y.y - m.z.z, m.x.y + m.y.x, m.x.z + m.z.x, m.z.y - m.y.z},
-                          {m.x.y + m.y.x, 1 - m.x.x + m.y.y - m.z.z, m.y.z + m.z.y, m.x.z - m.z.x},
-                          {m.x.z + m.z.x, m.y.z + m.z.y, 1 - m.x.x - m.y.y + m.z.z, m.y.x - m.x.y},
-                          {m.z.y - m.y.z, m.x.z - m.z.x, m.y.x - m.x.y, 1 + m.x.x + m.y.y + m.z.z}};
-    int best = 0;
-    EACH(i, 4) if (outer[i][i] > outer[best][best]) best = i;
-    Vec axis = scale(copysign(1, outer[best][3]), vec_at(outer[best], 0));
-    double sine = length(axis) + 1e-20;
-    return scale(2 * atan2(sine, fabs(outer[best][3])) / sine, axis);
+EXPORT void offsets(In model, In rotations, In samples, Out out) {
+    Model m = model_of(model);
+    EACH(t, (int)*samples) {
+        In turn = rotations + 9 * m.count * t;
+        double *origins = out + 3 * m.count * t, *centres = origins + 3 * m.count * (int)*samples;
+        Vec com = {0};
+        EACH(i, m.count) {
+            int parent = i ? parent_of(&m, i - 1) : 0;
+            Vec lever = rotate(mat_at(turn, parent), vec_at(m.joints_in_parent, i));
+            put(origins, i, i ? add(vec_at(origins, parent), lever) : vec(0, 0, 0));
+            put(centres, i, add(vec_at(origins, i), rotate(mat_at(turn, i), vec_at(m.centres, i))));
+            com = add(com, scale(m.masses[i] / m.mass, vec_at(centres, i)));
+        }
+        EACH(i, m.count) add_to(origins, i, scale(-1, com)), add_to(centres, i, scale(-1, com));
+    }
 }
 
 EXPORT void turns_between(In before, In after, In count, Out turns) {

@@ -45,6 +45,21 @@ EXPORT void pose_errors(In model, In rotations, In spins, In target, In target_s
     }
 }
 
+EXPORT void errors_toward(In model, In rotations, In spins, In angles, In stage, Out out) {
+    Model m = model_of(model);
+    double *lag = out + 3 * m.count, *joints = lag + 3 * m.count, *joint_lag = joints + 3 * m.joints;
+    EACH(i, 3 * m.count) out[i] = 0, lag[i] = -spins[i];
+    EACH(j, m.joints) {
+        Vec now = swing_twist(neutral_from_body(&m, rotations, j));
+        now = sub(now, beyond(&m, j, now, 0));
+        Vec aim = add(now, capped(sub(vec_at(angles, j), now), *stage));
+        Mat local = product(from_vector(vec(aim.x, aim.y, 0)), from_vector(vec(0, 0, aim.z)));
+        Mat wanted = product(world_from_neutral(&m, rotations, j), local);
+        put(joints, j, chord(product(wanted, inverse(mat_at(rotations, j + 1)))));
+        put(joint_lag, j, across(&m, lag, j));
+    }
+}
+
 EXPORT void joint_springs(In model, In rotations, In spins, In off, In lag, In stiffness, In damping,
                           In ligaments, In times, Out torques) {
     Model m = model_of(model);

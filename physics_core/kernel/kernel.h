@@ -47,6 +47,28 @@ static inline Mat inverse(Mat m) {
 }
 static inline Mat skew(Vec a) { return (Mat){{0, -a.z, a.y}, {a.z, 0, -a.x}, {-a.y, a.x, 0}}; }
 
+static inline Mat from_vector(Vec a) {
+    double half = length(a) / 2 + 1e-20, w = cos(half);
+    Vec q = scale(sin(half) / half / 2, a);
+    double d = w * w - dot(q, q);
+    return (Mat){add(scale(2 * q.x, q), vec(d, -2 * w * q.z, 2 * w * q.y)),
+                 add(scale(2 * q.y, q), vec(2 * w * q.z, d, -2 * w * q.x)),
+                 add(scale(2 * q.z, q), vec(-2 * w * q.y, 2 * w * q.x, d))};
+}
+
+/* The rotation vector, no longer than a half turn, by way of the safest quaternion. */
+static inline Vec to_vector(Mat m) {
+    double outer[4][4] = {{1 + m.x.x - m.y.y - m.z.z, m.x.y + m.y.x, m.x.z + m.z.x, m.z.y - m.y.z},
+                          {m.x.y + m.y.x, 1 - m.x.x + m.y.y - m.z.z, m.y.z + m.z.y, m.x.z - m.z.x},
+                          {m.x.z + m.z.x, m.y.z + m.z.y, 1 - m.x.x - m.y.y + m.z.z, m.y.x - m.x.y},
+                          {m.z.y - m.y.z, m.x.z - m.z.x, m.y.x - m.x.y, 1 + m.x.x + m.y.y + m.z.z}};
+    int best = 0;
+    EACH(i, 4) if (outer[i][i] > outer[best][best]) best = i;
+    Vec axis = scale(copysign(1, outer[best][3]), vec(outer[best][0], outer[best][1], outer[best][2]));
+    double sine = length(axis) + 1e-20;
+    return scale(2 * atan2(sine, fabs(outer[best][3])) / sine, axis);
+}
+
 static inline Vec vec_at(In values, int i) {
     return vec(values[3 * i], values[3 * i + 1], values[3 * i + 2]);
 }
@@ -55,6 +77,9 @@ static inline Mat mat_at(In values, int i) {
 }
 static inline void put(double *values, int i, Vec a) {
     values[3 * i] = a.x, values[3 * i + 1] = a.y, values[3 * i + 2] = a.z;
+}
+static inline void put_mat(double *values, int i, Mat m) {
+    put(values, 3 * i, m.x), put(values, 3 * i + 1, m.y), put(values, 3 * i + 2, m.z);
 }
 static inline void add_to(double *values, int i, Vec a) { put(values, i, add(vec_at(values, i), a)); }
 

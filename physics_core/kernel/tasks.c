@@ -1,4 +1,5 @@
-/* What the controllers ask of the body: twins in tasks.py, support_contacts.py and posture.py. */
+/* What the controllers ask of the body: twins in tasks.py, support_contacts.py, posture.py,
+ * upper_body.py and trajectory.py. */
 #include "kernel.h"
 
 EXPORT void sole_readings(In model, In down, In pads, In target, In balls, In radii, Out anchors) {
@@ -71,24 +72,24 @@ EXPORT void knee_frames(In model, In rotations, In spins, In shins, Out rows) {
     }
 }
 
-EXPORT void hinge_springs(In model, In rotations, In turning, In off, In lag, In shins, In rate,
-                          Out wanted) {
+EXPORT void knee_tasks(In model, In rotations, In spins, In turning, In off, In lag, In shins,
+                       In settings, Out hinges) {
     Model m = model_of(model);
+    double frames[6 * m.width + 12], rate = settings[0];
+    double *wanted = hinges + 4 * m.width, *bends = wanted + 4, *most_bent = bends + 2 * m.width;
+    knee_frames(model, rotations, spins, shins, frames);
     EACH(side, 2) {
         int joint = (int)shins[side] - 1;
-        Vec spring = add(scale(*rate, vec_at(off, joint)), scale(2, vec_at(lag, joint)));
-        Vec local = unrotate(mat_at(rotations, joint), add(across(&m, turning, joint), scale(*rate, spring)));
+        In rows = frames + 3 * side * m.width, readings = frames + 6 * m.width + 6 * side;
+        memcpy(bends + side * m.width, rows, m.width * sizeof(double));
+        memcpy(hinges + 2 * side * m.width, rows + m.width, 2 * m.width * sizeof(double));
+        Vec spring = add(scale(rate, vec_at(off, joint)), scale(2, vec_at(lag, joint)));
+        Vec local = unrotate(mat_at(rotations, joint), add(across(&m, turning, joint), scale(rate, spring)));
         wanted[2 * side] = local.y, wanted[2 * side + 1] = local.z;
+        double room = -readings[0] - settings[1];
+        double fastest = least(settings[2] * room, sqrt(2 * settings[3] * fabs(room)));
+        most_bent[side] = settings[4] * (fastest - readings[3]);
     }
-}
-
-static Mat from_vector(Vec a) {
-    double half = length(a) / 2 + 1e-20, w = cos(half);
-    Vec q = scale(sin(half) / half / 2, a);
-    double d = w * w - dot(q, q);
-    return (Mat){add(scale(2 * q.x, q), vec(d, -2 * w * q.z, 2 * w * q.y)),
-                 add(scale(2 * q.y, q), vec(2 * w * q.z, d, -2 * w * q.x)),
-                 add(scale(2 * q.z, q), vec(-2 * w * q.y, 2 * w * q.x, d))};
 }
 
 EXPORT void bent_bodies(In model, In rotations, In spins, In turning, In shares, In lean, In angles,
@@ -105,9 +106,35 @@ EXPORT void bent_bodies(In model, In rotations, In spins, In turning, In shares,
             added[k].z += shares[n + i] * angles[6 + k];
         }
         added[0].z += shares[4 * n + i] * angles[12] + shares[5 * n + i] * angles[13];
-        Mat turned = product(from_vector(added[0]), mat_at(rotations, i));
-        put(out, 3 * i, turned.x), put(out, 3 * i + 1, turned.y), put(out, 3 * i + 2, turned.z);
+        put_mat(out, i, product(from_vector(added[0]), mat_at(rotations, i)));
         put(out, 3 * n + i, add(vec_at(spins, i), added[1]));
         put(out, 4 * n + i, add(vec_at(turning, i), added[2]));
+    }
+}
+
+EXPORT void turned_bodies(In rotations, In spins, In turning, In turns, In count, Out out) {
+    int n = (int)*count;
+    EACH(i, n) {
+        put_mat(out, i, product(from_vector(vec_at(turns, i)), mat_at(rotations, i)));
+        put(out, 3 * n + i, add(vec_at(spins, i), vec_at(turns, n + i)));
+        put(out, 4 * n + i, add(vec_at(turning, i), vec_at(turns, 2 * n + i)));
+    }
+}
+
+EXPORT void arms_out(In rotations, In spins, In turning, In shoulders, In bodies, In settings, Out out) {
+    int n = (int)settings[0], chest = (int)bodies[0];
+    double alarm = settings[3];
+    memcpy(out, rotations, 9 * n * sizeof(double));
+    memcpy(out + 9 * n, spins, 3 * n * sizeof(double));
+    memcpy(out + 12 * n, turning, 3 * n * sizeof(double));
+    EACH(k, (int)settings[1]) {
+        int i = (int)bodies[1 + k];
+        Mat wanted = product(mat_at(rotations, chest), from_vector(vec_at(shoulders, k % 2)));
+        if (k >= 2) wanted = product(wanted, from_vector(vec(settings[2], 0, 0)));
+        Vec away = to_vector(product(wanted, inverse(mat_at(rotations, i))));
+        Vec joining = scale(alarm, sub(vec_at(spins, chest), vec_at(spins, i)));
+        put_mat(out, i, product(from_vector(scale(alarm, away)), mat_at(rotations, i)));
+        add_to(out, 3 * n + i, add(joining, scale(settings[4], away)));
+        put(out, 4 * n + i, scale(1 - alarm, vec_at(turning, i)));
     }
 }

@@ -12,6 +12,7 @@ from ..capture.cycle_extension import ADDED_S, continued
 from ..capture.cycles import repeated
 from ..dynamics.rigid_body import Model, State
 from ..dynamics.self_collision import Pairs, overlapping_pairs
+from ..kernel import twinned
 from ..maths import rotations as rot
 from ..maths import signals
 from ..maths.rotations import UP, Array
@@ -25,6 +26,7 @@ from .supports import Posed, Sight, Supports, with_needed
 
 SMOOTHING_S = 0.02
 _CLIMBING_M_S, _APPROACH_S = 0.1, 1.0
+_WITHIN_FEEDBACK_M_S2, _WINDING_UP_S = 0.5, 0.5
 _LEAD_IN_S = 1.5
 """Long enough for the tracker to forget how it started, and so to repeat with a cycle."""
 _AS_IF_ASSISTED = 1.0
@@ -56,12 +58,15 @@ class Target(NamedTuple):
 
     def turned_by(self, turns: Array) -> Target:
         """By each body's rotation vector [rad] over its two rates, shape (3, bodies, 3)."""
-        angles, spins, turning = turns
-        return self._replace(
-            rotations=rot.from_vector(angles) @ self.rotations,
-            spins_rad_s=self.spins_rad_s + spins,
-            turning=self.turning + turning,
-        )
+        rotations, spins, turning = _turned_bodies(*self[:3], turns, (len(self.turning),))
+        return Target(rotations, spins, turning, *self[3:])
+
+
+@twinned(lambda turn, spins, *_: (turn.shape, spins.shape, spins.shape))
+def _turned_bodies(
+    turn: Array, spins: Array, turning: Array, turns: Array, count: tuple[int]
+) -> list[Array]:
+    return [rot.from_vector(turns[0]) @ turn, spins + turns[1], turning + turns[2]]
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,17 @@ class Reference:
                 > _CLIMBING_M_S
             )
         flags: list[bool] = signals.running_max(using, ticks_in(_APPROACH_S)).tolist()
+        return flags
+
+    @cached_property
+    def is_demanding(self) -> list[bool]:
+        """Per tick: whether, about then, it leaves its feet or asks more than they can give."""
+        fall_rate_s2, asked_m, pressure_m, _ = self.loading
+        unpaid_m_s2 = fall_rate_s2[:, None] * (asked_m - pressure_m)
+        unpaid_m_s2 = signals.smooth(unpaid_m_s2, 2 * SMOOTHING_S * TICK_HZ, keep_slope=False)
+        hard = (fall_rate_s2 == 0) | self.resting.any(axis=1)
+        hard |= rot.length(unpaid_m_s2) > _WITHIN_FEEDBACK_M_S2
+        flags: list[bool] = signals.running_max(hard, ticks_in(_WINDING_UP_S)).tolist()
         return flags
 
     @property

@@ -15,20 +15,19 @@ from ..control.common.part import Part
 from ..control.common.standing import is_down
 from ..control.terrain.ground_frame import Carriage
 from ..control.tracker.terrain_adaptation import Terrain
-from ..control.whole_body.assist import needed_ceilings
 from ..dynamics.rigid_body import State
 from ..dynamics.self_collision import OverlapRule, Pairs
 from ..engine.props import keyed_rows
 from ..engine.survey import Survey
 from ..errors import require
-from ..maths import signals
-from ..maths.rotations import UP, Array, length
+from ..maths.rotations import UP, length
 from ..scene.sensors import Senses, level_floor, pack_touches
 from ..shot import PHYSICS_HZ, TICK_HZ, TICK_S
 from ..staging.factories import FACTORIES
 from ..staging.initial_state import Placement, first_carriage, first_state, placed
 from ..staging.stage import NO_ASSIST, Actor, Moment, Stage
 from ..staging.treadmill import belt_pace
+from .rehearsal import Player, Rehearsal
 from .substepping import LiveStage, Pushes
 from .transitions import next_controller
 
@@ -102,6 +101,8 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
         paces = (belt_pace(tick * TICK_S, actor.fell_at_s) for actor in actors)
         live.run_belts([pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)])
     controllers = [actor.controller.fork() for actor in actors]
+    for controller in controllers:
+        controller.limit_assist(_need_at)
     senses = [live.senses(who, tick / TICK_HZ) for who in range(len(actors))]
     ignored, depths_m = zip(*(_overlaps(actor, tick) for actor in actors), strict=True)
     live.excuse(ignored, max(depths_m))
@@ -122,7 +123,6 @@ def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor,
         require(math.isfinite(state.com_m.item(2)), _BLEW_UP)
         felt = felt._replace(touches=touches)
         controller = next_controller(controllers[who], step / PHYSICS_HZ, state, felt)
-        controller = controller.limited(_needed)
         fell_at_s = actors[who].fell_at_s
         if fell_at_s is None and _has_fallen(controller, step / PHYSICS_HZ, state, felt):
             fell_at_s = (tick + 1) * TICK_S
@@ -164,6 +164,7 @@ def _overlaps(actor: Actor, tick: int) -> tuple[Pairs, float]:
         at = min(int(clock), reference.ticks - 1)
         excused = reference.overlaps[at]
         is_calm = controller.is_disturbed is False and not part.cue(tick * TICK_S).weakened
+        is_calm |= controller.is_at_ease
         if not is_calm:
             rule = part.prepared(_overlap_rule)
             excused = rule.as_in_clip(excused, rotations, reference.rotations[at])
@@ -185,12 +186,16 @@ def _has_fallen(controller: Controller, time_s: float, state: State, senses: Sen
     return is_down(part, time_s * TICK_HZ, state, height_m)
 
 
-def _needed(part: Part) -> Array:
-    """The assist's ceilings for after a disturbance: what a rehearsal of the clip alone uses."""
-    used = [actor.assist for actor in _alone(Stage.bare(part), part.prepared(_settled))]
-    # The rehearsal has no furniture, and assist that stood in for a seat is no need of the clip's.
-    seated = signals.running_max(part.reference.supports.off_floor.any(axis=1), TICK_HZ // 2)
-    return needed_ceilings(used, part.reference.ticks) * ~seated[:, None]
+def rehearsal_of(part: Part) -> Rehearsal:
+    return Rehearsal(part, Player(partial(_first_in_rehearsal, part), _alone))
+
+
+def _first_in_rehearsal(part: Part, stage: Stage) -> Moment:
+    return _moment_in(stage, [part.prepared(_settled)])
+
+
+def _need_at(part: Part, tick: int) -> tuple[float, float]:
+    return part.prepared(rehearsal_of).need_at(tick)
 
 
 def _settled(part: Part) -> State:
@@ -199,7 +204,8 @@ def _settled(part: Part) -> State:
     if part.lead_in is None:
         return wanted
     stage = Stage.bare(part, part.lead_in)
-    last = _alone(stage, first_state(stage.parts[0]))[-1]
+    start = _moment_in(stage, [first_state(stage.parts[0])])
+    last = _alone(stage, start, stage.reference.last_tick)[-1].actors[0]
     state = last.state
     apart_m = model.offsets(state.rotations)[0] - model.offsets(wanted.rotations)[0]
     astray_m = max(length(apart_m).mean(), length(state.com_m - wanted.com_m) / 2)
@@ -211,8 +217,6 @@ def _settled(part: Part) -> State:
     )
 
 
-def _alone(stage: Stage, state: State) -> list[Actor]:
-    """The only character on every tick, until it falls."""
-    start, last_tick = _moment_in(stage, [state]), stage.reference.last_tick
-    moments = roll_out(stage, start, last_tick, ((),), lambda now: not now.actors[0].fallen)
-    return [moment.actors[0] for moment in (start, *moments)]
+def _alone(stage: Stage, start: Moment, last_tick: int) -> list[Moment]:
+    """Of a stage's only character, until it falls."""
+    return roll_out(stage, start, last_tick, ((),), lambda now: not now.actors[0].fallen)

@@ -39,6 +39,7 @@ _SLIDING_M_S = 0.2
 """A faster hull keeps only one contact from step to step, and rocks unless the steps are short."""
 _DEEPEST_M, _DEEPEST_IN_FLOOR_M = 0.007, 0.014
 _FURTHEST_PAST_STOP_RAD = 0.02
+_AT_REST_M_S = 0.001
 _BODY_M = 0.3
 """From a body's centre to its furthest point, and a little more."""
 
@@ -59,7 +60,7 @@ class LiveStage:
         self.pins = LivePins(stage.ties, start.grips, self.puppets, self.props)
         self._stops = [JointStops(part.model) for part in stage.parts]
         self._areas = [areas_m2(part.model) for part in stage.parts]
-        self._is_bare = setting.is_level and not (setting.solids or stage.ties or stage.parts[1:])
+        self._is_bare = setting.is_level and not (setting.solids or stage.parts[1:])
         self._watched: tuple[list[State], float, list[tuple[float, bool]]] = [], 0.0, []
         self._strain = self._past_stops(TICK_S)
         """How far the last steps went into things or past stops; above 1 is too far."""
@@ -147,6 +148,9 @@ class LiveStage:
         far past its stop, are taken back and done again in shorter ones. So are those that meet a
         wall, because the engine reports the force of only the last of the steps left to it.
         """
+        if commands[0].inert and self._is_undisturbed(step / PHYSICS_HZ):
+            self._touches = list(map(list, self._felt))
+            return
         self.props.follow_keys(step / PHYSICS_HZ)
         near_scenery = self._cover()
         self._watch_overlaps(step / PHYSICS_HZ)
@@ -163,6 +167,12 @@ class LiveStage:
             self._rewind(states, rows)
             self._touches = [each[:count] for each, count in zip(self._touches, felt, strict=True)]
             self._advance(step, steps, commands, retry, True)
+
+    def _is_undisturbed(self, time_s: float) -> bool:
+        """Whether the only character is at rest on the floor, and nothing acts on it this tick."""
+        pushed = any(-TICK_S < time_s - each.start_s < each.duration_s for each in self._pushes[0])
+        is_alone = self._is_bare and not (pushed or self.pins.holding or self.stage.setting.blowers)
+        return is_alone and rot.length(self.states[0].com_m_s).item() < _AT_REST_M_S
 
     def _rewind(self, states: list[State], rows: Array) -> None:
         # The engine would remember the bad contacts, unless it first saw the bodies far apart.
@@ -183,8 +193,9 @@ class LiveStage:
         stopping = [wary or nearing for _, nearing in self._watch_stops(lasts_s)]
         # Steps are left to the engine unless something has to be decided or felt between them.
         substeps, calls, deepest = steps * splits, 1, 0.0
-        if self._is_bare and commands[0].coarse and not wary:
+        if coarse := self._is_bare and commands[0].coarse and not (wary or self.pins.holding):
             substeps = _COARSE_STEPS
+        self.puppets[0].anchor_feet(coarse)
         if any(stopping) or crowded or self.pins.holding or self._walled:
             substeps, calls = 1, substeps
         self._engine.pace(lasts_s / calls, substeps)

@@ -136,7 +136,7 @@ class Search:
         """The run with the best nudges that sampling finds between these ticks."""
         latest = latest_tracker(moments, self._who)
         assert latest is not None
-        start, nudges = with_latest_nudges(moments, first), latest.direction.nudges
+        start, nudges = with_latest_nudges(moments, first), latest.nudges
         stretch = Stretch(start, last, self._who, nudges, self._pushes, self._hit, polishing)
         zero = np.zeros((max((last - first) // KNOT_TICKS - 1, 1), CHANNELS))
         sampler = Sampler(zero, self._trials.begin(stretch, zero), random)
@@ -150,7 +150,7 @@ class Search:
 
 
 def latest_tracker(moments: list[Moment], who: int) -> Tracker | None:
-    """The tracker as it last was before any fall. Its direction holds every nudge so far."""
+    """The tracker as it last was before any fall. It holds every nudge so far."""
     return next(filter(None, (on_its_clip(m.actors[who]) for m in reversed(moments))), None)
 
 
@@ -159,8 +159,7 @@ def with_latest_nudges(moments: list[Moment], tick: int) -> Moment:
     moment = moments[tick]
     for who, actor in enumerate(moment.actors):
         if (tracker := on_its_clip(actor)) and (latest := latest_tracker(moments, who)):
-            direction = tracker.direction._replace(nudges=latest.direction.nudges)
-            moment = moment.with_controller(who, tracker.directed(direction))
+            moment = moment.with_controller(who, tracker.nudged(latest.nudges))
     return moment
 
 

@@ -164,6 +164,4 @@ class _Bench:
         assert tracker is not None
         tick = first.tick - ticks_in(tracker.memory.began_s)
         nudges = with_knots(nudges, tick, knots, self._stage.parts[who].model.size, hit)
-        return first.with_controller(
-            who, tracker.directed(tracker.direction._replace(nudges=nudges))
-        )
+        return first.with_controller(who, tracker.nudged(nudges))

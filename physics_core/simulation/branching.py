@@ -1,6 +1,6 @@
 """Runs the undisturbed clip, then branches off that run at each hit in turn.
 
-So nothing before a hit can know of it, and the assist that the clip itself needs is known.
+So nothing before a hit can know of it.
 """
 
 from __future__ import annotations
@@ -11,15 +11,13 @@ from typing import NamedTuple
 
 from ..control.common.acting import REACTION_S
 from ..control.common.blows import dealt
-from ..control.whole_body.assist import needed_ceilings
 from ..directing import Hit
 from ..outcomes.attempts import Beat, Reading
 from ..outcomes.briefs import Brief, brief_for, played
 from ..rollout.history import History, Run
 from ..rollout.loop import first_moment, moments_after
 from ..rollout.substepping import Pushes
-from ..search.cost import on_its_clip
-from ..search.optimiser import Search, latest_tracker, with_latest_nudges
+from ..search.optimiser import Search, with_latest_nudges
 from ..search.trials import Trials
 from ..shot import TICK_HZ, Push, Shot
 from ..staging.stage import Moment, Stage
@@ -53,16 +51,12 @@ def run_branches(
     felt: Pushes = ((),) * len(cast)
     readings: list[tuple[Reading, ...]] = [()] * len(cast)
     briefs = [brief_for(stage, who, push) for who, push in pushes]
-    drafting, assisted = (
-        0.05 if searches else 1.0,
-        any(each.assist and each.kind.takes_assist for each in cast),
-    )
+    drafting = 0.05 if searches else 1.0
     branches: list[Branch] = []
     history.first_new_tick = None
     for hits in range(len(pushes) + 1):
         start_s, until = pushes[hits - 1][1].start_s if hits else -math.inf, last
-        # Only the search, and the assist's ceilings, need a run past its next hit.
-        if hits < len(pushes) and not searches and (hits or not assisted):
+        if hits < len(pushes) and not searches:  # Only the search needs a run past its next hit.
             until = min(math.floor(pushes[hits][1].start_s * TICK_HZ) + _OVERRUN_TICKS, last)
         # The undisturbed run must not depend on whether hits follow, so it spares no effort.
         share = 1 / (len(pushes) + 1 - hits) if hits and searches else 1.0
@@ -121,27 +115,13 @@ def _struck(
     stage: Stage, branches: list[Branch], who: int, push: Push | Hit, brief: Brief, cause: object
 ) -> Run:
     """A hit is aimed at the body as the latest run has it then."""
-    start = _up_to_hit(stage, branches, who, push)
+    moments, tick = branches[-1].moments, math.floor(push.start_s * TICK_HZ)
+    start = [*moments[:tick], with_latest_nudges(moments, tick)]
     beat = Beat(stage, start[-1], branches[-1].pushes, who)
     kept = played(beat, dealt(push, beat.part.model, beat.actor.state), brief)
     run = Run([*start, *kept.moments], kept.coming, cause)
     run.own_ticks, run.pushes, run.reading = len(kept.moments), kept.pushes, kept.reading
     return run
-
-
-def _up_to_hit(stage: Stage, branches: list[Branch], struck: int, push: Push | Hit) -> list[Moment]:
-    """The latest run up to this push, with trackers that are ready for it."""
-    moments, tick = branches[-1].moments, math.floor(push.start_s * TICK_HZ)
-    at_hit = with_latest_nudges(moments, tick)
-    tracker, first = on_its_clip(at_hit.actors[struck]), latest_tracker(branches[0].moments, struck)
-    # A first run on a level floor that nothing disturbed is as good as a rehearsal.
-    rehearsed = stage.setting.is_level and first and not first.memory.gait.shaken
-    if tracker and rehearsed and not tracker.direction.limited:
-        used = [moment.actors[struck].assist for moment in branches[0].moments]
-        ceilings = needed_ceilings(used, stage.parts[struck].reference.ticks)
-        direction = tracker.direction._replace(ceilings=ceilings, limited=True)
-        at_hit = at_hit.with_controller(struck, tracker.directed(direction))
-    return [*moments[:tick], at_hit]
 
 
 def _part(tell: Progress, start: float, length: float, whole: float) -> Progress:

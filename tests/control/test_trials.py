@@ -16,7 +16,7 @@ from waiting import wait_until
 def test_trials_and_their_winner_are_the_same_with_a_helper_and_after_it_dies():
     stage = Stage.of(standing(0.6))
     start = first_moment(stage)
-    nudges = start.actors[0].controller.direction.nudges
+    nudges = start.actors[0].controller.nudges
     stretch = Stretch(start, 16, 0, nudges, (shove(300, 0, 0.0),), True, False)
     zero, *candidates = np.random.default_rng(0).normal(size=(5, 2, CHANNELS))
 

@@ -48,7 +48,7 @@ _DUCK_M, _ONSET_S, _RELEASE = 0.025, 0.05, 0.8
 _GIVE_RAD_S_M, _MOST_GIVE_RAD = 0.3, 0.4
 """The chest's lean per m/s that a plain push gives the whole body."""
 _ROLL_RAD_S_M2, _MOST_ROLL_RAD = 25.0, 0.8
-_GIVING_S, _RIGHTING_S, _RIGHTED_S = 0.07, 0.16, 2.5
+_GIVING_S, _RIGHTING_S, _RIGHTED_S = 0.07, 0.16, 1.6
 _SHORTEST_LEAN_S, _ROLLED_ON_S = 0.15, 0.1
 
 
@@ -66,9 +66,7 @@ class Flinch(Behaviour):
         return cue._replace(crouch_m=cue.crouch_m + _DUCK_M * ducked)
 
     def is_active(self, plan: TickPlan) -> bool:
-        return any(
-            0 <= plan.time_s - push.start_s < push.duration_s + _RIGHTED_S for push in plan.pushes
-        )
+        return any(0 <= plan.time_s - push.start_s < _lasts_s(push) for push in plan.pushes)
 
     def addition(self, plan: TickPlan) -> Addition:
         plain = (push for push in plan.pushes if not isinstance(push, Blow))
@@ -112,6 +110,10 @@ class Flinch(Behaviour):
             return np.zeros((3, 3))
         given = step_response(since_s, _GIVING_S) - step_response(since_s - lasts_s, _RIGHTING_S)
         return np.outer(given, turn)
+
+
+def _lasts_s(push: Push) -> float:
+    return push.duration_s + _RIGHTED_S * (push.pace if isinstance(push, Blow) else 1.0)
 
 
 def _responses(time_s: float, pushes: tuple[Push, ...], cue: Cue) -> list[Response]:

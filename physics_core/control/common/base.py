@@ -22,6 +22,9 @@ from ...shot import PHYSICS_HZ, TICK_HZ
 from .keyed_inputs import Cue
 from .part import Part
 
+Need = Callable[[Part, int], tuple[float, float]]
+"""The assist's force [N] and torque [N·m] that a part's undisturbed clip uses on a tick."""
+
 
 class Command(NamedTuple):
     """What to apply until the controller is asked again."""
@@ -40,6 +43,8 @@ class Command(NamedTuple):
     """Where the pelvis's centre is to be carried. Whatever force that takes counts as assist."""
     coarse: bool = False
     """Whether two steps of the engine will do for a tick, where there is only a level floor."""
+    inert: bool = False
+    """Whether the body lies still and slack, so that only something else could move it."""
 
 
 class Phase(Enum):
@@ -102,6 +107,8 @@ class Controller(ABC):
     phase = Phase.PERFORMING
     setback: Setback | None = None
     """From a fall until it is up again."""
+    is_at_ease = False
+    """Whether, as it last acted, it only stood or walked as its clip does."""
 
     @abstractmethod
     def act(self, time_s: float, state: State, senses: Senses) -> Command: ...
@@ -116,9 +123,8 @@ class Controller(ABC):
         twin.__dict__.update(self.__dict__)
         return twin
 
-    def limited(self, needed: Callable[[Part], Array]) -> Self:
-        """Itself; or, once disturbed, a copy with no more assist than `needed` finds."""
-        return self
+    def limit_assist(self, need_at: Need) -> None:  # noqa: B027 (most take none)
+        """Called before every tick. Once disturbed, it takes no more than its clip needs."""
 
     def lengthened(self, part: Part) -> Self:
         """A copy that goes on with this version of its part, whose reference is longer."""

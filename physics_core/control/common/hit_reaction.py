@@ -18,7 +18,7 @@ _KICKS_M_S, _SLACKS = (0.0, 0.5, 1.2, 2.0), (0.0, 0.88, 0.88, 0.3)
 own stiffness, or it would fold the body in two."""
 _LONGEST_SURPRISE_S = 0.4
 _BRACING_S = 0.5
-_UNASSISTED_S = 0.6
+_UNASSISTED_S, _FORGOTTEN_S = 0.6, 3 * _BRACING_S
 
 
 class Startle(NamedTuple):
@@ -46,10 +46,12 @@ def startle(
     """`rate` is the capture point's rate of divergence [1/s]."""
     model, felt = dynamics.model, Startle()
     for push in pushes:
-        since_s, force_n = time_s - push.start_s, np.array(push.force_n)
-        if since_s < 0:
+        if (since_s := time_s - push.start_s) < 0:
             continue
-        left_s = push.duration_s - since_s
+        if (left_s := push.duration_s - since_s) < -_FORGOTTEN_S:
+            felt = felt._replace(hit=True)
+            continue
+        force_n = np.array(push.force_n)
         kick_m_s = math.hypot(*push.force_n) * surprise_s(push) / model.mass_kg
         slack = float(np.interp(kick_m_s, _KICKS_M_S, _SLACKS))
         slack *= math.exp(-((max(since_s - surprise_s(push), 0) / _BRACING_S) ** 2))

@@ -36,7 +36,7 @@ _DRY_FRICTION_S2 = 2.0
 """A resting joint's friction over the inertia that it moves [rad/s²]."""
 _SETTLING_AFTER_S, _SETTLING_S, _SETTLED = 1.0, 0.05, 10.0
 """Once the trunk has stopped, that friction grows, as joints take up their slack."""
-_STILL_RAD_S = 0.35
+_STILL_RAD_S, _INERT_RAD_S = 0.35, 0.005
 _SHORTEST_REST_S = 0.1
 _STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 
@@ -80,6 +80,8 @@ class Slumping(Muscular):
             self._notice(time_s, state, senses)
             self._decide(time_s, state, senses)
         command = self._drive(state, self.part.muscles.toward(state, self._aim), self._aim_gains)
+        if self._is_inert:
+            command = command._replace(steps=_STEPS_PER_TICK, inert=True)
         return command._replace(friction_nm=self._friction_nm)
 
     def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
@@ -115,12 +117,13 @@ class Slumping(Muscular):
         self._aim = self._pose + sunk[:, None] * (sprawled - self._pose)
         self._aim_gains = self._gains(tone)
         if calm_s == 0:
-            self._friction_nm = None
+            self._friction_nm, self._is_inert = None, False
             return
         self._behave(time_s, state, senses, tone)
         settling_s = time_s - max(self._tumbled_s, self._stirred_s) - _SETTLING_AFTER_S
         settled = min(max(settling_s, 0) / _SETTLING_S, _SETTLED)
         self._friction_nm = (1 + settled) * _DRY_FRICTION_S2 * part.inertias_kg_m2
+        self._is_inert = settled == _SETTLED and np.abs(state.spins_rad_s).max() < _INERT_RAD_S
 
     def _guard(self, time_s: float, state: State) -> Array:
         """The tone that is left from the fall. One that protects itself also moves its pose on."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...dynamics.rigid_body import Model
+from ...kernel import twinned
 from ...maths import plane
 from ...maths import rotations as rot
 from ...maths.rotations import UP, Array
@@ -92,25 +93,42 @@ class Balancing(NamedTuple):
         if (alarm := self.alarm[0]) < 1e-3:
             return target
         ahead_m, left_m = self.upset_m.real, self.upset_m.imag
-        turns = []
+        turns: list[float] = []
         for leftward in (1, -1):
             spread_rad = CARRIAGE.spread_rad + CARRIAGE.spread * abs(self.upset_m)
             spread_rad += CARRIAGE.raised_behind * max(-leftward * left_m, 0)
             forward_rad = CARRIAGE.forward_rad + CARRIAGE.thrown * max(-ahead_m, 0)
             forward_rad -= CARRIAGE.swing * leftward * stride_m
             forward_rad = min(max(forward_rad, -0.6), _MOST_FORWARD_RAD)
-            turns.append((forward_rad, leftward * min(spread_rad, _MOST_SPREAD_RAD), 0.0))
-        shoulders = target.rotations[model.spec.index("chest")] @ rot.from_vector(np.array(turns))
-        elbows = shoulders @ rot.from_vector(CARRIAGE.elbow_rad * rot.IDENTITY[0])
-        arms = model.spec.pair("upper_arm") + model.spec.pair("forearm") + model.spec.pair("hand")
-        wanted = np.concatenate([shoulders, elbows, elbows])[: len(arms)]
-        rotations, spins, turning = (each.copy() for each in target[:3])
-        away = rot.to_vector(wanted @ rot.inverse(rotations[arms]))
-        rotations[arms] = rot.from_vector(alarm * away) @ rotations[arms]
-        chest = model.spec.index("chest")
-        spins[arms] += alarm * (spins[chest] - spins[arms]) + self.alarm[1] * away
-        turning[arms] *= 1 - alarm
-        return Target(rotations, spins, turning, *target[3:])
+            turns += forward_rad, leftward * min(spread_rad, _MOST_SPREAD_RAD), 0.0
+        spec = model.spec
+        arms = spec.pair("upper_arm") + spec.pair("forearm") + spec.pair("hand")
+        settings = model.count, len(arms), CARRIAGE.elbow_rad, alarm, self.alarm[1]
+        posed = _arms_out(*target[:3], turns, [spec.index("chest"), *arms], settings)
+        return Target(posed[0], posed[1], posed[2], *target[3:])
+
+
+@twinned(lambda turn, spins, *_: (turn.shape, spins.shape, spins.shape))
+def _arms_out(
+    turn: Array,
+    spins: Array,
+    turning: Array,
+    shoulders_rad: list[float],
+    bodies: list[int],
+    settings: tuple[int, int, float, float, float],
+) -> list[Array]:
+    """`bodies` are the chest and the arms' pairs. The settings are how many bodies there are in all
+    and in the arms; the elbows' bend; and the share of the way to go, with its rate."""
+    (chest, *arms), (*_, elbow_rad, alarm, alarm_per_s) = bodies, settings
+    shoulders = turn[chest] @ rot.from_vector(np.reshape(shoulders_rad, (2, 3)))
+    elbows = shoulders @ rot.from_vector(elbow_rad * rot.IDENTITY[0])
+    wanted = np.concatenate([shoulders, elbows, elbows])[: len(arms)]
+    turn, spins, turning = turn.copy(), spins.copy(), turning.copy()
+    away = rot.to_vector(wanted @ rot.inverse(turn[arms]))
+    turn[arms] = rot.from_vector(alarm * away) @ turn[arms]
+    spins[arms] += alarm * (spins[chest] - spins[arms]) + alarm_per_s * away
+    turning[arms] *= 1 - alarm
+    return [turn, spins, turning]
 
 
 def turned(target: Target, turn: Eased) -> Target:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -18,7 +17,7 @@ from ...reference.trajectory import Target
 from ...scene.sensors import Senses, Touch
 from ...shot import GRAVITY_M_S2, TICK_S, Push, ticks_for, ticks_in
 from ..behaviours.registry import cue_at
-from ..common.base import Command, Controller, Ending, Errand, Events
+from ..common.base import Command, Controller, Ending, Errand, Events, Need
 from ..common.carried_pose import CarriedPose
 from ..common.hit_reaction import Startle
 from ..common.impacts import Brushed, brushed, with_touches
@@ -35,7 +34,7 @@ from ..common.standing import (
 from ..footsteps.manners import MANNERS, Manner
 from ..footsteps.stagger import Stagger
 from ..footsteps.upper_body import Balancing
-from ..whole_body.assist import Allowance, carried_on, full_ceilings
+from ..whole_body.assist import Allowance, full_ceilings
 from ..whole_body.solver import FIRST_GUESS
 from .creature_steps import Paw
 from .gait import Gait
@@ -54,16 +53,6 @@ _LANDING_S = 1.0
 _LANDING_CROUCH_M = 0.25
 _BREEZE = 0.005
 """A steady force below this share of the body's weight is no disturbance."""
-
-
-class Direction(NamedTuple):
-    """What a run is told beyond the clip."""
-
-    ceilings: Array
-    """Of the assist's force [N] and torque [N·m], per tick of the clip."""
-    nudges: Array
-    limited: bool = False
-    """Whether the ceilings are what the undisturbed clip needs, rather than the user's."""
 
 
 class Memory(NamedTuple):
@@ -110,8 +99,10 @@ def com_errors(state: State, target: Target) -> tuple[complex, complex]:
 class Tracker(Controller):
     def __init__(self, part: Part, terrain: Terrain, began_s: float) -> None:
         shot, model, self.part = part.shot, part.model, part
-        ceilings = full_ceilings(shot.assist, model.mass_kg, part.reference.ticks)
-        self.direction = Direction(ceilings, part.sway)
+        self.nudges = part.sway
+        """Of its goals, on each tick: its sway, and whatever final effort has added."""
+        self._rehearsed, self._need = part, (0.0, 0.0)
+        """The assist that the undisturbed clip of that part needs just now."""
         self.memory = Memory(Gait(back_to_path=shot.homeward), terrain, began_s)
         inertias = part.inertias_kg_m2 * np.where(model.in_leg, _LEG_TONE, 1)
         self._gains = Gains.of(shot.muscles, inertias)
@@ -201,22 +192,18 @@ class Tracker(Controller):
         on_feet = self.part.model.feet and self.part.footfalls.on_feet[memory.gait.tick]
         return bool(staggering or uneven or memory.brushed or not on_feet)
 
-    def directed(self, direction: Direction) -> Self:
+    def nudged(self, nudges: Array) -> Self:
         twin = self.fork()
-        twin.direction = direction
+        twin.nudges = nudges
         return twin
 
-    def limited(self, needed: Callable[[Part], Array]) -> Self:
-        if self.direction.limited or not self.is_disturbed or self.part.shot.assist == 0:
-            return self
-        ceilings = self.part.prepared(needed)
-        return self.directed(self.direction._replace(ceilings=ceilings, limited=True))
+    def limit_assist(self, need_at: Need) -> None:
+        if self.is_disturbed and self.part.shot.assist:
+            self._need = need_at(self._rehearsed, self.memory.gait.tick)
 
     def lengthened(self, part: Part) -> Self:
-        twin, (ceilings, nudges, limited) = super().lengthened(part), self.direction
-        ceilings = carried_on(ceilings[: self.part.reference.last_tick + 1], part.reference.ticks)
-        nudges = np.concatenate([nudges, part.sway[len(nudges) :]])
-        twin.direction = Direction(ceilings, nudges, limited)
+        twin = super().lengthened(part)
+        twin.nudges = np.concatenate([self.nudges, part.sway[len(self.nudges) :]])
         return twin
 
     def landed(self, clock: float, time_s: float, terrain: Terrain) -> Self:
@@ -270,8 +257,7 @@ class Tracker(Controller):
         """One tick in the terrain's frame, which also leaves the next `memory`."""
 
     def _nudge(self, time_s: float) -> Array:
-        nudges = self.direction.nudges
-        return nudges[min(ticks_in(time_s - self.memory.began_s), len(nudges) - 1)]
+        return self.nudges[min(ticks_in(time_s - self.memory.began_s), len(self.nudges) - 1)]
 
     def _is_unsettled(self, cue: Cue, senses: Senses) -> bool:
         """Whether anything but a hit has made this other than the undisturbed clip."""
@@ -308,13 +294,12 @@ class Tracker(Controller):
     def _allowance(
         self, gait: Gait, felt: Startle, cue: Cue, unsteadiness_m: float
     ) -> Allowance | None:
-        part, direction = self.part, self.direction
+        part = self.part
+        force_n, torque_nm = full_ceilings(cue.assist * part.shot.assist, part.model.mass_kg)
+        if gait.shaken:
+            force_n, torque_nm = min(force_n, self._need[0]), min(torque_nm, self._need[1])
         left = min(2 - 2 * unsteadiness_m / (_ASSIST_GONE_AT_M * part.model.size), 1.0)
         left *= cue.legs * cue.balance * (not self.memory.terrain.missing)
-        force_n, torque_nm = direction.ceilings[gait.tick].tolist()
-        if cue.assist < 1:
-            keyed = full_ceilings(cue.assist * part.shot.assist, part.model.mass_kg, 1)[0]
-            force_n, torque_nm = min(force_n, keyed[0]), min(torque_nm, keyed[1])
-        if left <= 0 or force_n == 0 or (gait.shaken and not direction.limited):
+        if left <= 0 or force_n == 0:
             return None
         return Allowance(left * force_n, left * torque_nm, felt.directions)

@@ -45,6 +45,7 @@ _STRUCK_M, _STUMBLING_M = 0.15, 0.2
 """The errors of the capture point that turn a step into a stagger: under a hit, and otherwise."""
 _BRISK_M_S, _BRISK_S = 1.45, 0.6
 """A faster clip's own quick steps catch more: so much time's travel at its excess speed."""
+_FIRM, _AT_EASE_M = 0.95, 0.06
 _SETTLING_S, _ASSISTED_S = 0.2, 2.0
 _AWKWARD_M, _TIDYING_S = 0.22, 1.0
 """A stance this far from the clip's, or from its path, is worth steps if there is time for them."""
@@ -75,12 +76,14 @@ class BipedTracker(Tracker):
         return twin
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
+        self.is_at_ease = False
         if may_set_out(self.part, self.memory, time_s):
             self.memory = memory = with_clip_through_mark(self.part, self.memory, time_s, state)
             if not memory.stagger:
                 local = self._localised(state, senses)
                 self.memory = with_stagger(self.part, memory, time_s, *local, memory.manner)
-        return super().act(time_s, state, senses)
+        command = super().act(time_s, state, senses)
+        return command._replace(coarse=True) if self.is_at_ease else command
 
     def _act(self, time_s: float, state: State, senses: Senses) -> Command:
         if self.memory.stagger:
@@ -102,6 +105,9 @@ class BipedTracker(Tracker):
             now = now._replace(bearing=bearing, feeling=feeling)
         command, strain = solve_plan(self._plan(time_s, now, intent, senses), self.memory.strain)
         self._remember(now, intent, senses, strain)
+        is_firm = now.felt.tone > _FIRM and not now.cue.weakened
+        self.is_at_ease = is_firm and abs(now.off_balance_m) < _AT_EASE_M * self.part.model.size
+        self.is_at_ease &= not self.part.reference.is_demanding[now.gait.tick]
         return command
 
     def _stagger(self, time_s: float, state: State, senses: Senses) -> Command:

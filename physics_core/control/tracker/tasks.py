@@ -57,22 +57,31 @@ _HINGE = Servo(weight=0.042, rate_per_s=25.0)
 _STOP = Servo(weight=0.33, rate_per_s=15.0)
 _STRAIGHTEST_RAD = 0.06
 _KNEE_BRAKING_RAD_S2 = 500.0
+_KNEES = _HINGE.rate_per_s, _STRAIGHTEST_RAD, _STOP.rate_per_s, _KNEE_BRAKING_RAD_S2, BRAKING_PER_S
 
 
-@twinned(lambda *_: ((4,),))
-def _hinge_springs(
+@twinned(lambda model, *_: ((4, model.width), (4,), (2, model.width), (2,)))
+def _knee_tasks(
     model: Model,
     turn: Array,
+    spins: Array,
     turning: Array,
     off: Array,
     lag: Array,
     shins: list[int],
-    rate: list[float],
+    settings: tuple[float, float, float, float, float],
 ) -> list[Array]:
-    """The accelerations that take each knee's tilt and twist to the target's."""
+    """The rows and accelerations that take each knee's tilt and twist to the target's; and those
+    that keep it from locking. The settings are as in `_KNEES`."""
+    rate, straightest_rad, nearing_per_s, braking_rad_s2, braking_per_s = settings
+    rows, readings = knee_frames(model, turn, spins, shins)
     knees = [shin - 1 for shin in shins]  # A knee's joint has its thigh's index.
-    wanted = model.across_joints @ turning + rate[0] * (rate[0] * off + 2 * lag)
-    return [(wanted[knees, None] @ turn[knees])[:, 0, 1:].ravel()]
+    wanted = model.across_joints @ turning + rate * (rate * off + 2 * lag)
+    wanted = (wanted[knees, None] @ turn[knees])[:, 0, 1:].ravel()
+    room = -readings[:, 0] - straightest_rad
+    fastest = np.minimum(nearing_per_s * room, np.sqrt(2 * braking_rad_s2 * np.abs(room)))
+    stops = braking_per_s * (fastest - readings[:, 3])
+    return [rows[:, 1:].reshape(4, -1), wanted, rows[:, 0], stops]
 
 
 @twinned(lambda *_: ((12,),))
@@ -181,17 +190,6 @@ class TaskMaker:
 
     def knees(self, state: State, target: Target, errors: Errors) -> tuple[Tasks, Tasks]:
         """That they bend only as hinges; and the most that each may straighten without locking."""
-        model, turn = self._model, state.rotations
-        rows, readings = knee_frames(model, turn, state.spins_rad_s, model.shins)
-        (wanted,) = _hinge_springs(
-            model, turn, target.turning, *errors[2:], model.shins, [_HINGE.rate_per_s]
-        )
-        stops = []
-        for angle, _, _, speed, _, _ in readings.tolist():
-            room = -angle - _STRAIGHTEST_RAD
-            fastest = min(_STOP.rate_per_s * room, math.sqrt(2 * _KNEE_BRAKING_RAD_S2 * abs(room)))
-            stops.append(BRAKING_PER_S * (fastest - speed))
-        return (
-            Tasks(rows[:, 1:].reshape(4, -1), wanted, self._hinge_weights),
-            Tasks(rows[:, 0], np.array(stops), self._stop_weights),
-        )
+        model, pose = self._model, (state.rotations, state.spins_rad_s, target.turning)
+        hinges, wanted, bends, most = _knee_tasks(model, *pose, *errors[2:], model.shins, _KNEES)
+        return Tasks(hinges, wanted, self._hinge_weights), Tasks(bends, most, self._stop_weights)

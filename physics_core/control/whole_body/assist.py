@@ -7,15 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths import rotations as rot
-from ...maths import signals
 from ...maths.rotations import UP, Array
-from ...shot import ASSIST_LEVER_M, GRAVITY_M_S2, TICK_HZ
+from ...shot import ASSIST_LEVER_M, GRAVITY_M_S2
 
 TOLERATED_M_S2, ENOUGH_M_S2 = 0.6, 8.0
 """The shortfall at which help begins, and at which it is given most freely."""
 _FREEST = 9.0
 _SCALES = np.diag(np.repeat([1, ASSIST_LEVER_M**2], 3))
-_NEED_SPREAD_S = 0.04
 
 
 class Allowance(NamedTuple):
@@ -47,19 +45,7 @@ class Allowance(NamedTuple):
         return willing
 
 
-def full_ceilings(assist: float, mass_kg: float, ticks: int) -> Array:
-    """Force [N] and torque [N·m] per tick, shape (ticks, 2), as the user set them."""
+def full_ceilings(assist: float, mass_kg: float) -> tuple[float, float]:
+    """Force [N] and torque [N·m], as the user set them."""
     force_n = assist * mass_kg * GRAVITY_M_S2
-    return np.tile([force_n, force_n * ASSIST_LEVER_M], (ticks, 1))
-
-
-def needed_ceilings(used: list[Array], ticks: int) -> Array:
-    """Ceilings for after a hit, from what the undisturbed clip used on each of its ticks."""
-    sizes = np.pad(rot.length(np.array(used)), ((0, ticks - len(used)), (0, 0)))
-    return signals.smooth(sizes, _NEED_SPREAD_S * TICK_HZ, keep_slope=False)
-
-
-def carried_on(ceilings: Array, ticks: int) -> Array:
-    """Ceilings for a clip that goes on past its end: the most that its last second had."""
-    last = ceilings[-TICK_HZ:].max(axis=0)
-    return np.concatenate([ceilings, np.tile(last, (ticks - len(ceilings), 1))])
+    return force_n, force_n * ASSIST_LEVER_M
