@@ -179,12 +179,19 @@ class Pin:
     """A character (0 is the first, 1 the first of `Shot.others`) and one of its bodies."""
     snap: bool = True
     """Whether it draws the two together, or holds them as they are when it takes hold."""
+    elastic: bool = False
+    """Whether it only tugs the body toward an object, as a spring would."""
 
     def __post_init__(self) -> None:
         targets = (self.to_object, self.to_prop, self.to_character)
         require(
             sum(target is not None for target in targets) == 1,
             f'The pin "{self.name}" needs exactly one target; choose an object or a character.',
+        )
+        require(
+            not self.elastic or self.to_object is not None,
+            f'The pin "{self.name}" is elastic, so it cannot hold a prop or a character; '
+            "turn Elastic off, or choose a plain object.",
         )
 
 

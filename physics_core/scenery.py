@@ -41,6 +41,11 @@ class Motion:
     def moves(self) -> bool:
         return len(self.positions_m) > 1
 
+    def lasting(self, samples: int) -> Motion:
+        """Cut short, or holding its last pose."""
+        held = np.minimum(np.arange(samples), len(self.positions_m) - 1)
+        return Motion(self.rotations[held], self.positions_m[held])
+
 
 @dataclass(frozen=True)
 class Collider:

@@ -39,6 +39,8 @@ PHYSICS_HZ = 240
 """The engine's rate, except where something moves fast enough to need shorter steps."""
 LONGEST_SETTLING_S, LONGEST_GET_UP_S = 6.0, 9.0
 """The most that a take goes on past its clip's end; and the more, if a character can get up."""
+LAP_S = 30.0
+"""The most that live mode goes on past a clip's end, before it starts again."""
 ASSIST_LEVER_M = 0.3
 """The assist torque's ceiling is its force's ceiling times this."""
 
@@ -50,6 +52,12 @@ def ticks_in(seconds: float) -> int:
 def ticks_for(clip: Clip) -> int:
     """How many it takes to reach its last sample."""
     return max(math.ceil(clip.duration_s * TICK_HZ - 1e-6) + 1, 4)
+
+
+def lap_samples(clip: Clip, live_s: float) -> int:
+    """How many a live shot is planned for."""
+    laps = max(math.ceil((live_s - clip.duration_s) / LAP_S - 1e-3), 1)
+    return len(clip.positions_m) + round(laps * LAP_S * clip.rate_hz)
 
 
 @dataclass(frozen=True)
@@ -220,6 +228,9 @@ class Shot(ShotSettings):
     pins: tuple[Pin, ...] = ()
     get_ups: tuple[Clip, ...] = ()
     """Per body, like `clip`. After a fall it plays the one that starts most as it lies."""
+    live_s: float | None = None
+    """For a shot that is played as live mode plays it: how long it lasts, if longer than its clip.
+    A blow then gets one try unless it is directed, and keys may go on past the clip's end."""
 
     # The rest belongs to the whole scene, and is read from the first character alone.
     others: tuple[Shot, ...] = ()
@@ -246,7 +257,7 @@ class Shot(ShotSettings):
         require(self.clip.duration_s > 0, "The range is too short; use at least two frames.")
         for called, start_s in self.disturbances_s:
             require(
-                start_s < self.clip.duration_s,
+                start_s < max(self.clip.duration_s, self.live_s or 0.0),
                 f"A {called} starts at {start_s:g} s, after the clip's "
                 f"{self.clip.duration_s:.2f} s; start it earlier or bake a longer range.",
             )
@@ -259,6 +270,11 @@ class Shot(ShotSettings):
             "With both legs left animated only assist can carry the body; "
             "use the tracker with some assist, or simulate a leg.",
         )
+        require(
+            self.live_s is None or not (self.span or self.trim or self.effort == "final"),
+            "A live shot is a draft of its whole clip; switch off Trim, the part to simulate and "
+            "final effort.",
+        )
         if not self.kind.plays_clip:
             self._require_walkable()
         if self.kind.runs_policy:
@@ -267,7 +283,7 @@ class Shot(ShotSettings):
         for name in ("speed_m_s", "heading_rad") if walk else ():
             keys = getattr(walk, name)
             require(
-                keys is None or len(keys) in (1, len(self.clip.times_s)),
+                keys is None or len(keys) in (1, len(self.clip.times_s)) or self.live_s is not None,
                 "The walk's keys and the clip differ in length; give one, or one for each sample.",
                 key=f"walk.{name}",
             )

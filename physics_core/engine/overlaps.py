@@ -14,7 +14,7 @@ import numpy as np
 from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
 from .bullet import Engine, Link
-from .props import LiveProps
+from .props import RunningProps
 from .puppet import Puppet
 
 _ERROR_REDUCTION = 0.08
@@ -62,8 +62,8 @@ class Tangle:
         return inside
 
 
-class LiveOverlaps:
-    def __init__(self, engine: Engine, puppets: list[Puppet], props: LiveProps) -> None:
+class RunningOverlaps:
+    def __init__(self, engine: Engine, puppets: list[Puppet], props: RunningProps) -> None:
         self._engine, self._puppets, self._props = engine, puppets, props
         self._tangles: list[Tangle] = []
         self.depth_m = 0.0

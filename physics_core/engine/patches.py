@@ -28,17 +28,17 @@ _STEEP, _TALL_M, _SUNK_M = 0.6, 0.03, 0.01
 a box would catch on the rim of its side."""
 
 
-class LivePatches:
+class RunningPatches:
     """And the endless floor."""
 
     def __init__(
         self, engine: Engine, setting: PreparedScenery, time_s: float, characters: int
     ) -> None:
-        self._engine, self._time_s = engine, time_s
+        self._engine, self._began_s, self._time_s = engine, time_s, time_s
         alike: dict[object, list[Fixture]] = {}
         for index, fixture in enumerate(setting.fixtures):
             material = fixture.collider.friction, fixture.collider.bounce, fixture.is_belt
-            alike.setdefault(index if fixture.track.moves else material, []).append(fixture)
+            alike.setdefault(index if fixture.track.moves_by(time_s) else material, []).append(fixture)
         self._groups = list(alike.values())
         self.of_characters = [self._add(own_group(who)) for who in range(characters)]
         self._of_props: dict[int, list[Patch]] = {}
@@ -84,20 +84,21 @@ class LivePatches:
         return next((patch.name_at(point_m, self._time_s) for patch in found), None)
 
     def _add(self, mask: int, prop: int | None = None) -> list[Patch]:
-        return [Patch(self._engine, group, mask, prop) for group in self._groups]
+        return [Patch(self._engine, group, mask, prop, self._began_s) for group in self._groups]
 
 
 class Patch:
     """Of one fixture that moves, in its frame; or of several that are still, in the first's."""
 
     def __init__(
-        self, engine: Engine, fixtures: list[Fixture], mask: int, prop: int | None
+        self, engine: Engine, fixtures: list[Fixture], mask: int, prop: int | None, began_s: float
     ) -> None:
         """It meets the groups in `mask`, or else just the prop."""
         self._engine, self._fixtures, self._mask, self._prop = engine, fixtures, mask, prop
         self.belt_m_s = np.zeros(3)
         """How fast its surface runs, if it is a belt."""
         self._track = fixtures[0].track
+        self._moves = self._track.moves_by(began_s)
         self._covered_m: Array | None = None
         self._triangles = [np.zeros(0, int)] * len(fixtures)
         """Each fixture's that it has."""
@@ -130,7 +131,7 @@ class Patch:
 
     def move(self, time_s: float) -> None:
         is_belt = self._fixtures[0].is_belt
-        if self.ids and (self._track.moves or is_belt):
+        if self.ids and (self._moves or is_belt):
             pose = self._track.at(time_s)
             if is_belt:
                 pose = pose._replace(velocity_m_s=pose.velocity_m_s + self.belt_m_s)

@@ -14,7 +14,7 @@ from ..maths.signals import smoothstep
 from ..scene.keyed_motion import Pose, Track
 from ..shot import GRAVITY_M_S2
 from .bullet import CHARACTERS, ERROR_REDUCTION, GROUND, PROPS, Link
-from .props import LiveProps
+from .props import RunningProps
 from .puppet import Puppet
 
 _STRONGEST = 12.0
@@ -79,9 +79,9 @@ class Harness:
         return np.reshape(self._engine.getConstraintState(self._id), (2, 3))
 
 
-class LivePins:
+class RunningPins:
     def __init__(
-        self, ties: list[Tie], grips: Grips, puppets: list[Puppet], props: LiveProps
+        self, ties: list[Tie], grips: Grips, puppets: list[Puppet], props: RunningProps
     ) -> None:
         self._ties, self.grips, self._puppets, self._props = ties, list(grips), puppets, props
         self._engine = puppets[0].engine

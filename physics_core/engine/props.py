@@ -28,7 +28,7 @@ def keyed_rows(solids: list[Solid], time_s: float) -> Array:
     return np.array(rows).reshape(-1, 13)
 
 
-class LiveProps:
+class RunningProps:
     def __init__(
         self, engine: Engine, solids: list[Solid], rows: Array, gravity_m_s2: Vector
     ) -> None:

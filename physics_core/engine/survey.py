@@ -23,7 +23,7 @@ class Survey:
         self._engine, self.setting = Engine((0.0, 0.0, 0.0)), setting
         self._fixtures = setting.fixtures
         self._poses = [fixture.track.at(time_s) for fixture in self._fixtures]
-        self._movers = [i for i, fixture in enumerate(self._fixtures) if fixture.track.moves]
+        self._movers = [i for i, each in enumerate(self._fixtures) if each.track.moves_by(time_s)]
         self._loaded: list[dict[int, int]] = [{} for _ in self._fixtures]
         """Per fixture and piece, the engine's body."""
         self._owners: dict[int, int] = {}

@@ -45,9 +45,11 @@ def brief_for(stage: Stage, who: int, push: Push | Hit) -> Brief:
     if not push.outcome and outcome.kind == "fall" and not _is_last(shot, push, shot.down_s):
         is_later = push.start_s > (shot.down_s or math.inf)
         outcome = Outcome("any" if is_later else "stay-up")
+    if shot.live_s is not None and push.outcome:
+        return Brief(outcome, None, False)
     if shot.mark:
         return Brief(outcome, shot.mark if _is_last(shot, push, shot.mark.by_s) else None, False)
-    if shot.homeward and shot.kind.tracks and _is_last(shot, push, None):
+    if shot.homeward and shot.kind.tracks and shot.live_s is None and _is_last(shot, push, None):
         return Brief(outcome, _end_of_clip(stage, who), True)
     return Brief(outcome, None, False)
 
@@ -64,6 +66,8 @@ def played(beat: Beat, push: Dealt, brief: Brief) -> Attempt:
 
 def _played(beat: Beat, acted: Reading, brief: Brief) -> Attempt:
     (outcome, mark, is_way_back), shot = brief, beat.part.shot
+    if shot.live_s is not None and outcome.kind == "any" and mark is None:
+        return beat.attempt(acted)
     if beat.actor.controller.phase is not Phase.PERFORMING or not shot.kind.balances:
         return as_it_comes(beat, acted)
     if is_way_back and (outcome.kind == "fall" or beat.actor.fallen):
@@ -103,7 +107,9 @@ def _acted(beat: Beat, plain: Attempt, falls: bool) -> Attempt:
 
 
 def _is_last(shot: Shot, push: Push | Hit, before_s: float | None) -> bool:
-    starts_s = [each.start_s for each in shot.disturbances]
+    """In a live shot, a blow with an outcome of its own was not known when the others landed."""
+    known = (each for each in shot.disturbances if shot.live_s is None or not each.outcome)
+    starts_s = [each.start_s for each in known]
     earlier_s = (start_s for start_s in starts_s if before_s is None or start_s < before_s)
     return push.start_s == max(earlier_s, default=min(starts_s))
 

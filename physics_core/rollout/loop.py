@@ -28,7 +28,7 @@ from ..staging.initial_state import Placement, first_carriage, first_state, plac
 from ..staging.stage import NO_ASSIST, Actor, Moment, Stage
 from ..staging.treadmill import belt_pace
 from .rehearsal import Player, Rehearsal
-from .substepping import LiveStage, Pushes
+from .substepping import RunningStage, Pushes
 from .transitions import next_controller
 
 _BLEW_UP = "The simulation blew up; lower the forces, or shorten or thicken the ragdoll's chains."
@@ -66,9 +66,11 @@ def roll_out(
 def moments_after(stage: Stage, start: Moment, pushes: Pushes) -> Generator[Moment, None, None]:
     """As many as are asked for. Each run has a new engine, so it owes nothing to any other."""
     moment = start
-    with closing(LiveStage(stage, start, start.tick / TICK_HZ, pushes)) as live:
-        while True:
-            yield (moment := next_moment(live, moment))
+    while True:
+        with closing(RunningStage(stage, moment, moment.tick / TICK_HZ, pushes)) as running:
+            yield (moment := next_moment(running, moment))
+            while not stage.setting.wakes_on(moment.tick):  # It then needs a body of its own.
+                yield (moment := next_moment(running, moment))
 
 
 def in_overtime(stage: Stage, last: Moment, pushes: Pushes) -> Generator[Moment, None, None]:
@@ -83,11 +85,12 @@ def in_overtime(stage: Stage, last: Moment, pushes: Pushes) -> Generator[Moment,
     return moments_after(stage.longer, last, pushes)
 
 
-def next_moment(live: LiveStage, moment: Moment) -> Moment:
-    """One tick on from the moment that `live` is at."""
-    live.pins.switch(moment.tick, moment.tick / TICK_HZ, live.states)
-    actors = _tick(live, moment.tick, moment.actors)
-    return Moment(moment.tick + 1, actors, live.props.rows, tuple(live.pins.grips))
+def next_moment(running: RunningStage, moment: Moment) -> Moment:
+    """One tick on from the moment that `running` is at."""
+    running.pins.switch(moment.tick, moment.tick / TICK_HZ, running.states)
+    running.tugs.switch(moment.tick)
+    actors = _tick(running, moment.tick, moment.actors)
+    return Moment(moment.tick + 1, actors, running.props.rows, tuple(running.pins.grips))
 
 
 def stacked(actors: list[Actor]) -> State:
@@ -95,39 +98,39 @@ def stacked(actors: list[Actor]) -> State:
     return State(*map(np.array, zip(*(actor.state for actor in actors), strict=True)))
 
 
-def _tick(live: LiveStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor, ...]:
-    belts_m_s = [treadmill.belt_m_s for treadmill in live.stage.treadmills]
+def _tick(running: RunningStage, tick: int, actors: tuple[Actor, ...]) -> tuple[Actor, ...]:
+    belts_m_s = [treadmill.belt_m_s for treadmill in running.stage.treadmills]
     if any(map(np.count_nonzero, belts_m_s)):
         paces = (belt_pace(tick * TICK_S, actor.fell_at_s) for actor in actors)
-        live.run_belts([pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)])
+        running.run_belts([pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)])
     controllers = [actor.controller.fork() for actor in actors]
     for controller in controllers:
         controller.limit_assist(_need_at)
-    senses = [live.senses(who, tick / TICK_HZ) for who in range(len(actors))]
+    senses = [running.senses(who, tick / TICK_HZ) for who in range(len(actors))]
     ignored, depths_m = zip(*(_overlaps(actor, tick) for actor in actors), strict=True)
-    live.excuse(ignored, max(depths_m))
+    running.excuse(ignored, max(depths_m))
     flailing = [controller.may_strike for controller in controllers]
     step = tick * _STEPS_PER_TICK
     commands, due = {}, [step] * len(actors)
     while step < (tick + 1) * _STEPS_PER_TICK:
         for who, controller in enumerate(controllers):
             if due[who] == step:
-                commands[who] = controller.act(step / PHYSICS_HZ, live.states[who], senses[who])
+                commands[who] = controller.act(step / PHYSICS_HZ, running.states[who], senses[who])
                 due[who] += commands[who].steps
-        live.advance(step, min(due) - step, list(commands.values()), flailing)
+        running.advance(step, min(due) - step, list(commands.values()), flailing)
         step = min(due)
 
     after = []
-    for who, touches in enumerate(live.take_touches()):
-        state, felt, assist = live.states[who], senses[who], commands[who].assist
+    for who, touches in enumerate(running.take_touches()):
+        state, felt, assist = running.states[who], senses[who], commands[who].assist
         require(math.isfinite(state.com_m.item(2)), _BLEW_UP)
         felt = felt._replace(touches=touches)
         controller = next_controller(controllers[who], step / PHYSICS_HZ, state, felt)
         fell_at_s = actors[who].fell_at_s
         if fell_at_s is None and _has_fallen(controller, step / PHYSICS_HZ, state, felt):
             fell_at_s = (tick + 1) * TICK_S
-        if who in live.harnesses:
-            assist = live.harnesses[who].used()
+        if who in running.harnesses:
+            assist = running.harnesses[who].used()
         assist = NO_ASSIST if assist is None else assist
         packed = pack_touches(touches)
         after.append(Actor(state, controller, assist, fell_at_s, packed, ignored[who]))

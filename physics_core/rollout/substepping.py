@@ -15,12 +15,13 @@ from ..dynamics.joint_stops import JointStops, Stop
 from ..dynamics.rigid_body import State
 from ..dynamics.self_collision import Pairs
 from ..engine.bullet import Engine, Link
-from ..engine.overlaps import LiveOverlaps
-from ..engine.patches import FLESH_BOUNCE, LivePatches
-from ..engine.pins import Harness, LivePins
-from ..engine.props import LiveProps
+from ..engine.overlaps import RunningOverlaps
+from ..engine.patches import FLESH_BOUNCE, RunningPatches
+from ..engine.pins import Harness, RunningPins
+from ..engine.props import RunningProps
 from ..engine.puppet import Puppet
 from ..engine.survey import Survey
+from ..engine.tugs import RunningTugs
 from ..maths import rotations as rot
 from ..maths.rotations import Array
 from ..scene.force_fields import areas_m2
@@ -44,11 +45,11 @@ _BODY_M = 0.3
 """From a body's centre to its furthest point, and a little more."""
 
 
-class LiveStage:
+class RunningStage:
     def __init__(self, stage: Stage, start: Moment, time_s: float, pushes: Pushes) -> None:
         self.stage, self._pushes, setting = stage, pushes, stage.setting
         self._engine = engine = Engine(stage.shot.gravity_m_s2)
-        self._scenery = LivePatches(engine, setting, time_s, len(stage.parts))
+        self._scenery = RunningPatches(engine, setting, time_s, len(stage.parts))
         self._belts_m_s: Sequence[Array | None] = [None] * len(stage.parts)
         self._survey = None if setting.is_level else Survey(setting, time_s)
         self.states = [actor.state for actor in start.actors]
@@ -56,15 +57,16 @@ class LiveStage:
             Puppet(engine, part.model, self.states[who], who)
             for who, part in enumerate(stage.parts)
         ]
-        self.props = LiveProps(engine, setting.solids, start.props, stage.shot.gravity_m_s2)
-        self.pins = LivePins(stage.ties, start.grips, self.puppets, self.props)
+        self.props = RunningProps(engine, setting.solids, start.props, stage.shot.gravity_m_s2)
+        self.pins = RunningPins(stage.ties, start.grips, self.puppets, self.props)
+        self.tugs = RunningTugs(stage.tugs, self.puppets)
         self._stops = [JointStops(part.model) for part in stage.parts]
         self._areas = [areas_m2(part.model) for part in stage.parts]
         self._is_bare = setting.is_level and not (setting.solids or stage.parts[1:])
         self._watched: tuple[list[State], float, list[tuple[float, bool]]] = [], 0.0, []
         self._strain = self._past_stops(TICK_S)
         """How far the last steps went into things or past stops; above 1 is too far."""
-        self._overlaps = LiveOverlaps(engine, self.puppets, self.props)
+        self._overlaps = RunningOverlaps(engine, self.puppets, self.props)
         self._walled = False
         """Whether a character was against the side of some scenery on the last step."""
         self._loose = {*self.props.ids, *(own for puppet in self.puppets for own in puppet.ids)}
@@ -105,6 +107,8 @@ class LiveStage:
             self._survey.move(time_s)
             ground = partial(self._survey.probe, belt_m_s=self._belts_m_s[who])
         pinned, holding = self.pins.pinned(who), self.pins.holds(who)
+        for body, force_n in self.tugs.forces_n(who, time_s):
+            pinned, holding, steady_n = (*pinned, body), True, steady_n + force_n * (1 - rot.UP)
         felt, pushes = self._felt[who], self._pushes[who]
         cast = self._survey.cast if self._survey else cast_at_floor
         return Senses(ground, felt, pinned, steady_n, pushes, holding, self._surveyed, cast)
@@ -168,10 +172,14 @@ class LiveStage:
             self._touches = [each[:count] for each, count in zip(self._touches, felt, strict=True)]
             self._advance(step, steps, commands, retry, True)
 
+    @property
+    def _is_held(self) -> bool:
+        return self.pins.holding or self.tugs.holding
+
     def _is_undisturbed(self, time_s: float) -> bool:
         """Whether the only character is at rest on the floor, and nothing acts on it this tick."""
         pushed = any(-TICK_S < time_s - each.start_s < each.duration_s for each in self._pushes[0])
-        is_alone = self._is_bare and not (pushed or self.pins.holding or self.stage.setting.blowers)
+        is_alone = self._is_bare and not (pushed or self._is_held or self.stage.setting.blowers)
         return is_alone and rot.length(self.states[0].com_m_s).item() < _AT_REST_M_S
 
     def _rewind(self, states: list[State], rows: Array) -> None:
@@ -193,7 +201,7 @@ class LiveStage:
         stopping = [wary or nearing for _, nearing in self._watch_stops(lasts_s)]
         # Steps are left to the engine unless something has to be decided or felt between them.
         substeps, calls, deepest = steps * splits, 1, 0.0
-        if coarse := self._is_bare and commands[0].coarse and not (wary or self.pins.holding):
+        if coarse := self._is_bare and commands[0].coarse and not (wary or self._is_held):
             substeps = _COARSE_STEPS
         self.puppets[0].anchor_feet(coarse)
         if any(stopping) or crowded or self.pins.holding or self._walled:
@@ -314,6 +322,8 @@ class LiveStage:
                 force_n = np.array(push.force_n) * within_s / step_s
                 for body, share, at_m in loads_of(push, model, state):
                     puppet.push(body, share * force_n, at_m)
+        for body, force_n in self.tugs.forces_n(who, time_s):
+            puppet.push(body, force_n, puppet.centres[body, 0])
         if command.assist is not None:
             puppet.push(0, command.assist[0], model.centre_m(state, 0), command.assist[1])
         if command.pelvis is not None:

@@ -9,10 +9,10 @@ import numpy as np
 from ..maths import rotations as rot
 from ..maths.rotations import Array
 from ..scenery import Motion
-from ..shot import PHYSICS_HZ, TICK_HZ, ticks_for
+from ..shot import PHYSICS_HZ, TICK_HZ, ticks_for, ticks_in
 from ..skeleton import Clip
 
-_TELEPORT_M_S = 60.0
+TELEPORT_M_S = 60.0
 """An object that goes faster than this for just one frame was moved between frames."""
 _SUDDEN = 4.0
 """Just one, if it goes this many times as far on it as on the frames before and after."""
@@ -52,6 +52,8 @@ class Track:
 
     def __init__(self, motion: Motion, rate_hz: float, origin_m: Array) -> None:
         self.moves = motion.moves
+        self.waking_tick = 0
+        """If it moves: before this tick, it counts as still."""
         clip = Clip(rate_hz, motion.rotations[:, None], motion.positions_m[:, None] - origin_m)
         self._last_step = (ticks_for(clip) - 1) * PHYSICS_HZ // TICK_HZ
         """That of the clip's last tick, after which it stays where it is."""
@@ -59,12 +61,15 @@ class Track:
             clip = clip.resampled(PHYSICS_HZ, int(clip.duration_s * PHYSICS_HZ) + 12)
         self.rotations, self.positions_m = clip.rotations[:, 0], clip.positions_m[:, 0]
         self._velocities = np.diff(self.positions_m, axis=0) * PHYSICS_HZ
-        if (fast := rot.length(self._velocities) > _TELEPORT_M_S).any():
+        if (fast := rot.length(self._velocities) > TELEPORT_M_S).any():
             frames = np.arange(len(fast)) * rate_hz // PHYSICS_HZ
             # Resampling spreads a jump over the frames beside it.
             self._velocities[fast & np.isin(frames, _jumps(motion)[:, None] + (-1, 0, 1))] = 0
         turns = self.rotations[1:] @ rot.inverse(self.rotations[:-1])
         self._spins = rot.to_vector(turns) * PHYSICS_HZ
+
+    def moves_by(self, time_s: float) -> bool:
+        return self.moves and ticks_in(time_s) >= self.waking_tick
 
     def at(self, time_s: float) -> Pose:
         if not self.moves:

@@ -118,7 +118,7 @@ class Search:
         who = self._who
         touched = np.array([any(t.loose for t in each.actors[who].touches) for each in moments])
         felt = [signals.without_flicker(touched, 0, ticks_in(0.5))]
-        felt += [tie.held for tie in self._stage.ties if tie.character == who]
+        felt += [tie.held for tie in self._stage.all_ties if tie.character == who]
         return [start - 1 for flags in felt for start, _ in signals.spans(flags) if start > 0]
 
     def _judge(self, moments: list[Moment], polishing: bool = False) -> Judgement:

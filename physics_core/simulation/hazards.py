@@ -45,7 +45,8 @@ def hazards(
             yield Hazard("unsupported", start * TICK_S, float(raised_m[start:end].max()))
     for fall in map(ticks_in, falls_s):
         ticks = range(max(fall - ticks_in(_BEFORE_S), 0), fall + 1, _EVERY_TICKS)
-        with closing(Survey(stage.setting)) as survey:
+        with closing(Survey(stage.setting, ticks[-1] * TICK_S)) as survey:
+            survey.move(0.0)
             found = (
                 _drop(survey, part, actors, ticks)
                 or _field(stage, part, actors, ticks)

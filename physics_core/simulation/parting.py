@@ -1,10 +1,10 @@
-"""Names what a character starts inside. `LiveOverlaps` eases them apart."""
+"""Names what a character starts inside. `RunningOverlaps` eases them apart."""
 
 from __future__ import annotations
 
 from contextlib import closing
 
-from ..rollout.substepping import LiveStage
+from ..rollout.substepping import RunningStage
 from ..staging.stage import Moment, Stage
 
 _NOTICED_M = 0.015
@@ -14,9 +14,9 @@ _NOTICED_M = 0.015
 def overlap_notices(stage: Stage, first: Moment, who: int) -> tuple[str, ...]:
     if not (stage.setting.fixtures or stage.setting.solids or stage.parts[1:]):
         return ()
-    with closing(LiveStage(stage, first, 0.0, ((),) * len(stage.parts))) as live:
-        live.pins.switch(0, 0.0, live.states)  # A hand may overlap what it holds.
-        depths_m = live.overlaps_m(who)
+    with closing(RunningStage(stage, first, 0.0, ((),) * len(stage.parts))) as running:
+        running.pins.switch(0, 0.0, running.states)  # A hand may overlap what it holds.
+        depths_m = running.overlaps_m(who)
     return tuple(
         f"The character starts {100 * depth_m:.0f} cm inside {_called(name)}, so they are eased "
         "apart; for a clean start, move one of them."

@@ -17,12 +17,12 @@ from ..control.common.base import Phase
 from ..control.common.blows import Blow
 from ..control.rising.choosing import means_to_rise
 from ..diagnosis.pose_error import pose_error_m
-from ..maths.rotations import length
+from ..maths.rotations import Array, length
 from ..rollout.loop import in_overtime
 from ..rollout.substepping import Pushes
 from ..shot import TICK_HZ, TICK_S, Push, Shot, Take, ticks_for, ticks_in
 from ..staging.cropping import cropped, span_samples
-from ..staging.lengthening import onward_clip, padded
+from ..staging.lengthening import played_on
 from ..staging.stage import Actor, Moment, Stage
 from .branching import Branch
 from .recorder import take_of
@@ -60,13 +60,13 @@ def settled(shot: Shot, stage: Stage, branches: list[Branch]) -> Take:
     *earlier, run = branches
     longer, moments = stage.longer, _run_on(stage, run)
     added = math.floor((len(moments) - len(run.moments)) * shot.clip.rate_hz / TICK_HZ + 1e-6)
-    whole = _played_on(shot, stage, added)
+    whole, _ = played_on(shot, stage.parts, added)
     recorded = replace(longer, shot=cropped(whole))
     take = spliced(whole, take_of(recorded, [*earlier, run._replace(moments=moments)]))
     reacting = _reacting(longer, moments, run.pushes)
     first, *others = (
         replace(
-            _against_source(each, own, span_samples(shot)),
+            against_source(each, own, span_samples(shot)),
             notices=own.notices + (_UNSETTLED.format(shot.longest_settling_s),) * (who in reacting),
         )
         for who, (each, own) in enumerate(zip(shot.characters, (take, *take.others), strict=True))
@@ -118,6 +118,8 @@ def _is_reacting(stage: Stage, moments: list[Moment], pushes: Pushes, who: int) 
     now, last = moments[-1].actors[who], moments[-1].tick
     causes_s = [*map(_acts_until_s, pushes[who]), *[now.fell_at_s or 0.0] * now.fallen]
     causes_s += (time_s + _COLLISION_S for time_s in now.controller.events.hits_s)
+    for tug in (tug for tug in stage.tugs if tug.character == who):
+        causes_s += (TICK_S * np.flatnonzero(tug.held[: last + 1])[-1:]).tolist()
     phases = (moment.actors[who].controller.phase for moment in reversed(moments))
     changes = (last - back for back, phase in enumerate(phases) if phase != now.controller.phase)
     causes = [*map(ticks_in, causes_s), *islice(changes, 1)]
@@ -127,7 +129,7 @@ def _is_reacting(stage: Stage, moments: list[Moment], pushes: Pushes, who: int) 
         return True
     calm_ticks, enough = 0, ticks_in(_CALM_S)
     for moment in moments[: max(causes) : -1]:
-        if not _is_calm(stage, moment.tick, moment.actors[who]):
+        if not is_calm(stage, moment.tick, moment.actors[who]):
             calm_ticks, enough = 0, ticks_in(_LONG_CALM_S)
         elif (calm_ticks := calm_ticks + 1) == enough:
             return False
@@ -141,13 +143,13 @@ def _acts_until_s(push: Push) -> float:
     return max((push.start_s + push.duration_s, *ends_s))
 
 
-def _is_calm(stage: Stage, tick: int, actor: Actor) -> bool:
+def is_calm(stage: Stage, tick: int, actor: Actor) -> bool:
     """Whether it is in balance, hangs from a pin, or lies still for good."""
     controller, part = actor.controller, actor.controller.part
     if controller.phase is Phase.PERFORMING:
         rising = part.get_up is not None and (controller.clock or 0.0) <= ticks_for(part.get_up)
         return controller.is_balanced and not rising
-    if any(tie.character == part.character and tie.held[tick] for tie in stage.ties):
+    if any(tie.character == part.character and tie.held[tick] for tie in stage.all_ties):
         return True
     if means_to_rise(controller, tick * TICK_S, actor.state):
         return False
@@ -157,32 +159,19 @@ def _is_calm(stage: Stage, tick: int, actor: Actor) -> bool:
     return bool(controller.phase is Phase.FALLING and actor.packed_touches and stopped and quiet)
 
 
-def _played_on(shot: Shot, stage: Stage, added: int) -> Shot:
-    """The shot with more samples, on which each clip is what its character was following."""
-    count = len(shot.clip.times_s)
-    longer = padded(shot, count + added)
-    for each, simulated, part in zip(
-        longer.characters, stage.shot.characters, stage.parts, strict=True
-    ):
-        if each.kind.plays_clip and added:
-            own = simulated.clip
-            onward, _ = onward_clip(own, part, shot.longest_settling_s)
-            onward = onward.resampled(own.rate_hz, len(own.times_s) + added)
-            each.clip.rotations[count:] = onward.rotations[-added:]
-            each.clip.positions_m[count:] = onward.positions_m[-added:]
-    return longer
-
-
-def _against_source(shot: Shot, take: Take, simulated: slice) -> Take:
+def against_source(shot: Shot, take: Take, simulated: slice) -> Take:
     """With the error and the times of the real source, which comes round again or holds."""
     if not shot.kind.plays_clip:
         return take
     times_s = take.clip.times_s if take.source_times_s is None else take.source_times_s
-    period = None if simulated.start else period_samples(shot.clip, shot.ragdoll.size)
-    if period is not None:
-        times_s = times_s % (period / shot.clip.rate_hz + 1e-9)
     return replace(
         take,
-        source_times_s=np.minimum(times_s, shot.clip.duration_s),
+        source_times_s=source_times_s(shot, times_s, repeats=not simulated.start),
         pose_error_m=pose_error_m(shot, take.clip, simulated),
     )
+
+
+def source_times_s(shot: Shot, times_s: Array, *, repeats: bool = True) -> Array:
+    if repeats and (period := period_samples(shot.clip, shot.ragdoll.size)):
+        times_s = times_s % (period / shot.clip.rate_hz + 1e-9)
+    return np.minimum(times_s, shot.clip.duration_s)

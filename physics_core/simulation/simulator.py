@@ -12,10 +12,11 @@ from ..rollout.history import History
 from ..search.trials import Trials
 from ..shot import TICK_HZ, Shot, Take
 from ..staging.cropping import cropped, span_samples
+from ..staging.live_stage import recorded_stage, with_blows, without_blows
 from ..staging.stage import Stage
 from .branching import Progress, is_searched, run_branches
 from .recorder import take_of
-from .settling import may_settle, must_settle, settled
+from .settling import against_source, may_settle, must_settle, settled
 from .splicing import spliced
 
 MOST_TICKS = 300 * TICK_HZ
@@ -61,11 +62,15 @@ class Simulator:
         began_s = time.process_time()
         shot = deepcopy(shot)  # The caller may change its arrays later.
         shot = replace(shot, settle=may_settle(shot))
-        simulated, calm = cropped(shot), _without_pushes(shot)
+        simulated, calm = cropped(shot), without_blows(shot)
         if self._kept is None or not same(self._kept[0], calm):
             self.close()
             # What is kept has never seen a push, so it cannot depend on one.
-            self._kept = calm, Stage.of(cropped(calm))
+            staged = Stage.of if shot.live_s is None else recorded_stage
+            self._kept = calm, staged(cropped(calm))
+        asked = shot
+        if shot.live_s is not None:
+            shot = simulated = with_blows(self._kept[1].shot, shot)
         stage, helpers_s = replace(self._kept[1], shot=simulated), 0.0
         if any(map(is_searched, shot.characters)):
             with closing(Trials(stage, jobs)) as trials:
@@ -81,19 +86,17 @@ class Simulator:
         tell(1.0)
         cpu_s = time.process_time() - began_s + helpers_s
         first, *others = (
-            replace(_held_if_trimmed(each, own), cpu_s=cpu_s)
-            for each, own in zip(shot.characters, (take, *take.others), strict=True)
+            replace(_with_source_times(each, own), cpu_s=cpu_s)
+            for each, own in zip(asked.characters, (take, *take.others), strict=True)
         )
         return replace(first, others=tuple(others))
 
 
-def _held_if_trimmed(shot: Shot, take: Take) -> Take:
-    """Then the bones that are not simulated keep their first pose, and so end in it."""
+def _with_source_times(shot: Shot, take: Take) -> Take:
+    """In a trimmed take the bones that are not simulated keep their first pose, and so end in it."""
+    if shot.live_s is not None:
+        return against_source(shot, take, span_samples(shot))
     return replace(take, source_times_s=0 * take.clip.times_s) if shot.trim else take
-
-
-def _without_pushes(shot: Shot) -> Shot:
-    return replace(shot, pushes=(), hits=(), others=tuple(map(_without_pushes, shot.others)))
 
 
 def _resumed_at_s(shot: Shot, first_new_tick: int | None) -> float | None:

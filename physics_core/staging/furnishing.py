@@ -74,7 +74,8 @@ def missing_rests(part: Part) -> list[Furniture]:
 
 def _may_furnish(part: Part) -> bool:
     shot, reference = part.shot, part.reference
-    stands = part.model.feet and shot.kind.tracks and not (shot.is_carried or shot.pins)
+    is_held_up = shot.is_carried or not all(pin.elastic for pin in shot.pins)
+    stands = part.model.feet and shot.kind.tracks and not is_held_up
     return bool(
         shot.furnish
         and stands

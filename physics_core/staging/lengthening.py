@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +16,10 @@ from ..maths import rotations as rot
 from ..maths.plane import flat
 from ..maths.rotations import UP, Array
 from ..maths.signals import smoothstep
-from ..reference.trajectory import prepare_longer
+from ..reference.trajectory import Reference, prepare_longer
 from ..shot import TICK_HZ, Shot, ticks_for, ticks_in
 from ..skeleton import Clip
+from .cropping import cropped
 
 _STOOD_S = 0.4
 """A clip that has both feet down for this long before its end has stopped stepping."""
@@ -54,15 +56,33 @@ def longer_part(part: Part, added_s: float) -> Part:
     if not part.shot.kind.plays_clip:
         return part
     shot, reference = part.shot, part.reference
-    clip, halts = onward_clip(shot.clip, part, added_s)
+    clip, halts = _onward_clip(shot.clip, part, added_s)
     longer = prepare_longer(shot, part.model, clip, reference)
     last_tick = reference.last_tick + ticks_in(added_s)
-    halting = range(reference.last_tick, reference.last_tick + halts * ticks_in(_HALTING_S) // 2)
+    halting = halting_ticks(reference) if halts else range(0)
     longer = replace(longer, last_tick=last_tick, halting=halting)
     return Part(shot, part.model, longer, part.character, notices=part.notices)
 
 
-def onward_clip(clip: Clip, part: Part, added_s: float) -> tuple[Clip, bool]:
+def halting_ticks(reference: Reference) -> range:
+    return range(reference.last_tick, reference.last_tick + ticks_in(_HALTING_S) // 2)
+
+
+def played_on(shot: Shot, parts: Sequence[Part], added: int) -> tuple[Shot, list[bool]]:
+    """The shot with more samples, on which each clip goes on; and which halt in mid-stride."""
+    count, halting = len(shot.clip.times_s), [False] * len(parts)
+    longer = padded(shot, count + added)
+    for each, own, part in zip(longer.characters, cropped(shot).characters, parts, strict=True):
+        if each.kind.plays_clip and added:
+            clip, added_s = own.clip, max(added / own.clip.rate_hz, shot.longest_settling_s)
+            onward, halting[part.character] = _onward_clip(clip, part, added_s)
+            onward = onward.resampled(clip.rate_hz, len(clip.times_s) + added)
+            each.clip.rotations[count:] = onward.rotations[-added:]
+            each.clip.positions_m[count:] = onward.positions_m[-added:]
+    return longer, halting
+
+
+def _onward_clip(clip: Clip, part: Part, added_s: float) -> tuple[Clip, bool]:
     """The part's clip and what follows it, on every tick; and whether it halts in mid-stride."""
     reference, size, count = part.reference, part.model.size, ticks_for(clip)
     added = ticks_in(added_s + ADDED_S)

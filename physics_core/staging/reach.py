@@ -20,7 +20,7 @@ from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
 from ..reference import contact_labels
 from ..scenery import Prop
-from ..shot import GRAVITY_M_S2, Shot
+from ..shot import GRAVITY_M_S2, LAP_S, Shot
 from ..walk import Walk
 
 _SPRAWL_M = 2.5
@@ -29,6 +29,8 @@ _STAGGER_S = 1.5
 """For how long a character keeps the speed of a hit."""
 _STRAYING = 0.1
 """Of the way that a walker goes."""
+_LIVE_M_S = 5.0
+"""What a live shot can reach must not depend on what is then done in it."""
 _KICKED_M = 6.0
 _RUN_OUT = 2.0
 """How far a body tumbles along for each metre that it drops."""
@@ -53,8 +55,9 @@ class Reach(NamedTuple):
 def reach_of(shot: Shot, friction: float = 1.0, drop_m: float = 0.0) -> Reach:
     """Given the least friction of the ground, and how far down it goes."""
     duration_s, gravity_m_s2 = shot.clip.duration_s, max(-shot.gravity_m_s2[2], 0.01)
-    speed_m_s = _struck_m_s(shot)
+    speed_m_s = _struck_m_s(shot) if shot.live_s is None else _LIVE_M_S
     settling_s = shot.longest_settling_s * ((shot.settle or shot.trim) and speed_m_s > 0)
+    settling_s = settling_s if shot.live_s is None else LAP_S
     sliding_s = speed_m_s / (2 * max(friction, 0.01) * gravity_m_s2)
     thrown_m = speed_m_s * min(_STAGGER_S + sliding_s, duration_s + settling_s)
     thrown_m += _RUN_OUT * drop_m
@@ -67,7 +70,7 @@ def reach_of(shot: Shot, friction: float = 1.0, drop_m: float = 0.0) -> Reach:
         for way_m in (path_m, *_onward_m(path_m, shot.clip.rate_hz, settling_s))
         for box in _along(way_m, _SPRAWL_M * each.ragdoll.size * floating + astray_m + thrown_m)
     ]
-    for prop in shot.scenery.props:
+    for prop in shot.scenery.props if shot.live_s is None else ():
         margin_m = float(rot.length(prop.vertices_m).max()) + _KICKED_M + thrown_m
         boxes += _along(_flight_m(prop, shot)[:, None], margin_m)
     return Reach(*map(np.array, zip(*boxes, strict=True)))
@@ -96,7 +99,7 @@ def _paths(shot: Shot) -> Iterator[tuple[Array, float]]:
         to_mark_m = (shot.mark.place_m - joints_m[0, 0]) * (1 - UP)
         yield joints_m[0] + np.linspace(0, 1, _BOXES)[:, None, None] * to_mark_m, onward_m
     for pin in shot.pins:
-        if pin.to_object is not None:
+        if pin.to_object is not None and shot.live_s is None:
             yield pin.to_object.positions_m[:, None], 0.0
     travel_m_s = contact_labels.clip_travel_m_s(Model(shot.ragdoll), shot.clip)
     travelled_m = joints_m + shot.clip.times_s[:, None, None] * travel_m_s

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +63,7 @@ class Moment(NamedTuple):
     tick: int
     actors: tuple[Actor, ...]
     props: Array
-    """A row for each, as `LiveProps` has them."""
+    """A row for each, as `RunningProps` has them."""
     grips: Grips
 
     def with_controller(self, who: int, controller: Controller) -> Moment:
@@ -85,6 +85,8 @@ class Stage:
     ties: list[Tie]
     furniture: tuple[tuple[Furniture, ...], ...] = ((),)
     """What has been inferred for each character."""
+    tugs: list[Tie] = field(default_factory=list)
+    """The elastic pins, which `ties` leaves out."""
 
     @classmethod
     def of(cls, shot: Shot) -> Stage:
@@ -116,10 +118,10 @@ class Stage:
             for pin in each.pins
         ]
         met = scenery.colliders or scenery.props or scenery.fields or ties or shot.others
-        treadmills = lay_belts(setting, parts, alone=not met)
-        return cls(
-            shot, parts, treadmills, setting, Fields(setting, shot.seed), ties, tuple(furniture)
-        )
+        treadmills = lay_belts(setting, parts, alone=not met and shot.live_s is None)
+        firm, tugs = ([tie for tie in ties if tie.pin.elastic == it] for it in (False, True))
+        fields = Fields(setting, shot.seed)
+        return cls(shot, parts, treadmills, setting, fields, firm, tuple(furniture), tugs)
 
     @classmethod
     def bare(cls, part: Part, reference: Reference | None = None) -> Stage:
@@ -137,9 +139,12 @@ class Stage:
         """For a run that goes on past the clip's end."""
         added_s = self.shot.longest_settling_s
         more = (0, ticks_in(added_s))
-        ties = [tie._replace(held=np.pad(tie.held, more, "edge")) for tie in self.ties]
+        ties, tugs = (
+            [tie._replace(held=np.pad(tie.held, more, "edge")) for tie in each]
+            for each in (self.ties, self.tugs)
+        )
         parts = tuple(longer_part(part, added_s) for part in self.parts)
-        return replace(self, parts=parts, ties=ties)
+        return replace(self, parts=parts, ties=ties, tugs=tugs)
 
     def offsets_m(self, who: int, times_s: Array | float, fell_at_s: float | None) -> Array:
         """From where a character is simulated to where its take has it."""
@@ -147,6 +152,10 @@ class Stage:
         unrun_m_s = (self.parts[who].reference.travel_m_s + belt_m_s) * in_place
         run_s = belt_run_s(np.asarray(times_s), fell_at_s)
         return self.setting.origin_m - np.multiply.outer(run_s, unrun_m_s)
+
+    @property
+    def all_ties(self) -> list[Tie]:
+        return self.ties + self.tugs
 
     @property
     def model(self) -> Model:
@@ -160,12 +169,13 @@ class Stage:
 
 def _set_with(shot: Shot, scenery: Scenery) -> tuple[PreparedScenery, tuple[Part, ...], float]:
     """The setting, the parts on it, and the height of the endless floor in the clip's world."""
-    setting = PreparedScenery(scenery, shot.clip.rate_hz, np.zeros(3))
+    prepared = partial(PreparedScenery, scenery, shot.clip.rate_hz, is_live=shot.live_s is not None)
+    setting = prepared(np.zeros(3))
     with closing(Survey(setting)) if scenery.colliders else nullcontext() as survey:
         parts = _parts(shot, survey)
         floor_m = inferred_floor_m(parts, survey) if shot.floor_m is None else shot.floor_m
     if not scenery.colliders:
-        setting = PreparedScenery(scenery, shot.clip.rate_hz, floor_m * UP)
+        setting = prepared(floor_m * UP)
     return setting, parts, floor_m
 
 

@@ -17,7 +17,7 @@ from ..policy import Policy
 from ..policy_spaces import ACTION, OBSERVATION
 from ..ragdoll import RagdollSpec
 from ..scenery import Collider, Motion
-from ..shot import Shot, Take, Trace
+from ..shot import Shot, Take, Trace, lap_samples
 from ..skeleton import Clip
 
 
@@ -64,10 +64,11 @@ def _shot(shot: Shot, key: str) -> None:
     for name, clip in {"clip": shot.clip, **get_ups}.items():
         count = clip.positions_m.shape[1]
         expect(count == bodies, inside(key, name), f"has {count} bodies, not {bodies}")
-    for i, pin in enumerate(shot.pins):
-        _lengths(pin.held, inside(key, f"pins[{i}].held"), 1, samples)
-    for name, values in vars(shot.keys).items():
-        _lengths(values, inside(key, f"keys.{name}"), 1, samples)
+    keyed = {f"pins[{i}].held": pin.held for i, pin in enumerate(shot.pins)}
+    keyed |= {f"keys.{name}": values for name, values in vars(shot.keys).items()}
+    lap = () if shot.live_s is None else (lap_samples(shot.clip, shot.live_s),)
+    for name, values in keyed.items():
+        _lengths(values, inside(key, name), 1, samples, *lap)
     if not key:
         _pin_targets(shot)
 

@@ -24,7 +24,7 @@ from ..maths import signals
 from ..maths.rotations import Array
 from ..policy_spaces import ACTION, OBSERVATION, Mirror
 from ..rollout.loop import next_moment
-from ..rollout.substepping import LiveStage
+from ..rollout.substepping import RunningStage
 from ..shot import TICK_HZ, TICK_S, Push, Shot, ticks_in
 from ..skeleton import is_humanoid
 from ..staging.initial_state import first_state, placed
@@ -93,7 +93,7 @@ class ClipEnv(gymnasium.Env[Array, Array]):
         self.action_space = gymnasium.spaces.Box(-1, 1, (ACTION.size,))
         turns, com_m = self.stage.reference.unplanned
         self._clip = turns, signals.angular_velocity(turns, TICK_HZ), com_m
-        self._live: LiveStage | None = None
+        self._running: RunningStage | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -122,15 +122,15 @@ class ClipEnv(gymnasium.Env[Array, Array]):
         actor = Actor(state, performer, ignored=part.reference.overlaps[tick])
         self.moment = Moment(tick, (actor,), keyed_rows([], 0), ())
         """The latest tick of the episode."""
-        self._live = LiveStage(stage, self.moment, span_s[0], (self._pushes,))
+        self._running = RunningStage(stage, self.moment, span_s[0], (self._pushes,))
         return self._observed(self._situation(), {})
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if self._live is None:
+        if self._running is None:
             raise gymnasium.error.ResetNeeded("Call reset before step.")
         self._performer.take(action)
         while True:
-            self.moment = next_moment(self._live, self.moment)
+            self.moment = next_moment(self._running, self.moment)
             controller, over = self.moment.actors[0].controller, self.moment.tick >= self._last_tick
             if fell := not isinstance(controller, Performer):
                 break
@@ -148,9 +148,9 @@ class ClipEnv(gymnasium.Env[Array, Array]):
         return observation, 0.0 if fell else earned, fell, over and not fell, info
 
     def close(self) -> None:
-        if self._live is not None:
-            self._live.close()
-        self._live = None
+        if self._running is not None:
+            self._running.close()
+        self._running = None
 
     def _any_start(self) -> int:
         """A clip with room for whole episodes gives those; a shorter one starts anywhere."""
@@ -161,11 +161,11 @@ class ClipEnv(gymnasium.Env[Array, Array]):
         return int(self.np_random.integers(latest + 1))
 
     def _situation(self, kick_m_s: Array | None = None) -> Situation:
-        assert self._live is not None
+        assert self._running is not None
         time_s, state = self.moment.tick * TICK_S, self.moment.actors[0].state
         if kick_m_s is not None:
             state = state._replace(com_m_s=state.com_m_s + kick_m_s)
-        return self._performer.situation(time_s, state, self._live.senses(0, time_s))
+        return self._performer.situation(time_s, state, self._running.senses(0, time_s))
 
     def _observed(self, now: Situation, info: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
         performer, time_s = self._performer, self.moment.tick * TICK_S

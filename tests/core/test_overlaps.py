@@ -9,7 +9,7 @@ import pytest
 from poise.physics_core.control.common.base import Command
 from poise.physics_core.maths import rotations as rot
 from poise.physics_core.rollout.loop import first_moment, roll_out
-from poise.physics_core.rollout.substepping import LiveStage
+from poise.physics_core.rollout.substepping import RunningStage
 from poise.physics_core.scenery import Motion, Prop
 from poise.physics_core.shot import Push
 from poise.physics_core.simulation import simulate
@@ -100,7 +100,7 @@ def test_a_belt_carries_only_its_own_character(colliders):
     setting.has_belts = True
     setting.fixtures = [each._replace(is_belt=True) for each in setting.fixtures]
     belts_m_s = np.array([(0, 0.1, 0), (0, 0, 0)])
-    with closing(LiveStage(stage, moment, 0.0, ((), ()))) as live:
+    with closing(RunningStage(stage, moment, 0.0, ((), ()))) as live:
         live.run_belts(belts_m_s)
         for step in range(24):
             commands = [Command(np.zeros((15, 3)))] * 2

@@ -29,7 +29,7 @@ TIERS = {
         "control/whole_body control/terrain control/common control/behaviours",
         "control/legs control/footsteps",
         "control/tracker control/simbicon control/falls control/rising control/learned",
-        "staging rollout outcomes search simulation training worker",
+        "staging rollout outcomes search simulation live training worker",
     ],
     "blender_addon": [
         "host settings engines report report_loading processes animation",

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -64,6 +66,13 @@ class Part:
         if build not in self._prepared:
             self._prepared[build] = build(self)
         return self._prepared[build]
+
+    def ending_on(self, last_tick: int) -> Self:
+        """A copy whose take is over sooner."""
+        twin = copy(self)
+        twin.reference, twin._prepared = replace(self.reference, last_tick=last_tick), {}
+        vars(twin).pop("footfalls", None)
+        return twin
 
     @cached_property
     def footfalls(self) -> Footfalls:

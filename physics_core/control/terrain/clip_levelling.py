@@ -92,8 +92,8 @@ def _off_its_ride(clip: Clip, model: Model, survey: Survey) -> Clip:
 
     best, least_m = clip, 0.5 * slip_m(clip)
     for fixture in survey.setting.fixtures:
-        motion = fixture.collider.motion
-        if motion.moves:
+        if (motion := fixture.collider.motion).moves:
+            motion = motion.lasting(len(clip.times_s))
             back = (motion.rotations[0] @ rot.inverse(motion.rotations))[:, None]
             around_m = rot.rotate(back, clip.positions_m - motion.positions_m[:, None])
             ridden = Clip(clip.rate_hz, back @ clip.rotations, motion.positions_m[0] + around_m)
