@@ -18,8 +18,10 @@ import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 
@@ -37,7 +39,6 @@ from poise.physics_core.training.plan import Plan, Status
 from poise.physics_core.walk import Walk
 
 from .balance import print_row
-from .speed import draft_s
 from .walking import Map, astray_m, outcome, table
 
 EPISODES, EPISODE_S = 32, 20.0
@@ -179,7 +180,7 @@ def speed(skill: Skill, rivals: dict[str, Shot], run: Map) -> None:
     for name in ("Trained", "Tracker"):
         calm = cut(rivals[name], 0, 10)
         pushed = replace(calm, pushes=skill.pushed(calm, 0.5, 1.0).pushes)
-        costs_s = (np.median([draft_s(shot) for _ in range(5)]) for shot in (calm, pushed))
+        costs_s = (np.median(repeat(partial(simulate, shot), number=1)) for shot in (calm, pushed))
         print_row(name, *(f"{10 / cost_s:.1f}" for cost_s in costs_s))
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 import numpy as np
@@ -16,15 +16,13 @@ from mathutils import Vector
 
 from ..physics_core.directing import Hit
 from ..physics_core.errors import InputError, require, require_known
-from ..physics_core.fitting import fit_ragdoll
-from ..physics_core.maths.rotations import Array
 from ..physics_core.ragdoll import EXTRA
-from ..physics_core.ragdoll_edits import edited
-from ..physics_core.skeleton import ROLES, is_humanoid
+from ..physics_core.skeleton import ROLES
 from ..physics_core.storage.presets import hit_kinds
 from .animation.playback import is_take
 from .animation.timeline import Timeline
-from .properties.directing import CUSTOM_PUSH, PUSH_DURATION_S, choose_body
+from .figure import Place, figure_of
+from .properties.directing import BODIES, CUSTOM_PUSH, PUSH_DURATION_S, USUAL_PART, choose_body
 from .properties.key_holders import (
     ASSIST,
     add_beside,
@@ -37,11 +35,12 @@ from .properties.key_holders import (
 from .properties.kinds import add_row
 from .properties.policy_path import set_policy
 from .properties.references import moves_bones
+from .properties.strengths import ARROW_LEGS
 from .properties.to_settings import settings_of
 from .rigs.reader import read_rig, require_rig
 from .scene.cast import cast_of
 from .scene.furniture import mesh_object
-from .settings import PUSH_SPEEDS_M_S, Settings
+from .settings import PUSH_SPEEDS_M_S
 from .takes import library
 from .walk_directing import add_curve, add_mark, copy_gait, gait_of, load_gait, save_gait, set_gait
 
@@ -54,16 +53,6 @@ _GET_UP_NAME = re.compile(r"(get|getting|stand|standing)[\W_]?up", re.IGNORECASE
 _OWN_OBJECT = {"pushes": "arrow", "hits": "arrow", "pins": "handle"}
 
 
-class _Place(NamedTuple):
-    """A body part on a frame, in Blender units."""
-
-    body: str
-    centre: Array
-    forward: Array
-    """The way that the pelvis faces."""
-    leg: float
-
-
 def add_push(
     armature: Any,
     body: str = "chest",
@@ -74,7 +63,7 @@ def add_push(
 ) -> Any:
     """An arrow at the body part: by default on the current frame, and pushing it backward.
 
-    `direction` is in world axes; `strength` is "nudge", "shove", "tackle" or an impulse [N·s].
+    `direction` is in world axes; `strength` is a word from "nudge" to "car", or an impulse [N·s].
     """
     frame = bpy.context.scene.frame_current if frame is None else frame
     if isinstance(strength, str):
@@ -106,12 +95,18 @@ def add_hit(
     """
     frame = bpy.context.scene.frame_current if frame is None else frame
     Hit(0.0, kind, (0.0, 1.0, 0.0), strength=strength)  # Refuses a wrong kind or strength.
-    place = _place_of(armature, body or _usual_role(kind), frame)
+    row = add_hit_at(armature, _place_of(armature, body or _usual_role(kind), frame), direction)
+    row.frame, row.kind, row.strength = frame, kind, strength
+    if body is None:
+        row.body = USUAL_PART
+    return row
+
+
+def add_hit_at(armature: Any, place: Place, direction: Iterable[float] | None) -> Any:
     arrow = _add_arrow(armature, "hit", place, direction)
     row = add_row(armature.poise.hits, arrow.name)
-    row.arrow, row.frame, row.kind, row.strength = arrow, frame, kind, strength
-    if body is not None:
-        choose_body(row, place.body)
+    row.arrow = arrow
+    choose_body(row, place.body)
     return row
 
 
@@ -154,16 +149,21 @@ def add_pin(
     )
     _require_body_name(target_body)
     place = _place_of(armature, body, bpy.context.scene.frame_current if start is None else start)
-    handle = add_empty(armature, "Pin", "SPHERE", 0.08 * place.leg)
-    handle.location, handle.show_in_front = place.centre, True
+    row = add_pin_at(armature, place, "Pin")
     for frame, held in ((start, True), (end, False)):
         if frame is not None:
-            _key(handle, "poise_keys", "held", {frame - 1: not held, frame: held})
-    row = add_row(armature.poise.pins, handle.name)
-    row.handle, row.target = handle, target or handle
-    row.snap = snap
-    choose_body(row, place.body)
+            _key(row.handle, "poise_keys", "held", {frame - 1: not held, frame: held})
+    row.target, row.snap = target or row.handle, snap
     choose_body(row, target_body, "target_")
+    return row
+
+
+def add_pin_at(armature: Any, place: Place, name: str) -> Any:
+    handle = add_empty(armature, name, "SPHERE", 0.08 * place.leg)
+    handle.location, handle.show_in_front = place.centre, True
+    row = add_row(armature.poise.pins, handle.name)
+    row.handle = row.target = handle
+    choose_body(row, place.body)
     return row
 
 
@@ -206,11 +206,16 @@ def add_furniture(armature: Any) -> list[Any]:
         "The take has no inferred furniture; simulate a clip that sits, leans or climbs.",
     )
     made = [add_beside(armature, mesh_object(box)) for box in boxes]
-    for piece in made:
-        piece.poise_solid.solid = "always"
-    if not cast_of(armature)[0].poise.auto_scenery:
-        add_scenery(armature, made)
+    make_solid(armature, made)
     return made
+
+
+def make_solid(armature: Any, objects: list[Any]) -> None:
+    """Whether the character's scenery is automatic or chosen."""
+    for each in objects:
+        each.poise_solid.solid = "always"
+    if not cast_of(armature)[0].poise.auto_scenery:
+        add_scenery(armature, objects)
 
 
 def add_prop(
@@ -279,10 +284,10 @@ def remove(armature: Any, name: str, index: int = 0) -> None:
             bpy.data.objects.remove(own)
 
 
-def _add_arrow(armature: Any, what: str, place: _Place, direction: Iterable[float] | None) -> Any:
+def _add_arrow(armature: Any, what: str, place: Place, direction: Iterable[float] | None) -> Any:
     way = Vector(-place.forward * (1, 1, 0) if direction is None else tuple(direction))
     require(direction is None or way.length > 0, f"A {what} has no direction; give it one.")
-    arrow = add_empty(armature, what.title(), "SINGLE_ARROW", 0.8 * place.leg)
+    arrow = add_empty(armature, what.title(), "SINGLE_ARROW", ARROW_LEGS * place.leg)
     arrow.location, arrow.rotation_euler = place.centre, way.to_track_quat("Z", "Y").to_euler()
     arrow.show_in_front = True
     return arrow
@@ -332,39 +337,10 @@ def _second_s(armature: Any) -> float:
 
 def _require_body_name(body: str) -> None:
     if not body.startswith(EXTRA):
-        require_known("body part", body, ROLES)
+        require_known("body part", body, BODIES)
 
 
-def _place_of(armature: Any, body: str, frame: int) -> _Place:
-    """Where a body part is in what the armature shows, which may be a take."""
+def _place_of(armature: Any, body: str, frame: int) -> Place:
     require_rig(armature)
     _require_body_name(body)
-    playing = armature.animation_data.action if armature.animation_data else None
-    showing = library.showing(armature) or playing
-    found = {row.role: row.bone for row in armature.poise.result.bones}
-    bones = {
-        role: bone for role, bone in found.items() if role in ROLES and bone in armature.data.bones
-    }
-    saved = settings_of(armature)
-    settings = Settings(
-        action=showing.name if showing else None,
-        frames=(frame, frame + 1),
-        time_scale=1.0,
-        floor_z=0.0,  # It may be lying down just now.
-        bones=tuple((bones | dict(saved.bones)).items()),
-        controller=saved.controller,
-        control_bones=saved.control_bones,
-    )
-    source = read_rig(armature, settings)
-    ragdoll, bone_map = fit_ragdoll(source.skeleton, source.clip, source.roles, skin=source.skin)
-    ragdoll, bone_map = edited(
-        ragdoll, bone_map, source.skeleton, source.clip, source.skin, saved.ragdoll
-    )
-    if body in ROLES and body not in ragdoll.names and not is_humanoid(ragdoll.names):
-        body = "pelvis"  # The buttons ask for a chest or a hand, which a creature may lack.
-    require_known("body part", body, ragdoll.names)
-    pose, index = bone_map.to_bodies(source.clip), ragdoll.index(body)
-    in_body_m = np.array(ragdoll.bodies[index].centre_m)
-    centre_m = pose.positions_m[0, index] + pose.rotations[0, index] @ in_body_m
-    scale = source.metres_per_unit
-    return _Place(body, centre_m / scale, pose.rotations[0, 0, :, 1], ragdoll.leg_m / scale)
+    return figure_of(armature, frame).place(body)

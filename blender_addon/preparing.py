@@ -16,7 +16,7 @@ from .animation.object_sampling import Tracks, follow
 from .animation.playback import source_playback
 from .animation.timeline import Clock
 from .pipeline import directions
-from .pipeline.character import Job, character_job, further_job, read_source
+from .pipeline.character import Job, as_live_allows, character_job, further_job, read_source
 from .pipeline.directions import Member, simulated_frames
 from .pipeline.walk import walk_channels, walk_objects, with_pace, with_route
 from .properties.key_holders import adopt_assist_keys
@@ -34,6 +34,10 @@ from .takes.library import co_stars, takes_of
 from .takes.upkeep import catch_up
 
 SettingsFor = Callable[[Any], Settings]
+_LIVE_DRAFT = (
+    "A live take is a draft of the whole clip, so Trim, Simulate Only Part and final effort are "
+    "not used; to use them, untick As Played Live under Scene > Time."
+)
 _TRIMMED_S = 1.5
 """Long enough for the lightest reaction, and for a walk to show its stride."""
 
@@ -58,6 +62,7 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
     """Reads the armature, and whatever the settings join to it, into a shot. Changes no motion."""
     started = time.perf_counter()
     catch_up(bpy.context.scene.objects)
+    asked, settings = settings, as_live_allows(settings)
     members = _members(Member(armature, settings), settings_for)
     cast = [member.armature for member in members]
     things = _solids(members)
@@ -74,11 +79,13 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
 
     with backdrop_of([*_guides(members), *(o for o, _ in channels)], sources) as backdrop:
         source = read_source(members[0], things)
-        clock = source.clock
+        clock = directions.shot_clock(settings, source)
         jobs = [character_job(members[0], source, backdrop)]
         jobs += [further_job(member, settings, source, backdrop, things) for member in members[1:]]
         if settings.frames is None and (start := _after_t_poses(jobs)):
-            later = replace(settings, frames=(start, clock.frames[1]), settle=settings.settles)
+            later = replace(
+                settings, frames=(start, source.clock.frames[1]), settle=settings.settles
+            )
             job = prepare(armature, later, settings_for)
             notice = f"A character starts with a T-pose, so the take starts on frame {start}."
             return replace(job, notices=(notice, *job.notices))
@@ -87,7 +94,7 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
             job = prepare(armature, sooner, settings_for)
             return replace(job, source=replace(job.source, notices=source.notices))
         jobs = [with_route(*pair, backdrop) for pair in zip(members, jobs, strict=True)]
-        tracks = Tracks(follow(backdrop, set(channels), source.frames), source.metres_per_unit)
+        tracks = Tracks(follow(backdrop, set(channels), clock.key_frames), source.metres_per_unit)
 
     first, *others = _directed(members, jobs, things, tracks, simulated_frames(settings, clock))
     shot = replace(
@@ -96,6 +103,7 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
         scenery=Scenery(fields=tuple(forces.fields(acting, tracks)), floor=settings.endless_floor),
         span=_span(settings, clock),
         settle=settings.settles,
+        live_s=max((j.shot.live_s for j in jobs if j.shot.live_s is not None), default=None),
     )
     if settings.use_scene_gravity:
         shot = replace(shot, gravity_m_s2=scene_gravity(source.frames[0]))
@@ -105,6 +113,8 @@ def prepare(armature: Any, settings: Settings, settings_for: SettingsFor = setti
             "Scene > Scenery > Scene Gravity.",
         )
     shot, notices = SceneryReader(things, sources, clock, source.metres_per_unit).dressed(shot)
+    is_overruled = (asked.span, asked.trim, asked.effort) != (None, False, "draft")
+    notices += [_LIVE_DRAFT] * (is_overruled and shot.live_s is not None)
     return replace(
         first,
         shot=shot,

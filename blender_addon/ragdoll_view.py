@@ -113,11 +113,13 @@ def refresh_views() -> None:
     redraw_views()
 
 
-def redraw_views() -> None:
+def redraw_views(only: str = "") -> None:
+    """`only` is a type of region."""
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
-            if area.type == "VIEW_3D":
-                area.tag_redraw()
+            for region in area.regions if area.type == "VIEW_3D" else ():
+                if only in ("", region.type):
+                    region.tag_redraw()
 
 
 def _read_with(armature: Any, settings: Settings) -> object:

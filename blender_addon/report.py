@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import msgspec
 
 from ..physics_core.controllers import CONTROLLERS
+from ..physics_core.diagnosis.findings import Remedy
 from ..physics_core.directing import HIT_KINDS
 from ..physics_core.files.schema import Amount, Count, Positive, one_of
 from ..physics_core.scenery import FURNITURE_KINDS
@@ -85,6 +86,8 @@ class Diagnosis:
     frame: int
     text: str
     """The cause and the remedy."""
+    remedies: tuple[Remedy, ...] = ()
+    """Those that a button can apply."""
 
 
 @dataclass(frozen=True)

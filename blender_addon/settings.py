@@ -26,8 +26,8 @@ OUTPUTS = {
     "layer": ("NLA Layer", "A strip over the source, whose influence dials the physics in"),
 }
 EXPORT_FORMATS = ("fbx", "glb", "bvh")
-PUSH_SPEEDS_M_S = {"nudge": 0.3, "shove": 0.8, "tackle": 3.5}
-"""A named push's impulse is this times the character's mass."""
+PUSH_SPEEDS_M_S = {"nudge": 0.3, "shove": 0.8, "slam": 1.6, "tackle": 3.5, "car": 7.0}
+"""The words for strengths. The impulse of each is this times the character's mass."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,7 @@ class PinSetting:
     target_body: str
     """Used when the target is a character."""
     snap: bool
+    elastic: bool = False
 
 
 @dataclass(frozen=True)
@@ -241,6 +242,12 @@ class Settings(ShotSettings):
         None, "Settle",
         "Go on past the clip's end until the reaction is over; on unless a range is given",
         flag="settle", shared=True,
+    )  # fmt: skip
+    live_until: int | None = setting(
+        None, "Until", "Play as live mode does, and on past the clip's end to this frame",
+        tick=Tick("use_live", "As Played Live", "Give the take that Record kept", 1),
+        flag="live-until", metavar="FRAME", shared=True, lead_only="live playing",
+        called="the last live frame",
     )  # fmt: skip
     blend_s: float = setting(
         0.4, "Blend Out (s)",

@@ -24,8 +24,6 @@ class ControllerKind:
     """Whether it heeds a path or a heading."""
     humanoids_only: str = ""
     """The reason, if it cannot drive a creature."""
-    remedy_for_falls: str = "use the Tracker controller, which keeps its balance"
-    """What to try after a hit has toppled it, if it is not searchable."""
 
     @property
     def tracks(self) -> bool:
@@ -59,7 +57,6 @@ CONTROLLERS = {
         balances=True,
         steerable=True,
         humanoids_only="SIMBICON walks on two legs",
-        remedy_for_falls="move it to another moment of the step",
     ),
     "learned": ControllerKind(
         label="Learned",
@@ -68,7 +65,6 @@ CONTROLLERS = {
         runs_policy=True,
         steerable=True,
         humanoids_only="A policy needs two legs",
-        remedy_for_falls="train the policy for longer on this clip",
     ),
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -162,6 +162,15 @@ class Hit:
             0 <= self.strength <= MOST_HIT_STRENGTH,
             f"A hit's strength is {self.strength:g}; use 0 to {MOST_HIT_STRENGTH:g}.",
         )
+
+    def rounded(self) -> Hit:
+        """So that it is the same after a trip through an arrow's single-precision angles."""
+        (x, y, z), step_rad = self.direction, np.pi / 720
+        angles = np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))
+        around, up = np.rint(np.divide(angles, step_rad)) % 1440 * step_rad
+        way = np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)
+        x, y, z = map(float, way)
+        return replace(self, direction=(x, y, z), strength=round(self.strength, 3))
 
 
 @dataclass(frozen=True)

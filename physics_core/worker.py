@@ -1,9 +1,9 @@
 """The process that simulates.
 
 A line from its parent that is a number of jobs has it simulate the shot in its folder. `GO_LIVE`
-has it play that shot in live mode, where a list of `Inputs` is answered with a `Frame`, and an empty
-list starts another lap. An empty line only keeps it awake. It ends when its parent does, or after a
-time with no line.
+has it play that shot in live mode, where a list of `Inputs` is answered with a `Frame`, and an
+empty list starts another lap. An empty line only keeps it awake. It ends when its parent does, or
+after a time with no line.
 """
 
 from __future__ import annotations

@@ -64,13 +64,16 @@ class Poses:
 
     def skip(self, count: int) -> Poses:
         """The same without its first frames."""
+        return self.at(slice(count, None))
+
+    def at(self, rows: slice) -> Poses:
         return Poses(
             self.bones,
-            self.frames[count:],
-            self.world_from_object[count:],
-            self.parent_from_object[count:],
-            self.object_from_bone[count:],
-            {name: values[count:] for name, values in self.channels.items()},
+            self.frames[rows],
+            self.world_from_object[rows],
+            self.parent_from_object[rows],
+            self.object_from_bone[rows],
+            {name: values[rows] for name, values in self.channels.items()},
         )
 
     def followed_by(self, later: Poses) -> Poses:

@@ -50,17 +50,19 @@ def solve_pose(
     fell: bool = False,
     toes_rad: Array | None = None,
     root: tuple[int, Array] | None = None,
+    followers: dict[int, int] | None = None,
 ) -> Posing:
     """Each mapped bone takes its body's rotation; the pelvis and legs take its position too.
 
     So do the trunk and the arms, as far as `exact` says on each frame, from 0 to 1. The other
     bones play `retimed`, if given. If it `fell`, a root that travels does not drop with the hips.
     Toe bones are raised to at least `toes_rad`. `root` is a top bone, with its world matrices.
+    A source of too few frames to show its `followers` is given them.
     """
     original, rig = PosedRig(source), PosedRig(retimed or source)
     targets = bone_map.to_bones(_with_hocks(rig, bone_map, bodies))
     lines = {bone: rig.line(bone) for bone in bone_map.bones}
-    followers = _followers(source, bone_map.bones)
+    followers = leaders_in(source, bone_map.bones) if followers is None else dict(followers)
     pelvis = source.roles["pelvis"]
     pelvis_line = set(lines[pelvis])
     misses_m = {}
@@ -112,7 +114,7 @@ def pose_as(source: Source, clip: Clip, bones: Collection[int]) -> Posing:
         rig.put(bone, clip.rotations[:, bone], places[:, bone])
         if bone == pelvis and rig.bones[bone].connected:
             rig.shift(rig.carrier(pelvis_line), places[:, bone] - rig.origin(bone))
-    followers = _followers(source, source.roles.values())
+    followers = leaders_in(source, source.roles.values())
     _bring_along(rig, {bone: to for bone, to in followers.items() if bone not in rig.new})
     return _posing(rig, source, list(bones), {})
 
@@ -150,7 +152,8 @@ def _with_hocks(rig: PosedRig, bone_map: BoneMap, bodies: Clip) -> Clip:
     return hocks.with_ankles_at(bone_map, bodies, hocks.ankles_in_shins_m(bone_map, played))
 
 
-def _followers(source: Source, bodies: Collection[int]) -> dict[int, int]:
+def leaders_in(source: Source, bodies: Collection[int]) -> dict[int, int]:
+    """Each bone that keeps its place on another without being its child, and that leader."""
     if len(source.roles) < 2:  # It is no character.
         return {}
     matrices = source.poses.object_from_bone[:: -(-len(source.poses.frames) // 60)].astype(float)

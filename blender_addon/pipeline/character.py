@@ -69,6 +69,13 @@ def reseeded(job: Job, later: int) -> Job:
     return replace(job, shot=shot, others=others)
 
 
+def as_live_allows(settings: Settings) -> Settings:
+    """A live shot is a draft of its whole clip."""
+    if settings.live_until is None:
+        return settings
+    return replace(settings, span=None, trim=False, effort="draft", settle=settings.settles)
+
+
 def read_source(member: Member, solids: Solids, first: Source | None = None) -> Source:
     """What a character is to perform; for a further one, on the first's frames and scale."""
     armature, settings = member.armature, member.settings
@@ -86,7 +93,7 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
     """One character's job, less what needs a pass over the frames."""
     armature, settings, playback = member.armature, member.settings, member.playback
     skeleton, clip, skin = source.skeleton, source.fitting_clip, source.skin
-    clock = source.clock
+    clock = directions.shot_clock(settings, source)
     ragdoll, bone_map = fit_ragdoll(
         skeleton, clip, source.roles, skin=skin, mass_kg=settings.mass_kg
     )
@@ -130,6 +137,7 @@ def character_job(member: Member, source: Source, backdrop: Backdrop) -> Job:
         get_ups=tuple(get_ups),
         policy=read_policy(settings.policy) if learned else None,
         name=armature.name,
+        live_s=directions.live_s(settings, clock),
     )
     return Job(
         shot,
@@ -156,6 +164,7 @@ def further_job(
     own, name = member.settings, member.armature.name
     floor_z = lead.floor_z if own.floor_z is None else own.floor_z
     shared = replace(own, span=lead.span, time_scale=first.time_scale, floor_z=floor_z)
+    shared = as_live_allows(replace(shared, live_until=lead.live_until))
     try:
         for sentence in walk_problems(shared):
             raise InputError(sentence)

@@ -23,7 +23,7 @@ from ...physics_core.directing import (
 from ...physics_core.errors import require, require_known
 from ...physics_core.maths.rotations import Array, length, unit
 from ...physics_core.ragdoll import RagdollSpec, as_vector
-from ...physics_core.shot import Push, Shot
+from ...physics_core.shot import Push, Shot, lap_samples
 from ..animation.evaluation_scene import Backdrop, ancestors
 from ..animation.object_sampling import MATRIX, Channel, Tracks
 from ..animation.playback import Playback, source_playback
@@ -31,11 +31,12 @@ from ..animation.timeline import Clock
 from ..properties.key_holders import ASSIST, INTENSITY, is_keyed
 from ..properties.kinds import region_property
 from ..properties.references import object_of
+from ..rigs.reader import Source
 from ..scene.solids import Solids
 from ..settings import PUSH_SPEEDS_M_S, Aimed, ArrowHit, ArrowPush, Settings
 
 _STRENGTH, _BALANCE, _HELD = "poise_keys.strength", "poise_keys.balance", "poise_keys.held"
-_GET_UP, _LEAST_LEVEL = "poise_keys.get_up", 0.05
+_GET_UP, _LEAST_LEVEL, _LANDING_S = "poise_keys.get_up", 0.05, 0.5
 _REGION_STRENGTHS = tuple(region_property(_STRENGTH, region) for region in REGIONS)
 _WEIGHTS = tuple(f"poise_keys.{name}" for name in BEHAVIOURS)
 
@@ -119,6 +120,25 @@ def time_s(frame: int | None, clock: Clock) -> float | None:
     return None if frame is None else clock.at(frame)
 
 
+def shot_clock(settings: Settings, source: Source) -> Clock:
+    """Over all the frames that the shot's keys are read on: for a live shot, those of a lap."""
+    clock = source.clock
+    if (until_s := time_s(settings.live_until, clock)) is None:
+        return clock
+    first = clock.key_frames[0]
+    return clock._replace(key_frames=(first, first + lap_samples(source.clip, until_s) - 1))
+
+
+def live_s(settings: Settings, clock: Clock) -> float | None:
+    """A hit that is moved later still gets time to land."""
+    if settings.live_until is None:
+        return None
+    frames = simulated_frames(settings, clock)
+    landing_s = (clock.at(each.frame) for each in settings.arrows if _lands(each, frames))
+    ends_s = [0.0, clock.at(settings.live_until), *(each + _LANDING_S for each in landing_s)]
+    return min(max(ends_s), clock.at(frames[1]))
+
+
 def simulated_frames(settings: Settings, clock: Clock) -> tuple[int, int]:
     first, last = clock.frames
     start, end = settings.span or clock.frames
@@ -168,7 +188,7 @@ def pins(
         else:
             to = {"to_object": tracks.motion(target)}
         held = tracks.values[object_of(pin.handle), _HELD] > 0
-        yield Pin(name, pin.body, held, snap=pin.snap, **to)
+        yield Pin(name, pin.body, held, snap=pin.snap, elastic=pin.elastic, **to)
 
 
 def cue_notices(

@@ -16,7 +16,7 @@ def lengthened(armature: Any, playback: Playback, job: Job, samples: int) -> Job
     """The job with so many samples. The bake needs to know what the source plays on all of them."""
     source, (first, last) = job.source, job.source.frames
     if not (frames := range(last + 1, first + samples)):
-        return job
+        return job if job.shot.live_s is None else replace(job, shot=padded(job.shot, samples))
     read = read_frames if source.held_frame is None else held_on
     later = read(armature, playback, source, frames)
     source = replace(

@@ -67,9 +67,15 @@ def describe(
     added, own_samples = source.added_frames, span_samples(scene)
     whole = padded(scene, len(take.clip.times_s)) if added else scene
     own_end = clock.timeline.range((source.frames[0], source.frames[1] - added))[1]
+    own_end = max(own_end, frame(scene.live_s or 0.0))
     is_forced_on = shot.in_place and not (take.in_place or shot.is_steered)
     diagnosis = tuple(
-        Diagnosis(found.kind, frame(found.time_s), found.sentence(lambda s: f"frame {frame(s)}"))
+        Diagnosis(
+            found.kind,
+            frame(found.time_s),
+            found.sentence(lambda s: f"frame {frame(s)}"),
+            found.remedies,
+        )
         for found in diagnose(shot, take, whole)
     )
     return Report(
@@ -202,4 +208,6 @@ def _aids(shot: Shot, take: Take, scene: Shot, frame: Callable[[float], int]) ->
         )
     for pin in shot.pins:
         if pin.held.any():
-            yield Aid("pin", f'The pin "{pin.name}" holds {pin.body}.')
+            yield Aid(
+                "pin", f'The pin "{pin.name}" {"pulls" if pin.elastic else "holds"} {pin.body}.'
+            )

@@ -10,9 +10,12 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+import msgspec
+
 from ...physics_core import storage
 from ...physics_core import worker as protocol
 from ...physics_core.errors import require
+from ...physics_core.live.messages import Frame, Inputs
 from ...physics_core.processes.parent import REFUSAL_FILE, SHOT_FILE
 from ...physics_core.shot import Shot, Take
 from .children import Child, own_environment, serving, tell
@@ -113,23 +116,63 @@ class Worker:
         if self._closed:
             return
         self._closed = True
-        if self._warm and self._answered and not _waiting and self._cleared():
-            _waiting.append(self._child)
-        else:
-            self._child.close()
+        _give_back(self._child, keep=self._warm and self._answered)
 
     @property
     def _answered(self) -> bool:
         return any((self.folder / name).exists() for name in (protocol.TAKE_FILE, REFUSAL_FILE))
 
-    def _cleared(self) -> bool:
-        """Deletes this run's files, so that the next cannot take them for its own."""
+
+class LiveWorker:
+    """The warm process in live mode. Each request gets one frame, and nothing here waits for it."""
+
+    def __init__(self) -> None:
+        self._child = _warm_process()
+        self.is_busy = False
+
+    @property
+    def pid(self) -> int:
+        return self._child.process.pid
+
+    def begin(self, shot: Shot) -> None:
+        storage.save(shot, self._child.folder / SHOT_FILE)
+        self._ask(protocol.GO_LIVE)
+
+    def play(self, samples: list[Inputs]) -> None:
+        """With none, it starts another lap."""
+        self._ask(msgspec.json.encode(samples).decode())
+
+    def answer(self) -> Frame | None:
+        """None until there is one. Raises the simulation's `InputError`, or `WorkerError`."""
+        path = self._child.folder / protocol.FRAME_FILE
+        self._child.raise_any_refusal()
+        if not self._child.running:
+            raise WorkerError(self._child)
         try:
+            packed = path.read_bytes()
+            path.unlink()
+        except (FileNotFoundError, PermissionError):  # Windows may not have let go of it yet.
+            return None
+        self.is_busy = False
+        return msgspec.msgpack.decode(packed, type=Frame)
+
+    def close(self) -> None:
+        _give_back(self._child, keep=self._child.running and not self.is_busy)
+
+    def _ask(self, line: str) -> None:
+        self.is_busy = True
+        tell(self._child.process, line)
+
+
+def _give_back(child: WorkerProcess, keep: bool) -> None:
+    """Deletes the run's files, so that the next cannot take them for its own; or ends it."""
+    if keep and not _waiting:
+        with suppress(OSError):  # On Windows, a virus scanner may have one open.
             for name in protocol.RUN_FILES:
-                (self.folder / name).unlink(missing_ok=True)
-        except OSError:  # On Windows, a virus scanner may have one open.
-            return False
-        return True
+                (child.folder / name).unlink(missing_ok=True)
+            _waiting.append(child)
+            return
+    child.close()
 
 
 def warm_up() -> None:

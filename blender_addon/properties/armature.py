@@ -82,6 +82,9 @@ class PoiseSettings(bpy.types.PropertyGroup):
     bones: CollectionProperty(type=PoiseBone)
     result: PointerProperty(type=PoiseResult)
 
+    auto_update: BoolProperty(
+        name="Auto Update", description="Simulate again whenever a hit or a setting is changed"
+    )
     pushes: CollectionProperty(type=directing.PoisePush)
     hits: CollectionProperty(type=directing.PoiseHit)
     mark: target("mark", "Mark", "Where a stagger ends, or a fall comes to rest")

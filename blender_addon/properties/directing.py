@@ -5,10 +5,12 @@ from typing import Any
 
 import bpy
 
+from ...physics_core.control.common.blows import hit_for, usual_kick_m_s
 from ...physics_core.directing import FASTEST_GET_UP, MOST_HIT_STRENGTH, MOST_WEIGHT, OUTCOMES, Hit
 from ...physics_core.ragdoll import EXTRA
 from ...physics_core.scenery import Collider, Prop
 from ...physics_core.skeleton import ROLES
+from ...physics_core.storage.presets import hit_kinds
 from ..settings import (
     PUSH_SPEEDS_M_S,
     ArrowHit,
@@ -28,16 +30,20 @@ from .kinds import (
     choice,
     described,
     hit_choice,
+    option_number,
     property_for,
     ref_in,
     target,
 )
+from .strengths import mass_kg, size_arrow, word_for
 
 OTHER_BONE = "other_bone"
-PARTS = (*ROLES, OTHER_BONE)
+BODIES = (*ROLES[:1], "spine", *ROLES[1:])
+PARTS = (*BODIES, OTHER_BONE)
 USUAL_PART = "as_its_kind"
 CUSTOM_PUSH = "custom"
 PUSH_DURATION_S = 0.2
+_SUITING, _AS_ITS_KIND = "Each suits the character's mass", (0.3, 3.0)
 _AS_THE_SHOT = {"as_the_shot": ("As the Shot", "Whatever the character's Outcome is")}
 
 
@@ -94,6 +100,33 @@ def choose_body(row: Any, body: str, prefix: str = "") -> None:
     setattr(row, f"{prefix}bone", body.removeprefix(EXTRA) if extra else "")
 
 
+def _size_arrow(row: Any, context: Any) -> None:
+    size_arrow(row.arrow, row.kick_m_s)
+
+
+def _force() -> Any:
+    return FloatProperty(
+        name="Newtons",
+        description="The force while it lasts",
+        min=0,
+        precision=0,
+        step=1000,
+        get=lambda row: row.kick_m_s * mass_kg(row.id_data) / row.lasts_s,
+        set=lambda row, force_n: row.set_kick(force_n * row.lasts_s / mass_kg(row.id_data)),
+    )
+
+
+def _set_how_hard(hit: Any, number: int) -> None:
+    """No jab is as hard as a car, so a strength far from its kind's own makes it another kind."""
+    word = next(word for word in PUSH_SPEEDS_M_S if option_number(word) == number)
+    if word != hit.how_hard:
+        part = hit_kinds()[hit.kind]["body"] if hit.body == USUAL_PART else body_of(hit)
+        kick_m_s = PUSH_SPEEDS_M_S[word]
+        if not _AS_ITS_KIND[0] < kick_m_s / usual_kick_m_s(hit.kind) < _AS_ITS_KIND[1]:
+            hit.kind = hit_for(part, kick_m_s)[0]
+        hit.set_kick(kick_m_s)
+
+
 class _Ending:
     """The fields with which a hit or a push has an outcome of its own."""
 
@@ -124,11 +157,28 @@ class PoisePush(_Ending, bpy.types.PropertyGroup):
         soft_max=2,
     )
     strength: choice(
-        "Strength", "Named ones suit the character's mass", (*PUSH_SPEEDS_M_S, CUSTOM_PUSH), "shove"
+        "Strength", _SUITING, (*PUSH_SPEEDS_M_S, CUSTOM_PUSH), "shove", update=_size_arrow
     )
     impulse_ns: FloatProperty(
-        name="Impulse (N·s)", description="Force times duration", default=50, min=0, soft_max=500
+        name="Impulse (N·s)",
+        description="Force times duration",
+        default=50,
+        min=0,
+        soft_max=500,
+        update=_size_arrow,
     )
+    force_n: _force()
+
+    @property
+    def lasts_s(self) -> float:
+        return float(self.duration_s)
+
+    @property
+    def kick_m_s(self) -> float:
+        return PUSH_SPEEDS_M_S.get(self.strength) or self.impulse_ns / mass_kg(self.id_data)
+
+    def set_kick(self, kick_m_s: float) -> None:
+        self.strength, self.impulse_ns = CUSTOM_PUSH, kick_m_s * mass_kg(self.id_data)
 
     def setting(self) -> ArrowPush:
         strength = self.impulse_ns if self.strength == CUSTOM_PUSH else self.strength
@@ -140,7 +190,7 @@ class PoiseHit(_Ending, bpy.types.PropertyGroup):
     enabled: _enabled()
     arrow: target("arrow", "Arrow", "The hit travels where this object's Z axis points")
     arrow_name: StringProperty()
-    kind: hit_choice()
+    kind: hit_choice(update=_size_arrow)
     body: choice("Body Part", "Where the hit lands", (USUAL_PART, *PARTS))
     bone: _bone()
     frame: IntProperty(name="Frame", description="When the hit lands", default=1)
@@ -151,7 +201,27 @@ class PoiseHit(_Ending, bpy.types.PropertyGroup):
         min=0,
         max=MOST_HIT_STRENGTH,
         soft_max=3,
+        update=_size_arrow,
     )
+    how_hard: choice(
+        "Strength",
+        _SUITING,
+        tuple(PUSH_SPEEDS_M_S),
+        get=lambda hit: option_number(word_for(hit.kick_m_s)),
+        set=_set_how_hard,
+    )
+    force_n: _force()
+
+    @property
+    def lasts_s(self) -> float:
+        return hit_kinds()[self.kind]["duration_s"]
+
+    @property
+    def kick_m_s(self) -> float:
+        return float(self.strength * usual_kick_m_s(self.kind))
+
+    def set_kick(self, kick_m_s: float) -> None:
+        self.strength = kick_m_s / usual_kick_m_s(self.kind)
 
     def setting(self) -> ArrowHit:
         body = None if self.body == USUAL_PART else body_of(self)
@@ -174,11 +244,15 @@ class PoisePin(bpy.types.PropertyGroup):
         description="Draw the two together, instead of keeping the gap they have as it takes hold",
         default=True,
     )
+    elastic: BoolProperty(
+        name="Elastic", description="Only tug the body toward the object, as a spring would"
+    )
 
     def setting(self) -> PinSetting:
         handle = ref_in(self, "handle") or Ref(self.name, None)
         target = ref_in(self, "target")
-        return PinSetting(handle, body_of(self), target, body_of(self, "target_"), self.snap)
+        own, theirs = body_of(self), body_of(self, "target_")
+        return PinSetting(handle, own, target, theirs, self.snap, self.elastic)
 
 
 class PoiseCharacter(bpy.types.PropertyGroup):

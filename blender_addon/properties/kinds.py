@@ -43,7 +43,9 @@ _CHOICES = {
     "as_its_kind": ("Usual", "Where this kind of hit lands"),
     "nudge": ("Nudge", "Sways the character"),
     "shove": ("Shove", "Makes it stumble"),
+    "slam": ("Slam", "Sends it reeling, and often over"),
     "tackle": ("Tackle", "Knocks it down"),
+    "car": ("Car", "Throws it, as a car at 25 km/h would"),
 }
 
 
@@ -53,22 +55,32 @@ def label_of(option: str) -> str:
     return {"L": "Left ", "R": "Right "}.get(side, "") + part.replace("_", " ").title()
 
 
-def choice(name: str, description: str, options: tuple[str, ...], default: str = "") -> Any:
+def choice(
+    name: str, description: str, options: tuple[str, ...], default: str = "", **more: Any
+) -> Any:
     words = {option: _CHOICES.get(option, (label_of(option), "")) for option in options}
-    return described(name, description, words, default)
+    return described(name, description, words, default, **more)
 
 
 def described(
-    name: str, description: str, options: Mapping[str, tuple[str, str]], default: str = ""
+    name: str,
+    description: str,
+    options: Mapping[str, tuple[str, str]],
+    default: str = "",
+    **more: Any,
 ) -> Any:
-    """A choice whose options each have a label and a tooltip."""
+    """A choice whose options each have a label and a tooltip. `more` is Blender's own."""
     default = default or next(iter(options))
-    return EnumProperty(name=name, description=description, items=_items(options), default=default)
+    return EnumProperty(
+        name=name, description=description, items=_items(options), default=default, **more
+    )
 
 
-def hit_choice() -> Any:
+def hit_choice(**more: Any) -> Any:
     words = {name: (kind["label"], kind["about"]) for name, kind in hit_kinds().items()}
-    return described("Kind", "Where it lands, how hard, and how the character answers", words)
+    return described(
+        "Kind", "Where it lands, how hard, and how the character answers", words, **more
+    )
 
 
 def property_for(record: type, field: str, **options: Any) -> Any:
@@ -162,6 +174,10 @@ def add_row(rows: Any, stem: str) -> Any:
     return row
 
 
+def option_number(option: str) -> int:
+    """Blender stores the number, so one that is derived from the name survives new options."""
+    return int.from_bytes(option.encode(), "big") % 32749
+
+
 def _items(options: Mapping[str, tuple[str, str]]) -> list[tuple[str, str, str, int]]:
-    # Blender stores the number, so one derived from the name survives new options.
-    return [(o, *words, int.from_bytes(o.encode(), "big") % 32749) for o, words in options.items()]
+    return [(option, *words, option_number(option)) for option, words in options.items()]

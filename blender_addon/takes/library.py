@@ -37,7 +37,7 @@ from ..report import InferredBox, Report, as_entry, from_entry
 
 ENTRY_FORMAT = 1
 _TAKES, _ENTRY, _KEPT = "_poise_takes", "_poise_entry", "_poise_kept"
-_COMPARED = "_poise_compared"
+_COMPARED, _AUTOMATIC = "_poise_compared", "_poise_automatic"
 
 
 class Share(NamedTuple):
@@ -243,13 +243,23 @@ def unkept_takes(owner: Any) -> list[Any]:
 
 def spare_takes(owner: Any) -> list[Any]:
     """The unkept ones that are still Poise's to delete: neither edited nor in use anywhere."""
+    return [take for take in unkept_takes(owner) if _is_idle(owner, take)]
 
-    def idle(part: Share) -> bool:
-        action = part.action
-        return action not in playing and ownership.is_unedited(action) and not _user_of(*part)
 
+def supersede(owner: Any, take: Any) -> None:
+    """Marks a take as Auto Update's, and deletes the spare ones that it made before."""
+    take[_AUTOMATIC] = True
+    for earlier in unkept_takes(owner):
+        if _AUTOMATIC in earlier and earlier != compared(owner) and _is_idle(owner, earlier):
+            delete(owner, earlier)
+
+
+def _is_idle(owner: Any, take: Any) -> bool:
     playing = set(map(showing, bpy.data.objects))
-    return [take for take in unkept_takes(owner) if all(map(idle, cast_of(owner, take)))]
+    return all(
+        part.action not in playing and ownership.is_unedited(part.action) and not _user_of(*part)
+        for part in cast_of(owner, take)
+    )
 
 
 def forget_deleted(owner: Any) -> None:

@@ -7,6 +7,8 @@ still has both is ever removed. So one that the user renames or moves becomes th
 import json
 from typing import Any
 
+from ...physics_core.directing import HIT_KINDS
+from .hit_markers import has_hit_markers
 from .library import report_of, showing
 
 MARKERS_FORMAT = 1
@@ -36,11 +38,12 @@ def _wanted(scene: Any) -> list[list[Any]]:
         return []
     armatures = (owner for owner in scene.objects if owner.type == "ARMATURE")
     reports = {owner.name: report for owner in armatures if (report := report_of(showing(owner)))}
+    kinds = () if has_hit_markers(scene) else HIT_KINDS
     return [
         [f"{name}: {event}" if len(reports) > 1 else event, frame]
         for name, report in sorted(reports.items())
         for event, frames in (
-            *((blow.kind.title(), (blow.frame,)) for blow in report.blows if blow.kind != "push"),
+            *((blow.kind.title(), (blow.frame,)) for blow in report.blows if blow.kind in kinds),
             ("Step", report.recovery_steps),
             ("Fall", report.falls),
             ("Get up", report.get_ups),

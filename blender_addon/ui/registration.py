@@ -9,17 +9,30 @@ import bpy
 from ...physics_core import kernel
 from .. import cli, properties
 from ..learning import preferences
+from ..live.session import Session
 from ..takes.markers import update_markers
 from ..takes.upkeep import catch_up, mend_file
-from .operators import directing, packs, policy, ragdoll, simulate, takes, training_monitor, walk
+from .operators import (
+    directing,
+    following,
+    handles,
+    live,
+    packs,
+    policy,
+    ragdoll,
+    simulate,
+    takes,
+    training_monitor,
+    walk,
+)
 from .overlays import drawing
-from .panels import control_rig, main, output, overrides, ragdoll_fields, review, scene
+from .panels import control_rig, main, output, overrides, ragdoll_fields, result, review, scene
 from .panels import directing as directing_panels
 from .panels import policy as policy_panels
 from .panels import ragdoll as ragdoll_panel
 from .panels import walk as walk_panels
 
-_OPERATORS = (simulate, directing, walk, policy, ragdoll, takes, packs)
+_OPERATORS = (simulate, directing, walk, policy, ragdoll, takes, packs, live, handles)
 _PANELS = (
     main,
     directing_panels,
@@ -30,6 +43,7 @@ _PANELS = (
     ragdoll_panel,
     control_rig,
     output,
+    result,
     review,
 )
 """A group's panels appear in this order, and then in the order of their file."""
@@ -49,7 +63,8 @@ def register() -> None:
     properties.register()
     for kind in _CLASSES:
         bpy.utils.register_class(kind)
-    simulate.register()
+    for module in (simulate, live, following):
+        module.register()
     bpy.types.Scene.poise_view = bpy.props.PointerProperty(type=drawing.PoiseView)
     bpy.app.handlers.depsgraph_update_post.append(_follow_takes)
     for handlers in _FILE_HANDLERS:
@@ -60,7 +75,8 @@ def register() -> None:
 
 
 def unregister() -> None:
-    simulate.unregister()
+    for module in (following, live, simulate):
+        module.unregister()
     training_monitor.leave()
     packs.stop()
     while _commands:
@@ -82,6 +98,8 @@ def unregister() -> None:
 def _follow_takes(scene: Any, graph: Any) -> None:
     """Follows what is done by hand: an action assigned or deleted, a bone renamed, a rig gone."""
     changed = (update.id for update in graph.updates)
+    if Session.current:  # Each of its frames is an update, in a pose that is not the user's.
+        return
     if scene == bpy.context.scene and any(
         isinstance(block, bpy.types.Collection) or getattr(block, "type", "") == "ARMATURE"
         for block in changed

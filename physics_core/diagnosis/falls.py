@@ -9,9 +9,9 @@ import numpy as np
 from ..directing import REGIONS, Hit
 from ..gait_files import GAITS, preset_gait
 from ..maths import plane
-from ..shot import Hazard, Shot, Take, Trace
+from ..shot import Hazard, MuscleStyle, Shot, Take, Trace
 from ..storage.presets import hit_kinds
-from .findings import Finding, literal, spoken
+from .findings import Finding, Remedy, literal, spoken
 
 _CAUSE_S = 3.0
 """A stagger can last this long before it ends in a fall."""
@@ -20,19 +20,32 @@ _STEADYING_S = 0.05
 _MARGIN_M = 0.05
 _WEAK = 0.7
 _CARRYING = [REGIONS.index(region) for region in ("spine", "leg.L", "leg.R")]
+_TRACKER = "use the Tracker controller, which keeps its balance"
 _WAYS = ("to the right", "forward", "to the left", "backward")
 _HAZARDS = {
     "drop": (
         "From {{0}} the ground is {amount} below it",
         "put scenery under its feet, or move it onto the floor",
+        "platform",
     ),
-    "field": ('The force field "{name}" pushes it with {amount} from {{0}}', "weaken the field"),
-    "slip": ('It slips on "{name}" from {{0}}', 'raise the Friction of "{name}" to 1'),
-    "jolt": ("The ground moves under it from {{0}}", "move that ground more gently"),
-    "uneven": ("It loses its footing on uneven ground from {{0}}", "level that ground"),
-    "gravity": ("Its clip does not suit a gravity of {amount}", "turn off Scene Gravity"),
+    "field": (
+        'The force field "{name}" pushes it with {amount} from {{0}}',
+        "weaken the field",
+        "weaken_field",
+    ),
+    "slip": ('It slips on "{name}" from {{0}}', 'raise the Friction of "{name}" to 1', "friction"),
+    "jolt": ("The ground moves under it from {{0}}", "move that ground more gently", ""),
+    "uneven": ("It loses its footing on uneven ground from {{0}}", "level that ground", ""),
+    "gravity": (
+        "Its clip does not suit a gravity of {amount}",
+        "turn off Scene Gravity",
+        "earths_gravity",
+    ),
 }
-"""Each kind's cause and remedy."""
+"""Each kind's cause, its advice, and the kind of `Remedy` that applies that, if one does."""
+
+Advice = dict[str, Remedy | None]
+"""Things to try, in words, each with its remedy if a program can apply it."""
 
 
 def explain_falls(shot: Shot, take: Take) -> Iterator[Finding]:
@@ -46,31 +59,36 @@ def explain_falls(shot: Shot, take: Take) -> Iterator[Finding]:
         hazard, hit = next(hazards, None), _hit(shot, take, since_s, fall_s)
         # A collision that follows a hazard is only the body going down.
         if hazard and (hit is None or (hit[1] == "collision" and hazard.time_s < hit[0])):
-            cause, remedy = _worded(hazard)
-            wording = f"{cause}, and it falls on {{1}}; if it should stay up, {remedy}."
-            yield Finding("scene", hazard.time_s, wording, (fall_s,))
+            cause, advice = _worded(hazard)
+            advice |= {} if any(advice.values()) else _harder_tries(shot, was_hit=False)
+            wording = f"{cause}, and it falls on {{1}}; if it should stay up"
+            yield _advising("scene", hazard.time_s, f"{wording}, ", advice, fall_s)
         elif hit:
-            remedies = [*(_worded(hazard)[1:] if hazard else ()), *_harder_tries(shot)]
-            if hit[1] != "collision" and shot.kind.balances and shot.outcome != "stay-up":
-                remedies.append("set Outcome to Stay Up")
-            yield Finding(
-                "hit",
-                hit[0],
-                f"The {hit[1]} on {{0}} knocks it over on {{1}}; if it should stay up, "
-                f"{_or(['weaken the hit', *remedies])}.",
-                (fall_s,),
-            )
+            is_dealt = hit[1] != "collision"
+            advice = {"weaken the hit": Remedy("weaken_hit") if is_dealt else None}
+            advice |= (_worded(hazard)[1] if hazard else {}) | _harder_tries(shot, is_dealt)
+            if is_dealt and shot.kind.balances and (shot.outcome != "stay-up" or shot.live_s):
+                advice["set Outcome to Stay Up"] = Remedy("stay_up")
+            wording = f"The {hit[1]} on {{0}} knocks it over on {{1}}; if it should stay up, "
+            yield _advising("hit", hit[0], wording, advice, fall_s)
         elif take.trace:
             yield _toppling(shot, take, take.trace, fall_s)
 
 
-def _worded(hazard: Hazard) -> list[str]:
+def _advising(kind: str, time_s: float, opening: str, advice: Advice, *also_s: float) -> Finding:
+    remedies = tuple(filter(None, advice.values()))
+    return Finding(kind, time_s, f"{opening}{', or '.join(advice)}.", also_s, remedies)
+
+
+def _worded(hazard: Hazard) -> tuple[str, Advice]:
     amount = {
         "drop": f"{hazard.amount:.1f} m" if hazard.amount < 100 else "nowhere",
         "field": f"{hazard.amount:.0f} N",
         "gravity": f"{hazard.amount:.3g} m/s²",
     }.get(hazard.kind)
-    return [part.format(name=literal(hazard.name), amount=amount) for part in _HAZARDS[hazard.kind]]
+    name = literal(hazard.name)
+    cause, words, kind = (part.format(name=name, amount=amount) for part in _HAZARDS[hazard.kind])
+    return cause, {words: Remedy(kind, name=hazard.name) if kind else None}
 
 
 def support_m(trace: Trace, sample: int, reach: int = 0) -> list[complex]:
@@ -143,47 +161,61 @@ def _toppling(shot: Shot, take: Take, trace: Trace, fall_s: float) -> Finding:
         way = _WAYS[round(cmath.phase(outside_m * right.conjugate()) / (math.pi / 2)) % 4]
         wording = (
             f"It topples {way}: its centre of mass is outside the support from {{0}}, by up to "
-            f"{abs(outside_m) * 100:.0f} cm, and it falls on {{1}}; {_or(aids)}."
+            f"{abs(outside_m) * 100:.0f} cm, and it falls on {{1}}; "
         )
-        return Finding("toppling", left / rate_hz, wording, (fall_s,))
+        return _advising("toppling", left / rate_hz, wording, aids, fall_s)
     if left < fall:
-        wording = "Nothing supports it from {0}, and it falls on {1}; check the floor and scenery."
-        return Finding("toppling", left / rate_hz, wording, (fall_s,))
-    remedies = ["raise Stiffness"] if shot.kind.copies_clip and not shot.kind.balances else []
-    remedy = _or([*remedies, *aids])
-    wording = f"It collapses over its feet on {{0}}: the legs do not hold the pose; {remedy}."
-    return Finding("sagging", fall_s, wording)
+        wording = "Nothing supports it from {0}, and it falls on {1}; "
+        advice: Advice = {"check the floor and scenery": Remedy("platform")}
+        return _advising("toppling", left / rate_hz, wording, advice, fall_s)
+    if shot.kind.copies_clip and not shot.kind.balances:
+        aids = {"raise Stiffness": stiffer(shot), **aids}
+    wording = "It collapses over its feet on {0}: the legs do not hold the pose; "
+    return _advising("sagging", fall_s, wording, aids)
 
 
-def _balance_aids(shot: Shot, take: Take) -> list[str]:
+def stiffer(shot: Shot) -> Remedy:
+    return Remedy("stiffness", (max(MuscleStyle.stiffness, 2 * shot.muscles.stiffness),))
+
+
+def _balance_aids(shot: Shot, take: Take) -> Advice:
     if not shot.kind.plays_clip:
         return _walking_aids(shot)
     if not shot.kind.takes_assist:
-        return _harder_tries(shot)
+        return _harder_tries(shot, was_hit=False)
     keyed = shot.keys.assist is not None and shot.keys.assist.min() < 1
-    more = "raise Assist to 1" if shot.assist < 1 else "raise Assist" + " or its keys" * keyed
+    words = "raise Assist to 1" if shot.assist < 1 else "raise Assist" + " or its keys" * keyed
     # More of it only helps a take that used all that it had.
     lacking = shot.assist < 1 or keyed or take.assist.peak > 0.95 * shot.assist
-    return [*[more] * bool(lacking), *(_harder_tries(shot) or ["check Foot Contacts"])]
+    more: Advice = {words: Remedy("assist", (1.0 if shot.assist < 1 else 2 * shot.assist,))}
+    tries = _harder_tries(shot, was_hit=False) or {"check Foot Contacts": None}
+    return (more if lacking else {}) | tries
 
 
-def _walking_aids(shot: Shot) -> list[str]:
-    aids = ["lower the speed"]
+def _walking_aids(shot: Shot) -> Advice:
+    aids: Advice = {"lower the speed": Remedy("slower")}
     if walk := shot.walk:
         if walk.path_m is not None or walk.heading_rad is not None:
-            aids.append("widen the turn")
+            aids["widen the turn"] = None
         if walk.blind:
-            aids.append("turn on Watch Its Step")
+            aids["turn on Watch Its Step"] = Remedy("watch_step")
         if walk.gait not in map(preset_gait, GAITS):
-            aids.insert(0, "undo the last edits of the gait")
-    return aids if len(aids) > 1 else [*aids, "try another gait"]
+            aids = {"undo the last edits of the gait": None, **aids}
+    return aids if len(aids) > 1 else aids | {"try another gait": None}
 
 
-def _harder_tries(shot: Shot) -> list[str]:
-    if not shot.kind.searchable:
-        return [shot.kind.remedy_for_falls]
-    return ["set Effort to Final"] if shot.effort == "draft" else []
-
-
-def _or(remedies: list[str]) -> str:
-    return ", or ".join(remedies)
+def _harder_tries(shot: Shot, was_hit: bool) -> Advice:
+    kind = shot.kind
+    if kind.searchable:
+        may_search = shot.effort == "draft" and shot.live_s is None
+        return {"set Effort to Final": Remedy("final")} if may_search else {}
+    if kind.plays_clip:
+        tracking: Advice = {_TRACKER: Remedy("tracker")}
+        return (
+            {"train the policy for longer on this clip": None, **tracking}
+            if kind.runs_policy
+            else tracking
+        )
+    if was_hit:
+        return {"move it to another moment of the step": Remedy("later")}
+    return {"lower the speed": Remedy("slower")}

@@ -7,6 +7,17 @@ from ..ragdoll import EXTRA
 
 
 @dataclass(frozen=True)
+class Remedy:
+    """A piece of advice in a form that a program can apply."""
+
+    kind: str
+    values: tuple[float, ...] = ()
+    """What to set, if its kind does not say."""
+    name: str = ""
+    """Of the object or the body."""
+
+
+@dataclass(frozen=True)
 class Finding:
     kind: str
     """Either "buzzing", "sagging", "toppling", "hit", "scene" or "limit"."""
@@ -15,6 +26,7 @@ class Finding:
     wording: str
     """The cause and the remedy, with {0} for `time_s` and {1} onward for `also_s`."""
     also_s: tuple[float, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
 
     def sentence(self, moment: Callable[[float], str] = "{:.2f} s".format) -> str:
         """`moment` puts a time into words."""

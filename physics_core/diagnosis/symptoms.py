@@ -15,8 +15,8 @@ from ..maths.rotations import Array
 from ..maths.swing_twist import swing_twist
 from ..shot import MuscleStyle, Shot, Take
 from ..skeleton import Clip
-from .falls import explain_falls
-from .findings import Finding, spoken
+from .falls import explain_falls, stiffer
+from .findings import Finding, Remedy, spoken
 
 _SMOOTHING_S = 0.02
 """The simulation follows a source that is smoothed this much, so its noise is no error."""
@@ -58,6 +58,7 @@ def _unsupported(take: Take) -> list[Finding]:
             hazard.time_s,
             f"From {{0}} the clip stands up to {hazard.amount * 100:.0f} cm above the floor, on "
             "nothing, so the take plays on the floor; put scenery under its feet.",
+            remedies=(Remedy("platform"),),
         )
         for hazard in take.hazards
         if hazard.kind == "unsupported"
@@ -66,12 +67,17 @@ def _unsupported(take: Take) -> list[Finding]:
 
 def _past_limits_rad(shot: Shot) -> Array:
     """How far the source takes each joint beyond its limits, shape (samples, joints)."""
-    turns, past_rad = shot.clip.rotations, []
+    past_rad = []
     for child, body in enumerate(shot.ragdoll.bodies[1:], 1):
-        world_from_neutral = turns[:, body.parent] @ rot.from_vector(np.array(body.neutral_rad))
-        angles_rad = swing_twist(rot.inverse(world_from_neutral) @ turns[:, child])
+        angles_rad = _angles_rad(shot, child)
         past_rad.append(rot.length(angles_rad - angles_rad.clip(body.lower_rad, body.upper_rad)))
     return np.transpose(past_rad)
+
+
+def _angles_rad(shot: Shot, child: int) -> Array:
+    turns, body = shot.clip.rotations, shot.ragdoll.bodies[child]
+    world_from_neutral = turns[:, body.parent] @ rot.from_vector(np.array(body.neutral_rad))
+    return swing_twist(rot.inverse(world_from_neutral) @ turns[:, child])
 
 
 def _stopped(shot: Shot, past_rad: Array) -> Finding | None:
@@ -79,12 +85,16 @@ def _stopped(shot: Shot, past_rad: Array) -> Finding | None:
     joint = int(past_rad.max(axis=0).argmax())
     if (most_rad := past_rad[:, joint].max()) < _SAG_RAD:
         return None
+    body, angles_rad = shot.ragdoll.bodies[joint + 1], _angles_rad(shot, joint + 1)
+    lower_rad = np.minimum(angles_rad.min(axis=0), body.lower_rad)
+    limits_rad = np.column_stack([lower_rad, np.maximum(angles_rad.max(axis=0), body.upper_rad)])
     return Finding(
         "limit",
         int(np.argmax(past_rad[:, joint] > 0)) / shot.clip.rate_hz,
         f"The {spoken(shot.ragdoll.names[joint + 1])} stops at its limit from {{0}}, up to "
         f"{math.degrees(most_rad):.0f}° short of the source; widen its limits by that much under "
         "Setup > Ragdoll.",
+        remedies=(Remedy("limits", tuple(limits_rad.ravel().tolist()), body.name),),
     )
 
 
@@ -172,6 +182,7 @@ def _buzzing(shot: Shot, errors_rad: Array, judged: Array) -> Finding | None:
         f"The {spoken(shot.ragdoll.names[joint + 1])} buzzes from {{0}}, swinging {swings} times "
         f"at {swings / 2 / (end - start) * rate_hz:.1f} Hz: the muscles have too little damping; "
         "raise Damping to 1.",
+        remedies=(Remedy("damping", (1.0,)),),
     )
 
 
@@ -202,11 +213,12 @@ def _sagging(shot: Shot, errors_rad: Array, judged: Array) -> Finding | None:
     angle_rad, joint, start = max(sags, default=(0.0, 0, 0))
     if angle_rad < _SAG_RAD:
         return None
-    stiffness = max(MuscleStyle().stiffness, 2 * shot.muscles.stiffness)
+    remedy = stiffer(shot)
     return Finding(
         "sagging",
         start / rate_hz,
         f"The {spoken(shot.ragdoll.names[joint + 1])} sags {math.degrees(angle_rad):.0f}° from the "
         f"source from {{0}}: the muscles have too little stiffness; raise Stiffness to "
-        f"{stiffness:g}.",
+        f"{remedy.values[0]:g}.",
+        remedies=(remedy,),
     )

@@ -38,7 +38,9 @@ class RunningPatches:
         alike: dict[object, list[Fixture]] = {}
         for index, fixture in enumerate(setting.fixtures):
             material = fixture.collider.friction, fixture.collider.bounce, fixture.is_belt
-            alike.setdefault(index if fixture.track.moves_by(time_s) else material, []).append(fixture)
+            alike.setdefault(index if fixture.track.moves_by(time_s) else material, []).append(
+                fixture
+            )
         self._groups = list(alike.values())
         self.of_characters = [self._add(own_group(who)) for who in range(characters)]
         self._of_props: dict[int, list[Patch]] = {}

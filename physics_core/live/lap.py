@@ -29,7 +29,7 @@ from ..scene.prepared import release_s
 from ..scenery import Motion
 from ..shot import TICK_HZ, TICK_S, Push, Shot
 from ..simulation.settling import is_calm, source_times_s
-from ..staging.live_stage import rounded, with_blows
+from ..staging.live_stage import with_blows
 from ..staging.stage import Stage
 from .messages import Frame, Grab, Inputs, Poses
 
@@ -42,7 +42,7 @@ _ON_THE_SPOT_M, _HELD_M = 0.2, 0.005
 class Lap:
     def __init__(self, shot: Shot, stage: Stage) -> None:
         """`stage` is the shot's `lap_stage`. Another lap may use it, unless an object is moved."""
-        self._shot, self._sample, self._stirred_s = shot, 0, -math.inf
+        self._shot, self._sample, self._stirred_s = shot, 0, 0.0
         self._stage = stage = replace(stage, shot=with_blows(stage.shot, shot), tugs=[*stage.tugs])
         self._moment = first_moment(stage)
         self._felt: Pushes = ((),) * len(stage.parts)
@@ -86,13 +86,17 @@ class Lap:
             rotations = rot.from_vector(state.spins_rad_s * early_s) @ state.rotations
             com_m = state.com_m + state.com_m_s * early_s
             com_m += stage.offsets_m(who, time_s, actor.fell_at_s)
-            characters.append(Poses.of(rotations, stage.parts[who].model.origins_m(rotations, com_m)))
-            samples.append(round(source_times_s(own, np.array(self._source_s[who])) * rate_hz))
+            characters.append(
+                Poses.of(rotations, stage.parts[who].model.origins_m(rotations, com_m))
+            )
+            source_s = float(source_times_s(own, np.array(self._source_s[who])))
+            samples.append(round(source_s * rate_hz))
         props = []
         for solid, row in zip(stage.setting.solids, self._moment.props, strict=True):
             turn, centre_m = rot.from_quaternion(row[3:7]), row[:3] + row[7:10] * early_s
             props.append(Poses.of(turn, centre_m - turn @ solid.centre_m + stage.setting.origin_m))
-        return Frame(self._sample, characters, samples, props, self._is_over)
+        left = len(self._held) - 1 - self._sample
+        return Frame(self._sample, characters, samples, props, self._is_over or not left, left)
 
     @property
     def _tick(self) -> int:
@@ -100,8 +104,6 @@ class Lap:
 
     @property
     def _is_over(self) -> bool:
-        if self._sample + 1 >= len(self._held):
-            return True
         time_s, actors = self._tick * TICK_S, self._moment.actors
         all_lie = all(actor.controller.phase is Phase.FALLING for actor in actors)
         is_due = time_s >= self._due_s or all_lie
@@ -113,7 +115,7 @@ class Lap:
     def _take(self, inputs: Inputs) -> None:
         setting, rate_hz = self._stage.setting, self._shot.clip.rate_hz
         for who, hit in inputs.hits:
-            self._expect(who, rounded(hit))
+            self._expect(who, hit.rounded())
         if inputs.grab:
             self._grab(inputs.grab)
         if inputs.hand is not None or self._held[self._sample - 1]:

@@ -63,3 +63,5 @@ class Frame(Struct):
     props: list[Poses]
     is_over: bool
     """Whether it is time for another lap."""
+    samples_left: int
+    """Until it has to be."""

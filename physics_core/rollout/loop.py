@@ -28,7 +28,7 @@ from ..staging.initial_state import Placement, first_carriage, first_state, plac
 from ..staging.stage import NO_ASSIST, Actor, Moment, Stage
 from ..staging.treadmill import belt_pace
 from .rehearsal import Player, Rehearsal
-from .substepping import RunningStage, Pushes
+from .substepping import Pushes, RunningStage
 from .transitions import next_controller
 
 _BLEW_UP = "The simulation blew up; lower the forces, or shorten or thicken the ragdoll's chains."
@@ -102,7 +102,9 @@ def _tick(running: RunningStage, tick: int, actors: tuple[Actor, ...]) -> tuple[
     belts_m_s = [treadmill.belt_m_s for treadmill in running.stage.treadmills]
     if any(map(np.count_nonzero, belts_m_s)):
         paces = (belt_pace(tick * TICK_S, actor.fell_at_s) for actor in actors)
-        running.run_belts([pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)])
+        running.run_belts(
+            [pace * belt_m_s for pace, belt_m_s in zip(paces, belts_m_s, strict=True)]
+        )
     controllers = [actor.controller.fork() for actor in actors]
     for controller in controllers:
         controller.limit_assist(_need_at)

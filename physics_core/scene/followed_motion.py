@@ -18,10 +18,10 @@ from ..shot import TICK_HZ
 from .keyed_motion import TELEPORT_M_S, Pose, Track
 
 _GRID_M, _GRID_RAD = 2**-12, 2**-13
-_NOWHERE = (0,) * 6
 
 Offset = tuple[int, ...]
 """From a first pose, in steps of the grid: a shift, and then a rotation vector in world axes."""
+NOWHERE: Offset = (0,) * 6
 
 
 def offset_of(shift_m: Array, turn: Array) -> Offset:
@@ -40,7 +40,7 @@ class FollowedTrack(Track):
     def __init__(self, motion: Motion, rate_hz: float, origin_m: Array) -> None:
         rotations, positions_m = motion.rotations, motion.positions_m
         super().__init__(Motion(rotations[:1], positions_m[:1]), rate_hz, origin_m)
-        self._rate_hz, self._offsets = rate_hz, list[Offset]([_NOWHERE])
+        self._rate_hz, self._offsets = rate_hz, [NOWHERE]
         self._stretch: tuple[object, Pose] = None, super().at(0.0)
         for sample in range(1, len(positions_m)):
             turn = rotations[sample] @ rotations[0].T

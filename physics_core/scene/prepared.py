@@ -55,7 +55,9 @@ class Blower(NamedTuple):
 
 
 class PreparedScenery:
-    def __init__(self, scenery: Scenery, rate_hz: float, origin_m: Array, is_live: bool = False) -> None:
+    def __init__(
+        self, scenery: Scenery, rate_hz: float, origin_m: Array, is_live: bool = False
+    ) -> None:
         self.rate_hz, self.origin_m, self._is_live = rate_hz, origin_m, is_live
         self.tracks = [self.track(each.motion) for each in scenery.colliders]
         self.fixtures = [

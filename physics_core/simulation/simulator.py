@@ -93,7 +93,7 @@ class Simulator:
 
 
 def _with_source_times(shot: Shot, take: Take) -> Take:
-    """In a trimmed take the bones that are not simulated keep their first pose, and so end in it."""
+    """In a trimmed take the unsimulated bones keep their first pose, and so end in it."""
     if shot.live_s is not None:
         return against_source(shot, take, span_samples(shot))
     return replace(take, source_times_s=0 * take.clip.times_s) if shot.trim else take

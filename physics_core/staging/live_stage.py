@@ -8,9 +8,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
-from ..directing import Hit
 from ..shot import Shot, lap_samples, ticks_for
 from .lengthening import halting_ticks, padded, played_on
 from .stage import Stage
@@ -45,14 +42,5 @@ def without_blows(shot: Shot) -> Shot:
 def with_blows(staged: Shot, shot: Shot) -> Shot:
     """The shot of a stage that was made without them, with this one's pushes and hits."""
     others = tuple(map(with_blows, staged.others, shot.others))
-    return replace(staged, pushes=shot.pushes, hits=tuple(map(rounded, shot.hits)), others=others)
-
-
-def rounded(hit: Hit) -> Hit:
-    """So that it is the same after a trip through an arrow's single-precision angles."""
-    (x, y, z), step_rad = hit.direction, np.pi / 720
-    angles = np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))
-    around, up = np.rint(np.divide(angles, step_rad)) % 1440 * step_rad
-    way = np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)
-    x, y, z = map(float, way)
-    return replace(hit, direction=(x, y, z), strength=round(hit.strength, 3))
+    hits = tuple(hit.rounded() for hit in shot.hits)
+    return replace(staged, pushes=shot.pushes, hits=hits, others=others)

@@ -50,13 +50,18 @@ def dragged(first, last, by_m):
 def keyed(start_m, offsets, samples):
     """As single-precision keys would give it."""
     held = [offsets.get(min(at, max(offsets)), (0,) * 6) for at in range(samples)]
-    return path((start_m + np.array([shift_and_turn(o)[0] for o in held])).astype("f4").astype(float))
+    return path(
+        (start_m + np.array([shift_and_turn(o)[0] for o in held])).astype("f4").astype(float)
+    )
 
 
 def test_a_pull_and_a_hit_past_the_clips_end_bake_as_they_were_played():
     shot = still(1.0, live_s=0.0)
     start_m = shot.clip.positions_m[0, shot.ragdoll.index("hand.L")].astype("f4").astype(float)
-    offsets, hit = dragged(15, 50, (0.9, -0.4, 0.3)), Hit(2.2, "shove", (0.3, 1, 0), outcome=Outcome())
+    offsets, hit = (
+        dragged(15, 50, (0.9, -0.4, 0.3)),
+        Hit(2.2, "shove", (0.3, 1, 0), outcome=Outcome()),
+    )
     inputs = {sample: Inputs(hand=offset) for sample, offset in offsets.items()}
     inputs[16].grab, inputs[67] = Grab(0, "hand.L", tuple(start_m)), Inputs(hits=[(0, hit)])
     frames = played(shot, inputs, 105)
@@ -95,7 +100,9 @@ def test_a_followed_track_meets_its_samples_and_knows_nothing_of_later_ones():
     random = np.random.default_rng(0)
     motion = path(random.normal(0, 0.1, (8, 3)), random.normal(0, 0.3, (8, 3)))
     whole = FollowedTrack(motion, RATE_HZ, np.zeros(3))
-    begun = FollowedTrack(Motion(motion.rotations[:4], motion.positions_m[:4]), RATE_HZ, np.zeros(3))
+    begun = FollowedTrack(
+        Motion(motion.rotations[:4], motion.positions_m[:4]), RATE_HZ, np.zeros(3)
+    )
     for sample in range(8):
         pose = whole.at(sample / RATE_HZ)
         assert pose.position_m == pytest.approx(motion.positions_m[sample], abs=2e-4)

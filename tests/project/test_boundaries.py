@@ -35,9 +35,10 @@ TIERS = {
         "host settings engines report report_loading processes animation",
         "scene properties importing rigs baking takes",
         "pipeline retargeting preparing job exporting preview learning",
-        "directing walk_directing ragdoll_editing ragdoll_view",
+        "figure directing walk_directing ragdoll_editing ragdoll_view",
+        "live advice",
         "samples commands batching cli demo",
-        "ui/overlays ui/operators ui/panels ui",
+        "ui/gestures ui/overlays ui/operators ui/panels ui",
     ],
 }
 """Packages and loose modules, lowest first. Each imports from its own tier and from lower ones."""

@@ -1,30 +1,24 @@
-"""Runs inside a Blender that has a window, and works the panel with pointer and key events.
+"""Runs inside a Blender that has a window: what an animator does there, stage by stage."""
 
-It knows no positions: it moves the pointer down the sidebar and asks Blender what lies under it.
-After each stage it prints what it sees, and waits for a line while `test_window.py` photographs it.
-"""
-
-import json
 import os
 import signal
 import sys
-import time
 import traceback
-from itertools import product
 from pathlib import Path
 
 import bpy
+from mathutils import Vector
 
-PREFIX = "POISE_STAGE "
-LONGEST_BAKE_S = 120
-ROW_PIXELS = 20
-SCROLLS = (None, "WHEELUPMOUSE", "WHEELDOWNMOUSE")
-"""Where to look: at what shows, then at the sidebar's top, then at its bottom."""
-drawn = {}
-"""The layout of each open Poise panel, as it was last drawn."""
+sys.path.append(str(Path(__file__).parent))
+from window_pointer import Window, drawn_at, until
 
 
 def session():
+    for flow in os.environ.get("POISE_FLOWS", "panel first_hit live").split():
+        yield from globals()[flow]()
+
+
+def panel():
     window = Window()
     rig, scene = bpy.data.objects["Mannequin"], bpy.context.scene
     yield from window.open_sidebar()
@@ -41,9 +35,7 @@ def session():
         yield seconds
         busy |= window.is_busy()
     yield from window.show("running", rig, busy=busy)
-    deadline = time.monotonic() + LONGEST_BAKE_S
-    while window.is_busy() and time.monotonic() < deadline:
-        yield 0.2
+    yield from until(lambda: not window.is_busy())
     scene.frame_set(rig.poise.pushes[0].frame + 14)
     yield from window.show("take", rig)
     yield from window.click("poise.show(take=False")
@@ -86,11 +78,6 @@ def interruptions(window):
             os.kill(worker.pid, signal.SIGSTOP)
         return worker
 
-    def until(condition):
-        deadline = time.monotonic() + LONGEST_BAKE_S
-        while not condition() and time.monotonic() < deadline:
-            yield 0.2
-
     def show(stage, **seen):
         yield from window.show(stage, bpy.data.objects["Mannequin"], **seen)
 
@@ -125,133 +112,102 @@ def interruptions(window):
     yield from show("reopened", folder=worker.folder.exists())
 
 
-class Window:
-    """Its methods are generators, which yield the seconds to leave Blender running for."""
+def first_hit():
+    bpy.ops.wm.read_homefile(use_empty=True)
+    yield 0.2
+    window = Window()
+    yield from window.drag((window.area.width // 2, window.area.y - 1), (0, 60), 0.1)
+    yield from window.open_sidebar()
+    yield from window.click("poise.add_demo")
+    rig, scene = bpy.data.objects["Mannequin"], bpy.context.scene
+    rig.poise.pushes[0].enabled, rig.poise.pushes[0].arrow.hide_viewport = False, True
+    scene.frame_set(40)
+    yield from window.look_at(drawn_at(rig, "Hips"))
+    yield from window.click("poise.place_hit")
+    yield from window.drag(window.pixel_of(drawn_at(rig, "Spine1")), (-170, 20), 0.2)
+    yield from window.click("poise.simulate")
+    yield from until(lambda: rig.poise.result.take_action)
+    scene.frame_set(49)
+    yield from window.show("first hit", rig, clicks=window.clicks)
 
-    def __init__(self):
-        self.window = bpy.context.window_manager.windows[0]
-        self.area = next(area for area in self.window.screen.areas if area.type == "VIEW_3D")
-        self.sidebar = next(region for region in self.area.regions if region.type == "UI")
-        self.row = round(ROW_PIXELS * bpy.context.preferences.system.ui_scale)
-        self.headers = {}
-        for name in dir(bpy.types):
-            if name.startswith("POISE_PT_"):
-                getattr(bpy.types, name).append(_note_layout)
+    def updated(stage, take):
+        yield from until(lambda: rig.poise.result.take_action.session_uid != take)
+        yield from window.show(stage, rig)
 
-    def open_sidebar(self):
-        yield from self.press("ESC")  # The splash screen.
-        yield from self.press("N")
-        yield from self.redraw()
-        self.sidebar.active_panel_category = "Poise"
-        yield from self.redraw()
-
-    def press(self, key, **modifiers):
-        """With the pointer over the 3D view."""
-        at = self.area.x + self.area.width // 4, self.area.y + self.area.height // 8
-        yield from self._move(*at)
-        yield from self._tap(key, *at, **modifiers)
-
-    def click(self, wanted):
-        """The button whose Python command or data path has this in it."""
-        for scroll, share in product(SCROLLS, (0.3, 0.65)):
-            yield from self._scroll(scroll)
-            for at in self._column(share, self.row * 3 // 4):
-                yield from self._move(*at)
-                if wanted in self._hovered():
-                    yield from self._tap("LEFTMOUSE", *at)
-                    return
-        raise LookupError(f"The sidebar has no {wanted}.")
-
-    def toggle(self, panel):
-        """Blender cannot name a header, so this tries each spot that is no button."""
-        yield from self.redraw()
-        before = set(drawn)
-        for scroll in SCROLLS:
-            yield from self._scroll(scroll)
-            for at in (*self.headers.get(panel, ()), *self._column(0.65, self.row)):
-                yield from self._move(*at)
-                if self._hovered():
-                    continue
-                yield from self._tap("LEFTMOUSE", *at)
-                changed = before ^ set(drawn)
-                if panel in changed:
-                    self.headers[panel] = [at]
-                    return
-                if changed:
-                    yield from self._tap("LEFTMOUSE", *at)
-        raise LookupError(f"The sidebar has no header of {panel}.")
-
-    def is_busy(self):
-        return bpy.types.POISE_OT_simulate.running is not None
-
-    def redraw(self):
-        drawn.clear()
-        self.sidebar.tag_redraw()
-        yield 0.02
-        yield 0.02
-
-    def show(self, stage, rig, **seen_before):
-        yield 0.3
-        yield from self.redraw()
-        view, area = bpy.context.scene.poise_view, self.area
-        facts = {
-            "stage": stage,
-            "panels": {name: list(_texts(layout)) for name, layout in drawn.items()},
-            "pushes": [[push.name, push.frame] for push in rig.poise.pushes],
-            "objects": bpy.context.scene.objects.keys(),
-            "actions": bpy.data.actions.keys(),
-            "playing": rig.animation_data.action.name,
-            "hips": list(rig.matrix_world @ rig.pose.bones["Hips"].head),
-            "markers": [marker.name for marker in bpy.context.scene.timeline_markers],
-            "overlays": [name for name in ("shapes", "ghost") if getattr(view, name)],
-            "busy": self.is_busy(),
-            "view": [self.window.x + area.x, self.window.y + area.y, area.width, area.height],
-        }
-        print(f"\n{PREFIX}{json.dumps(facts | seen_before)}", flush=True)
-        sys.stdin.readline()
-
-    def _column(self, share, step):
-        bar = self.sidebar
-        x, top = bar.x + round(share * bar.width), bar.y + bar.height
-        return [(x, y) for y in range(top - 2 * self.row, bar.y, -step)]
-
-    def _scroll(self, wheel):
-        if wheel:
-            at = self._column(0.1, self.row)[0]
-            yield from self._move(*at)
-            for _ in range(15):
-                self.window.event_simulate(wheel, "PRESS", x=at[0], y=at[1])
-            yield from self.redraw()
-
-    def _move(self, x, y):
-        self.window.event_simulate("MOUSEMOVE", "NOTHING", x=x, y=y)
-        yield 0
-        yield 0
-
-    def _tap(self, key, x, y, **modifiers):
-        for value in ("PRESS", "RELEASE"):
-            self.window.event_simulate(key, value, x=x, y=y, **modifiers)
-            yield 0.02
-        yield from self.redraw()
-
-    def _hovered(self):
-        """What Blender's own Copy Python Command or Copy Data Path gives; "" over no button."""
-        with bpy.context.temp_override(window=self.window, area=self.area, region=self.sidebar):
-            for copy in (bpy.ops.ui.copy_python_command_button, bpy.ops.ui.copy_data_path_button):
-                if copy.poll() and copy() == {"FINISHED"}:
-                    return bpy.context.window_manager.clipboard
-        return ""
+    yield from window.click("auto_update")
+    arrow, take = rig.poise.hits[0].arrow, rig.poise.result.take_action.session_uid
+    tip = arrow.matrix_world @ Vector((0, 0, arrow.empty_display_size))
+    yield from window.drag(window.pixel_of(tip), (-70, 0), 0.2)
+    yield from updated("aimed", take)
+    take = rig.poise.result.take_action.session_uid
+    yield from window.drag_marker(arrow.name, 30)
+    yield from updated("retimed", take)
 
 
-def _note_layout(panel, context):
-    drawn[type(panel).__name__] = panel.layout.introspect()
+def live():
+    bpy.ops.wm.read_homefile(use_empty=True)
+    yield 0.2
+    window = Window()
+    yield from window.open_sidebar()
+    yield from window.click("poise.add_demo")
+    rig, scene = bpy.data.objects["Mannequin"], bpy.context.scene
+    bpy.data.objects.remove(rig.poise.pushes[0].arrow)
+    rig.poise.pushes.clear()
+    rig.animation_data.action = None  # It stands.
+    bpy.context.view_layer.objects.active = rig
+    sessions = sys.modules[bpy.types.POISE_OT_live.__module__].Session
+    yield from window.look_at(drawn_at(rig, "Hips"))
 
+    def show(stage, **seen):
+        rig = bpy.data.objects.get("Mannequin")
+        yield from window.show(stage, rig, live=sessions.current is not None, **seen)
 
-def _texts(items):
-    for item in items:
-        if item.get("draw_string"):
-            yield item["draw_string"]
-        yield from _texts(item.get("items", ()))
+    def go_live():
+        bpy.context.view_layer.objects.active = bpy.data.objects["Mannequin"]
+        yield from window.click("poise.live(")
+        yield from until(lambda: sessions.current.frame_number > 5)
+
+    def pull(**held):
+        hand = drawn_at(bpy.data.objects["Mannequin"], "LeftForeArm")
+        yield from window.drag(window.pixel_of(hand), (190, 130), 1.0, **held)
+
+    yield from show("before live")
+    yield from go_live()
+    yield from pull(meanwhile=show("pulled"))
+    yield from window.drag(window.pixel_of(drawn_at(rig, "Spine1")), (-110, 0), 0)
+    yield 0.7
+    seen = [(sessions.current.frame_number, list(drawn_at(rig, "Head")))]
+    yield from window.click("poise.record")
+    yield from until(lambda: rig.poise.result.take_action)
+    scene.frame_set(seen[0][0])
+    yield from show("recorded", seen=seen[0][1], baked=list(drawn_at(rig, "Head")))
+
+    yield from go_live()
+    yield from pull()
+    yield from window.press("ESC")
+    yield from show("left")
+    yield from go_live()
+    yield from window.press("Z", ctrl=True)
+    yield 1.0
+    yield from show("undone in live")
+    os.kill(sessions.current.worker.pid, signal.SIGKILL)
+    yield from until(lambda: sessions.current is None)
+    yield from show("killed")
+    yield from go_live()
+    with bpy.context.temp_override(window=window.window, area=window.area):
+        bpy.ops.object.select_all(action="DESELECT")
+        bpy.data.objects["Mannequin"].select_set(True)
+        bpy.ops.ed.undo_push()
+    yield from window.press("DEL")
+    yield from until(lambda: sessions.current is None)
+    yield from show("rig deleted")
+    yield from window.press("Z", ctrl=True)
+    yield from show("rig back")
+    yield from go_live()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    yield 0.5
+    window = Window()
+    yield from show("other file")
 
 
 def _advance(steps):

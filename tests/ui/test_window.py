@@ -5,6 +5,7 @@ up. It leaves its screenshots and Blender's output in out/window.
 """
 
 import json
+import math
 import os
 import shlex
 import shutil
@@ -21,7 +22,7 @@ from places import ROOT
 from poise.blender_addon import directing
 from poise.blender_addon.samples.example_sets import GROUND
 from poise.blender_addon.samples.examples import write_example
-from window_driver import PREFIX
+from window_pointer import PREFIX
 
 BLENDER = shlex.split(os.environ.get("POISE_BLENDER", ""))
 OUT = ROOT / "out" / "window"
@@ -79,6 +80,7 @@ def seen(tmp_path_factory):
     install = ["-c", "extension", "install-file", "-r", "user_default", "-e"]
     archive = build_extension(folder)
     subprocess.run([*BLENDER, *install, archive], env=environment, check=True, timeout=LONGEST_S)
+    shutil.copy(ROOT / "tests" / "support" / "window_pointer.py", folder)
     driver = shutil.copy(ROOT / "tests" / "support" / "window_driver.py", folder)
     flags = ["--enable-event-simulate", "--window-geometry", "0", "0", str(WIDTH), str(HEIGHT)]
     command = ["timeout", str(LONGEST_S), *BLENDER, *flags, plain_walk(folder), "--python", driver]
@@ -141,7 +143,7 @@ def test_simulate_leaves_blender_running_and_then_shows_a_stagger(seen):
     assert set(seen["take"]["actions"]) - set(seen["pushed"]["actions"]) == {
         seen["take"]["playing"]
     }
-    assert "Recovery" in text(seen["take"], "main")
+    assert "to keep its balance, with assist of" in text(seen["take"], "main")
     assert any(name.startswith("Step") for name in seen["take"]["markers"])
 
 
@@ -182,6 +184,43 @@ def test_the_bake_waits_for_a_duplicate_to_be_placed_and_is_one_step_to_undo(see
     assert (during["modal"], during["playing"]) == (["OBJECT_OT_duplicate_move"], "Walk")
     assert after["playing"] != "Walk"
     assert (undone["playing"], undone["objects"]) == ("Walk", after["objects"])
+
+
+def test_five_clicks_lead_from_an_empty_scene_to_a_baked_hit(seen):
+    first = seen["first hit"]
+    assert first["clicks"] <= 5
+    assert [hit[:2] for hit in first["hits"]] == [["chest", 40]]
+    assert "Poise" in first["playing"]
+
+
+def test_the_take_follows_a_hits_knob_and_its_marker(seen):
+    first, aimed, retimed = (seen[stage] for stage in ("first hit", "aimed", "retimed"))
+    assert aimed["hits"][0][2] > 1.3 * first["hits"][0][2]
+    assert retimed["hits"][0][1] > 42
+    assert math.dist(first["hips"], aimed["hips"]) > 0.02
+    assert math.dist(aimed["hips"], retimed["hips"]) > 0.02
+    assert len(retimed["actions"]) == len(aimed["actions"])
+
+
+def test_a_live_pull_and_flick_are_recorded_and_replayed(seen):
+    before, pulled, recorded = (seen[stage] for stage in ("before live", "pulled", "recorded"))
+    assert pulled["live"] and math.dist(before["arm"], pulled["arm"]) > 0.3
+    assert changed_pixels(before, pulled) > 5000
+    assert (recorded["live"], len(recorded["pins"]), len(recorded["hits"])) == (False, 1, 1)
+    assert math.dist(recorded["seen"], recorded["baked"]) < 0.01
+
+
+def test_nothing_is_lost_when_live_is_left_or_cut_short(seen):
+    def kept(stage):
+        return [seen[stage][fact] for fact in ("objects", "actions", "playing", "hits", "pins")]
+
+    assert kept("left") == kept("recorded")
+    assert seen["left"]["hips"] == pytest.approx(seen["recorded"]["hips"])
+    assert seen["undone in live"]["live"]
+    assert kept("undone in live") == kept("killed") == kept("rig back")
+    assert not any(seen[stage]["live"] for stage in ("killed", "rig deleted", "other file"))
+    assert "stopped" in text(seen["killed"], "main")
+    assert "deleted" in text(seen["rig deleted"], "main")
 
 
 def test_nothing_raises(seen):

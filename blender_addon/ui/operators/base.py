@@ -5,7 +5,10 @@ from typing import Any, ClassVar
 import bpy
 
 from ....physics_core.errors import InputError
+from ...ragdoll_view import redraw_views
 from ...scene.cast import character_of
+
+_EDITING = {"BLOCKING", "MACRO", "UNDO", "UNDO_GROUPED"}
 
 
 def active_armature(context: Any) -> Any:
@@ -38,8 +41,14 @@ def refuse(operator: Any, sentence: str) -> set[str]:
 
 
 def redraw_panels() -> None:
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions:
-                if (area.type, region.type) == ("VIEW_3D", "UI"):
-                    region.tag_redraw()
+    redraw_views("UI")
+
+
+def edits_under_way() -> set[str]:
+    """The modal operators that may be holding on to the scene's data."""
+    return {
+        operator.bl_idname
+        for window in bpy.context.window_manager.windows
+        for operator in window.modal_operators
+        if operator.bl_options & _EDITING
+    }

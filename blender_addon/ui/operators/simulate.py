@@ -9,19 +9,21 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from ....physics_core.cores import all_cores
 from ....physics_core.errors import InputError
-from ... import job
+from ... import advice, job
+from ...live import head_start
+from ...live.changes import direction_state
+from ...live.session import Session
 from ...pipeline.character import reseeded
 from ...preparing import prepare_saved
 from ...processes.simulation_client import Worker, WorkerError, rest, warm_up
 from ...properties.kinds import add_row
 from ...retargeting import adopt_saved_motion
-from ...takes import lineup
-from .base import ArmatureEdit, active_armature, redraw_panels, refuse
+from ...takes import library, lineup
+from ...takes.hit_markers import follow_hits
+from .base import ArmatureEdit, active_armature, edits_under_way, redraw_panels, refuse
 
 _POLL_S = 0.04
 _REDRAW_S = 0.2
-_EDITING = {"BLOCKING", "MACRO", "UNDO", "UNDO_GROUPED"}
-"""A modal operator with any of these options may hold on to the scene's data."""
 _NO_START = "The simulation could not start ({}); check the disk's free space."
 _shortcuts: list[tuple[Any, Any]] = []
 
@@ -35,6 +37,7 @@ class Simulation(NamedTuple):
     """Add-ons' modal operators that ran as it started. Some run for the whole session."""
     later_seeds: tuple[int, ...] | None = None
     """Those of the variations that are still to come, if it is one."""
+    is_update: bool = False
 
 
 class POISE_OT_simulate(bpy.types.Operator):
@@ -46,9 +49,18 @@ class POISE_OT_simulate(bpy.types.Operator):
 
     running: ClassVar[Simulation | None] = None
     """The simulation that the panel started."""
+    direction: ClassVar[object] = None
+    """The `direction_state` that was last simulated, for Auto Update."""
+    is_update: BoolProperty(
+        description="Replace the take of the update before", options={"SKIP_SAVE", "HIDDEN"}
+    )
     variations: IntProperty(
         name="Variations", description="How many takes", default=1, min=1, options={"SKIP_SAVE"}
     )
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return Session.current is None
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
@@ -78,16 +90,20 @@ class POISE_OT_simulate(bpy.types.Operator):
             refuse(self, "No armature is active; select the character's armature.")
             return None
         try:
-            warm_up()
-            prepared = prepare_saved(armature)
+            follow_hits(context.scene)
             seeds = None
             if self.variations > 1:
+                warm_up()
+                prepared = prepare_saved(armature)
                 first, *later = lineup.begin(armature, prepared.shot.seed, self.variations)
                 prepared, seeds = reseeded(prepared, first - prepared.shot.seed), tuple(later)
-            worker = Worker(prepared.shot, all_cores(), warm=True)
+                worker = Worker(prepared.shot, all_cores(), warm=True)
+            else:
+                prepared, worker = head_start.prepared_and_running(armature)
+            POISE_OT_simulate.direction = direction_state(armature)
             window = context.window.as_pointer() if context.window else 0
-            bystanders = frozenset(name for name in _edits_under_way() if hasattr(bpy.types, name))
-            return Simulation(prepared, worker, window, bystanders, seeds)
+            bystanders = frozenset(name for name in edits_under_way() if hasattr(bpy.types, name))
+            return Simulation(prepared, worker, window, bystanders, seeds, self.is_update)
         except InputError as fault:
             refuse(self, str(fault))
         except OSError as fault:
@@ -170,6 +186,21 @@ class POISE_OT_show(ArmatureEdit, bpy.types.Operator):
         job.show(armature, self.take)
 
 
+class POISE_OT_take_advice(ArmatureEdit, bpy.types.Operator):
+    """Do what this diagnosis advises"""
+
+    bl_idname = "poise.take_advice"
+    bl_label = "Take Advice"
+    diagnosis: IntProperty()
+    remedy: IntProperty()
+
+    def edit(self, context: Any, armature: Any) -> None:
+        if report := library.report_of(armature.poise.result.take_action):
+            found = report.diagnosis[self.diagnosis]
+            advice.apply(armature, found.remedies[self.remedy], found.frame)
+            self.report({"INFO"}, "Done; simulate again to see it")
+
+
 class POISE_OT_choose_bone(ArmatureEdit, bpy.types.Operator):
     """Choose this role's bone yourself"""
 
@@ -224,6 +255,7 @@ def unregister() -> None:
         keymap, item = _shortcuts.pop()
         keymap.keymap_items.remove(item)
     _let_go()
+    head_start.forget()
     rest()
 
 
@@ -259,17 +291,8 @@ def _watch() -> float:
 
 def _can_bake(run: Simulation, *besides: str) -> bool:
     """Whether the simulation is over, and no drag or render holds data that a bake swaps."""
-    is_editing = _edits_under_way().difference(run.bystanders, besides)
+    is_editing = edits_under_way().difference(run.bystanders, besides)
     return not (run.worker.running or is_editing or bpy.app.is_job_running("RENDER"))
-
-
-def _edits_under_way() -> set[str]:
-    return {
-        operator.bl_idname
-        for window in bpy.context.window_manager.windows
-        for operator in window.modal_operators
-        if operator.bl_options & _EDITING
-    }
 
 
 @bpy.app.handlers.persistent
@@ -297,5 +320,7 @@ def _finish(operator: Any, run: Simulation) -> set[str]:
     if run.later_seeds is not None:
         lineup.join(bpy.data.actions[report.baked_action])
         bpy.context.scene.poise_view.lineup = True
+    if run.is_update:
+        library.supersede(bpy.data.objects[report.armature], bpy.data.actions[report.baked_action])
     operator.report({"INFO"}, f"Baked {report.baked_action}: {report.summary()}")
     return {"FINISHED"}

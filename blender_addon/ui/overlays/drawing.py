@@ -13,14 +13,15 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 from mathutils import Vector
 
+from ...live.session import Session
 from ...ragdoll_view import View, redraw_views, view_of
 from ...takes import library, lineup
 from ...takes.markers import update_markers
 from ...takes.overlay_data import recording_of
-from . import geometry, ragdoll
+from . import geometry, live, ragdoll
 from .geometry import Drawing
 
-_NAME_POINTS = 11
+_NAME_POINTS, _STATUS_PIXELS = 11, 20
 
 
 def _switch(name: str, description: str, default: bool = False) -> Any:
@@ -43,9 +44,10 @@ class PoiseView(bpy.types.PropertyGroup):
     blows: _switch("Hits and Pushes", "Where each lands and the way that it travels")
     furniture: _switch("Inferred Furniture", "What it rests on and the scene lacks", default=True)
     lineup: _switch("Side by Side", "The latest variations, beside the character")
+    details: _switch("Details", "Show the part, the newtons and the outcome of each hit")
     markers: BoolProperty(
         name="Timeline Markers",
-        description="Mark the hits, recovery steps, falls and get-ups of the take that shows",
+        description="Mark the hits, and the steps, falls and get-ups of the take that shows",
         default=True,
         update=lambda view, context: update_markers(view.id_data),
         options=set(),
@@ -54,6 +56,10 @@ class PoiseView(bpy.types.PropertyGroup):
 
 def drawings(context: Any) -> Iterator[tuple[Drawing, float]]:
     """What to draw on the current frame, each with its rig's metres per unit."""
+    if session := Session.current:  # A take's overlays would be of another moment.
+        unit_m = session.job.source.metres_per_unit
+        yield from ((drawing, unit_m) for drawing in live.drawings(session))
+        return
     view, frame = context.scene.poise_view, context.scene.frame_current_final
     chosen = [build for name, build in geometry.BUILDERS.items() if getattr(view, name)]
     for armature in context.view_layer.objects:
@@ -86,9 +92,17 @@ def variations(context: Any) -> Iterator[tuple[str, Drawing, Any, float]]:
 
 def draw_names() -> None:
     context = bpy.context
-    if not context.space_data.overlay.show_overlays:
+    scale = context.preferences.system.ui_scale
+    blf.size(0, _NAME_POINTS * scale)
+    if Session.current:
+        text = live.status(Session.current)
+        blf.color(0, *geometry.BLOW)
+        blf.position(
+            0, (context.region.width - blf.dimensions(0, text)[0]) / 2, _STATUS_PIXELS * scale, 0
+        )
+        blf.draw(0, text)
+    if Session.current or not context.space_data.overlay.show_overlays:
         return
-    blf.size(0, _NAME_POINTS * context.preferences.system.ui_scale)
     blf.color(0, *geometry.IN_LINE)
     for name, _, over_m, metres_per_unit in variations(context):
         place = Vector(over_m / metres_per_unit)
@@ -99,7 +113,7 @@ def draw_names() -> None:
 
 def draw() -> None:
     context = bpy.context
-    if not context.space_data.overlay.show_overlays:
+    if not (Session.current or context.space_data.overlay.show_overlays):
         return
     gpu.state.blend_set("ALPHA")
     try:

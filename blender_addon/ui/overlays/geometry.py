@@ -91,7 +91,7 @@ def centre(recording: Recording, sample: int) -> list[Drawing]:
     below_m = np.array([*com_m[:2], min(_ground_m(recording, sample), com_m[2])])
     ring_m = below_m + 0.03 * size * np.column_stack([_CIRCLE.real, _CIRCLE.imag, 0 * _CIRCLE.real])
     lines = np.concatenate([[[com_m, below_m]], segments(ring_m)])
-    return [Drawing(lines, CENTRE), Drawing(_balls(com_m[None], 0.03 * size), CENTRE)]
+    return [Drawing(lines, CENTRE), Drawing(balls(com_m[None], 0.03 * size), CENTRE)]
 
 
 def support(recording: Recording, sample: int) -> list[Drawing]:
@@ -109,7 +109,7 @@ def contacts(recording: Recording, sample: int) -> list[Drawing]:
     if (trace := recording.trace) is None:
         return []
     points_m = trace.contacts_m[trace.contact_samples == sample]
-    return [Drawing(_balls(points_m, 0.013 * recording.size), CONTACTS)]
+    return [Drawing(balls(points_m, 0.013 * recording.size), CONTACTS)]
 
 
 def assist(recording: Recording, sample: int) -> list[Drawing]:
@@ -192,7 +192,7 @@ def solid(starts_m: Array, ends_m: Array, radii_m: Array) -> Array:
     return _triangles(_capsule_grids(starts_m, ends_m, radii_m))
 
 
-def _balls(centres_m: Array, radius_m: float) -> Array:
+def balls(centres_m: Array, radius_m: float) -> Array:
     ball = solid(np.zeros((1, 3)), np.zeros((1, 3)), np.array([radius_m]))
     return (centres_m[:, None, None] + ball).reshape(-1, 3, 3)
 

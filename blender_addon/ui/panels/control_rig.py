@@ -6,7 +6,7 @@ import bpy
 
 from ...properties.control_rig import CONTROL_FIELDS
 from ..operators.base import active_armature
-from .main import SubPanel, form, paragraph
+from .layout import SubPanel, form, paragraph
 
 
 class POISE_PT_controls(SubPanel, bpy.types.Panel):

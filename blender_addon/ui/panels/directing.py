@@ -7,12 +7,23 @@ import bpy
 from ....physics_core.controllers import kind_of
 from ....physics_core.directing import BEHAVIOURS, REGIONS
 from ...properties import saved_problems
-from ...properties.directing import CUSTOM_PUSH, OTHER_BONE
 from ...properties.key_holders import assist_holder, intensity_holder
 from ...properties.kinds import ref_in, region_property
 from ...scene.cast import in_scene
 from ..operators.base import active_armature
-from .main import SubPanel, form, named_row, override_row, paragraph
+from .blows import draw_hit, draw_push
+from .layout import (
+    SubPanel,
+    body_fields,
+    card,
+    form,
+    named_row,
+    object_button,
+    override_row,
+    paragraph,
+    remove_button,
+    target_field,
+)
 
 _VARIATIONS = 4
 
@@ -41,14 +52,9 @@ class POISE_PT_hits(SubPanel, bpy.types.Panel):
 
     def draw(self, context: Any) -> None:
         armature = active_armature(context)
-        self.layout.operator_menu_enum("poise.add_hit", "kind", icon="ADD")
-        for index, hit in enumerate(armature.poise.hits):
-            fields = _card(self.layout, armature, "hits", index, "arrow")
-            fields.prop(hit, "kind")
-            _body_fields(fields, hit, armature, "Part")
-            fields.prop(hit, "frame")
-            fields.prop(hit, "strength")
-            _draw_outcome(fields, hit)
+        self.layout.operator_menu_enum("poise.add_hit", "kind", text="Add by Kind", icon="ADD")
+        for index in range(len(armature.poise.hits)):
+            draw_hit(self.layout, armature, index)
 
 
 class POISE_PT_pushes(SubPanel, bpy.types.Panel):
@@ -58,15 +64,8 @@ class POISE_PT_pushes(SubPanel, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         armature = active_armature(context)
         self.layout.operator("poise.add_push", icon="ADD")
-        for index, push in enumerate(armature.poise.pushes):
-            fields = _card(self.layout, armature, "pushes", index, "arrow")
-            _body_fields(fields, push, armature, "Part")
-            fields.prop(push, "frame")
-            fields.prop(push, "duration_s", text="Seconds")
-            fields.prop(push, "strength")
-            if push.strength == CUSTOM_PUSH:
-                fields.prop(push, "impulse_ns", text="N·s")
-            _draw_outcome(fields, push)
+        for index in range(len(armature.poise.pushes)):
+            draw_push(self.layout, armature, index)
 
 
 class POISE_PT_outcome(SubPanel, bpy.types.Panel):
@@ -77,7 +76,6 @@ class POISE_PT_outcome(SubPanel, bpy.types.Panel):
         layout, armature = form(self.layout), active_armature(context)
         saved, kind = armature.poise, kind_of(armature.poise.controller)
         layout.active = kind.balances
-        _draw_outcome(layout, saved)
         if kind.tracks:
             _draw_mark(layout, armature)
         row, holder = named_row(layout, "Intensity"), intensity_holder(armature)
@@ -116,7 +114,7 @@ class POISE_PT_strength(SubPanel, bpy.types.Panel):
             layout.operator("poise.add_controls", icon="ADD")
         else:
             top = layout.row(align=True)
-            _object_button(top, saved, "controls")
+            object_button(top, saved, "controls")
             remove_button(top, armature, "controls")
         if in_scene(saved.controls):
             _draw_keys(layout, armature)
@@ -160,22 +158,16 @@ class POISE_PT_pins(SubPanel, bpy.types.Panel):
         armature = active_armature(context)
         self.layout.operator("poise.add_pin", icon="ADD")
         for index, pin in enumerate(armature.poise.pins):
-            fields = _card(self.layout, armature, "pins", index, "handle")
-            _body_fields(fields, pin, armature, "Part")
+            fields = card(self.layout, armature, "pins", index, "handle")
+            body_fields(fields, pin, armature, "Part")
             target_field(fields, pin, "target", "Object")
             if pin.target and pin.target.type == "ARMATURE":
-                _body_fields(fields, pin, pin.target, "Its Part", "target_")
-            fields.prop(pin, "snap")
+                body_fields(fields, pin, pin.target, "Its Part", "target_")
+            fields.prop(pin, "elastic")
+            if not pin.elastic:
+                fields.prop(pin, "snap")
             if pin.handle:
                 _keyable(named_row(fields, ""), pin.handle.poise_keys, "held")
-
-
-def _draw_outcome(layout: Any, owner: Any) -> None:
-    """Of a character, or of one of its hits or pushes."""
-    layout.prop(owner, "outcome")
-    if owner.outcome == "fall":
-        layout.prop(owner, "fall_way")
-        override_row(layout, "On Frame", owner, "use_fall_frame", "fall_frame", "Soon")
 
 
 def _draw_mark(layout: Any, armature: Any) -> None:
@@ -188,47 +180,6 @@ def _draw_mark(layout: Any, armature: Any) -> None:
     remove_button(row, armature, "end_mark")
     override_row(layout, "By Frame", saved, "use_mark_frame", "mark_frame", "The end")
     layout.prop(saved, "mark_facing")
-
-
-def _body_fields(layout: Any, row: Any, armature: Any, text: str, prefix: str = "") -> None:
-    layout.prop(row, f"{prefix}body", text=text)
-    if getattr(row, f"{prefix}body") == OTHER_BONE:
-        layout.prop_search(row, f"{prefix}bone", armature.data, "bones")
-
-
-def target_field(layout: Any, group: Any, field: str, hint: str, **options: str) -> None:
-    """A pointer that turns red, and keeps the name, when its target is gone."""
-    row, pointed, ref = layout.row(align=True), getattr(group, field), ref_in(group, field)
-    unlinked = isinstance(pointed, bpy.types.Object) and not in_scene(pointed)
-    row.alert = unlinked or (pointed is None and ref is not None)
-    row.prop(group, field, placeholder=f"{ref.name} (deleted)" if ref else hint, **options)
-
-
-def remove_button(row: Any, owner: Any, setting: str, index: int = 0) -> None:
-    button = row.operator("poise.remove", text="", icon="TRASH")
-    button.owner, button.setting, button.index = owner.name, setting, index
-
-
-def _card(layout: Any, armature: Any, setting: str, index: int, field: str) -> Any:
-    """A row's box with its top line drawn, and the form for the rest."""
-    item, box = getattr(armature.poise, setting)[index], layout.box()
-    top = box.row(align=True)
-    top.prop(item, "enabled", text="")
-    _object_button(top, item, field)
-    remove_button(top, armature, setting, index)
-    fields = form(box)
-    fields.active = item.enabled
-    return fields
-
-
-def _object_button(layout: Any, group: Any, field: str) -> None:
-    row, pointed = layout.row(align=True), getattr(group, field)
-    if in_scene(pointed):
-        options = {"text": pointed.name, "depress": pointed.select_get()}
-        row.operator("poise.select", icon="RESTRICT_SELECT_OFF", **options).name = pointed.name
-    else:
-        ref, row.alert = ref_in(group, field), True
-        row.label(text=f"{ref.name if ref else group.name} (deleted)", icon="ERROR")
 
 
 def _draw_keys(layout: Any, armature: Any) -> None:

@@ -16,7 +16,7 @@ from ...settings import EXPORT_FORMATS
 from ...takes import library
 from ..operators.base import ArmatureEdit, active_armature
 from ..operators.packs import POISE_OT_hit_pack
-from .main import SubPanel, figure, form, paragraph
+from .layout import SubPanel, figure, form, paragraph
 
 _LABELS = {"fbx": "FBX", "glb": "glTF", "bvh": "BVH"}
 

@@ -8,7 +8,7 @@ from ....physics_core.controllers import kind_of
 from ....physics_core.skeleton import ROLES
 from ...ragdoll_view import View, view_of
 from ..operators.base import active_armature
-from .main import SubPanel, form, named_row, override_row, paragraph
+from .layout import SubPanel, form, named_row, override_row, paragraph
 
 _FEET = {"foot.L": "Left", "foot.R": "Right"}
 

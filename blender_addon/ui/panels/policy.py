@@ -17,7 +17,7 @@ from ...properties.kinds import ref_in
 from ...properties.policy_path import saved_policy
 from ..operators import training_monitor
 from ..operators.base import active_armature
-from .main import SubPanel, figure, form, paragraph
+from .layout import SubPanel, figure, form, paragraph
 from .walk import draw_steering
 
 

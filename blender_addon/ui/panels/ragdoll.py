@@ -10,7 +10,7 @@ from ...properties.kinds import label_of
 from ...ragdoll_editing import body_edit, edits_of
 from ...ragdoll_view import View, view_of
 from ..operators.base import active_armature
-from .main import SubPanel, figure, form, named_row, paragraph
+from .layout import SubPanel, figure, form, named_row, paragraph
 
 _KINDS = {False: "Passive", True: "Driven"}
 

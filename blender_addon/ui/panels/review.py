@@ -17,7 +17,8 @@ from ...takes import library, lineup
 from ...takes.overlay_data import Recording, recording_of
 from ..operators.base import active_armature
 from . import response_plot
-from .main import SubPanel, draw_muscles, figure, form, paragraph
+from .layout import SubPanel, figure, form, paragraph
+from .main import draw_muscles
 
 _SWITCHES = ("shapes", "ghost", "centre", "support", "contacts", "assist", "blows", "furniture")
 _UNIT_PIXELS, _MARGIN_PIXELS = 20, 60

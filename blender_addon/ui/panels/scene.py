@@ -11,8 +11,7 @@ from ...scene.cast import cast_of, is_scenery
 from ...scene.solids import is_shaped
 from ...takes.library import report_of
 from ..operators.base import active_armature
-from .directing import remove_button, target_field
-from .main import SubPanel, figure, form, override_row, paragraph
+from .layout import SubPanel, figure, form, override_row, paragraph, remove_button, target_field
 
 _MOST_LISTED = 12
 
@@ -78,8 +77,11 @@ class POISE_PT_time(SubPanel, bpy.types.Panel):
             span = layout.column(align=True)
             for name in ("span_start", "span_end", "blend_s"):
                 span.prop(shared, name)
-            hint = "The take keeps the source before and after. Range, above, cuts it short."
+            hint = "The take keeps the source before and after. Range, under Setup, cuts it short."
             paragraph(layout, context, hint, "INFO")
+        layout.prop(shared, "use_live")
+        if shared.use_live:
+            layout.prop(shared, "live_until")
         ending = layout.column(align=True)
         ending.prop(shared, "settles")
         if plays_clip or own.trim:

@@ -11,8 +11,7 @@ from ...properties.key_holders import walk_holder
 from ...properties.kinds import label_of, ref_in
 from ...properties.walk import CUSTOM_GAIT
 from ..operators.base import active_armature
-from .directing import remove_button, target_field
-from .main import SubPanel, form, named_row, paragraph
+from .layout import SubPanel, form, named_row, paragraph, remove_button, target_field
 
 
 class POISE_PT_walk(SubPanel, bpy.types.Panel):

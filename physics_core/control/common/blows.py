@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...directing import Hit
+from ...directing import MOST_HIT_STRENGTH, Hit
 from ...dynamics.rigid_body import Model, State
 from ...maths import plane
 from ...maths import rotations as rot
@@ -22,6 +22,9 @@ _HUMAN_STATURE_M = 1.52
 """From the ankles to the middle of the head."""
 _YIELDING_M_S = 0.6
 """A body that gives way this much faster than another takes 1/e of the other's force."""
+_LIMBS_ENDS, _MOST_ON_A_LIMBS_END_M_S = ("hand", "forearm", "foot"), 0.3
+"""They would only be flung aside by more."""
+_MOST_FOR_A_KIND, _UNSAID_M_S = 3.0, 0.5
 _MOST_VIGOUR = 1.3
 """A blow that is harder than its kind asks at most this much more of each behaviour."""
 
@@ -115,14 +118,34 @@ def pace_of(ragdoll: RagdollSpec) -> float:
     return math.sqrt(stature_m / _HUMAN_STATURE_M)
 
 
-def _speed_scale(kind: HitKind, ragdoll: RagdollSpec) -> float:
+def _speed_scale(kind: HitKind, ragdoll: RagdollSpec | None) -> float:
     """One that throws a body goes with its height; one that it steps from, with its legs' speed."""
+    if ragdoll is None:
+        return 1.0
     return pace_of(ragdoll) if kind.get("throws") else ragdoll.size / pace_of(ragdoll)
 
 
+def usual_kick_m_s(kind: str, ragdoll: RagdollSpec | None = None) -> float:
+    """What a hit of strength 1 adds to the whole body's speed; by default, to an adult's."""
+    return hit_kinds()[kind]["kick_m_s"] * _speed_scale(hit_kinds()[kind], ragdoll)
+
+
 def impulse_ns(hit: Hit, ragdoll: RagdollSpec) -> float:
-    kind = hit_kinds()[hit.kind]
-    return hit.strength * ragdoll.mass_kg * kind["kick_m_s"] * _speed_scale(kind, ragdoll)
+    return hit.strength * ragdoll.mass_kg * usual_kick_m_s(hit.kind, ragdoll)
+
+
+def hit_for(body: str, kick_m_s: float | None) -> tuple[str, float]:
+    """The kind and the strength of a hit that is given only a place, or also an adult's kick."""
+    part = body.partition(".")[0]
+    if kick_m_s is None:
+        aimed = (name for name, kind in hit_kinds().items() if kind["body"] == part)
+        usual = next((name for name in aimed if "struck_on" in hit_kinds()[name]), None)
+        kick_m_s = usual_kick_m_s(usual) if usual else _UNSAID_M_S
+    kick_m_s = min(kick_m_s, _MOST_ON_A_LIMBS_END_M_S) if part in _LIMBS_ENDS else kick_m_s
+    kind = kind_suiting(part, kick_m_s) or "shove"
+    if kick_m_s > _MOST_FOR_A_KIND * usual_kick_m_s(kind):
+        kind = kind_suiting("chest", max(kick_m_s, usual_kick_m_s("shove"))) or kind
+    return kind, round(min(kick_m_s / usual_kick_m_s(kind), MOST_HIT_STRENGTH), 3)
 
 
 def dealt(push: Push | Hit, model: Model, state: State) -> Dealt:
@@ -154,14 +177,24 @@ def blow_of(hit: Hit, model: Model, state: State) -> Blow:
 
 def classified(collision: Push, model: Model, state: State) -> Push:
     """A blow of the kind that suits where and how hard it is; or itself, if none does."""
-    body, kinds = model.spec.index(collision.body), hit_kinds()
+    body = model.spec.index(collision.body)
     kick_m_s = math.hypot(*collision.force_n) * collision.duration_s / model.mass_kg
-    part = model.parts[body] if model.feet else model.regions[body]
-    for name, kind in sorted(kinds.items(), key=lambda pair: -pair[1].get("struck_from_m_s", 0)):
-        adult_m_s = kick_m_s / _speed_scale(kind, model.spec)
+    kind = kind_suiting(
+        model.parts[body] if model.feet else model.regions[body], kick_m_s, model.spec
+    )
+    if kind is None:
+        return collision
+    return _as_blow(collision, kind, kick_m_s / usual_kick_m_s(kind, model.spec), model, state)
+
+
+def kind_suiting(part: str, kick_m_s: float, ragdoll: RagdollSpec | None = None) -> str | None:
+    """For a blow on a part that changes the whole body's speed so much; by default, an adult's."""
+    kinds = sorted(hit_kinds().items(), key=lambda pair: -pair[1].get("struck_from_m_s", 0))
+    for name, kind in kinds:
+        adult_m_s = kick_m_s / _speed_scale(kind, ragdoll)
         if part in kind.get("struck_on", ()) and adult_m_s >= kind.get("struck_from_m_s", 0):
-            return _as_blow(collision, name, adult_m_s / kind["kick_m_s"], model, state)
-    return collision
+            return name
+    return None
 
 
 def facing_of(world_from_body: Array) -> complex:
