@@ -17,7 +17,7 @@ _ALIGNED = 3
 def curves_of(action: Any, slot: str) -> list[Any]:
     """The curves of the slot with this identifier; none if the action is None."""
     holders = (h for h in _holders(action) if not HAS_SLOTS or h.slot.identifier == slot)
-    return [curve for holder in holders for curve in holder.fcurves]
+    return [curve for holder in holders for curve in holder.fcurves.values()]
 
 
 def curves_for(owner: Any, action: Any) -> list[Any]:
@@ -27,7 +27,7 @@ def curves_for(owner: Any, action: Any) -> list[Any]:
 
 def all_curves(action: Any) -> list[Any]:
     """The F-curves of every slot of the action."""
-    return [curve for holder in _holders(action) for curve in holder.fcurves]
+    return [curve for holder in _holders(action) for curve in holder.fcurves.values()]
 
 
 def active_action(owner: Any) -> Any:
@@ -61,7 +61,7 @@ def slot_for(armature: Any, action: Any) -> str:
         )
 
     slots = [s.identifier for s in action.slots if s.target_id_type in ("OBJECT", "UNSPECIFIED")]
-    return str(max(slots, key=fit, default=""))
+    return str(slots[0] if len(slots) == 1 else max(slots, key=fit, default=""))
 
 
 def new_action(name: str, original: Any, slot: str, owner: str) -> Any:

@@ -70,7 +70,8 @@ def require_finite_keys(playback: Playback) -> None:
     """Blender clamps some broken keys to huge numbers, so they are caught before it can."""
     for curve in curves_of(playback.action, playback.slot):
         keys = keys_of(curve)
-        if (broken := ~(np.abs(keys) < 1e30).all(axis=1)).any():
+        if not np.abs(keys).max(initial=0) < 1e30:
+            broken = ~(np.abs(keys) < 1e30).all(axis=1)
             raise InputError(
                 f"{curve.data_path} has a key that is not a number on frame "
                 f"{keys[broken.argmax(), 0]:g}; repair or delete that key."
