@@ -35,7 +35,7 @@ from poise.physics_core.policy_files import load_policy
 from poise.physics_core.shot import Push, Shot, Take
 from poise.physics_core.simulation import simulate
 from poise.physics_core.skeleton import Clip
-from poise.physics_core.training.plan import Plan, Status
+from poise.physics_core.training.plan import METHODS, Plan, Status
 from poise.physics_core.walk import Walk
 
 from .balance import print_row
@@ -203,9 +203,9 @@ def read_rivals(skill: Skill, folder: Path) -> dict[str, Shot]:
 
 
 def train(skill: Skill, args: argparse.Namespace) -> None:
-    from poise.physics_core.training import trainer
+    from poise.physics_core.training import task_course, trainer
 
-    out, recipe = args.folder / f"{skill.name}.npz", trainer.Recipe()
+    out, recipe = args.folder / f"{skill.name}.npz", task_course.Recipe()
     if args.no_teacher:
         recipe = replace(recipe, imitated_samples=0)
 
@@ -216,7 +216,7 @@ def train(skill: Skill, args: argparse.Namespace) -> None:
 
     args.folder.mkdir(parents=True, exist_ok=True)
     plan = Plan(args.minutes, args.heading, args.resume, args.jobs, clip_name=skill.name)
-    trainer.train(skill.shot, out, plan, tell, recipe=recipe)
+    trainer.train(skill.shot, out, replace(plan, method=args.method), tell, recipe=recipe)
 
 
 def main() -> None:
@@ -229,6 +229,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--minutes", type=float, default=Plan.minutes)
+    parser.add_argument("--method", choices=METHODS, default="tasks")
     parser.add_argument("--heading", action="store_true")
     parser.add_argument("--resume", action="store_true")
     parser.add_argument("--no-teacher", action="store_true")

@@ -85,7 +85,8 @@ def main() -> None:
             player.play(_ROUND_S - _HIT_AT_S)
         print(
             f"| {minute} | {np.mean(np.greater(player.speeds, 0.95)):.1%} "
-            f"| {min(player.speeds):.0%} | {1e3 * np.median(waits_s):.0f}, {1e3 * max(waits_s):.0f} "
+            f"| {min(player.speeds):.0%} "
+            f"| {1e3 * np.median(waits_s):.0f}, {1e3 * max(waits_s):.0f} "
             f"| {1e3 * np.median(player.ticks_s):.1f} | {resident_mb(os.getpid()):.0f} "
             f"| {resident_mb(session.worker.pid):.0f} |"
         )

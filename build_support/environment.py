@@ -63,7 +63,17 @@ def set_up(*, learn: bool = False) -> Path:
     inputs = LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
     _once(_install, python, "poise.stamp", inputs)
     if learn:
-        _once(_install_learn, python, "learn.stamp", inputs + LEARN_LOCK.read_bytes())
+        inputs += LEARN_LOCK.read_bytes() + _torch().encode()
+        try:
+            _once(_install_learn, python, "learn.stamp", inputs)
+        except subprocess.CalledProcessError:
+            if _torch() == TORCH:
+                raise
+            print(
+                f"pip could not install {_torch()}, so the tests of training will be skipped; "
+                "install PyTorch's CPU build with .venv/bin/pip, or set POISE_CUDA=1.",
+                flush=True,
+            )
     # It compiles only if the sources have changed.
     building = ROOT / "physics_core" / "kernel" / "building.py"
     subprocess.run([python, "-P", building], check=True, stdout=subprocess.DEVNULL)
@@ -146,15 +156,17 @@ def _install(python: Path) -> None:
 
 
 def _install_learn(python: Path) -> None:
-    print(
-        f"Installing the learn extra into .venv. If pip finds no CPU build of {TORCH}, it takes "
-        "the CUDA build, of several GB; docs/development.md says how to avoid that.",
-        flush=True,
-    )
+    print("Installing the learn extra into .venv.", flush=True)
     install = [str(python), "-m", "pip", "install", "--quiet"]
     subprocess.run([*install, "--no-deps", "--require-hashes", "-r", str(LEARN_LOCK)], check=True)
     # Last, so that only what a CUDA build needs is left for pip to choose.
-    subprocess.run([*install, TORCH], check=True)
+    subprocess.run([*install, _torch()], check=True)
+
+
+def _torch() -> str:
+    """On Linux, the plain version number would bring several GB of CUDA libraries."""
+    is_cpu = sys.platform == "linux" and os.environ.get("POISE_CUDA") != "1"
+    return f"{TORCH}+cpu" if is_cpu else TORCH
 
 
 def _install_readers(_python: Path) -> None:

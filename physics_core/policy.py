@@ -11,8 +11,8 @@ from .files.schema import Amount, Count, Series, shaped
 from .maths.rotations import Array
 from .ragdoll import RagdollSpec
 
-POLICY_FORMAT = 1
-"""Of the meaning of a network's inputs and outputs."""
+FORMATS = {"tasks": 1, "joints": 2}
+"""Of the meaning of a network's inputs and outputs, by the method that trains it."""
 _SAME_MASS, _SAME_PLACE = 0.03, 0.03
 """Fitting one rig to two clips differs by less: as shares of a body's mass and of the leg."""
 
@@ -26,9 +26,9 @@ class Layer:
 
 @dataclass(frozen=True)
 class Policy:
-    format: Annotated[int, Meta(ge=POLICY_FORMAT, le=POLICY_FORMAT)]
+    format: Annotated[int, Meta(ge=1, le=max(FORMATS.values()))]
     layers: Annotated[tuple[Layer, ...], Meta(min_length=1)]
-    """With tanh between them."""
+    """With tanh between them, or in a joint policy ELU."""
     ragdoll: RagdollSpec
     poses_m: Annotated[Array, shaped(None, None, 3)]
     """Some of its clip's: each joint from the pelvis, in the pelvis's axes."""
@@ -38,6 +38,10 @@ class Policy:
     samples: Count = 0
     seconds: Amount = 0.0
     """The wall time of its training."""
+
+    @property
+    def method(self) -> str:
+        return next(name for name, number in FORMATS.items() if number == self.format)
 
     def require_fit(self, ragdoll: RagdollSpec) -> None:
         difference = _difference(self.ragdoll, ragdoll)

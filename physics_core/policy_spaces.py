@@ -1,7 +1,7 @@
 """What a network's inputs and outputs are, and how each looks in a mirror.
 
 Vectors are in the axes of the clip's pelvis: to its right, forward and up. Lengths are in an
-adult's metres. A change here needs a new `POLICY_FORMAT`.
+adult's metres. A change here needs a new number in `policy.FORMATS`.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .maths.rotations import Array
+from .ragdoll import EXTRA, RagdollSpec
 
 POLICY_HZ = 30
 _SAME, _FLIPPED = (1,), (-1,)
@@ -144,3 +145,24 @@ class Targets(NamedTuple):
             place = foot.place_m / (right * size)
             values += [place.real, place.imag, foot.lift_m / size, foot.step]
         return np.clip(values / ACTION.scales, -1, 1)
+
+
+LOOKS_AHEAD_S = (0.0, 0.1, 0.2, 0.4, 0.7)
+"""A joint policy is told what its clip does at these times from now."""
+MOST_JOINT_ACTION = 2.5
+
+
+def acted_axes(ragdoll: RagdollSpec) -> Array:
+    """Those that a joint policy has an action for, shape (joints, 3). The rest follow the clip."""
+    axes = {"hand": 0, "forearm": 1, "shin": 1}
+    counts = [
+        0 if name.startswith(EXTRA) else axes.get(name.partition(".")[0], 3)
+        for name in ragdoll.names[1:]
+    ]
+    return np.arange(3) < np.reshape(counts, (-1, 1))
+
+
+def joint_sizes(ragdoll: RagdollSpec) -> tuple[int, int]:
+    """Of a joint policy's observation and action."""
+    actions = int(acted_axes(ragdoll).sum())
+    return 26 + 4 * actions + 9 * len(LOOKS_AHEAD_S), actions

@@ -349,6 +349,10 @@ class Shot(ShotSettings):
         return LONGEST_SETTLING_S + LONGEST_GET_UP_S * rises
 
     @property
+    def has_joint_policy(self) -> bool:
+        return self.kind.runs_policy and self.policy is not None and self.policy.method == "joints"
+
+    @property
     def is_steered(self) -> bool:
         """Whether a policy is to leave its clip's course."""
         walk = self.walk if self.kind.steerable and self.kind.plays_clip else None

@@ -19,7 +19,7 @@ from ...physics_core.gait_files import GAITS
 from ...physics_core.ragdoll_edits import load_edits
 from ...physics_core.skeleton import ROLES
 from ...physics_core.storage.presets import muscle_styles
-from ...physics_core.training.plan import Plan
+from ...physics_core.training.plan import METHODS, Plan
 from ..engines import ENGINES
 from ..host.policy_cache import DEMO
 from ..host.typed_paths import typed_path
@@ -229,7 +229,8 @@ def _exports(given: dict[str, Any]) -> tuple[str, ...]:
 
 def _train_request(given: dict[str, Any]) -> TrainRequest:
     # Taken out first, because "resume" and "seed" mean other things to `Settings`.
-    plan = Plan(**{n: given.pop(n) for n in ("minutes", "heading", "resume", "jobs", "seed")})
+    own = "minutes", "method", "heading", "resume", "jobs", "seed"
+    plan = Plan(**{name: given.pop(name) for name in own})
     inputs, out = (given["input"],) if given["input"] else (), given["out"]
     reading = Request(inputs, out.parent, given["armature"], 1, False, _settings_in(given))
     reading.applied_to(Settings())
@@ -488,6 +489,13 @@ def _add_train_flags(train: argparse.ArgumentParser) -> None:
         default=Plan.minutes,
         metavar="M",
         help="default: %(default)g",
+    )
+    add(
+        "--method",
+        type=str.lower,
+        choices=METHODS,
+        default=Plan.method,
+        help="what the policy drives; auto says which serves the clip",
     )
     add("--heading", action="store_true", help="also learn to turn, and so to follow a curve")
     add("--resume", action="store_true", help="go on from the checkpoint beside the policy")

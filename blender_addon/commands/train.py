@@ -29,7 +29,7 @@ from .bake_file import read_file
 from .output_names import inputs_of
 
 _POLL_S = 0.1
-_OWN_FLAGS = ("--out", "--minutes", "--jobs", "--seed", "--python")
+_OWN_FLAGS = ("--out", "--minutes", "--method", "--jobs", "--seed", "--python")
 _OWN_SWITCHES = ("--heading", "--resume")
 
 

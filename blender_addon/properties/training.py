@@ -4,7 +4,7 @@
 import bpy
 
 from ...physics_core.training.plan import Plan
-from .kinds import BoolProperty, FloatProperty
+from .kinds import BoolProperty, FloatProperty, described
 
 
 class PoiseTraining(bpy.types.PropertyGroup):
@@ -17,6 +17,18 @@ class PoiseTraining(bpy.types.PropertyGroup):
         soft_max=240,
         step=100,
         precision=1,
+    )
+    method: described(
+        "Method",
+        "What the policy drives",
+        {
+            "auto": (
+                "Automatic",
+                "Tasks if the tracker can perform the clip, and otherwise joints",
+            ),
+            "joints": ("Joints", "Every joint, which can learn what the tracker cannot do"),
+            "tasks": ("Tasks", "The tracker's balance and steps, which keeps closer to the clip"),
+        },
     )
     heading: BoolProperty(
         name="Heading Goal", description="Also learn to turn, and so to follow a curve or a heading"

@@ -325,6 +325,11 @@ def _under_gravity(laid: _Laid, model: Model) -> tuple[_Laid, Array]:
 
 def _adjusted(shot: Shot, model: Model, laid: _Laid) -> AdjustedMotion:
     rotations, com_m, planted, supports, *_ = laid
+    if shot.has_joint_policy:  # It has learned for itself how to make the clip physical.
+        origins_m = model.origins_m(rotations, com_m)
+        balls_m = model.ball_centres_m(rotations, origins_m)
+        support = zmp_filter.find_support(model, rotations, balls_m, com_m, planted, supports)
+        return AdjustedMotion(rotations, origins_m, com_m, support)
     if model.feet:
         assist = shot.assist if shot.kind.tracks else _AS_IF_ASSISTED
         return adjust_motion(model, rotations, com_m, planted, supports, assist)

@@ -12,6 +12,7 @@ from ..control.common.base import Controller, PoseFollower
 from ..control.common.part import Part
 from ..control.falls.airborne import Adrift
 from ..control.falls.slumping import Slumping
+from ..control.joint_policy.controller import JointPerformer
 from ..control.learned import clip_match
 from ..control.learned.controller import Performer
 from ..control.simbicon.controller import Walker
@@ -68,6 +69,8 @@ def _tracking(part: Part, start: Placement) -> Controller:
 
 
 def _performing(part: Part, start: Placement) -> Controller:
+    if part.shot.policy and part.shot.has_joint_policy:
+        return JointPerformer(part, part.shot.policy.layers, start.terrain)
     return _on_its_feet_or_dropping(Performer(part, start.terrain, 0.0), start)
 
 

@@ -14,7 +14,7 @@ from ..directing import MOST_STRENGTH, REGIONS
 from ..files.schema import expect, inside, one_of
 from ..maths.rotations import Array
 from ..policy import Policy
-from ..policy_spaces import ACTION, OBSERVATION
+from ..policy_spaces import ACTION, OBSERVATION, joint_sizes
 from ..ragdoll import RagdollSpec
 from ..scenery import Collider, Motion
 from ..shot import Shot, Take, Trace, lap_samples
@@ -87,14 +87,13 @@ def _pin_targets(lead: Shot) -> None:
 
 
 def _policy(policy: Policy, key: str) -> None:
-    inputs = OBSERVATION.size
+    is_joints = policy.method == "joints"
+    inputs, actions = joint_sizes(policy.ragdoll) if is_joints else (OBSERVATION.size, ACTION.size)
     for i, layer in enumerate(policy.layers):
         _lengths(layer.weights, inside(key, f"layers[{i}].weights"), inputs)
         inputs = layer.weights.shape[1]
         _lengths(layer.biases, inside(key, f"layers[{i}].biases"), inputs)
-    expect(
-        inputs == ACTION.size, inside(key, "layers"), f"gives {inputs} actions, not {ACTION.size}"
-    )
+    expect(inputs == actions, inside(key, "layers"), f"gives {inputs} actions, not {actions}")
     poses, bodies = policy.poses_m.shape[:2]
     fits = poses > 0 and bodies == len(policy.ragdoll.bodies)
     expect(fits, inside(key, "poses_m"), "does not hold poses of the ragdoll")

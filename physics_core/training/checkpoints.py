@@ -11,7 +11,6 @@ from .. import storage
 from ..errors import require
 from ..maths.rotations import Array
 from ..policy import Policy
-from .learner import Learner
 from .plan import Status
 
 _REMEDY = "train again without resuming"
@@ -25,8 +24,8 @@ class Checkpoint:
     curve: tuple[Status, ...]
 
     @classmethod
-    def of(cls, learner: Learner, policy: Policy, curve: list[Status]) -> Checkpoint:
-        tensors = learner.policy.state_dict()
+    def of(cls, network: torch.nn.Module, policy: Policy, curve: list[Status]) -> Checkpoint:
+        tensors = network.state_dict()
         return cls(
             policy, {name: tensors[name].numpy(force=True) for name in tensors}, tuple(curve)
         )
@@ -36,12 +35,12 @@ class Checkpoint:
         require(path.is_file(), f'There is no checkpoint "{path}" to resume from; {_REMEDY}.')
         return storage.load(cls, path, _REMEDY)
 
-    def restore(self, learner: Learner) -> None:
-        shapes = {name: each.shape for name, each in learner.policy.state_dict().items()}
+    def restore(self, network: torch.nn.Module) -> None:
+        shapes = {name: each.shape for name, each in network.state_dict().items()}
         require(
             shapes == {name: each.shape for name, each in self.parameters.items()},
             f"The checkpoint holds another kind of network; {_REMEDY}.",
         )
-        learner.policy.load_state_dict(
+        network.load_state_dict(
             {name: torch.tensor(each) for name, each in self.parameters.items()}
         )

@@ -161,6 +161,7 @@ def test_shards_share_a_folder_and_a_summary_and_bake_what_bake_does(sharded, tm
     assert baked_keys(out / "b-SWAY__chest-000deg-200N-at0_1s.blend") != alone
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_takes(sharded, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {

@@ -51,11 +51,14 @@ def refusal(capsys, *arguments):
 
 
 def test_its_own_flags_do_not_leak_into_the_settings():
-    flags = "--out a.npz --minutes 3 --heading --resume --seed 4 --mass 60 --frames 2:9"
+    flags = (
+        "--out a.npz --minutes 3 --method Tasks --heading --resume --seed 4 --mass 60 --frames 2:9"
+    )
     request = parse(["train", "a.bvh", *flags.split()])
     assert request.reading.flags == {"mass_kg": 60, "frames": (2, 9)}
     plan = request.plan
     assert (plan.minutes, plan.heading, plan.resume, plan.seed) == (3, True, True, 4)
+    assert plan.method == "tasks"
 
 
 def test_bad_input_is_refused_before_anything_is_written(blend, tmp_path, capsys):
@@ -162,6 +165,7 @@ def test_ctrl_c_saves_and_the_button_resumes(blend, walker, tmp_path):
 
 @posix
 @needs_extra
+@pytest.mark.slow
 def test_a_killed_command_leaves_a_checkpoint_under_a_free_name_and_nothing_else(blend, tmp_path):
     out, scratch = tmp_path / "walk.npz", tmp_path / "scratch"
     scratch.mkdir()

@@ -200,6 +200,7 @@ def test_it_stands_and_falls_under_another_gravity():
     assert np.diff(dropped[:, 2], 2).mean() * 30**2 == pytest.approx(-3.7, abs=0.05)
 
 
+@pytest.mark.slow
 def test_final_effort_with_a_cast_and_props_is_the_same_on_any_number_of_cores(monkeypatch):
     monkeypatch.setattr("poise.physics_core.search.optimiser.EFFORT", 15)
     first = on(still(0.35, effort="final"), props=(ball(Motion.still((1, 0, 1))),))
@@ -226,6 +227,7 @@ def test_a_prop_that_is_let_go_after_the_span_keeps_its_own_keys():
     assert motion.positions_m == pytest.approx(keys.positions_m)
 
 
+@pytest.mark.slow
 def test_final_effort_does_not_see_a_thrown_ball_coming(monkeypatch):
     monkeypatch.setattr("poise.physics_core.search.optimiser.EFFORT", 4)
     shot = still(1.3)

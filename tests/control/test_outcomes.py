@@ -90,6 +90,7 @@ def test_a_stagger_ends_on_its_mark_facing_as_asked():
     assert take.fell_at_s is None and take.clip.rotations[-1, 0, 0, 1] > 0.95
 
 
+@pytest.mark.slow
 def test_a_fall_comes_to_rest_near_its_mark(monkeypatch):
     monkeypatch.setattr(going_down, "_ATTEMPTS_FOR_A_MARK", 4)  # The benchmark has them all.
     shot = hit("jab", 5.0, outcome="fall", mark=Mark((0.8, 0.3, 0.0)))

@@ -81,6 +81,7 @@ SHOTS = {
 
 
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(SHOTS)))
+@pytest.mark.slow
 def test_random_edits_of_the_pushes_give_the_takes_of_full_runs(simulator, seed, name):
     random = np.random.default_rng(seed)
     shot = edited(edited(SHOTS[name](), random), random)
@@ -170,6 +171,7 @@ def test_an_interrupted_run_and_an_overlong_one_are_not_kept():
             assert (simulator.resumed_at_s is not None) == kept
 
 
+@pytest.mark.slow
 def test_final_effort_reuses_only_the_searches_that_had_the_same_allowance(simulator, monkeypatch):
     monkeypatch.setattr(optimiser, "_LEAST_EFFORT", 4)
     monkeypatch.setattr(optimiser, "EFFORT", 1)  # So that the allowance runs out, and soon.

@@ -34,6 +34,7 @@ def test_a_new_seed_gives_another_take_and_neither_is_worse_than_the_draft(strid
     assert max(take.pose_error_m, other.pose_error_m) <= draft.pose_error_m
 
 
+@pytest.mark.slow
 def test_it_stays_up_where_the_draft_falls(monkeypatch):
     monkeypatch.setattr("poise.physics_core.search.optimiser.EFFORT", 20)
     calm = captured("run", 2, keep_closed=False)

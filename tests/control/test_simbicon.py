@@ -156,6 +156,7 @@ def test_only_the_run_leaves_the_ground():
 
 
 @pytest.mark.parametrize(("gait", "seconds"), [("published", 12.0), ("walk", 4.0)])
+@pytest.mark.slow
 def test_it_falls_with_the_feedback_gains_at_zero(gait, seconds):
     shot = walking(seconds, gait)
     assert simulate(shot).fell_at_s is None

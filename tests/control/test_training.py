@@ -26,7 +26,8 @@ from poise.physics_core.training.learner import Learner
 from poise.physics_core.training.networks import Mirrors
 from poise.physics_core.training.plan import Plan, checkpoint_path, curve_path
 from poise.physics_core.training.rehearsal import NoisyActor, Scene, rehearse
-from poise.physics_core.training.trainer import MIRRORS, Recipe, train
+from poise.physics_core.training.task_course import MIRRORS, Recipe
+from poise.physics_core.training.trainer import train
 from shots import captured, learned
 
 

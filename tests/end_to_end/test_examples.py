@@ -25,7 +25,12 @@ def broken(checks):
     return [f"{check.name} {check}" for check in checks if not check.holds]
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+SLOW = ("03", "06", "10", "15", "17", "18")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name[:2] in SLOW)) for name in EXAMPLES]
+)
 def test_the_shot_tells_its_story_within_the_rules(name, tmp_path):
     bake_example(name, tmp_path)
     footage = watch()

@@ -16,7 +16,7 @@ BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "addon_utils", "gpu", "gpu
 BLENDER |= {"io_scene_fbx"}
 DECODER = {"charset_normalizer"}
 DASK = {"dask", "distributed"}
-LEARNING = {"torch", "stable_baselines3", "gymnasium", "matplotlib"}
+LEARNING = {"torch", "stable_baselines3", "gymnasium", "matplotlib", "mujoco"}
 CORE = sorted(ROOT.glob("physics_core/**/*.py"))
 ADDON = sorted(ROOT.glob("blender_addon/**/*.py"))
 TIERS = {
@@ -29,6 +29,7 @@ TIERS = {
         "control/whole_body control/terrain control/common control/behaviours",
         "control/legs control/footsteps",
         "control/tracker control/simbicon control/falls control/rising control/learned",
+        "control/joint_policy",
         "staging rollout outcomes search simulation live training worker",
     ],
     "blender_addon": [

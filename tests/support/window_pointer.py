@@ -86,7 +86,11 @@ class Window:
         area = next(each for each in self.window.screen.areas if each.type == "DOPESHEET_EDITOR")
         view, frame = area.regions[-1], bpy.context.scene.timeline_markers[name].frame
         x, _ = view.view2d.view_to_region(frame, 0, clip=False)
-        yield from self.drag((view.x + x, view.y + self.row * 8 // 5), (pixels, 0), 0.2)
+        at = view.x + x, view.y + self.row * 4 // 3
+        yield from self._move(*at)
+        yield from self._tap("LEFTMOUSE", *at)
+        yield 0.5  # Or it would be a double click.
+        yield from self.drag(at, (pixels, 0), 0.2)
 
     def press(self, key, **modifiers):
         """With the pointer over the 3D view."""

@@ -25,8 +25,8 @@ def report_of(armature):
 def test_a_ray_picks_the_nearest_part_and_every_part_can_be_hit(walker):
     figure = figure_of(walker, 1)
     head = figure.place("head").centre
-    assert picked([figure], head + (0, 0, 2), np.array([0, 0, -1.0]))[1].body == "head"
-    assert picked([figure], head + (1, 0, 2), np.array([0, 0, -1.0])) is None
+    assert picked([figure], np.add(head, (0, 0, 2)), np.array([0, 0, -1.0]))[1].body == "head"
+    assert picked([figure], np.add(head, (1, 0, 2)), np.array([0, 0, -1.0])) is None
     for body in figure.ragdoll.names:
         assert directing.add_hit_at(walker, figure.place(body), (1, 0, 0)).body == body
 

@@ -60,7 +60,9 @@ def start(armature: Any, out: Path | None = None) -> Watched:
     out = out or (_resumed(armature) if asked.resume else fresh_path(_folder(), lesson.clip_name))
     require_trainable(out, asked.resume)
     require_writable(out)
-    plan = Plan(asked.minutes, asked.heading, asked.resume, clip_name=lesson.clip_name)
+    plan = Plan(
+        asked.minutes, asked.heading, asked.resume, clip_name=lesson.clip_name, method=asked.method
+    )
     training = Training(lesson.shot, out, plan, python)
     state.ending = None
     return Watched(training, armature.session_uid, armature.name, bpy.data.filepath)

@@ -52,7 +52,7 @@ class POISE_PT_train(SubPanel, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, asked = form(self.layout), active_armature(context).poise.training
         layout.enabled = training_monitor.state.run is None
-        for name in ("minutes", "heading", "resume"):
+        for name in ("minutes", "method", "heading", "resume"):
             layout.prop(asked, name)
         if saved := preferences():
             layout.prop(saved, "python", text="Python", placeholder="Blender's own")
@@ -72,7 +72,7 @@ class POISE_PT_training(SubPanel, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, run, ending = self.layout, training_monitor.state.run, training_monitor.state.ending
         if run:
-            _draw_progress(layout, run.training)
+            _draw_progress(layout, context, run.training)
         elif ending:
             text = layout.column()
             text.alert = ending.failed
@@ -97,12 +97,13 @@ def _has_steering(armature: Any) -> bool:
 def _draw_record(layout: Any, policy: Policy) -> None:
     figure(layout, "Clip", policy.clip_name or "Unnamed")
     figure(layout, "Body", f"{policy.ragdoll.mass_kg:.0f} kg")
+    figure(layout, "Method", policy.method.capitalize())
     figure(layout, "Trained", f"{policy.seconds / 60:.1f} min")
     figure(layout, "Samples", f"{policy.samples:,}")
     figure(layout, "Steers", "Yes" if policy.steers else "No")
 
 
-def _draw_progress(layout: Any, training: Training) -> None:
+def _draw_progress(layout: Any, context: Any, training: Training) -> None:
     status = training.statuses[-1] if training.statuses else None
     share = min(status.share, 1) if status else 0
     text = f"{share:.0%}   {status.stage.capitalize()}" if status else "Starting"
@@ -115,6 +116,8 @@ def _draw_progress(layout: Any, training: Training) -> None:
         figure(figures, "Samples", f"{status.samples:,}")
         figure(figures, "Reward", f"{status.reward:.3f}")
         figure(figures, "Stays Up", f"{status.stayed_up:.0%}")
+    if notes := [each.note for each in training.statuses if each.note]:
+        paragraph(layout, context, notes[-1], "INFO")
     _curve_button(layout, training.out)
 
 

@@ -132,7 +132,7 @@ class Controller(ABC):
         twin.part = part
         return twin
 
-    def risen(self, time_s: float, state: State, senses: Senses) -> Self | None:
+    def risen(self, time_s: float, state: State, senses: Senses) -> Controller | None:
         """A copy of one that fell, which goes on from a stand wherever the body is; if it can."""
         return None
 

@@ -19,28 +19,29 @@ GOAL_WEIGHT = 0.3
 class Imitation(NamedTuple):
     """The terms of the imitation reward, each from 0 to 1."""
 
-    pose: float
-    velocity: float
-    extremities: float
-    centre: float
+    pose: Array
+    velocity: Array
+    extremities: Array
+    centre: Array
 
     @property
-    def total(self) -> float:
+    def total(self) -> Array:
         return 0.65 * self.pose + 0.1 * self.velocity + 0.15 * self.extremities + 0.1 * self.centre
 
 
 def imitation(model: Model, state: State, clip: State) -> Imitation:
-    """The pelvis counts as a joint on the world. Distances are scaled to an adult."""
+    """Of one state or many. The pelvis is a joint on the world, and lengths are an adult's."""
     (turns, spins), (clip_turns, clip_spins) = _joints(model, state), _joints(model, clip)
-    cosines = (np.einsum("jab,jab->j", turns, clip_turns) - 1) / 2
+    cosines = (np.einsum("...ab,...ab->...", turns, clip_turns) - 1) / 2
     angles_rad = np.arccos(np.clip(cosines, -1, 1))
     apart_m = (state.com_m - clip.com_m) / model.size
-    moved_m = model.offsets(state.rotations - clip.rotations)[1][model.extremities] / model.size
+    moved_m = model.offsets(state.rotations - clip.rotations)[1][..., model.extremities, :]
+    moved_m = moved_m / model.size + apart_m[..., None, :]
     return Imitation(
-        math.exp(-2 * angles_rad @ angles_rad),
-        math.exp(-0.1 * np.square(spins - clip_spins).sum()),
-        math.exp(-40 * np.square(moved_m + apart_m).sum()),
-        math.exp(-10 * apart_m @ apart_m),
+        np.exp(-2 * np.square(angles_rad).sum(axis=-1)),
+        np.exp(-0.1 * np.square(spins - clip_spins).sum(axis=(-2, -1))),
+        np.exp(-40 * np.square(moved_m).sum(axis=(-2, -1))),
+        np.exp(-10 * np.square(apart_m).sum(axis=-1)),
     )
 
 
@@ -52,9 +53,8 @@ def heading(velocity_m_s: complex, wanted_m_s: complex) -> float:
 
 def _joints(model: Model, state: State) -> tuple[Array, Array]:
     """Each body's turn and spin on its parent, in its parent's axes."""
-    back = rot.inverse(state.rotations[model.parents])
-    spins = rot.rotate(back, model.across_joints @ state.spins_rad_s)
-    return (
-        np.concatenate([state.rotations[:1], back @ state.rotations[1:]]),
-        np.concatenate([state.spins_rad_s[:1], spins]),
-    )
+    back = rot.inverse(state.rotations[..., model.parents, :, :])
+    turns, spins = state.rotations.copy(), state.spins_rad_s.copy()
+    turns[..., 1:, :, :] = back @ turns[..., 1:, :, :]
+    spins[..., 1:, :] = rot.rotate(back, model.across_joints @ spins)
+    return turns, spins

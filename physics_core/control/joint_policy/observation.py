@@ -1,0 +1,67 @@
+"""What a joint policy is told: how it is off its clip, and what the clip is about to do.
+
+The clip's own motion stands in for the paper's phase, so any part or number of cycles can be baked.
+Lengths are an adult's, and everything is in the pelvis's axes, since a flip has no heading.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...dynamics.rigid_body import State
+from ...maths import rotations as rot
+from ...maths.rotations import UP, Array
+from ...policy_spaces import LOOKS_AHEAD_S
+from ...shot import ticks_in
+from ..common.part import Part
+from .servos import ServedClip
+
+_LEASH_M = 0.15
+"""A character that strays further than this drags its clip's path along."""
+_MOST = 5.0
+
+
+class Observer:
+    def __init__(self, part: Part) -> None:
+        self.clip = clip = part.prepared(ServedClip)
+        model, states, size = part.model, clip.states, part.model.size
+        pelvis = states.rotations[:, 0]
+        speeds = rot.rotate(rot.inverse(pelvis), states.com_m_s) / (2 * size**0.5)
+        heights = (states.com_m[:, 2:] / size - 0.9) / 0.25
+        doing = np.hstack([pelvis[:, 2], heights, speeds, part.reference.planted])
+        ahead = np.arange(len(doing))[:, None] + list(map(ticks_in, LOOKS_AHEAD_S))
+        coming = doing[clip.within(ahead)].reshape(len(doing), -1)
+        self._cues = np.hstack([coming, clip.angles_rad[:, clip.servos.acted]])
+        self._momenta = model.angular_momentum(states.rotations, states.spins_rad_s)
+        self._ankles_m = model.origins_m(states.rotations, states.com_m)[:, model.feet]
+
+    def dragged_m(self, ticks: Array, com_m: Array) -> Array:
+        """How far the clip's path has to move, to stay on its leash."""
+        astray_m = (com_m - self.clip.states.com_m[self.clip.within(ticks)]) * (1 - UP)
+        return astray_m - rot.capped(astray_m, _LEASH_M * self.clip.model.size)
+
+    def __call__(self, ticks: Array, states: State, actions: Array) -> Array:
+        """A row for each of the states, which are in the clip's frame, after its latest action."""
+        clip, ticks = self.clip, self.clip.within(ticks)
+        model, servos, wanted, size = clip.model, clip.servos, clip.state_on(ticks), clip.model.size
+        pelvis = states.rotations[:, 0]
+        ankles_m = model.origins_m(states.rotations, states.com_m)[:, model.feet]
+        momenta = model.angular_momentum(states.rotations, states.spins_rad_s)
+        in_world = (
+            rot.to_vector(pelvis @ rot.inverse(wanted.rotations[:, 0])) / 0.25,
+            (states.spins_rad_s - wanted.spins_rad_s)[:, 0] / 3,
+            (states.com_m - wanted.com_m) / (0.08 * size),
+            (states.com_m_s - wanted.com_m_s) / (0.4 * size**0.5),
+            (momenta - self._momenta[ticks]) / (0.1 * model.mass_kg * size**1.5),
+            *((ankles_m - self._ankles_m[ticks]) / (0.12 * size)).swapaxes(0, 1),
+        )
+        parts = (
+            (np.stack(in_world, axis=1) @ pelvis).reshape(len(ticks), -1),
+            pelvis[:, 2],
+            np.minimum(ankles_m[..., 2] / (0.1 * size) - 1, 2),
+            (servos.angles_rad(states.rotations) - clip.angles_rad[ticks])[:, servos.acted] / 0.25,
+            (servos.spins_rad_s(states) - clip.spins_rad_s[ticks])[:, servos.acted] / 4,
+            actions,
+            self._cues[ticks],
+        )
+        return np.clip(np.hstack(parts), -_MOST, _MOST).astype(np.float32)

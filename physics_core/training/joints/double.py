@@ -1,0 +1,169 @@
+"""A ragdoll's double in MuJoCo, and its states in the terms of the rest of Poise."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from ...control.joint_policy.servos import Servos
+from ...dynamics.rigid_body import Model, State
+from ...dynamics.self_collision import Pairs
+from ...maths import rotations as rot
+from ...maths.rotations import IDENTITY, Array
+from ...ragdoll import Capsule
+from ...shot import PHYSICS_HZ
+
+_LOCKED_RAD = 0.15
+"""A hinged joint has no hinge about an axis with less range than this."""
+_BODY_FRICTION = 0.6
+_CAP_ON_EACH_AXIS = 0.9
+"""Of a joint's torque cap, which PyBullet's servos share between the three."""
+_XYZW, _WXYZ = [1, 2, 3, 0], [3, 0, 1, 2]
+
+
+class Physics(NamedTuple):
+    """What differs from one double to the next, so that a policy relies on none of it."""
+
+    friction: float = 1.0
+    stiffness: float = 1.0
+    damping: float = 1.0
+    contact_s: float = 0.009
+    """A policy that has learned on softer ground than about 12 ms falls in PyBullet."""
+
+    @classmethod
+    def drawn(cls, random: np.random.Generator) -> Physics:
+        return cls(*random.uniform((0.7, 0.88, 0.8, 0.0085), (1.2, 1.12, 1.2, 0.012)))
+
+
+class Double:
+    """A *row* is MuJoCo's state: the time, the positions and the velocities."""
+
+    def __init__(self, model: Model, servos: Servos, overlapping: Pairs = frozenset()) -> None:
+        self._model, self._servos, self._overlapping = model, servos, overlapping
+        hinged = servos.hinged[:, None]
+        self._free = ~hinged | (model.upper_rad - model.lower_rad > _LOCKED_RAD)
+        """The axes that turn, shape (joints, 3)."""
+        self._placed = np.hstack([self._free, ~hinged])
+        """Which of a quaternion's four numbers each joint has. A hinge has its angle there."""
+        self._velocities = 1 + 7 + self._placed.sum()
+
+    def build(self, physics: Physics) -> Any:
+        """An `MjModel`, on a level floor."""
+        spec, model = mujoco.MjSpec(), self._model
+        spec.compiler.degree, spec.compiler.balanceinertia = False, True
+        option = spec.option
+        option.timestep, option.gravity = 1 / PHYSICS_HZ, (0, 0, -model.gravity_m_s2)
+        option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        option.iterations, option.ls_iterations, option.tolerance = 8, 8, 1e-4
+        spec.default.geom.solref = spec.default.joint.solref_limit = physics.contact_s, 1
+        spec.worldbody.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=0, friction=(0, 0, 0)
+        )
+        built: list[Any] = []
+        for index, body in enumerate(model.spec.bodies):
+            own = (built[body.parent] if index else spec.worldbody).add_body(
+                pos=body.joint_in_parent_m,
+                quat=rot.to_quaternion(model.neutrals[index - 1] if index else IDENTITY)[_WXYZ],
+                mass=body.mass_kg,
+                ipos=body.centre_m,
+                inertia=body.inertia_kg_m2,
+                explicitinertial=True,
+            )
+            built.append(own)
+            friction = physics.friction * (1 if index in model.paws else _BODY_FRICTION)
+            for order, shape in enumerate(body.shapes):
+                _add_shape(own, shape, f"{index}.{order}", friction)
+            if index:
+                self._add_joint(spec, own, index - 1, physics)
+        built[0].add_freejoint(name="root")
+        for axis in np.eye(6)[:3]:
+            spec.add_actuator(target="root", trntype=mujoco.mjtTrn.mjTRN_JOINT, gear=axis)
+        for left in (model.shins[0], model.feet[0]):
+            for right in (model.shins[1], model.feet[1]):
+                if not {(left, right), (right, left)} & self._overlapping:
+                    spec.add_pair(geomname1=f"{left}.0", geomname2=f"{right}.0")
+        return spec.compile()
+
+    def controls(self, targets_rad: Array, pushes_n: Array) -> Array:
+        """From the servos' targets on each step, and a force on the pelvis throughout."""
+        pushes_n = np.broadcast_to(pushes_n[:, None], (*targets_rad.shape[:2], 3))
+        return np.concatenate([targets_rad[:, :, self._free], pushes_n], axis=2)
+
+    def rows_of(self, states: State) -> Array:
+        model, hinged, (turns, spins, com_m, com_m_s, _) = self._model, self._servos.hinged, states
+        angles, rates = self._servos.angles_rad(turns), self._servos.spins_rad_s(states)
+        places = rot.to_quaternion(rot.from_vector(angles))[..., _WXYZ]
+        places[:, hinged, :3] = angles[:, hinged]
+        axes = _hinge_axes(angles[:, hinged] * self._free[hinged])[1]
+        rates[:, hinged] = np.linalg.solve(axes, rates[:, hinged, :, None])[..., 0]
+        return np.hstack(
+            [
+                np.zeros((len(turns), 1)),
+                com_m + model.offsets(turns)[0][:, 0],
+                rot.to_quaternion(turns[:, 0])[:, _WXYZ],
+                places[:, self._placed],
+                com_m_s + model.offsets(rot.skew(spins) @ turns)[0][:, 0],
+                rot.rotate(rot.inverse(turns[:, 0]), spins[:, 0]),
+                rates[:, self._free],
+            ]
+        )
+
+    def states_of(self, rows: Array) -> State:
+        model, hinged, count = self._model, self._servos.hinged, len(rows)
+        positions, velocities = rows[:, 1 : self._velocities], rows[:, self._velocities :]
+        places, rates = np.zeros((count, *self._placed.shape)), np.zeros((count, *self._free.shape))
+        places[:, self._placed], rates[:, self._free] = positions[:, 7:], velocities[:, 6:]
+        local = rot.from_quaternion(places[..., _XYZW])
+        local[:, hinged], axes = _hinge_axes(places[:, hinged, :3])
+        rates[:, hinged] = rot.rotate(axes, rates[:, hinged])
+        turns = np.empty((count, model.count, 3, 3))
+        turns[:, 0], local = (
+            rot.from_quaternion(positions[:, 3:7][:, _XYZW]),
+            model.neutrals @ local,
+        )
+        for joint, parent in enumerate(model.parents):
+            turns[:, joint + 1] = turns[:, parent] @ local[:, joint]
+        own = np.concatenate([velocities[:, None, 3:6], rates], axis=1)
+        spins = model.subtree.T @ rot.rotate(turns, own)
+        com_m = positions[:, :3] - model.offsets(turns)[0][:, 0]
+        com_m_s = velocities[:, :3] - model.offsets(rot.skew(spins) @ turns)[0][:, 0]
+        return State(turns, spins, com_m, com_m_s)
+
+    def _add_joint(self, spec: Any, body: Any, joint: int, physics: Physics) -> None:
+        """With its servos. A ball joint has no stops, since MuJoCo's are round."""
+        model, servos, is_hinged = self._model, self._servos, self._servos.hinged[joint]
+        stiffness = physics.stiffness * servos.stiffness_nm_rad[joint]
+        damping = physics.damping * servos.damping_nms_rad[joint]
+        most_nm = _CAP_ON_EACH_AXIS * model.max_torques_nm[joint] + 1e-6
+        if not is_hinged:
+            turning = body.add_joint(name=f"{joint}", type=mujoco.mjtJoint.mjJNT_BALL)
+        for axis in np.flatnonzero(self._free[joint]):
+            if is_hinged:
+                limits = model.lower_rad[joint, axis], model.upper_rad[joint, axis]
+                turning = body.add_joint(name=f"{joint}.{axis}", axis=IDENTITY[axis], range=limits)
+            servo = spec.add_actuator(
+                target=turning.name,
+                trntype=mujoco.mjtTrn.mjTRN_JOINT,
+                gear=np.eye(6)[0 if is_hinged else axis],
+                forcerange=(-most_nm, most_nm),
+            )
+            servo.set_to_position(kp=stiffness, kv=damping)
+
+
+def _add_shape(body: Any, shape: Capsule, name: str, friction: float) -> None:
+    """It meets the floor, and other bodies only in the pairs that are listed."""
+    geom = body.add_geom(name=name, size=(shape.radius_m, 0, 0), conaffinity=0)
+    geom.friction[0] = friction
+    if shape.start_m == shape.end_m:
+        geom.pos = shape.start_m
+    else:
+        geom.type, geom.fromto = mujoco.mjtGeom.mjGEOM_CAPSULE, (*shape.start_m, *shape.end_m)
+
+
+def _hinge_axes(angles_rad: Array) -> tuple[Array, Array]:
+    """The turn of hinges about X, Y and Z, and as columns their axes in the child."""
+    x, y, z = np.moveaxis(rot.from_vector(angles_rad[..., None] * IDENTITY), -3, 0)
+    outer = y @ z
+    return x @ outer, np.stack([outer[..., 0, :], z[..., 1, :], z[..., 2, :]], axis=-1)

@@ -1,0 +1,127 @@
+"""Policies for every joint: their training in MuJoCo, and their bakes in PyBullet."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+pytest.importorskip("stable_baselines3")
+
+import mujoco
+import torch
+from mujoco.rollout import rollout
+
+from poise.physics_core.control.joint_policy.controller import evaluate
+from poise.physics_core.control.joint_policy.servos import PERIOD_TICKS, ServedClip
+from poise.physics_core.control.learned.clip_match import poses_m
+from poise.physics_core.dynamics.rigid_body import State
+from poise.physics_core.errors import InputError
+from poise.physics_core.maths import rotations as rot
+from poise.physics_core.maths import signals
+from poise.physics_core.policy import FORMATS, Layer, Policy
+from poise.physics_core.policy_files import load_policy
+from poise.physics_core.policy_spaces import joint_sizes
+from poise.physics_core.rollout.loop import first_moment, roll_out
+from poise.physics_core.simulation import simulate
+from poise.physics_core.staging.stage import Stage
+from poise.physics_core.training.choosing import choose_method
+from poise.physics_core.training.environment import rehearsal_stage
+from poise.physics_core.training.joints.course import JointCourse
+from poise.physics_core.training.joints.double import Double, Physics
+from poise.physics_core.training.joints.starts import noisy_starts
+from poise.physics_core.training.plan import Plan
+from poise.physics_core.training.trainer import train
+from shots import captured
+
+
+@pytest.fixture(scope="module")
+def flip():
+    """With a policy that answers zero, and so only plays the clip on its servos."""
+    shot = captured("backflip", 1)
+    inputs, actions = joint_sizes(shot.ragdoll)
+    silent = Layer(np.zeros((inputs, actions)), np.zeros(actions))
+    policy = Policy(FORMATS["joints"], (silent,), shot.ragdoll, poses_m(shot.clip))
+    return Stage.of(replace(shot, controller="learned", policy=policy))
+
+
+def double_of(stage):
+    clip = stage.parts[0].prepared(ServedClip)
+    return clip, Double(stage.model, clip.servos)
+
+
+def test_a_doubles_state_is_the_one_that_mujoco_itself_computes(flip):
+    (_, double), random = double_of(flip), np.random.default_rng(0)
+    rows = double.rows_of(noisy_starts(flip.parts[0], np.arange(0, 130, 10), random))
+    states, built = double.states_of(rows), double.build(Physics())
+    np.testing.assert_allclose(double.rows_of(states), rows, atol=1e-9)
+    data, origins_m = mujoco.MjData(built), flip.model.origins_m(states.rotations, states.com_m)
+    momenta = flip.model.angular_momentum(states.rotations, states.spins_rad_s)
+    for index, row in enumerate(rows):
+        data.qpos, data.qvel = np.split(row[1:], [built.nq])
+        mujoco.mj_forward(built, data)
+        mujoco.mj_subtreeVel(built, data)
+        np.testing.assert_allclose(data.xpos[1:], origins_m[index], atol=1e-9)
+        np.testing.assert_allclose(data.subtree_linvel[1], states.com_m_s[index], atol=1e-9)
+        np.testing.assert_allclose(data.subtree_angmom[1], momenta[index], atol=0.01)
+
+
+def test_both_engines_agree_on_a_crouch_in_open_loop(flip):
+    (clip, double), start, periods = double_of(flip), first_moment(flip), 10
+    rows = double.rows_of(State(*(values[None] for values in start.actors[0].state)))
+    built, still = double.build(Physics()), np.zeros((1, clip.servos.acted.sum()))
+    for tick in range(0, periods * PERIOD_TICKS, PERIOD_TICKS):
+        targets_rad = clip.targets_rad(np.array([tick]), still, still)
+        controls = double.controls(targets_rad, np.zeros((1, 3)))
+        rows = rollout(built, mujoco.MjData(built), rows, controls)[0][:, -1]
+    ended = roll_out(flip, start, periods * PERIOD_TICKS, ((),))[-1].actors[0].state
+    first_m, own_m, doubles_m = (
+        flip.model.origins_m(state.rotations, state.com_m)
+        for state in (start.actors[0].state, ended, double.states_of(rows))
+    )
+    assert rot.length(own_m - first_m).mean() > 0.1
+    assert rot.length(own_m - doubles_m).mean() < 0.025
+
+
+def test_a_start_in_flight_has_the_spin_and_the_speed_that_land_it(flip):
+    clip, _ = double_of(flip)
+    take_off, landing = signals.spans(clip.is_aloft)[0]
+    ticks = np.repeat(take_off + np.arange(20), 100)
+    starts = noisy_starts(flip.parts[0], ticks, np.random.default_rng(0))
+    left_s = (landing - ticks) / 80
+    landing_m = starts.com_m[:, 2] + starts.com_m_s[:, 2] * left_s - 9.81 / 2 * left_s**2
+    assert landing_m.mean() == pytest.approx(clip.states.com_m[landing, 2], abs=0.01)
+    momenta = flip.model.angular_momentum(starts.rotations, starts.spins_rad_s)
+    assert np.ptp(momenta[:, 0].reshape(20, -1).mean(axis=1)) < 1
+
+
+def test_a_fall_is_handed_to_the_usual_one_with_no_assist(flip):
+    take = simulate(flip.shot)
+    assert 0.6 < take.fell_at_s < 1.5
+    assert not take.trace.assist_n.any()
+    assert take.clip.positions_m[-1, 0, 2] < 0.5
+
+
+def test_numpy_runs_the_network_as_pytorch_does(flip):
+    course = JointCourse(flip, Plan(jobs=1))
+    torch.nn.init.normal_(course.network.action_net.weight, std=0.1)
+    seen = np.random.default_rng(0).normal(size=(8, course.layers[0].weights.shape[0]))
+    actions, _ = course.network.predict(seen.astype(np.float32), deterministic=True)
+    course.close()
+    np.testing.assert_allclose(evaluate(course.layers, seen), actions, atol=1e-4)
+
+
+def test_auto_trains_the_joints_for_a_flip_and_the_checkpoint_keeps_its_method(tmp_path):
+    shot, out, told = captured("backflip", 1), tmp_path / "flip.npz", []
+    train(shot, out, Plan(1e-3, jobs=1), told.append)
+    assert "every joint, because the tracker falls" in told[0].note
+    assert "In PyBullet" in told[0].note
+    policy = load_policy(out)
+    assert (policy.method, policy.samples) == ("joints", told[-1].samples)
+    with pytest.raises(InputError, match='the method "joints"'):
+        train(shot, out, Plan(resume=True, method="tasks"))
+    with pytest.raises(InputError, match="heading goal"):
+        train(shot, out, Plan(resume=True, heading=True))
+
+
+def test_auto_trains_the_tasks_for_a_walk():
+    assert choose_method(rehearsal_stage(captured("walk", 1), 0), Plan(), None)[0] == "tasks"
