@@ -140,7 +140,7 @@ class ClipEnv(gymnasium.Env[Array, Array]):
         now = self._situation()
         imitation = self._imitation(now)
         observation, info = self._observed(now, {"imitation": imitation})
-        earned = imitation.total
+        earned = float(imitation.total)
         if self._performer.course:
             earned += reward.GOAL_WEIGHT * (self._heading(now) - earned)
         if fell or over:

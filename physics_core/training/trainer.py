@@ -15,11 +15,10 @@ from ..files.ownership import Results
 from ..policy import FORMATS, Policy
 from ..policy_files import save_policy
 from ..shot import Shot
-from ..staging.stage import Stage
 from .checkpoints import Checkpoint
 from .choosing import choose_method
 from .environment import rehearsal_stage
-from .joints.course import JointCourse
+from .joints.course import JointCourse, stage_for
 from .learning_curve import plot
 from .plan import CHECKPOINT_END, CURVE_END, Plan, Status, checkpoint_path, training_files
 from .task_course import Recipe, TaskCourse
@@ -71,7 +70,7 @@ class _Run:
     def __init__(self, shot: Shot, plan: Plan, recipe: Recipe, checkpoint: Path) -> None:
         stage = rehearsal_stage(shot, recipe.conditions.seconds)
         resumed = Checkpoint.load(checkpoint) if plan.resume else None
-        if before := resumed and resumed.policy:
+        if before := resumed.policy if resumed else None:
             before.require_fit(shot.ragdoll)
             plan = replace(plan, heading=plan.heading or before.steers)
         method, self._reason = choose_method(stage, plan, before)
@@ -81,9 +80,7 @@ class _Run:
         )
         self.curve: list[Status] = []
         self._course = (
-            JointCourse(
-                Stage.of(replace(stage.shot, controller="learned", policy=self.policy)), plan
-            )
+            JointCourse(stage_for(stage, self.policy), plan)
             if method == "joints"
             else TaskCourse(shot, plan, recipe)
         )

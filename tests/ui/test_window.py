@@ -143,7 +143,7 @@ def test_simulate_leaves_blender_running_and_then_shows_a_stagger(seen):
     assert set(seen["take"]["actions"]) - set(seen["pushed"]["actions"]) == {
         seen["take"]["playing"]
     }
-    assert "to keep its balance, with assist of" in text(seen["take"], "main")
+    assert "to keep its balance, with no assist." in text(seen["take"], "main")
     assert any(name.startswith("Step") for name in seen["take"]["markers"])
 
 
