@@ -14,6 +14,7 @@ from ...policy import Layer
 from ...policy_spaces import MOST_JOINT_ACTION
 from ...scene.sensors import Senses, level_floor
 from ...shot import PHYSICS_HZ, TICK_HZ
+from ..behaviours.registry import cue_at
 from ..common.base import Command, Controller, Ending, Muscular
 from ..common.part import Part
 from ..common.standing import LEAST_TO_STAND, is_down
@@ -42,7 +43,8 @@ class JointPerformer(Muscular):
         self._first_step, self._targets_rad = -PERIOD_STEPS, np.empty(0)
 
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
-        part, step, cue = self.part, round(time_s * PHYSICS_HZ), self.part.cue(time_s)
+        part, step = self.part, round(time_s * PHYSICS_HZ)
+        cue = cue_at(part, time_s, senses.pushes)
         self.clock, servos = time_s * TICK_HZ, part.prepared(Observer).clip.servos
         if step >= self._first_step + PERIOD_STEPS:
             self._decide(step, state, senses, cue.balance)
@@ -58,7 +60,8 @@ class JointPerformer(Muscular):
     def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
         height_m = self._frame.to_local(state).com_m[2]
         has_fallen = is_down(self.part, time_s * TICK_HZ, state, height_m)
-        return Ending.FELL if has_fallen or self.part.cue(time_s).legs < LEAST_TO_STAND else None
+        is_weak = cue_at(self.part, time_s, senses.pushes).legs < LEAST_TO_STAND
+        return Ending.FELL if has_fallen or is_weak else None
 
     def risen(self, time_s: float, state: State, senses: Senses) -> Controller | None:
         """The tracker takes over, as only it can step back into the clip."""
