@@ -90,9 +90,8 @@ def test_a_start_in_flight_has_the_spin_and_the_speed_that_land_it(flip):
     left_s = (landing - ticks) / 80
     landing_m = starts.com_m[:, 2] + starts.com_m_s[:, 2] * left_s - 9.81 / 2 * left_s**2
     assert landing_m.mean() == pytest.approx(clip.states.com_m[landing, 2], abs=0.01)
-    # The clip's own angular momentum doubles after it has left the floor.
-    momenta = flip.model.angular_momentum(starts.rotations, starts.spins_rad_s)[:, 0]
-    assert momenta.reshape(20, -1).mean(axis=1) == pytest.approx(momenta.mean(), rel=0.15)
+    momenta = flip.model.angular_momentum(starts.rotations, starts.spins_rad_s)
+    assert np.ptp(momenta[:, 0].reshape(20, -1).mean(axis=1)) < 1
 
 
 def test_a_fall_is_handed_to_the_usual_one_with_no_assist(flip):

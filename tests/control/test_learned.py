@@ -141,7 +141,7 @@ def test_a_damaged_policy_is_refused_with_the_reason(tmp_path):
         ),
         "rows": replace(policy, layers=tuple(rest)),
         "actions": replace(policy, layers=(first,)),
-        "format": replace(policy, format=2),
+        "format": replace(policy, format=3),
         "poses": replace(policy, poses_m=policy.poses_m[:, 1:]),
     }.items():
         save_policy(damaged, path)

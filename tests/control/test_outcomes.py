@@ -99,7 +99,7 @@ def test_a_fall_comes_to_rest_near_its_mark(monkeypatch):
 
 
 def test_a_walk_regains_its_path_and_its_timing():
-    shot = captured("walk", 4, pushes=shove(50, 0), resume="path")
+    shot = captured("walk", 4, pushes=shove(65, 0), resume="path")
     take = simulate(shot)
     astray_m = length(track(shot, take, "pelvis") - shot.clip.positions_m[:, 0])
     assert astray_m.max() > 0.3 and astray_m[-1] < 0.15

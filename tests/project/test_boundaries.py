@@ -148,7 +148,8 @@ def test_one_module_turns_bytes_into_text():
 
 
 def test_only_training_imports_the_learn_extra():
-    assert {path.parent.name for path in CORE if packages_of(path) & LEARNING} == {"training"}
+    learning = {path.parent.name for path in CORE if packages_of(path) & LEARNING}
+    assert learning == {"training", "joints"}
 
 
 def test_only_the_farm_imports_dask():

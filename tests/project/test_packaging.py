@@ -179,7 +179,8 @@ def test_the_locks_have_all_that_the_extra_needs_but_pytorch_and_cuda():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extra = project["optional-dependencies"]["learn"]
     assert TORCH in extra
-    assert {Requirement(line).name.replace("-", "_") for line in extra} == set(LIBRARIES)
+    names = (Requirement(line).name.removesuffix("-core") for line in extra)
+    assert {name.replace("-", "_") for name in names} == set(LIBRARIES)
     assert "://" not in LEARN_LOCK.read_text(encoding="utf-8")
     base, added = locked(LOCK), locked(LEARN_LOCK)
     assert not base.keys() & added.keys()

@@ -122,4 +122,5 @@ def test_advice_widens_a_joint_and_puts_a_platform_under_the_feet(walker):
     bpy.ops.poise.simulate()
     assert played(walker, ["Hips"], (35, 35))[0, 0, 2, 3] > 1.3
     ragdoll = prepare_saved(walker).shot.ragdoll
-    assert np.abs(ragdoll.bodies[ragdoll.index("head")].limits_rad) == pytest.approx(1)
+    head = ragdoll.bodies[ragdoll.index("head")]
+    assert np.subtract(head.upper_rad, head.lower_rad) == pytest.approx(2)

@@ -29,9 +29,8 @@ _EXPLORATION = 0.3, 0.1
 """The spread of each action's noise, at the start and at the end of the budget."""
 _DIVERGENCES, _RATES = (0.03, 0.012), (1e-5, 1e-3)
 """The rate of learning is kept so that an update moves the policy so far: at first, and at last."""
-_STAYING_UP, _LEAST_VIGOUR = 0.85, 0.12
-"""Pushes grow while a larger share of the episodes than this ends with no fall. There are always
-some, or the policy would meet in PyBullet states that it has never been in."""
+_STAYING_UP = 0.85
+"""Pushes grow while a larger share of the episodes than this ends with no fall."""
 _REPORTS = 150
 _AUDITIONING = 0.04, 0.1
 """The share of the time so far that may have gone to auditions: usually, and near the end."""
@@ -86,7 +85,7 @@ class JointCourse:
             self._rate = float(np.clip(self._rate * change, *_RATES))
         reward, stayed_up = troupe.take_record()
         vigour, samples = troupe.vigour, samples + ppo.num_timesteps - before
-        troupe.vigour = float(np.clip(vigour + (stayed_up - _STAYING_UP) / 3, _LEAST_VIGOUR, 1))
+        troupe.vigour = float(np.clip(vigour + (stayed_up - _STAYING_UP) / 3, 0, 1))
         allowed_s = _AUDITIONING[share > 0.85] * share * self._budget_s
         note = self._audition() if self._auditions_s <= allowed_s else ""
         return Status("reinforcement", share, samples, 0, reward, stayed_up, vigour, note)

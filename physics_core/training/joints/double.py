@@ -56,7 +56,7 @@ class Double:
         option = spec.option
         option.timestep, option.gravity = 1 / PHYSICS_HZ, (0, 0, -model.gravity_m_s2)
         option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-        option.solver, option.iterations, option.tolerance = mujoco.mjtSolver.mjSOL_PGS, 20, 1e-4
+        option.iterations, option.ls_iterations, option.tolerance = 8, 8, 1e-4
         spec.default.geom.solref = spec.default.joint.solref_limit = physics.contact_s, 1
         spec.worldbody.add_geom(
             type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=0, friction=(0, 0, 0)

@@ -12,7 +12,6 @@ from ...shot import TICK_S, ticks_in
 
 _POSE_RAD, _SPIN_RAD_S, _SPEED_M_S = 0.02, 0.2, 0.05
 """The spreads of the noise on each axis: of each body's turn and spin, and of the whole's speed."""
-_HEADING_RAD, _ASTRAY_M = 0.12, 0.05
 _TAKE_OFF_TICKS = ticks_in(0.15)
 _SHORTEST_FLIGHT_S, _LONGEST_FLIGHT_S = 0.1, 1.2
 
@@ -40,30 +39,16 @@ def _launched(part: Part) -> State:
     model, clip = part.model, part.prepared(ServedClip)
     turns, spins, com_m, com_m_s, _ = clip.states
     momenta, lacking = model.angular_momentum(turns, spins), np.zeros((len(turns), 2, 3))
-    rigid = (np.broadcast_to(axis, spins.shape).copy() for axis in IDENTITY)
-    ease = np.linalg.inv(np.stack([model.angular_momentum(turns, each) for each in rigid], axis=-1))
-    turning = ease @ momenta[..., None]
     for start, end in signals.spans(clip.is_aloft[:-1]):
         if _SHORTEST_FLIGHT_S < (end - start) * TICK_S < _LONGEST_FLIGHT_S:
             left_s, flight = TICK_S * np.arange(end - start, 0, -1)[:, None], slice(start, end)
             way_m = com_m[end] - com_m[flight] + model.gravity_m_s2 / 2 * left_s**2 * UP
             lacking[flight, 0] = way_m / left_s - com_m_s[flight]
-            to_come = (np.cumsum(each[flight][::-1], axis=0)[::-1] for each in (ease, turning))
-            lacking[flight, 1] = np.linalg.solve(*to_come)[..., 0] - momenta[flight]
+            lacking[flight, 1] = momenta[flight].mean(axis=0) - momenta[flight]
             before = np.arange(max(start - _TAKE_OFF_TICKS, 0), start)
             shares = 1 - (start - before) / _TAKE_OFF_TICKS
             lacking[before] += shares[:, None, None] * lacking[start]
-    return State(
-        turns, spins + rot.rotate(ease, lacking[:, 1])[:, None], com_m, com_m_s + lacking[:, 0]
-    )
-
-
-def astray(states: State, size: float, random: np.random.Generator) -> State:
-    """Turned and moved along the floor, as a body comes to be over a long take."""
-    turns = rot.from_vector(UP * random.normal(0, _HEADING_RAD, (len(states.com_m), 1)))
-    return State(
-        turns[:, None] @ states.rotations,
-        states.spins_rad_s @ rot.inverse(turns),
-        states.com_m + (1 - UP) * random.normal(0, _ASTRAY_M * size, states.com_m.shape),
-        rot.rotate(turns, states.com_m_s),
-    )
+    rigid = (np.broadcast_to(axis, spins.shape).copy() for axis in IDENTITY)
+    inertias = np.stack([model.angular_momentum(turns, each) for each in rigid], axis=-1)
+    more_rad_s = np.linalg.solve(inertias, lacking[:, 1, :, None]).swapaxes(1, 2)
+    return State(turns, spins + more_rad_s, com_m, com_m_s + lacking[:, 0])

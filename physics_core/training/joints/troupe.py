@@ -21,7 +21,7 @@ from ...maths.rotations import UP, Array
 from ...policy_spaces import MOST_JOINT_ACTION, joint_sizes
 from ...shot import TICK_HZ, ticks_in
 from .double import Double, Physics
-from .starts import astray, noisy_starts
+from .starts import noisy_starts
 
 _KINDS = 16
 """Of physics."""
@@ -141,7 +141,7 @@ class Troupe(VecEnv):
         chances = trouble + trouble.mean() + 1e-9
         chances[0] += 0.03 * chances.sum()  # Where a bake starts.
         ticks = random.choice(len(chances), count, p=chances / chances.sum())
-        states = astray(noisy_starts(self._part, ticks, random), model.size, random)
+        states = noisy_starts(self._part, ticks, random)
         self._rows[which], self._before[which] = self._double.rows_of(states), 0
         self._ticks[which] = ticks
         self._last_ticks[which] = np.minimum(ticks + _EPISODE_TICKS, last_tick)
