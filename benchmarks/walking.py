@@ -156,11 +156,10 @@ def pushes(rig: Shot, run: Map) -> None:
         calm = simulate(shot)
         repeated = [shot] * len(ways), [time_of_phase_s(calm, PAPER_PHASE)] * len(ways)
         print_row(f"Largest, {gait}", *map(round, run(largest_survived_ns, *repeated, ways)))
-    shots = [
-        pushed(shot, time_of_phase_s(calm, at), way, paper_ns(way)) for way in ways for at in PHASES
-    ]
-    survived = np.reshape(list(run(survives, shots)), (len(ways), -1)).sum(axis=1)
-    print_row(f"The paper's, at {len(PHASES)} phases of walk", *survived)
+        starts_s = [time_of_phase_s(calm, at) for at in PHASES]
+        shots = [pushed(shot, start_s, way, paper_ns(way)) for way in ways for start_s in starts_s]
+        survived = np.reshape(list(run(survives, shots)), (len(ways), -1)).sum(axis=1)
+        print_row(f"The paper's, at {len(PHASES)} phases of {gait}", *survived)
 
 
 def ground(rig: Shot, run: Map) -> None:

@@ -88,6 +88,15 @@ def test_the_published_preset_has_the_papers_numbers():
     assert (gait.states[0].seconds, gait.states[1].until_contact) == (0.3, True)
 
 
+@pytest.mark.slow
+def test_the_published_gait_survives_some_of_the_papers_pushes():
+    shot, calm = steady("published")
+    start_s, share = trials.time_of_phase_s(calm, trials.PAPER_PHASE), shot.ragdoll.mass_kg / 70
+    ways = trials.SIMBICON_N.values()
+    shots = [trials.pushed(shot, start_s, way, share * trials.paper_ns(way)) for way in ways]
+    assert sum(map(trials.survives, shots)) >= 3
+
+
 @pytest.mark.parametrize("side", [0, 1])
 def test_the_stance_hip_takes_the_remainder(side):
     """Whatever the two servos ask, the pelvis gets just the torso's, and the thigh its own."""
