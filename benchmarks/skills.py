@@ -35,13 +35,15 @@ def main() -> None:
     parser.add_argument("skill")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--minutes", type=float)
+    parser.add_argument("--jobs", type=int, default=0)
     args = parser.parse_args()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     animate(armature := add_mannequin(), args.skill)
     shot, out = prepare(armature, Settings(mass_kg=70)).shot, args.folder / f"{args.skill}.npz"
     if args.minutes:
         args.folder.mkdir(parents=True, exist_ok=True)
-        train(shot, out, Plan(args.minutes, clip_name=args.skill, method="joints"), print)
+        plan = Plan(args.minutes, jobs=args.jobs, clip_name=args.skill, method="joints")
+        train(shot, out, plan, print)
 
     policy, seconds = load_policy(out), shot.clip.duration_s
     stage = stage_for(rehearsal_stage(shot, seconds), policy)

@@ -14,14 +14,8 @@ def choose_method(stage: Stage, plan: Plan, resumed: Policy | None) -> tuple[str
         plan.method in ("auto", method),
         f'The checkpoint has the method "{method}"; use that, or train without resuming.',
     )
-    require(
-        not (plan.heading and method == "joints"),
-        'A policy for every joint cannot learn a heading goal; use the method "tasks", or no goal.',
-    )
     if method != "auto":
         return method, ""
-    if plan.heading:
-        return "tasks", "It trains the tracker's tasks, because those can learn a heading goal."
     start, last_tick = first_moment(stage), stage.reference.last_tick
     last = roll_out(stage, start, last_tick, ((),), lambda now: not now.actors[0].fallen)[-1]
     if (fell_at_s := last.actors[0].fell_at_s) is None:

@@ -15,7 +15,7 @@ METHODS = ("auto", "joints", "tasks")
 
 @dataclass(frozen=True)
 class Plan:
-    minutes: float = 20.0
+    minutes: float = 30.0
     """Of wall time, for this run."""
     heading: bool = False
     """Whether it also learns to turn toward a goal, and so to follow a curve."""

@@ -1,6 +1,7 @@
 """Policies for every joint: their training in MuJoCo, and their bakes in PyBullet."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ import torch
 from mujoco.rollout import rollout
 
 from poise.physics_core.control.joint_policy.controller import evaluate
-from poise.physics_core.control.joint_policy.servos import PERIOD_TICKS, ServedClip
+from poise.physics_core.control.joint_policy.leash import Placings
+from poise.physics_core.control.joint_policy.servos import PERIOD_STEPS, PERIOD_TICKS, ServedClip
 from poise.physics_core.control.learned.clip_match import poses_m
 from poise.physics_core.dynamics.rigid_body import State
 from poise.physics_core.errors import InputError
@@ -27,7 +29,10 @@ from poise.physics_core.staging.stage import Stage
 from poise.physics_core.training.choosing import choose_method
 from poise.physics_core.training.environment import rehearsal_stage
 from poise.physics_core.training.joints.course import JointCourse
-from poise.physics_core.training.joints.double import Double, Physics
+from poise.physics_core.training.joints.double import CONTROLS, Double, Physics
+from poise.physics_core.training.joints.doubles import Doubles
+from poise.physics_core.training.joints.hills import Hills
+from poise.physics_core.training.joints.soap import Soap
 from poise.physics_core.training.joints.starts import noisy_starts
 from poise.physics_core.training.plan import Plan
 from poise.physics_core.training.trainer import train
@@ -49,6 +54,14 @@ def double_of(stage):
     return clip, Double(stage.model, clip.servos)
 
 
+def doubles_at(stage, moment, count, hills_m):
+    doubles = Doubles(stage.parts[0], count, 1, np.random.default_rng(0))
+    doubles.take_steps(PERIOD_STEPS)
+    states = State(*(np.array([values] * count) for values in moment.actors[0].state))
+    doubles.place(np.arange(count), states, np.full(count, hills_m))
+    return doubles
+
+
 def test_a_doubles_state_is_the_one_that_mujoco_itself_computes(flip):
     (_, double), random = double_of(flip), np.random.default_rng(0)
     rows = double.rows_of(noisy_starts(flip.parts[0], np.arange(0, 130, 10), random))
@@ -60,7 +73,7 @@ def test_a_doubles_state_is_the_one_that_mujoco_itself_computes(flip):
         data.qpos, data.qvel = np.split(row[1:], [built.nq])
         mujoco.mj_forward(built, data)
         mujoco.mj_subtreeVel(built, data)
-        np.testing.assert_allclose(data.xpos[1:], origins_m[index], atol=1e-9)
+        np.testing.assert_allclose(data.xpos[1 : 1 + flip.model.count], origins_m[index], atol=1e-9)
         np.testing.assert_allclose(data.subtree_linvel[1], states.com_m_s[index], atol=1e-9)
         np.testing.assert_allclose(data.subtree_angmom[1], momenta[index], atol=0.01)
 
@@ -69,10 +82,12 @@ def test_both_engines_agree_on_a_crouch_in_open_loop(flip):
     (clip, double), start, periods = double_of(flip), first_moment(flip), 10
     rows = double.rows_of(State(*(values[None] for values in start.actors[0].state)))
     built, still = double.build(Physics()), np.zeros((1, clip.servos.acted.sum()))
+    floor = Hills(1, 1.0).under(np.zeros((1, 3, 3)))
     for tick in range(0, periods * PERIOD_TICKS, PERIOD_TICKS):
         targets_rad = clip.targets_rad(np.array([tick]), still, still)
-        controls = double.controls(targets_rad, np.zeros((1, 3)))
-        rows = rollout(built, mujoco.MjData(built), rows, controls)[0][:, -1]
+        controls = double.controls(targets_rad, np.zeros((1, 3)), floor)
+        path, _ = rollout(built, mujoco.MjData(built), rows, controls, control_spec=CONTROLS)
+        rows = path[:, -1]
     ended = roll_out(flip, start, periods * PERIOD_TICKS, ((),))[-1].actors[0].state
     first_m, own_m, doubles_m = (
         flip.model.origins_m(state.rotations, state.com_m)
@@ -82,16 +97,71 @@ def test_both_engines_agree_on_a_crouch_in_open_loop(flip):
     assert rot.length(own_m - doubles_m).mean() < 0.025
 
 
+def test_each_double_stands_on_its_own_hills(flip):
+    (clip, _), start, count = double_of(flip), first_moment(flip), 16
+    level, hilly = (doubles_at(flip, start, count, hills_m) for hills_m in (0.0, 0.06))
+    still = np.zeros((count, clip.servos.acted.sum()))
+    for tick, doubles in product(range(0, 8 * PERIOD_TICKS, PERIOD_TICKS), (level, hilly)):
+        doubles.advance(clip.targets_rad(np.full(count, tick), still, still), np.zeros((count, 3)))
+    risen_m = (hilly.ankles_m - level.ankles_m)[..., 2].mean(axis=1)
+    assert np.ptp(hilly.ground_m) > 0.1
+    assert np.abs(risen_m - hilly.ground_m).mean() < 0.015
+
+
+def test_a_clip_keeps_near_its_body_and_leads_it_home(flip):
+    clip = double_of(flip)[0].state_on(np.zeros(1, int))
+    home = placings = Placings.plain(1)
+    body = clip._replace(com_m=clip.com_m + np.array([1.0, 0, 0]))
+    for _ in range(400):
+        placings = placings.following(body, clip, home, 1.0, steered=False)
+        off_m = body.com_m - placings.to_world_m(clip.com_m)
+        assert rot.length(off_m) < 0.151
+        body = body._replace(com_m=body.com_m - 0.2 * off_m)
+    np.testing.assert_allclose(body.com_m, clip.com_m, atol=1e-3)
+
+
+def test_a_steered_clip_leads_its_body_round_on_the_spot(flip):
+    clip = double_of(flip)[0].state_on(np.zeros(1, int))
+    placings, goal, body = Placings.plain(1), Placings(np.array([2.0]), np.ones((1, 3))), clip
+    for _ in range(60):
+        placings = placings.following(body, clip, goal, 1.0, steered=True)
+        body = body._replace(rotations=placings.turns[:, None] @ clip.rotations)
+    assert placings.headings_rad == pytest.approx(2.0)
+    np.testing.assert_allclose(placings.to_world_m(clip.com_m), clip.com_m, atol=1e-9)
+
+
+def test_soap_solves_least_squares_whose_inputs_are_too_alike_for_adam():
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(200, 1)) + 0.03 * random.normal(size=(200, 8))
+    outputs = inputs @ random.normal(size=(8, 3))
+    best = np.linalg.lstsq(inputs, outputs, rcond=None)[0]
+
+    def miss(kind):
+        weights = torch.zeros(3, 8, dtype=torch.float64, requires_grad=True)
+        optimiser = kind([weights], lr=0.03)
+        for _ in range(250):
+            optimiser.zero_grad()
+            (torch.tensor(inputs) @ weights.T - torch.tensor(outputs)).square().mean().backward()
+            optimiser.step()
+        return np.abs(weights.detach().numpy().T - best).max()
+
+    assert miss(Soap) < 0.05 < 0.5 < miss(torch.optim.Adam)
+
+
 def test_a_start_in_flight_has_the_spin_and_the_speed_that_land_it(flip):
     clip, _ = double_of(flip)
     take_off, landing = signals.spans(clip.is_aloft)[0]
-    ticks = np.repeat(take_off + np.arange(20), 100)
+    ticks = np.repeat(landing - PERIOD_TICKS * np.arange(4, (landing - take_off) // 3), 8)
     starts = noisy_starts(flip.parts[0], ticks, np.random.default_rng(0))
-    left_s = (landing - ticks) / 80
-    landing_m = starts.com_m[:, 2] + starts.com_m_s[:, 2] * left_s - 9.81 / 2 * left_s**2
-    assert landing_m.mean() == pytest.approx(clip.states.com_m[landing, 2], abs=0.01)
-    momenta = flip.model.angular_momentum(starts.rotations, starts.spins_rad_s)
-    assert np.ptp(momenta[:, 0].reshape(20, -1).mean(axis=1)) < 1
+    doubles, which = doubles_at(flip, first_moment(flip), len(ticks), 0.0), np.arange(len(ticks))
+    doubles.place(which, starts._replace(com_m=starts.com_m + rot.UP), 0 * which)  # Never to touch.
+    wanted, still = clip.state_on(landing), np.zeros((len(ticks), clip.servos.acted.sum()))
+    while ticks.min() < landing:
+        states = doubles.advance(clip.targets_rad(ticks, still, still), 0 * starts.com_m)
+        if (due := (ticks := ticks + PERIOD_TICKS) == landing).any():
+            off_rad = rot.to_vector(states.rotations[due, 0] @ wanted.rotations[0].T)
+            assert abs(off_rad[:, 0].mean()) < 0.3  # of a turn of up to 4 rad
+            assert states.com_m[due, 2].mean() - 1 == pytest.approx(wanted.com_m[2], abs=0.04)
 
 
 def test_a_fall_is_handed_to_the_usual_one_with_no_assist(flip):
@@ -119,8 +189,8 @@ def test_auto_trains_the_joints_for_a_flip_and_the_checkpoint_keeps_its_method(t
     assert (policy.method, policy.samples) == ("joints", told[-1].samples)
     with pytest.raises(InputError, match='the method "joints"'):
         train(shot, out, Plan(resume=True, method="tasks"))
-    with pytest.raises(InputError, match="heading goal"):
-        train(shot, out, Plan(resume=True, heading=True))
+    resumed = train(shot, out, Plan(1e-3, heading=True, resume=True, jobs=1))
+    assert resumed.steers and resumed.samples > policy.samples
 
 
 def test_auto_trains_the_tasks_for_a_walk():

@@ -9,18 +9,20 @@ import numpy as np
 from ...dynamics.muscles import Errors, Gains
 from ...dynamics.rigid_body import State
 from ...maths import rotations as rot
-from ...maths.rotations import UP, Array
+from ...maths.rotations import Array
 from ...policy import Layer
 from ...policy_spaces import MOST_JOINT_ACTION
-from ...scene.sensors import Senses, level_floor
+from ...scene.sensors import Probe, Senses, level_floor
 from ...shot import PHYSICS_HZ, TICK_HZ
 from ..behaviours.registry import cue_at
 from ..common.base import Command, Controller, Ending, Muscular
 from ..common.part import Part
 from ..common.standing import LEAST_TO_STAND, is_down
+from ..learned.steering import course_of
 from ..terrain.ground_frame import Carriage
 from ..tracker.biped import BipedTracker
 from ..tracker.terrain_adaptation import Terrain
+from .leash import Placings
 from .observation import Observer
 from .servos import PERIOD_STEPS, STEPS_PER_TICK
 
@@ -38,7 +40,9 @@ class JointPerformer(Muscular):
 
     def __init__(self, part: Part, layers: Sequence[Layer], terrain: Terrain) -> None:
         super().__init__(part)
-        self._layers, self._frame, self.clock = layers, terrain.frame, 0.0
+        self._layers, self.clock, frame = layers, 0.0, terrain.frame
+        self._placing = self._goal = Placings(np.array([frame.heading_rad]), frame.origin_m[None])
+        self._course, self._point = part.prepared(course_of), 0
         self._action = np.zeros((1, len(layers[-1].biases)))
         self._first_step, self._targets_rad = -PERIOD_STEPS, np.empty(0)
 
@@ -58,7 +62,7 @@ class JointPerformer(Muscular):
         return self._drive(state, Errors(0 * spins, -spins, *joints), Gains(stiffness, damping))
 
     def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
-        height_m = self._frame.to_local(state).com_m[2]
+        height_m = state.com_m[2] - self._placing.origins_m[0, 2]
         has_fallen = is_down(self.part, time_s * TICK_HZ, state, height_m)
         is_weak = cue_at(self.part, time_s, senses.pushes).legs < LEAST_TO_STAND
         return Ending.FELL if has_fallen or is_weak else None
@@ -71,20 +75,30 @@ class JointPerformer(Muscular):
     def in_clips_frame(self, state: State) -> State:
         return self._frame.to_local(state)
 
+    @property
+    def _frame(self) -> Carriage:
+        return Carriage(self._placing.turns[0], self._placing.origins_m[0])
+
     def _decide(self, step: int, state: State, senses: Senses, balance: float) -> None:
         observer, ticks = self.part.prepared(Observer), np.array([step // STEPS_PER_TICK])
-        self._frame = self._following(ticks, state, senses)
-        states = State(*(values[None] for values in self._frame.to_local(state)))
-        before, seen = self._action, observer(ticks, states, self._action)
+        states = State(*(values[None] for values in state))
+        self._follow(ticks, states, senses.ground or level_floor)
+        before, seen = self._action, observer(ticks, self._placing.to_local(states), self._action)
         self._first_step, self._action = step, balance * evaluate(self._layers, seen)
         self._targets_rad = observer.clip.targets_rad(ticks, before, self._action)[0]
 
-    def _following(self, ticks: Array, state: State, senses: Senses) -> Carriage:
-        """The clip's frame: dragged along, and on the ground under the body, if that is near."""
-        frame, size = self._frame, self.part.model.size
-        com_m = frame.to_local(state).com_m
-        shift_m = self.part.prepared(Observer).dragged_m(ticks, com_m[None])[0]
-        ground = frame.probing(senses.ground or level_floor)
-        if np.isfinite(height_m := ground(com_m[None], com_m[2] + 0.2 * size).heights_m[0]):
-            shift_m = shift_m + UP * np.clip(height_m, -0.02 * size, 0.02 * size)
-        return frame._replace(origin_m=frame.origin_m + frame.world_from_local @ shift_m)
+    def _follow(self, ticks: Array, states: State, ground: Probe) -> None:
+        """Keeps the clip on its leash, and on the ground under the body, if that is near."""
+        clip, size = self.part.prepared(Observer).clip.state_on(ticks), self.part.model.size
+        if self._course:
+            tick, at_m = int(ticks[0]), complex(*states.com_m[0, :2])
+            heading_rad, self._point = self._course.goal(tick, tick, at_m, self._point)
+            self._goal = self._goal._replace(headings_rad=np.array([heading_rad]))
+        placing = self._placing.following(
+            states, clip, self._goal, size, steered=self._course is not None
+        )
+        level_m = placing.origins_m[0, 2]
+        rise_m = ground(states.com_m, states.com_m[0, 2] - level_m + 0.2 * size).heights_m - level_m
+        if np.isfinite(rise_m[0]):
+            placing.origins_m[:, 2] += np.clip(rise_m, -0.02 * size, 0.02 * size)
+        self._placing = placing

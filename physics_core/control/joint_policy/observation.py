@@ -10,14 +10,12 @@ import numpy as np
 
 from ...dynamics.rigid_body import State
 from ...maths import rotations as rot
-from ...maths.rotations import UP, Array
+from ...maths.rotations import Array
 from ...policy_spaces import LOOKS_AHEAD_S
 from ...shot import ticks_in
 from ..common.part import Part
 from .servos import ServedClip
 
-_LEASH_M = 0.15
-"""A character that strays further than this drags its clip's path along."""
 _MOST = 5.0
 
 
@@ -33,12 +31,7 @@ class Observer:
         coming = doing[clip.within(ahead)].reshape(len(doing), -1)
         self._cues = np.hstack([coming, clip.angles_rad[:, clip.servos.acted]])
         self._momenta = model.angular_momentum(states.rotations, states.spins_rad_s)
-        self._ankles_m = model.origins_m(states.rotations, states.com_m)[:, model.feet]
-
-    def dragged_m(self, ticks: Array, com_m: Array) -> Array:
-        """How far the clip's path has to move, to stay on its leash."""
-        astray_m = (com_m - self.clip.states.com_m[self.clip.within(ticks)]) * (1 - UP)
-        return astray_m - rot.capped(astray_m, _LEASH_M * self.clip.model.size)
+        self.ankles_m = model.origins_m(states.rotations, states.com_m)[:, model.feet]
 
     def __call__(self, ticks: Array, states: State, actions: Array) -> Array:
         """A row for each of the states, which are in the clip's frame, after its latest action."""
@@ -53,7 +46,7 @@ class Observer:
             (states.com_m - wanted.com_m) / (0.08 * size),
             (states.com_m_s - wanted.com_m_s) / (0.4 * size**0.5),
             (momenta - self._momenta[ticks]) / (0.1 * model.mass_kg * size**1.5),
-            *((ankles_m - self._ankles_m[ticks]) / (0.12 * size)).swapaxes(0, 1),
+            *((ankles_m - self.ankles_m[ticks]) / (0.12 * size)).swapaxes(0, 1),
         )
         parts = (
             (np.stack(in_world, axis=1) @ pelvis).reshape(len(ticks), -1),

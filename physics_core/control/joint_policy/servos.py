@@ -21,6 +21,7 @@ PERIOD_TICKS = 3
 """From one action to the next. The targets glide to each over that time."""
 STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 PERIOD_STEPS = PERIOD_TICKS * STEPS_PER_TICK
+PERIOD_S = PERIOD_TICKS / TICK_HZ
 _ACTION_RAD = 0.4
 _STIFFNESS_RAD, _WAIST_STIFFNESS_RAD = 0.6, 0.35
 """The error at which a servo gives its joint's torque cap."""
@@ -28,16 +29,13 @@ _DAMPING_S = 0.07
 _BEARING_M = 0.07
 """A part of the clip that is nearer the floor than this is taken to bear some weight."""
 _SMOOTHED_TICKS = 0.025 * TICK_HZ
-_STEPS = np.arange(PERIOD_STEPS)[:, None]
-_BETWEEN_TICKS = np.maximum(1 - np.abs(_STEPS / STEPS_PER_TICK - np.arange(PERIOD_TICKS + 1)), 0)
-"""Each tick's weight in each step of a period."""
 
 
 class Servos:
     def __init__(self, model: Model) -> None:
         self._model, parts = model, model.parts[1:]
         self.acted = acted_axes(model.spec)
-        self.hinged = np.isin(parts, ("forearm", "shin", "foot"))
+        self.hinged = np.isin(parts, ("forearm", "hand", "shin", "foot"))
         """Joints whose angles are Euler's, about X, Y and Z. The others' are a rotation vector."""
         is_waist = np.isin(parts, ("spine", "chest"))
         full_rad = np.where(is_waist, _WAIST_STIFFNESS_RAD, _STIFFNESS_RAD)
@@ -87,12 +85,15 @@ class ServedClip:
     def state_on(self, ticks: Array) -> State:
         return State(*(values[self.within(ticks)] for values in self.states[:4]))
 
-    def targets_rad(self, ticks: Array, before: Array, actions: Array) -> Array:
+    def targets_rad(
+        self, ticks: Array, before: Array, actions: Array, steps: int = PERIOD_STEPS
+    ) -> Array:
         """For each step of the periods that start on these ticks, shape (n, steps, joints, 3)."""
-        keys = self._targets_rad[self.within(ticks[:, None] + np.arange(PERIOD_TICKS + 1))]
-        targets = _BETWEEN_TICKS @ keys.reshape(*keys.shape[:2], -1)
-        targets = targets.reshape(len(ticks), PERIOD_STEPS, -1, 3)
-        offsets = before[:, None] + (_STEPS + 1) / PERIOD_STEPS * (actions - before)[:, None]
+        shares, later = np.arange(steps)[:, None] / steps, np.arange(PERIOD_TICKS + 1)
+        keys = self._targets_rad[self.within(ticks[:, None] + later)]
+        weights = np.maximum(1 - np.abs(PERIOD_TICKS * shares - later), 0)
+        targets = (weights @ keys.reshape(*keys.shape[:2], -1)).reshape(len(ticks), steps, -1, 3)
+        offsets = before[:, None] + (shares + 1 / steps) * (actions - before)[:, None]
         targets[:, :, self.servos.acted] += _ACTION_RAD * offsets
         return targets
 

@@ -7,19 +7,21 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from ...control.joint_policy.servos import Servos
+from ...control.joint_policy.servos import PERIOD_S, PERIOD_STEPS, Servos
 from ...dynamics.rigid_body import Model, State
 from ...dynamics.self_collision import Pairs
 from ...maths import rotations as rot
-from ...maths.rotations import IDENTITY, Array
+from ...maths.rotations import IDENTITY, UP, Array
 from ...ragdoll import Capsule
-from ...shot import PHYSICS_HZ
 
 _LOCKED_RAD = 0.15
 """A hinged joint has no hinge about an axis with less range than this."""
 _BODY_FRICTION = 0.6
 _CAP_ON_EACH_AXIS = 0.9
 """Of a joint's torque cap, which PyBullet's servos share between the three."""
+_STATE = mujoco.mjtState
+CONTROLS = int(_STATE.mjSTATE_CTRL | _STATE.mjSTATE_MOCAP_POS | _STATE.mjSTATE_MOCAP_QUAT)
+"""What `Double.controls` holds."""
 _XYZW, _WXYZ = [1, 2, 3, 0], [3, 0, 1, 2]
 
 
@@ -48,19 +50,19 @@ class Double:
         self._placed = np.hstack([self._free, ~hinged])
         """Which of a quaternion's four numbers each joint has. A hinge has its angle there."""
         self._velocities = 1 + 7 + self._placed.sum()
+        self.row_size = self._velocities + 6 + self._free.sum()
 
-    def build(self, physics: Physics) -> Any:
-        """An `MjModel`, on a level floor."""
+    def build(self, physics: Physics, steps: int = PERIOD_STEPS) -> Any:
+        """An `MjModel` that takes so many steps for a period. Fewer need softer contacts."""
         spec, model = mujoco.MjSpec(), self._model
         spec.compiler.degree, spec.compiler.balanceinertia = False, True
         option = spec.option
-        option.timestep, option.gravity = 1 / PHYSICS_HZ, (0, 0, -model.gravity_m_s2)
+        option.timestep, option.gravity = PERIOD_S / steps, (0, 0, -model.gravity_m_s2)
         option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-        option.iterations, option.ls_iterations, option.tolerance = 8, 8, 1e-4
-        spec.default.geom.solref = spec.default.joint.solref_limit = physics.contact_s, 1
-        spec.worldbody.add_geom(
-            type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=0, friction=(0, 0, 0)
-        )
+        option.solver, option.iterations, option.tolerance = mujoco.mjtSolver.mjSOL_PGS, 20, 1e-4
+        contact = physics.contact_s * PERIOD_STEPS / steps, 1
+        spec.default.pair.solref = spec.default.joint.solref_limit = contact
+        spec.default.geom.contype = spec.default.geom.conaffinity = 0  # Only listed pairs meet.
         built: list[Any] = []
         for index, body in enumerate(model.spec.bodies):
             own = (built[body.parent] if index else spec.worldbody).add_body(
@@ -73,10 +75,17 @@ class Double:
             )
             built.append(own)
             friction = physics.friction * (1 if index in model.paws else _BODY_FRICTION)
+            plane = 1 + model.feet.index(index) if index in model.feet else 0
             for order, shape in enumerate(body.shapes):
-                _add_shape(own, shape, f"{index}.{order}", friction)
+                _add_shape(own, shape, name := f"{index}.{order}")
+                pair = spec.add_pair(geomname1=f"ground {plane}", geomname2=name)
+                pair.friction[:2] = friction
             if index:
                 self._add_joint(spec, own, index - 1, physics)
+        for plane in range(3):
+            spec.worldbody.add_body(mocap=True).add_geom(
+                name=f"ground {plane}", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1)
+            )
         built[0].add_freejoint(name="root")
         for axis in np.eye(6)[:3]:
             spec.add_actuator(target="root", trntype=mujoco.mjtTrn.mjTRN_JOINT, gear=axis)
@@ -86,10 +95,18 @@ class Double:
                     spec.add_pair(geomname1=f"{left}.0", geomname2=f"{right}.0")
         return spec.compile()
 
-    def controls(self, targets_rad: Array, pushes_n: Array) -> Array:
-        """From the servos' targets on each step, and a force on the pelvis throughout."""
-        pushes_n = np.broadcast_to(pushes_n[:, None], (*targets_rad.shape[:2], 3))
-        return np.concatenate([targets_rad[:, :, self._free], pushes_n], axis=2)
+    def controls(self, targets_rad: Array, pushes_n: Array, ground: tuple[Array, Array]) -> Array:
+        """From the servos' targets on each step, and a force on the pelvis throughout.
+
+        `ground` has the points and normals of the planes under the body and under each foot.
+        """
+        (count, steps, *_), (points_m, normals) = targets_rad.shape, ground
+        turns = np.concatenate([1 + normals[..., 2:], rot.cross(UP, normals)], axis=-1)
+        held = np.hstack([pushes_n, points_m.reshape(count, -1), turns.reshape(count, -1)])
+        controls = np.empty((count, steps, self._free.sum() + held.shape[1]))
+        controls[..., : -held.shape[1]] = targets_rad[:, :, self._free]
+        controls[..., -held.shape[1] :] = held[:, None]
+        return controls
 
     def rows_of(self, states: State) -> Array:
         model, hinged, (turns, spins, com_m, com_m_s, _) = self._model, self._servos.hinged, states
@@ -152,10 +169,8 @@ class Double:
             servo.set_to_position(kp=stiffness, kv=damping)
 
 
-def _add_shape(body: Any, shape: Capsule, name: str, friction: float) -> None:
-    """It meets the floor, and other bodies only in the pairs that are listed."""
-    geom = body.add_geom(name=name, size=(shape.radius_m, 0, 0), conaffinity=0)
-    geom.friction[0] = friction
+def _add_shape(body: Any, shape: Capsule, name: str) -> None:
+    geom = body.add_geom(name=name, size=(shape.radius_m, 0, 0))
     if shape.start_m == shape.end_m:
         geom.pos = shape.start_m
     else:
