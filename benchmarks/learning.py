@@ -28,6 +28,7 @@ import numpy as np
 from poise.physics_core.control.learned.reward import imitation
 from poise.physics_core.dynamics.rigid_body import Model, State
 from poise.physics_core.gait_files import preset_gait
+from poise.physics_core.maths import rotations as rot
 from poise.physics_core.maths import signals
 from poise.physics_core.maths.plane import flat
 from poise.physics_core.policy import Layer
@@ -39,7 +40,7 @@ from poise.physics_core.training.plan import METHODS, Plan, Status
 from poise.physics_core.walk import Walk
 
 from .balance import print_row
-from .walking import Map, astray_m, outcome, table
+from .walking import Map, astray_m, outcome, over, table
 
 EPISODES, EPISODE_S = 32, 20.0
 PUSH_S, SETTLED_S, WATCH_S = 0.2, 0.5, 3.0
@@ -49,6 +50,7 @@ WAYS = {"forward": 1, "left": 1j, "right": -1j}
 MOMENTS, STEP_M_S = 8, 0.1
 RANDOM_PUSHES, RANDOM_M_S = 128, (0.5, 1.7)
 CURVE_RADIUS_M = 2.0
+SLOPES_DEG, WAVELENGTHS_M = (4, 8, 12), (3, 4, 5, 6, 7, 8)
 
 
 class Skill:
@@ -78,6 +80,16 @@ class Skill:
         force_n = kick_m_s * self.forward * shot.ragdoll.mass_kg / PUSH_S
         push = Push(start_s, "pelvis", (force_n.real, force_n.imag, 0.0), PUSH_S)
         return replace(cut(shot, 0, start_s + WATCH_S), pushes=(push,))
+
+    def on_waves(self, shot: Shot, slope_deg: float, length_m: float) -> Shot:
+        """They begin a metre ahead."""
+        rate, along_m = math.tau / length_m, np.arange(-3, 45, 0.2)
+        swell = 1 - np.cos(rate * np.maximum(along_m - 1, 0))
+        profile_m = zip(along_m, math.tan(math.radians(slope_deg)) / rate * swell, strict=True)
+        hilly, turn = over(shot, list(profile_m)), rot.from_vector(np.angle(self.forward) * rot.UP)
+        (ground,) = hilly.scenery.colliders
+        ground = replace(ground, vertices_m=ground.vertices_m @ turn.T)
+        return replace(hilly, scenery=replace(hilly.scenery, colliders=(ground,)))
 
 
 def cut(shot: Shot, first: int, seconds: float) -> Shot:
@@ -155,6 +167,16 @@ def random(skill: Skill, rivals: dict[str, Shot], run: Map) -> None:
         print_row(name, f"{sum(run(stays_up, shots))}/{RANDOM_PUSHES}")
 
 
+def hills(skill: Skill, rivals: dict[str, Shot], run: Map) -> None:
+    """10 s over ground that rolls along the way, which a policy for joints does not see."""
+    table("Controller", *(f"Slopes of up to {degrees}°" for degrees in SLOPES_DEG))
+    for name, shot in rivals.items():
+        cases = product(SLOPES_DEG, WAVELENGTHS_M)
+        up = list(run(stays_up, [skill.on_waves(cut(shot, 0, 10), *case) for case in cases]))
+        counts = np.reshape(up, (len(SLOPES_DEG), -1)).sum(axis=1)
+        print_row(name, *(f"{count}/{len(WAVELENGTHS_M)}" for count in counts))
+
+
 def quarter_turn_m(side: int, radius_m: float = CURVE_RADIUS_M) -> np.ndarray:
     """From the origin along X, then to the left (1) or the right (-1), and straight on."""
     arc = 2 + radius_m * 1j * (1 - np.exp(1j * np.linspace(0, math.pi / 2, 90)))
@@ -220,7 +242,8 @@ def train(skill: Skill, args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    trials = {each.__name__: each for each in (episodes, pushes, largest, random, curve, speed)}
+    every = episodes, pushes, largest, random, hills, curve, speed
+    trials = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -2,9 +2,12 @@
 
 from ..errors import require
 from ..policy import Policy
-from ..rollout.loop import first_moment, roll_out
+from ..simulation import simulate
 from ..staging.stage import Stage
 from .plan import Plan
+
+_LOOSE_M = 0.03
+"""No policy for every joint follows its clip more closely than this."""
 
 
 def choose_method(stage: Stage, plan: Plan, resumed: Policy | None) -> tuple[str, str]:
@@ -16,8 +19,18 @@ def choose_method(stage: Stage, plan: Plan, resumed: Policy | None) -> tuple[str
     )
     if method != "auto":
         return method, ""
-    start, last_tick = first_moment(stage), stage.reference.last_tick
-    last = roll_out(stage, start, last_tick, ((),), lambda now: not now.actors[0].fallen)[-1]
-    if (fell_at_s := last.actors[0].fell_at_s) is None:
-        return "tasks", "It trains the tracker's tasks, because the tracker can perform the clip."
-    return "joints", f"It trains every joint, because the tracker falls after {fell_at_s:.1f} s."
+    take = simulate(stage.shot)
+    if take.fell_at_s is not None:
+        return (
+            "joints",
+            f"It trains every joint, because the tracker falls after {take.fell_at_s:.1f} s.",
+        )
+    method, what = (
+        ("joints", "every joint")
+        if take.pose_error_m > _LOOSE_M * stage.model.size
+        else ("tasks", "the tracker's tasks")
+    )
+    return (
+        method,
+        f"It trains {what}, because the tracker keeps {1e3 * take.pose_error_m:.0f} mm from the clip.",
+    )

@@ -24,7 +24,9 @@ from ..tracker.biped import BipedTracker
 from ..tracker.terrain_adaptation import Terrain
 from .leash import Placings
 from .observation import Observer
-from .servos import PERIOD_STEPS, STEPS_PER_TICK
+from .servos import PERIOD_S, PERIOD_STEPS, STEPS_PER_TICK
+
+_HABIT_S = 3.0
 
 
 def evaluate(layers: Sequence[Layer], observations: Array) -> Array:
@@ -43,6 +45,8 @@ class JointPerformer(Muscular):
         self._layers, self.clock, frame = layers, 0.0, terrain.frame
         self._placing = self._goal = Placings(np.array([frame.heading_rad]), frame.origin_m[None])
         self._course, self._point = part.prepared(course_of), 0
+        self._habit_m = np.zeros((1, 3))
+        """Where the body has lately kept from its clip, which is laid as far the other way."""
         self._action = np.zeros((1, len(layers[-1].biases)))
         self._first_step, self._targets_rad = -PERIOD_STEPS, np.empty(0)
 
@@ -72,9 +76,6 @@ class JointPerformer(Muscular):
         tracker = BipedTracker(self.part, Terrain(self._frame), 0.0)
         return tracker.landed(self.clock, time_s, Terrain(self._frame)).risen(time_s, state, senses)
 
-    def in_clips_frame(self, state: State) -> State:
-        return self._frame.to_local(state)
-
     @property
     def _frame(self) -> Carriage:
         return Carriage(self._placing.turns[0], self._placing.origins_m[0])
@@ -94,9 +95,10 @@ class JointPerformer(Muscular):
             tick, at_m = int(ticks[0]), complex(*states.com_m[0, :2])
             heading_rad, self._point = self._course.goal(tick, tick, at_m, self._point)
             self._goal = self._goal._replace(headings_rad=np.array([heading_rad]))
-        placing = self._placing.following(
-            states, clip, self._goal, size, steered=self._course is not None
-        )
+        goal = self._goal._replace(origins_m=self._goal.origins_m - self._habit_m)
+        placing = self._placing.following(states, clip, goal, size, steered=bool(self._course))
+        off_m = states.com_m - placing.to_world_m(clip.com_m)
+        self._habit_m = self._habit_m + (off_m - self._habit_m) * PERIOD_S / _HABIT_S
         level_m = placing.origins_m[0, 2]
         rise_m = ground(states.com_m, states.com_m[0, 2] - level_m + 0.2 * size).heights_m - level_m
         if np.isfinite(rise_m[0]):

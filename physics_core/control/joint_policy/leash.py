@@ -18,17 +18,14 @@ from .servos import PERIOD_S
 
 class _Leash(NamedTuple):
     length: float
-    lead: float
-    """The clip goes no further ahead of the body than this, of its own accord."""
     rate_per_s: float
 
     def held(self, off: Array, off_goal: Array) -> Array:
         """How far off its clip the body is, a period on. Both have a last axis of parts."""
-        most = np.clip(rot.length(off), self.lead, self.length)
-        return rot.capped(off + rot.capped(off_goal - off, self.rate_per_s * PERIOD_S), most)
+        return rot.capped(off + rot.capped(off_goal - off, self.rate_per_s * PERIOD_S), self.length)
 
 
-_PATH, _HEADING, _STEERING = _Leash(0.15, 0.06, 0.2), _Leash(0.4, 0.1, 0.3), _Leash(0.4, 0.3, 1.2)
+_PATH, _HEADING, _STEERING = _Leash(0.15, 0.2), _Leash(0.4, 0.3), _Leash(0.4, 1.2)
 """In an adult's metres, and in radians."""
 
 

@@ -10,13 +10,20 @@ import numpy as np
 
 from ...dynamics.rigid_body import State
 from ...maths import rotations as rot
-from ...maths.rotations import Array
+from ...maths.rotations import UP, Array
 from ...policy_spaces import LOOKS_AHEAD_S
 from ...shot import ticks_in
 from ..common.part import Part
 from .servos import ServedClip
 
-_MOST = 5.0
+_MOST, _CLOSING_S = 5.0, 0.5
+
+
+def straying_m_s(states: State, clip: State, size: float) -> Array:
+    """The velocity, less one that would close on the clip. A policy soon learns to mind its
+    velocity, which balance needs, but hardly ever its place."""
+    closing_m_s = (clip.com_m - states.com_m) * (1 - UP) / (_CLOSING_S * size**0.5)
+    return states.com_m_s - clip.com_m_s - closing_m_s
 
 
 class Observer:
@@ -44,7 +51,7 @@ class Observer:
             rot.to_vector(pelvis @ rot.inverse(wanted.rotations[:, 0])) / 0.25,
             (states.spins_rad_s - wanted.spins_rad_s)[:, 0] / 3,
             (states.com_m - wanted.com_m) / (0.08 * size),
-            (states.com_m_s - wanted.com_m_s) / (0.4 * size**0.5),
+            straying_m_s(states, wanted, size) / (0.4 * size**0.5),
             (momenta - self._momenta[ticks]) / (0.1 * model.mass_kg * size**1.5),
             *((ankles_m - self.ankles_m[ticks]) / (0.12 * size)).swapaxes(0, 1),
         )

@@ -75,13 +75,7 @@ def perform(
     actor = Actor(state, performer, ignored=part.reference.overlaps[tick])
     start = Moment(tick, (actor,), keyed_rows(stage.setting.solids, 0), ())
     moments = roll_out(stage, start, last_tick, ((),), lambda now: not now.actors[0].fallen)
-    local = [
-        actor.controller.in_clips_frame(actor.state)
-        for actor in (moment.actors[0] for moment in moments)
-        if isinstance(actor.controller, JointPerformer)
-    ]
-    if not local:
-        return Showing(False, 0.0)
-    wanted = part.prepared(ServedClip).state_on(tick + 1 + np.arange(len(local)))
-    rewards = imitation(part.model, State(*map(np.array, zip(*local, strict=True))), wanted).total
+    states = [moment.actors[0].state for moment in moments]
+    wanted = part.prepared(ServedClip).state_on(tick + 1 + np.arange(len(states)))
+    rewards = imitation(part.model, State(*map(np.array, zip(*states, strict=True))), wanted).total
     return Showing(not moments[-1].actors[0].fallen, float(rewards.sum()) / (last_tick - tick))

@@ -29,6 +29,7 @@ _DISCOUNT, _TRACE, _CLIP = 0.97, 0.85, 0.4
 _LARGEST_VALUE = 3.0
 """Rewards are scaled so that the critic's answers stay below this."""
 _CRITIC_RATE, _ACTOR_RATES = 1e-3, (1e-5, 1e-2)
+_RESTRAINT, _SMALL_ACTION = 1.5, 0.1
 _STAYING_UP, _LEAST_VIGOUR = 0.85, 0.1
 """Pushes grow while a larger share of the episodes than this ends with no fall. There are always
 some, or the policy would meet in PyBullet states that it has never been in."""
@@ -140,6 +141,7 @@ class _Learner(PPO):
         critic = [*hidden.value_net.parameters(), *network.value_net.parameters()]
         network.optimizer = Soap([{"params": actor}, {"params": critic, "lr": _CRITIC_RATE}], 1e-4)
         network.log_std.requires_grad_(False)
+        network.action_net.register_forward_hook(_pull_toward_clip)
 
     def _update_learning_rate(self, optimizers: Any) -> None:
         """It is left to `update`."""
@@ -152,6 +154,13 @@ class _Learner(PPO):
         change = np.clip(regime.divergence / moved, 0.5, 2) ** 0.3
         actor = self.policy.optimizer.param_groups[0]
         actor["lr"] = float(np.clip(actor["lr"] * change, *_ACTOR_RATES))
+
+
+def _pull_toward_clip(_layer: Any, _inputs: Any, actions: torch.Tensor) -> None:
+    """Adds a Huber loss on the actions. Without it, those that matter little wander."""
+    if actions.requires_grad:
+        pull = _RESTRAINT * actions.detach().clamp(-_SMALL_ACTION, _SMALL_ACTION) / len(actions)
+        actions.register_hook(pull.add)
 
 
 class _Turns(BaseCallback):

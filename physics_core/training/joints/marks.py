@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ...control.common.part import Part
-from ...control.joint_policy.observation import Observer
+from ...control.joint_policy.observation import Observer, straying_m_s
 from ...control.joint_policy.servos import PERIOD_S, PERIOD_TICKS
 from ...control.learned.reward import imitation
 from ...dynamics.rigid_body import State
 from ...maths import rotations as rot
-from ...maths.rotations import Array
+from ...maths.rotations import UP, Array
 
 _SUNK_M, _TURNED_RAD = 0.22, 0.95
 """An episode is terminated this far off the clip, which is short of where a bake has fallen."""
-_ASTRAY_M, _SLIP_M_S = 0.2, 0.5
-_PLACE, _GRIP, _FIDGETING = 0.4, 0.2, 0.3
+_STRAYING_M_S, _SLIP_M_S = 0.5, 0.5
+_PLACE, _GRIP, _FIDGETING = 0.3, 0.2, 0.3
 """Weights are beside the paper's reward, which has 1."""
 
 
@@ -28,7 +28,7 @@ class Marks(NamedTuple):
     balance: Array
     """How far it is from being terminated. The paper's reward hardly tells until it is too late."""
     place: Array
-    """How near it is to the clip's centre of mass, which the paper's reward also leaves loose."""
+    """How near the clip's centre of mass it is heading. Place alone lets it trail on its leash."""
     grip: Array
     """1 unless a foot that the clip has planted slides."""
     fidgeting: Array
@@ -44,6 +44,7 @@ class Marks(NamedTuple):
         wanted, now = observer.clip.state_on(ticks), observer.clip.within(ticks)
         turns = rot.to_vector(states.rotations[:, 0] @ rot.inverse(wanted.rotations[:, 0]))
         off_m = (states.com_m - wanted.com_m) / size
+        straying = straying_m_s(states, wanted, size) * (1 - UP) / (_STRAYING_M_S * size**0.5)
         lost = np.array([rot.length(turns) / _TURNED_RAD, np.abs(off_m[:, 2]) / _SUNK_M])
         slips_m = rot.length(moved_m - observer.ankles_m[now] + observer.ankles_m[before])
         slips_m *= part.reference.planted[now] & part.reference.planted[before]
@@ -51,7 +52,7 @@ class Marks(NamedTuple):
             lost.max(axis=0) < 1,
             imitation(part.model, states, wanted).total,
             1 - lost.mean(axis=0),
-            1 - rot.length(off_m) / _ASTRAY_M,
+            2 - np.hypot(rot.length(straying), 1),
             np.exp(-slips_m.sum(axis=1) / (_SLIP_M_S * size**0.5 * PERIOD_S)),
             np.square(change).mean(axis=1),
         )
