@@ -7,7 +7,7 @@ from ..staging.stage import Stage
 from .plan import Plan
 
 _LOOSE_M = 0.03
-"""No policy for every joint follows its clip more closely than this."""
+"""A policy for every joint follows its clip about this closely at best."""
 
 
 def choose_method(stage: Stage, plan: Plan, resumed: Policy | None) -> tuple[str, str]:
@@ -20,17 +20,12 @@ def choose_method(stage: Stage, plan: Plan, resumed: Policy | None) -> tuple[str
     if method != "auto":
         return method, ""
     take = simulate(stage.shot)
-    if take.fell_at_s is not None:
-        return (
-            "joints",
-            f"It trains every joint, because the tracker falls after {take.fell_at_s:.1f} s.",
-        )
-    method, what = (
-        ("joints", "every joint")
-        if take.pose_error_m > _LOOSE_M * stage.model.size
-        else ("tasks", "the tracker's tasks")
+    has_fallen = take.fell_at_s is not None
+    reason = (
+        f"the tracker falls after {take.fell_at_s:.1f} s"
+        if has_fallen
+        else f"the tracker keeps {1e3 * take.pose_error_m:.0f} mm from the clip"
     )
-    return (
-        method,
-        f"It trains {what}, because the tracker keeps {1e3 * take.pose_error_m:.0f} mm from the clip.",
-    )
+    if has_fallen or take.pose_error_m > _LOOSE_M * stage.model.size:
+        return "joints", f"It trains every joint, because {reason}."
+    return "tasks", f"It trains the tracker's tasks, because {reason}."

@@ -193,5 +193,6 @@ def test_auto_trains_the_joints_for_a_flip_and_the_checkpoint_keeps_its_method(t
     assert resumed.steers and resumed.samples > policy.samples
 
 
-def test_auto_trains_the_tasks_for_a_walk():
-    assert choose_method(rehearsal_stage(captured("walk", 1), 0), Plan(), None)[0] == "tasks"
+@pytest.mark.parametrize(("clip", "method"), [("walk", "tasks"), ("run", "joints")])
+def test_auto_trains_the_tasks_only_for_what_the_tracker_does_well(clip, method):
+    assert choose_method(rehearsal_stage(captured(clip, 1), 2), Plan(), None)[0] == method

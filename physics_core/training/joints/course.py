@@ -29,7 +29,7 @@ _DISCOUNT, _TRACE, _CLIP = 0.97, 0.85, 0.4
 _LARGEST_VALUE = 3.0
 """Rewards are scaled so that the critic's answers stay below this."""
 _CRITIC_RATE, _ACTOR_RATES = 1e-3, (1e-5, 1e-2)
-_RESTRAINT, _SMALL_ACTION = 1.5, 0.1
+_SMALL_ACTION = 0.1
 _STAYING_UP, _LEAST_VIGOUR = 0.85, 0.1
 """Pushes grow while a larger share of the episodes than this ends with no fall. There are always
 some, or the policy would meet in PyBullet states that it has never been in."""
@@ -46,13 +46,15 @@ class _Regime(NamedTuple):
     divergence: float
     """How far an update moves the policy. The actor's rate of learning is kept to suit."""
     balance_weight: float
+    restraint: float
+    """The weight of a Huber loss on the actions. Without it, those that matter little wander."""
 
     @staticmethod
     def at(share: float) -> _Regime:
         return _Regime(*(np.power(_FIRST, 1 - share) * np.power(_LAST, share)).tolist())
 
 
-_FIRST, _LAST = _Regime(0.42, 0.15, 1.5), _Regime(0.08, 0.012, 0.2)
+_FIRST, _LAST = _Regime(0.42, 0.15, 1.5, 0.01), _Regime(0.08, 0.012, 0.2, 3.0)
 _COARSE_STEPS, _COARSE_SHARE = 5, 0.6
 """Physics takes so few steps in a period for this much of a course, and then PyBullet's number."""
 
@@ -141,13 +143,14 @@ class _Learner(PPO):
         critic = [*hidden.value_net.parameters(), *network.value_net.parameters()]
         network.optimizer = Soap([{"params": actor}, {"params": critic, "lr": _CRITIC_RATE}], 1e-4)
         network.log_std.requires_grad_(False)
-        network.action_net.register_forward_hook(_pull_toward_clip)
+        network.action_net.register_forward_hook(self._restrain)
 
     def _update_learning_rate(self, optimizers: Any) -> None:
         """It is left to `update`."""
 
     def update(self, regime: _Regime, jobs: int) -> None:
         """One rollout, and what it teaches."""
+        self._restraint = regime.restraint
         self.policy.log_std.data[:] = math.log(regime.exploration)
         self.learn(1, _Turns(jobs), log_interval=None, reset_num_timesteps=False)
         moved = self.logger.name_to_value["train/approx_kl"] + 1e-9
@@ -155,12 +158,10 @@ class _Learner(PPO):
         actor = self.policy.optimizer.param_groups[0]
         actor["lr"] = float(np.clip(actor["lr"] * change, *_ACTOR_RATES))
 
-
-def _pull_toward_clip(_layer: Any, _inputs: Any, actions: torch.Tensor) -> None:
-    """Adds a Huber loss on the actions. Without it, those that matter little wander."""
-    if actions.requires_grad:
-        pull = _RESTRAINT * actions.detach().clamp(-_SMALL_ACTION, _SMALL_ACTION) / len(actions)
-        actions.register_hook(pull.add)
+    def _restrain(self, _layer: Any, _inputs: Any, actions: torch.Tensor) -> None:
+        if actions.requires_grad:
+            slopes = actions.detach().clamp(-_SMALL_ACTION, _SMALL_ACTION) / len(actions)
+            actions.register_hook((self._restraint * slopes).add)
 
 
 class _Turns(BaseCallback):

@@ -17,6 +17,8 @@ from ...ragdoll import Capsule
 _LOCKED_RAD = 0.15
 """A hinged joint has no hinge about an axis with less range than this."""
 _BODY_FRICTION = 0.6
+_PADS_M = 0.015
+"""How far a foot's pads stand out from its capsule, which alone meets the other leg."""
 _CAP_ON_EACH_AXIS = 0.9
 """Of a joint's torque cap, which PyBullet's servos share between the three."""
 _STATE = mujoco.mjtState
@@ -92,7 +94,8 @@ class Double:
         for left in (model.shins[0], model.feet[0]):
             for right in (model.shins[1], model.feet[1]):
                 if not {(left, right), (right, left)} & self._overlapping:
-                    spec.add_pair(geomname1=f"{left}.0", geomname2=f"{right}.0")
+                    pair = spec.add_pair(geomname1=f"{left}.0", geomname2=f"{right}.0")
+                    pair.margin = _PADS_M * model.size * len({left, right} & {*model.feet})
         return spec.compile()
 
     def controls(self, targets_rad: Array, pushes_n: Array, ground: tuple[Array, Array]) -> Array:

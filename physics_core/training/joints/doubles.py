@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import mujoco
 import numpy as np
 from mujoco.rollout import Rollout
@@ -9,19 +11,28 @@ from mujoco.rollout import Rollout
 from ...control.common.part import Part
 from ...control.joint_policy.servos import ServedClip
 from ...dynamics.rigid_body import State
+from ...dynamics.self_collision import Capsules, Pairs
 from ...maths.rotations import UP, Array
 from .double import CONTROLS, Double, Physics
 from .hills import Hills
 
 _KINDS = 16
 """Of physics."""
+_CROSSING_M = 0.035
+
+
+def _crossing(part: Part) -> Pairs:
+    """The bodies that the clip puts well inside each other. Those that only brush must collide, as
+    they do in a bake as soon as they are off the clip."""
+    model, states, capsules = part.model, part.prepared(ServedClip).states, Capsules(part.model)
+    gaps_m = capsules.gaps_m(states.rotations, model.origins_m(states.rotations, states.com_m))
+    return frozenset(compress(capsules.pairs, gaps_m.min(axis=0) < -_CROSSING_M * model.size))
 
 
 class Doubles:
     def __init__(self, part: Part, count: int, threads: int, random: np.random.Generator) -> None:
         self._model, self._threads, self._random = part.model, threads, random
-        overlapping = frozenset().union(*part.reference.overlaps)
-        self._double = Double(part.model, part.prepared(ServedClip).servos, overlapping)
+        self._double = Double(part.model, part.prepared(ServedClip).servos, _crossing(part))
         self._rollout = Rollout(nthread=threads if threads > 1 else 0)
         self._rows, self.steps = np.zeros((count, self._double.row_size)), 0
         self._hills = Hills(count, part.model.size)

@@ -17,7 +17,7 @@ from ...maths.rotations import UP, Array
 _SUNK_M, _TURNED_RAD = 0.22, 0.95
 """An episode is terminated this far off the clip, which is short of where a bake has fallen."""
 _STRAYING_M_S, _SLIP_M_S = 0.5, 0.5
-_PLACE, _GRIP, _FIDGETING = 0.3, 0.2, 0.3
+_PLACE, _GRIP, _FIDGETING = 0.2, 0.2, 0.3
 """Weights are beside the paper's reward, which has 1."""
 
 
