@@ -28,7 +28,7 @@ class Marks(NamedTuple):
     balance: Array
     """How far it is from being terminated. The paper's reward hardly tells until it is too late."""
     place: Array
-    """How near the clip's centre of mass it is heading. Place alone lets it trail on its leash."""
+    """How well it closes on the clip's centre of mass. Distance alone would let it trail."""
     grip: Array
     """1 unless a foot that the clip has planted slides."""
     fidgeting: Array
