@@ -28,11 +28,11 @@ from poise.physics_core.training.joints.course import stage_for
 from poise.physics_core.training.plan import Plan
 from poise.physics_core.training.trainer import train
 
-from .learning import cut, first_fall
+from .learning import PUSH_S, STEP_M_S, cut, first_fall
 from .strips import Strip, draw
 
 EPISODES, POSES = 32, 12
-PUSH_S, STEP_M_S, WATCH_S = 0.2, 0.1, 2.0
+WATCH_S = 2.0
 
 
 def largest_push_m_s(shot: Shot, axis: int) -> float:

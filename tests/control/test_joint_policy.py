@@ -153,6 +153,9 @@ def test_a_start_in_flight_has_the_spin_and_the_speed_that_land_it(flip):
     take_off, landing = signals.spans(clip.is_aloft)[0]
     ticks = np.repeat(landing - PERIOD_TICKS * np.arange(4, (landing - take_off) // 3), 8)
     starts = noisy_starts(flip.parts[0], ticks, np.random.default_rng(0))
+    left_s = (landing - ticks) / 80
+    landing_m = starts.com_m[:, 2] + starts.com_m_s[:, 2] * left_s - 9.81 / 2 * left_s**2
+    assert landing_m.mean() == pytest.approx(clip.states.com_m[landing, 2], abs=0.01)
     doubles, which = doubles_at(flip, first_moment(flip), len(ticks), 0.0), np.arange(len(ticks))
     doubles.place(which, starts._replace(com_m=starts.com_m + rot.UP), 0 * which)  # Never to touch.
     wanted, still = clip.state_on(landing), np.zeros((len(ticks), clip.servos.acted.sum()))

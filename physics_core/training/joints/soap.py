@@ -1,7 +1,7 @@
 """SOAP (Vyas and others, 2024): Adam, in the principal axes of each layer's gradients.
 
 A policy's inputs are strongly correlated, so plain Adam spends an update's allowance of change on
-the few ways in which they vary most, and needs several times the samples.
+the few ways in which they vary most, and needs more samples.
 """
 
 from __future__ import annotations
