@@ -150,6 +150,8 @@ class Targets(NamedTuple):
 LOOKS_AHEAD_S = (0.0, 0.1, 0.2, 0.4, 0.7)
 """A joint policy is told what its clip does at these times from now."""
 MOST_JOINT_ACTION = 2.5
+BEFORE_JOINTS = 26
+"""The numbers about the whole body, with which its observation begins."""
 
 
 def acted_axes(ragdoll: RagdollSpec) -> Array:
@@ -165,4 +167,4 @@ def acted_axes(ragdoll: RagdollSpec) -> Array:
 def joint_sizes(ragdoll: RagdollSpec) -> tuple[int, int]:
     """Of a joint policy's observation and action."""
     actions = int(acted_axes(ragdoll).sum())
-    return 26 + 4 * actions + 9 * len(LOOKS_AHEAD_S), actions
+    return BEFORE_JOINTS + 4 * actions + 9 * len(LOOKS_AHEAD_S), actions

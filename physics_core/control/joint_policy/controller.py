@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...dynamics.muscles import Errors, Gains
-from ...dynamics.rigid_body import State
+from ...dynamics.rigid_body import Dynamics, State
 from ...maths import rotations as rot
 from ...maths.rotations import Array
 from ...policy import Layer
@@ -57,13 +57,7 @@ class JointPerformer(Muscular):
         if step >= self._first_step + PERIOD_STEPS:
             self._decide(step, state, senses, cue.balance)
         off_rad = self._targets_rad[step - self._first_step] - servos.angles_rad(state.rotations)
-        spins = state.spins_rad_s
-        joints = rot.rotate(state.rotations[1:], off_rad), -part.model.across_joints @ spins
-        stiffness = servos.stiffness_nm_rad * cue.stiffness
-        # A muscle's implicit step damps it too.
-        damping = servos.damping_nms_rad * cue.stiffness - stiffness / PHYSICS_HZ
-        damping = damping + np.maximum(1 - cue.stiffness, 0) * part.friction_nms_rad
-        return self._drive(state, Errors(0 * spins, -spins, *joints), Gains(stiffness, damping))
+        return Command(self._torques_nm(state, off_rad, cue.stiffness))
 
     def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
         height_m = state.com_m[2] - self._placing.origins_m[0, 2]
@@ -79,6 +73,20 @@ class JointPerformer(Muscular):
     @property
     def _frame(self) -> Carriage:
         return Carriage(self._placing.turns[0], self._placing.origins_m[0])
+
+    def _torques_nm(self, state: State, off_rad: Array, tone: Array) -> Array:
+        """Of servos that are so far off their targets, at this share of their gains."""
+        part, spins, step_s = self.part, state.spins_rad_s, 1 / PHYSICS_HZ
+        servos = part.prepared(Observer).clip.servos
+        joints = rot.rotate(state.rotations[1:], off_rad), -part.model.across_joints @ spins
+        # A muscle's step is wholly implicit, which damps it and gives it an armature of its own.
+        damping = tone * (servos.damping_nms_rad - step_s * servos.stiffness_nm_rad)
+        damping += np.maximum(1 - tone, 0) * part.friction_nms_rad
+        gains = Gains(tone * servos.stiffness_nm_rad, damping)
+        pull = part.muscles.pull(state, Errors(0 * spins, -spins, *joints), gains, step_s)
+        spare_kg_m2 = tone * (step_s * servos.damping_nms_rad - servos.armature_kg_m2(step_s))
+        pull = pull._replace(yielding_kg_m2=pull.yielding_kg_m2 - spare_kg_m2)
+        return self._actuator.torques_nm(Dynamics(part.model, state), pull)
 
     def _decide(self, step: int, state: State, senses: Senses, balance: float) -> None:
         observer, ticks = self.part.prepared(Observer), np.array([step // STEPS_PER_TICK])

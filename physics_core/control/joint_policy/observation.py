@@ -11,12 +11,17 @@ import numpy as np
 from ...dynamics.rigid_body import State
 from ...maths import rotations as rot
 from ...maths.rotations import UP, Array
-from ...policy_spaces import LOOKS_AHEAD_S
+from ...policy_spaces import BEFORE_JOINTS, LOOKS_AHEAD_S
 from ...shot import ticks_in
 from ..common.part import Part
-from .servos import ServedClip
+from .servos import ACTION_RAD, ServedClip
 
-_MOST, _CLOSING_S = 5.0, 0.5
+_MOST, _CLOSING_S, _JOINT_RAD = 5.0, 0.5, 0.25
+
+
+def overshoots(observations: Array, actions: int) -> Array:
+    """How far each acted axis is past the clip, in the units of its action."""
+    return observations[..., BEFORE_JOINTS : BEFORE_JOINTS + actions] * _JOINT_RAD / ACTION_RAD
 
 
 def straying_m_s(states: State, clip: State, size: float) -> Array:
@@ -55,11 +60,12 @@ class Observer:
             (momenta - self._momenta[ticks]) / (0.1 * model.mass_kg * size**1.5),
             *((ankles_m - self.ankles_m[ticks]) / (0.12 * size)).swapaxes(0, 1),
         )
+        off_rad = servos.angles_rad(states.rotations) - clip.angles_rad[ticks]
         parts = (
             (np.stack(in_world, axis=1) @ pelvis).reshape(len(ticks), -1),
             pelvis[:, 2],
             np.minimum(ankles_m[..., 2] / (0.1 * size) - 1, 2),
-            (servos.angles_rad(states.rotations) - clip.angles_rad[ticks])[:, servos.acted] / 0.25,
+            off_rad[:, servos.acted] / _JOINT_RAD,
             (servos.spins_rad_s(states) - clip.spins_rad_s[ticks])[:, servos.acted] / 4,
             actions,
             self._cues[ticks],

@@ -22,10 +22,13 @@ PERIOD_TICKS = 3
 STEPS_PER_TICK = PHYSICS_HZ // TICK_HZ
 PERIOD_STEPS = PERIOD_TICKS * STEPS_PER_TICK
 PERIOD_S = PERIOD_TICKS / TICK_HZ
-_ACTION_RAD = 0.4
+ACTION_RAD = 0.4
 _STIFFNESS_RAD, _WAIST_STIFFNESS_RAD = 0.6, 0.35
 """The error at which a servo gives its joint's torque cap."""
-_DAMPING_S = 0.07
+_DAMPING_S, _LIGHT_DAMPING_S = 0.07, 0.03
+"""Over the stiffness. The latter is for hands and feet: see `Servos.armature_kg_m2`."""
+_IMPLICIT = 0.6
+"""How much of the damping is solved for with the step. It is stable above a half."""
 _BEARING_M = 0.07
 """A part of the clip that is nearer the floor than this is taken to bear some weight."""
 _SMOOTHED_TICKS = 0.025 * TICK_HZ
@@ -40,7 +43,17 @@ class Servos:
         is_waist = np.isin(parts, ("spine", "chest"))
         full_rad = np.where(is_waist, _WAIST_STIFFNESS_RAD, _STIFFNESS_RAD)
         self.stiffness_nm_rad = np.maximum(model.max_torques_nm, 1e-3) / full_rad
-        self.damping_nms_rad = _DAMPING_S * model.size**0.5 * self.stiffness_nm_rad
+        damping_s = np.where(np.isin(parts, ("hand", "foot")), _LIGHT_DAMPING_S, _DAMPING_S)
+        self.damping_nms_rad = damping_s * model.size**0.5 * self.stiffness_nm_rad
+
+    def armature_kg_m2(self, step_s: float) -> Array:
+        """The inertia that each joint is given to keep its servo stable in steps of this length.
+
+        PyBullet has none, so `Actuator` feigns it from the step before. Under load, that makes a
+        joint's torque late by a step for each time that this exceeds its body's own inertia. A late
+        spring gains energy, and a run would outpace its training, so there is as little as will do.
+        """
+        return step_s * (_IMPLICIT * self.damping_nms_rad + step_s / 4 * self.stiffness_nm_rad)
 
     def angles_rad(self, rotations: Array) -> Array:
         """From each joint's neutral pose, shape (..., joints, 3)."""
@@ -94,7 +107,7 @@ class ServedClip:
         weights = np.maximum(1 - np.abs(PERIOD_TICKS * shares - later), 0)
         targets = (weights @ keys.reshape(*keys.shape[:2], -1)).reshape(len(ticks), steps, -1, 3)
         offsets = before[:, None] + (shares + 1 / steps) * (actions - before)[:, None]
-        targets[:, :, self.servos.acted] += _ACTION_RAD * offsets
+        targets[:, :, self.servos.acted] += ACTION_RAD * offsets
         return targets
 
     def _needed_nm(self, target: Target, balls_m: Array, shares: Array) -> Array:

@@ -15,12 +15,15 @@ from ...policy import Layer, Policy
 from ...staging.stage import Stage
 from ..plan import Plan, Status
 from .audition import audition
+from .marks import Weights
 from .ppo import Boldness, JointLearner
 from .troupe import Troupe
 
 _DOUBLES = 256
-_BOLDNESS, _BALANCE_WEIGHTS = (Boldness(0.42, 0.15, 0.01), Boldness(0.08, 0.012, 3.0)), (1.5, 0.2)
-"""A course starts bold and cares for staying up. It ends careful, and cares for the pose."""
+_BOLDNESS = Boldness(0.42, 0.15, 0.01, 0.84), Boldness(0.08, 0.012, 2.0, 0.94)
+_WEIGHTS, _PUSHED = (Weights(1.5, 0.2, 0.1), Weights(0.2, 0.8, 0.8)), (0.6, 0.15)
+"""A course starts bold and cares for staying up. It ends careful and cares for the pose, with few
+pushes, since their luck drowns the small differences that are left to learn from."""
 _STAYING_UP, _LEAST_VIGOUR = 0.85, 0.1
 """Pushes grow while a larger share of the episodes than this ends with no fall. There are always
 some, or the policy would meet in PyBullet states that it has never been in."""
@@ -58,7 +61,8 @@ class JointCourse:
         until_s, before = time.monotonic() + self._budget_s / _REPORTS, ppo.num_timesteps
         along = (self._earlier_s + share * self._budget_s) / (self._earlier_s + self._budget_s)
         boldness = Boldness(*_between(*_BOLDNESS, along).tolist())
-        troupe.balance_weight = float(_between(*_BALANCE_WEIGHTS, along))
+        troupe.weights = Weights(*_between(*_WEIGHTS, along))
+        troupe.pushed = float(_between(*_PUSHED, along))
         troupe.doubles.take_steps(_COARSE_STEPS if along < _COARSE_SHARE else PERIOD_STEPS)
         while ppo.num_timesteps == before or (time.monotonic() < until_s and not stopped()):
             ppo.update(boldness, self._jobs)

@@ -14,8 +14,8 @@ from ...maths import rotations as rot
 from ...maths.rotations import IDENTITY, UP, Array
 from ...ragdoll import Capsule
 
-_LOCKED_RAD = 0.15
-"""A hinged joint has no hinge about an axis with less range than this."""
+_GIVE_RAD = 0.01
+"""How far past its limit a hinge stops, for the stretch of a ligament."""
 _BODY_FRICTION = 0.6
 _PADS_M = 0.015
 """How far a foot's pads stand out from its capsule, which alone meets the other leg."""
@@ -46,13 +46,10 @@ class Double:
 
     def __init__(self, model: Model, servos: Servos, overlapping: Pairs = frozenset()) -> None:
         self._model, self._servos, self._overlapping = model, servos, overlapping
-        hinged = servos.hinged[:, None]
-        self._free = ~hinged | (model.upper_rad - model.lower_rad > _LOCKED_RAD)
-        """The axes that turn, shape (joints, 3)."""
-        self._placed = np.hstack([self._free, ~hinged])
+        self._placed = np.arange(4) < 4 - servos.hinged[:, None]
         """Which of a quaternion's four numbers each joint has. A hinge has its angle there."""
         self._velocities = 1 + 7 + self._placed.sum()
-        self.row_size = self._velocities + 6 + self._free.sum()
+        self.row_size = self._velocities + 3 + 3 * model.count
 
     def build(self, physics: Physics, steps: int = PERIOD_STEPS) -> Any:
         """An `MjModel` that takes so many steps for a period. Fewer need softer contacts."""
@@ -60,7 +57,6 @@ class Double:
         spec.compiler.degree, spec.compiler.balanceinertia = False, True
         option = spec.option
         option.timestep, option.gravity = PERIOD_S / steps, (0, 0, -model.gravity_m_s2)
-        option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         option.solver, option.iterations, option.tolerance = mujoco.mjtSolver.mjSOL_PGS, 20, 1e-4
         contact = physics.contact_s * PERIOD_STEPS / steps, 1
         spec.default.pair.solref = spec.default.joint.solref_limit = contact
@@ -106,17 +102,15 @@ class Double:
         (count, steps, *_), (points_m, normals) = targets_rad.shape, ground
         turns = np.concatenate([1 + normals[..., 2:], rot.cross(UP, normals)], axis=-1)
         held = np.hstack([pushes_n, points_m.reshape(count, -1), turns.reshape(count, -1)])
-        controls = np.empty((count, steps, self._free.sum() + held.shape[1]))
-        controls[..., : -held.shape[1]] = targets_rad[:, :, self._free]
-        controls[..., -held.shape[1] :] = held[:, None]
-        return controls
+        held = np.broadcast_to(held[:, None], (count, steps, held.shape[1]))
+        return np.concatenate([targets_rad.reshape(count, steps, -1), held], axis=-1)
 
     def rows_of(self, states: State) -> Array:
         model, hinged, (turns, spins, com_m, com_m_s, _) = self._model, self._servos.hinged, states
         angles, rates = self._servos.angles_rad(turns), self._servos.spins_rad_s(states)
         places = rot.to_quaternion(rot.from_vector(angles))[..., _WXYZ]
         places[:, hinged, :3] = angles[:, hinged]
-        axes = _hinge_axes(angles[:, hinged] * self._free[hinged])[1]
+        axes = _hinge_axes(angles[:, hinged])[1]
         rates[:, hinged] = np.linalg.solve(axes, rates[:, hinged, :, None])[..., 0]
         return np.hstack(
             [
@@ -126,18 +120,18 @@ class Double:
                 places[:, self._placed],
                 com_m_s + model.offsets(rot.skew(spins) @ turns)[0][:, 0],
                 rot.rotate(rot.inverse(turns[:, 0]), spins[:, 0]),
-                rates[:, self._free],
+                rates.reshape(len(turns), -1),
             ]
         )
 
     def states_of(self, rows: Array) -> State:
         model, hinged, count = self._model, self._servos.hinged, len(rows)
         positions, velocities = rows[:, 1 : self._velocities], rows[:, self._velocities :]
-        places, rates = np.zeros((count, *self._placed.shape)), np.zeros((count, *self._free.shape))
-        places[:, self._placed], rates[:, self._free] = positions[:, 7:], velocities[:, 6:]
+        places, own = np.zeros((count, *self._placed.shape)), velocities[:, 3:].copy()
+        places[:, self._placed], own = positions[:, 7:], own.reshape(count, -1, 3)
         local = rot.from_quaternion(places[..., _XYZW])
         local[:, hinged], axes = _hinge_axes(places[:, hinged, :3])
-        rates[:, hinged] = rot.rotate(axes, rates[:, hinged])
+        own[:, 1:][:, hinged] = rot.rotate(axes, own[:, 1:][:, hinged])
         turns = np.empty((count, model.count, 3, 3))
         turns[:, 0], local = (
             rot.from_quaternion(positions[:, 3:7][:, _XYZW]),
@@ -145,7 +139,6 @@ class Double:
         )
         for joint, parent in enumerate(model.parents):
             turns[:, joint + 1] = turns[:, parent] @ local[:, joint]
-        own = np.concatenate([velocities[:, None, 3:6], rates], axis=1)
         spins = model.subtree.T @ rot.rotate(turns, own)
         com_m = positions[:, :3] - model.offsets(turns)[0][:, 0]
         com_m_s = velocities[:, :3] - model.offsets(rot.skew(spins) @ turns)[0][:, 0]
@@ -159,10 +152,12 @@ class Double:
         most_nm = _CAP_ON_EACH_AXIS * model.max_torques_nm[joint] + 1e-6
         if not is_hinged:
             turning = body.add_joint(name=f"{joint}", type=mujoco.mjtJoint.mjJNT_BALL)
-        for axis in np.flatnonzero(self._free[joint]):
+        for axis in range(3):
             if is_hinged:
                 limits = model.lower_rad[joint, axis], model.upper_rad[joint, axis]
-                turning = body.add_joint(name=f"{joint}.{axis}", axis=IDENTITY[axis], range=limits)
+                turning = body.add_joint(name=f"{joint}.{axis}", axis=IDENTITY[axis])
+                turning.range = np.add(limits, (-_GIVE_RAD, _GIVE_RAD))
+            turning.armature = physics.damping * servos.armature_kg_m2(spec.option.timestep)[joint]
             servo = spec.add_actuator(
                 target=turning.name,
                 trntype=mujoco.mjtTrn.mjTRN_JOINT,

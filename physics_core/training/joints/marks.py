@@ -16,9 +16,16 @@ from ...maths.rotations import UP, Array
 
 _SUNK_M, _TURNED_RAD = 0.22, 0.95
 """An episode is terminated this far off the clip, which is short of where a bake has fallen."""
-_STRAYING_M_S, _SLIP_M_S = 0.5, 0.5
-_PLACE, _GRIP, _FIDGETING = 0.2, 0.2, 0.3
-"""Weights are beside the paper's reward, which has 1."""
+_STRAYING_M_S, _ASTRAY_M, _MISSHAPEN_M, _SLIP_M_S = 0.5, 0.15, 0.15, 0.5
+_GRIP, _FIDGETING = 0.2, 0.3
+
+
+class Weights(NamedTuple):
+    """Beside the paper's reward, which has 1."""
+
+    balance: float
+    place: float
+    shape: float
 
 
 class Marks(NamedTuple):
@@ -28,7 +35,10 @@ class Marks(NamedTuple):
     balance: Array
     """How far it is from being terminated. The paper's reward hardly tells until it is too late."""
     place: Array
-    """How well it closes on the clip's centre of mass. Distance alone would let it trail."""
+    """How near it is to the clip's centre of mass, and how well it closes on that."""
+    shape: Array
+    """How near its joints are to the clip's, about the pelvis. The paper's term for hands and feet
+    tells nothing once the whole body is a few centimetres out of place."""
     grip: Array
     """1 unless a foot that the clip has planted slides."""
     fidgeting: Array
@@ -46,19 +56,21 @@ class Marks(NamedTuple):
         off_m = (states.com_m - wanted.com_m) / size
         straying = straying_m_s(states, wanted, size) * (1 - UP) / (_STRAYING_M_S * size**0.5)
         lost = np.array([rot.length(turns) / _TURNED_RAD, np.abs(off_m[:, 2]) / _SUNK_M])
+        joints_m = part.model.offsets(states.rotations - wanted.rotations)[0] / size
         slips_m = rot.length(moved_m - observer.ankles_m[now] + observer.ankles_m[before])
         slips_m *= part.reference.planted[now] & part.reference.planted[before]
         return cls(
             lost.max(axis=0) < 1,
             imitation(part.model, states, wanted).total,
             1 - lost.mean(axis=0),
-            2 - np.hypot(rot.length(straying), 1),
+            (3 - np.hypot(rot.length(straying), 1) - rot.length(off_m[:, :2]) / _ASTRAY_M) / 2,
+            1 - rot.length(joints_m - joints_m[:, :1]).mean(axis=1) / _MISSHAPEN_M,
             np.exp(-slips_m.sum(axis=1) / (_SLIP_M_S * size**0.5 * PERIOD_S)),
             np.square(change).mean(axis=1),
         )
 
-    def rewards(self, balance_weight: float) -> Array:
+    def rewards(self, weights: Weights) -> Array:
         """From 0 to 1."""
-        weights = 1, balance_weight, _PLACE, _GRIP
-        earned = np.average([self.imitation, self.balance, self.place, self.grip], 0, weights)
+        marks = self.imitation, self.balance, self.place, self.shape, self.grip
+        earned = np.average(marks, 0, (1, *weights, _GRIP))
         return np.maximum(earned - _FIDGETING * self.fidgeting, 0) * self.is_up

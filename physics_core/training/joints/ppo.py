@@ -14,14 +14,15 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
 from ...policy import Layer
+from .hindsight import HindsightBuffer
 from .soap import Soap
 
 _PERIODS, _PASSES, _BATCHES, _HIDDEN = 32, 4, 4, [256, 128]
-_DISCOUNT, _TRACE, _CLIP = 0.97, 0.85, 0.4
+_DISCOUNT, _CLIP = 0.97, 0.4
 _LARGEST_VALUE = 3.0
 """Rewards are scaled so that the critic's answers stay below this."""
 _CRITIC_RATE, _FIRST_RATE, _ACTOR_RATES = 1e-3, 1e-4, (1e-5, 1e-2)
-_SMALL_ACTION = 0.1
+_SMALL_AMENDMENT = 0.3
 
 
 class Boldness(NamedTuple):
@@ -29,12 +30,16 @@ class Boldness(NamedTuple):
     """The spread of each action's noise."""
     divergence: float
     """How far an update moves the policy. The actor's rate of learning is kept to suit."""
-    restraint: float
-    """The weight of a Huber loss on the actions. Without it, those that matter little wander."""
+    hindsight: float
+    """The weight of a Huber loss between the actions and what `hindsight` advises."""
+    trace: float
+    """The λ of advantages. A long trace is noisy, but finds what pays only strides later."""
 
 
 class JointLearner(PPO):
     """The actor and the critic each have a rate of their own, and the noise is not learned."""
+
+    rollout_buffer: HindsightBuffer
 
     def __init__(self, environments: VecEnv, seed: int) -> None:
         warnings.filterwarnings("ignore", "You are trying to run PPO on the GPU")
@@ -45,21 +50,21 @@ class JointLearner(PPO):
             batch_size=environments.num_envs * _PERIODS // _BATCHES,
             n_epochs=_PASSES,
             gamma=_DISCOUNT,
-            gae_lambda=_TRACE,
             clip_range=_CLIP,
             vf_coef=2.0,
             max_grad_norm=5.0,
+            rollout_buffer_class=HindsightBuffer,
             policy_kwargs={"net_arch": _HIDDEN, "activation_fn": torch.nn.ELU},
             seed=seed % 2**32,
         )
         self.set_logger(Logger(None, []))
-        network, hidden, self._restraint = self.policy, self.policy.mlp_extractor, 0.0
+        network, hidden, self._hindsight = self.policy, self.policy.mlp_extractor, 0.0
         actor = [*hidden.policy_net.parameters(), *network.action_net.parameters()]
         critic = [*hidden.value_net.parameters(), *network.value_net.parameters()]
         groups = {"params": actor}, {"params": critic, "lr": _CRITIC_RATE}
         network.optimizer = Soap(groups, _FIRST_RATE)
         network.log_std.requires_grad_(False)
-        network.action_net.register_forward_hook(self._restrain)
+        network.action_net.register_forward_hook(self._advise)
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -71,7 +76,7 @@ class JointLearner(PPO):
 
     def update(self, boldness: Boldness, jobs: int) -> None:
         """One rollout, and what it teaches."""
-        self._restraint = boldness.restraint
+        self._hindsight, self.rollout_buffer.gae_lambda = boldness.hindsight, boldness.trace
         self.policy.log_std.data[:] = math.log(boldness.exploration)
         self.learn(1, _Turns(jobs), log_interval=None, reset_num_timesteps=False)
         moved = self.logger.name_to_value["train/approx_kl"] + 1e-9
@@ -82,10 +87,12 @@ class JointLearner(PPO):
     def _update_learning_rate(self, optimizers: Any) -> None:
         """It is left to `update`."""
 
-    def _restrain(self, _layer: Any, _inputs: Any, actions: torch.Tensor) -> None:
+    def _advise(self, _layer: Any, _inputs: Any, actions: torch.Tensor) -> None:
+        """Adds that loss's gradient to PPO's own."""
         if actions.requires_grad:
-            slopes = actions.detach().clamp(-_SMALL_ACTION, _SMALL_ACTION) / len(actions)
-            actions.register_hook((self._restraint * slopes).add)
+            excess = actions.detach() - self.rollout_buffer.advised
+            slopes = excess.clamp(-_SMALL_AMENDMENT, _SMALL_AMENDMENT) / len(actions)
+            actions.register_hook((self._hindsight * slopes).add)
 
 
 class _Turns(BaseCallback):

@@ -40,11 +40,11 @@ class Troubles:
         return random.choice(self._choices, count, p=chances / chances.sum())
 
 
-def astray(states: State, size: float, spread: float, random: np.random.Generator) -> Placings:
+def astray(states: State, size: float, random: np.random.Generator) -> Placings:
     """Of clips that are a little turned and moved from these bodies."""
     turned = Placings.plain(count := len(states.com_m))
-    turned.headings_rad[:] = random.normal(0, spread * _ASTRAY_RAD, count)
-    places_m = random.normal(states.com_m, spread * _ASTRAY_M * size)
+    turned.headings_rad[:] = random.normal(0, _ASTRAY_RAD, count)
+    places_m = random.normal(states.com_m, _ASTRAY_M * size)
     return turned._replace(origins_m=(places_m - turned.to_world_m(states.com_m)) * (1 - UP))
 
 

@@ -18,14 +18,17 @@ from ...maths.rotations import UP, Array
 from ...policy_spaces import MOST_JOINT_ACTION, joint_sizes
 from ...shot import ticks_in
 from .doubles import Doubles
-from .marks import Marks
+from .marks import Marks, Weights
 from .starts import Troubles, astray, noisy_starts
 
 _EPISODE_TICKS = ticks_in(3.0)
-_PUSHED, _PUSH_PERIODS, _HARDEST_M_S = 0.6, 5, 2.2
-"""The share of episodes with a push, its length, and the most that it adds to the speed."""
-_UNEVEN, _HILLS_M = 0.25, 0.06
-"""The share on hills, and the largest spread of their height."""
+_PUSH_PERIODS, _HARDEST_M_S = 5, 2.2
+"""The length of a push, and the most that it adds to the speed."""
+_UNEVEN, _HILLS_M = 0.5, 0.06
+"""The episodes on hills for each one with a push, and the largest spread of their height."""
+_DRAG_M_S2 = 0.15
+"""The spread of a steady pull on each double. A small difference between the engines adds up over
+many strides, and only this teaches a policy to hold its speed against one."""
 _TURNING, _SHARPEST_RAD_S = 0.6, 1.0
 """The share in which a heading goal turns, and how fast."""
 
@@ -39,14 +42,15 @@ class Troupe(VecEnv):
         super().__init__(count, Box(-np.inf, np.inf, (inputs,)), actions)
 
         self.doubles = Doubles(part, count, threads, self._random)
-        self.vigour = self.balance_weight = 0.0
-        """The former is of the pushes and hills, as a share of the largest."""
+        self.vigour = self.pushed = 0.0
+        """The size of the pushes and hills as a share of the largest, and the share pushed."""
+        self.weights = Weights(0, 0, 0)
         self._rewards, self._stayed_up = list[float](), list[bool]()
         self._troubles = Troubles(part.reference.last_tick)
         self._placings, self._goals = Placings.plain(count), Placings.plain(count)
         self._ticks, self._last_ticks, self._push_ticks = np.zeros((3, count), int)
-        self._pushes_n, self._turning_rad_s = np.zeros((count, 3)), np.zeros(count)
-        self._before = np.zeros((count, outputs))
+        self._pushes_n, self._drags_n = np.zeros((2, count, 3))
+        self._before, self._turning_rad_s = np.zeros((count, outputs)), np.zeros(count)
 
     def reset(self) -> Array:
         return self._begin(np.arange(self.num_envs))
@@ -70,7 +74,7 @@ class Troupe(VecEnv):
             infos[index] = {"terminal_observation": last, "TimeLimit.truncated": is_up[index]}
         if ended.size:
             observations[ended] = self._begin(ended)
-        return observations, marks.rewards(self.balance_weight), dones, infos
+        return observations, marks.rewards(self.weights), dones, infos
 
     def take_record(self) -> tuple[float, float]:
         """Since last asked: the paper's reward for each step, and the share that stayed up."""
@@ -99,7 +103,7 @@ class Troupe(VecEnv):
         targets_rad = self._clip.targets_rad(
             self._ticks, self._before, self._actions, doubles.steps
         )
-        states = doubles.advance(targets_rad, self._pushes_n * is_pushed[:, None])
+        states = doubles.advance(targets_rad, self._drags_n + self._pushes_n * is_pushed[:, None])
         self._ticks += PERIOD_TICKS
         self._goals.headings_rad[:] += self._turning_rad_s * PERIOD_S
         clip, size = self._clip.state_on(self._ticks), self._part.model.size
@@ -113,11 +117,11 @@ class Troupe(VecEnv):
         """Starts new episodes, and returns their first observations."""
         random, part, size, count = self._random, self._part, self._part.model.size, len(which)
         ticks = self._troubles.drawn(count, random)
-        hills_m = self.vigour * _HILLS_M * size * (random.random(count) < _UNEVEN)
+        hills_m = self.vigour * _HILLS_M * size * (random.random(count) < _UNEVEN * self.pushed)
         states = self.doubles.place(which, noisy_starts(part, ticks, random), hills_m)
-        placings, goals = (astray(states, size, spread, random) for spread in (1, 2))
+        placings = astray(states, size, random)
         placings.origins_m[:, 2] = self.doubles.ground_m[which]
-        for every, new in zip(self._placings + self._goals, placings + goals, strict=True):
+        for every, new in zip(self._placings + self._goals, 2 * placings, strict=True):
             every[which] = new
         is_turning = random.random(count) < _TURNING * self._steered
         self._turning_rad_s[which] = _SHARPEST_RAD_S * random.uniform(-1, 1, count) * is_turning
@@ -129,9 +133,10 @@ class Troupe(VecEnv):
     def _draw_pushes(self, which: Array) -> None:
         random, model, count = self._random, self._part.model, len(which)
         kicks_m_s = self.vigour * _HARDEST_M_S * model.size**0.5 * random.random(count)
-        kicks_m_s *= random.random(count) < _PUSHED
+        kicks_m_s *= random.random(count) < self.pushed
         ways = rot.unit(random.normal(size=(count, 3)) * (1 - UP))
         forces_n = kicks_m_s * model.mass_kg / (_PUSH_PERIODS * PERIOD_S)
         self._pushes_n[which] = forces_n[:, None] * ways
+        self._drags_n[which] = random.normal(0, _DRAG_M_S2 * model.mass_kg, (count, 3)) * (1 - UP)
         waits = random.integers(_EPISODE_TICKS // 3, size=count)
         self._push_ticks[which] = self._ticks[which] + waits
