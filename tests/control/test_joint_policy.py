@@ -14,7 +14,13 @@ from mujoco.rollout import rollout
 
 from poise.physics_core.control.joint_policy.controller import evaluate
 from poise.physics_core.control.joint_policy.leash import Placings
-from poise.physics_core.control.joint_policy.servos import PERIOD_STEPS, PERIOD_TICKS, ServedClip
+from poise.physics_core.control.joint_policy.observation import Observer, overshoots
+from poise.physics_core.control.joint_policy.servos import (
+    ACTION_RAD,
+    PERIOD_STEPS,
+    PERIOD_TICKS,
+    ServedClip,
+)
 from poise.physics_core.control.learned.clip_match import poses_m
 from poise.physics_core.dynamics.rigid_body import State
 from poise.physics_core.errors import InputError
@@ -32,6 +38,7 @@ from poise.physics_core.training.joints.course import JointCourse
 from poise.physics_core.training.joints.double import CONTROLS, Double, Physics
 from poise.physics_core.training.joints.doubles import Doubles
 from poise.physics_core.training.joints.hills import Hills
+from poise.physics_core.training.joints.hindsight import amended
 from poise.physics_core.training.joints.soap import Soap
 from poise.physics_core.training.joints.starts import noisy_starts
 from poise.physics_core.training.plan import Plan
@@ -39,14 +46,18 @@ from poise.physics_core.training.trainer import train
 from shots import captured
 
 
-@pytest.fixture(scope="module")
-def flip():
+def unlearned(clip):
     """With a policy that answers zero, and so only plays the clip on its servos."""
-    shot = captured("backflip", 1)
+    shot = captured(clip, 1)
     inputs, actions = joint_sizes(shot.ragdoll)
     silent = Layer(np.zeros((inputs, actions)), np.zeros(actions))
     policy = Policy(FORMATS["joints"], (silent,), shot.ragdoll, poses_m(shot.clip))
     return Stage.of(replace(shot, controller="learned", policy=policy))
+
+
+@pytest.fixture(scope="module")
+def flip():
+    return unlearned("backflip")
 
 
 def double_of(stage):
@@ -78,8 +89,9 @@ def test_a_doubles_state_is_the_one_that_mujoco_itself_computes(flip):
         np.testing.assert_allclose(data.subtree_angmom[1], momenta[index], atol=0.01)
 
 
-def test_both_engines_agree_on_a_crouch_in_open_loop(flip):
-    (clip, double), start, periods = double_of(flip), first_moment(flip), 10
+def open_loop(stage, periods):
+    """The first state, and the last in PyBullet and in MuJoCo."""
+    (clip, double), start = double_of(stage), first_moment(stage)
     rows = double.rows_of(State(*(values[None] for values in start.actors[0].state)))
     built, still = double.build(Physics()), np.zeros((1, clip.servos.acted.sum()))
     floor = Hills(1, 1.0).under(np.zeros((1, 3, 3)))
@@ -88,13 +100,21 @@ def test_both_engines_agree_on_a_crouch_in_open_loop(flip):
         controls = double.controls(targets_rad, np.zeros((1, 3)), floor)
         path, _ = rollout(built, mujoco.MjData(built), rows, controls, control_spec=CONTROLS)
         rows = path[:, -1]
-    ended = roll_out(flip, start, periods * PERIOD_TICKS, ((),))[-1].actors[0].state
-    first_m, own_m, doubles_m = (
-        flip.model.origins_m(state.rotations, state.com_m)
-        for state in (start.actors[0].state, ended, double.states_of(rows))
-    )
+    ended = roll_out(stage, start, periods * PERIOD_TICKS, ((),))[-1]
+    return start.actors[0].state, ended.actors[0].state, double.states_of(rows)
+
+
+def test_both_engines_agree_on_a_crouch_in_open_loop(flip):
+    states = open_loop(flip, 10)
+    first_m, own_m, doubles_m = (flip.model.origins_m(s.rotations, s.com_m) for s in states)
     assert rot.length(own_m - first_m).mean() > 0.1
-    assert rot.length(own_m - doubles_m).mean() < 0.025
+    assert rot.length(own_m - doubles_m).mean() < 0.018
+
+
+def test_both_engines_push_off_into_a_stride_at_the_same_speed():
+    first, own, doubles = open_loop(unlearned("run"), 4)
+    assert rot.length(own.com_m_s - first.com_m_s) > 1
+    assert rot.length(own.com_m_s - doubles.com_m_s) < 0.08
 
 
 def test_each_double_stands_on_its_own_hills(flip):
@@ -146,6 +166,38 @@ def test_soap_solves_least_squares_whose_inputs_are_too_alike_for_adam():
         return np.abs(weights.detach().numpy().T - best).max()
 
     assert miss(Soap) < 0.05 < 0.5 < miss(torch.optim.Adam)
+
+
+def test_hindsight_learns_to_cancel_most_of_what_puts_a_lagging_servo_off():
+    upsets = np.cos(np.arange(96)[:, None, None] * np.array([0, 0.25]))
+    actions, misses = np.zeros_like(upsets), []
+    for _ in range(40):
+        overshot = np.zeros_like(upsets)
+        for now in range(95):
+            overshot[now + 1] = 0.6 * overshot[now] + 0.4 * (actions + upsets)[now]
+        actions += (amended(actions, overshot, np.zeros((96, 1))) - actions) / 2
+        misses.append(np.abs(overshot[24:-24, 0]).mean(axis=0))
+    steady, swinging = misses[-1] / misses[0]
+    assert steady == pytest.approx(0.08 / 1.08, abs=0.005)  # What an action's leak leaves.
+    assert swinging < 0.5
+
+
+def test_hindsight_does_not_blame_an_action_for_the_next_episode():
+    actions, overshot = np.random.default_rng(0).normal(size=(2, 12, 1, 3))
+    is_first = (np.arange(12) == 6)[:, None]
+    alone = amended(actions[:6], overshot[:6], is_first[:6])
+    np.testing.assert_allclose(amended(actions, overshot, is_first)[:6], alone)
+
+
+def test_a_knee_that_is_bent_past_the_clip_is_seen_as_that_much_action(flip):
+    observer, model, ticks = flip.parts[0].prepared(Observer), flip.model, np.zeros(1, int)
+    states, acted, shin = observer.clip.state_on(ticks), observer.clip.servos.acted, model.shins[0]
+    hinge = states.rotations[0, model.parents[shin - 1]] @ model.neutrals[shin - 1, :, 0]
+    leg = states.rotations[0, shin : shin + 2]
+    leg[:], bent_rad = rot.from_vector(0.1 * hinge) @ leg, np.zeros(acted.shape)
+    (seen,) = observer(ticks, states, bent_rad[None, acted])
+    bent_rad[acted] = ACTION_RAD * overshoots(seen, acted.sum())
+    assert bent_rad[shin - 1, 0] == pytest.approx(0.1) == np.abs(bent_rad).sum()
 
 
 def test_a_start_in_flight_has_the_spin_and_the_speed_that_land_it(flip):
