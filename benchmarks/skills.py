@@ -11,6 +11,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from poise.blender_addon import cli
+
+os.environ.update(cli.ONE_THREAD)
+
 import bpy
 import numpy as np
 

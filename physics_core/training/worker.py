@@ -6,6 +6,7 @@ library alone, so that it can say what its Python lacks.
 """
 
 import json
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -48,6 +49,8 @@ def _train(folder: Path, order: dict[str, Any], stopped: Callable[[], bool]) -> 
         f"run `{HOW_TO_INSTALL}` in a clone of Poise, and name that Python in Poise's "
         "preferences or with --python.",
     )
+    # PyTorch's threads would spin as they wait, which halves the speed while Blender is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from .. import storage
     from ..shot import Shot
     from .trainer import train
