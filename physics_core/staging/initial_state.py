@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..control.common.part import Part
+from ..control.joint_policy.servos import ServedClip
 from ..control.learned.steering import course_of
 from ..control.terrain.foothold_search import HIGHEST_STEP_M
 from ..control.terrain.ground_frame import Carriage
@@ -17,11 +18,13 @@ from ..maths import rotations as rot
 from ..maths.rotations import UP, Array
 from ..reference.foot_planting import Legs
 from ..scene.sensors import Probe
+from ..shot import ticks_in
 
 _LOWERED_M = 0.15
 """A character that starts higher than this over the ground starts in the air."""
 _DEEPEST_M = 10.0
 """How far under a curve its ground is looked for."""
+_STEADYING_TICKS = ticks_in(0.09)
 
 
 class Placement(NamedTuple):
@@ -42,6 +45,10 @@ def first_state(part: Part, tick: int = 0) -> State:
     room_m = (balls_m[:, 2] + sunk_m - model.ball_radii_m)[model.pads[:, 2:]].min(axis=1)
     droops_rad = np.arcsin(np.clip(room_m / model.toes_m, 0, 1))
     toes = np.outer(np.maximum(-np.arctan2(sines, cosines) - droops_rad, 0), (1, 0))
+    if part.shot.has_joint_policy:  # Its reference is not smoothed, and jerks as a foot lands.
+        coming = part.prepared(ServedClip).state_on(tick + np.arange(_STEADYING_TICKS))
+        spins_rad_s, com_m_s = coming.spins_rad_s.mean(axis=0), coming.com_m_s.mean(axis=0)
+        state = state._replace(spins_rad_s=spins_rad_s, com_m_s=com_m_s)
     return state._replace(com_m=balls_m[0] - about_com[0] + sunk_m * UP, toes=toes)
 
 

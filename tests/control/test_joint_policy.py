@@ -31,6 +31,7 @@ from poise.physics_core.policy_files import load_policy
 from poise.physics_core.policy_spaces import joint_sizes
 from poise.physics_core.rollout.loop import first_moment, roll_out
 from poise.physics_core.simulation import simulate
+from poise.physics_core.skeleton import Clip
 from poise.physics_core.staging.stage import Stage
 from poise.physics_core.training.choosing import choose_method
 from poise.physics_core.training.environment import rehearsal_stage
@@ -113,7 +114,7 @@ def test_both_engines_agree_on_a_crouch_in_open_loop(flip):
 
 def test_both_engines_push_off_into_a_stride_at_the_same_speed():
     first, own, doubles = open_loop(unlearned("run"), 4)
-    assert rot.length(own.com_m_s - first.com_m_s) > 1
+    assert rot.length(own.com_m_s - first.com_m_s) > 0.5
     assert rot.length(own.com_m_s - doubles.com_m_s) < 0.08
 
 
@@ -217,6 +218,16 @@ def test_a_start_in_flight_has_the_spin_and_the_speed_that_land_it(flip):
             off_rad = rot.to_vector(states.rotations[due, 0] @ wanted.rotations[0].T)
             assert abs(off_rad[:, 0].mean()) < 0.3  # of a turn of up to 4 rad
             assert states.com_m[due, 2].mean() - 1 == pytest.approx(wanted.com_m[2], abs=0.04)
+
+
+def test_a_run_that_is_cut_at_a_footfall_starts_at_its_own_speed():
+    shot = unlearned("run").shot
+    clip = shot.clip
+    speed_m_s = rot.length((clip.positions_m[-1, 0] - clip.positions_m[0, 0])[:2]) / clip.duration_s
+    for first in range(len(clip.times_s) // 3, 2 * len(clip.times_s) // 3):
+        cut = Clip(clip.rate_hz, clip.rotations[first:], clip.positions_m[first:])
+        start = first_moment(Stage.of(replace(shot, clip=cut))).actors[0].state
+        assert rot.length(start.com_m_s[:2]) == pytest.approx(speed_m_s, rel=0.1)
 
 
 def test_a_fall_is_handed_to_the_usual_one_with_no_assist(flip):
