@@ -27,6 +27,9 @@ pushes, since their luck drowns the small differences that are left to learn fro
 _STAYING_UP, _LEAST_VIGOUR = 0.85, 0.1
 """Pushes grow while a larger share of the episodes than this ends with no fall. There are always
 some, or the policy would meet in PyBullet states that it has never been in."""
+_COPING = 0.6, 0.8
+"""Over these shares of episodes that stay up, the pose goes from mattering as little as at the
+start to as much as is due. Care for it would keep a hard move from ever being landed."""
 _REPORTS = 150
 _AUDITIONING = 0.04, 0.1
 """The share of the time so far that may have gone to auditions: usually, and near the end."""
@@ -43,7 +46,7 @@ class JointCourse:
     def __init__(self, stage: Stage, plan: Plan) -> None:
         self._stage, self._jobs, self._budget_s = stage, plan.jobs, 60 * plan.minutes
         self._troupe = Troupe(stage.parts[0], _DOUBLES, plan.jobs, plan.seed, steered=plan.heading)
-        self._earlier_s = self._auditions_s = 0.0
+        self._earlier_s = self._auditions_s = self._stayed_up = 0.0
         self._best: tuple[float, tuple[Layer, ...]] = -1.0, ()
         self._ppo = JointLearner(self._troupe, plan.seed)
         self.network = self._ppo.policy
@@ -60,13 +63,16 @@ class JointCourse:
         ppo, troupe = self._ppo, self._troupe
         until_s, before = time.monotonic() + self._budget_s / _REPORTS, ppo.num_timesteps
         along = (self._earlier_s + share * self._budget_s) / (self._earlier_s + self._budget_s)
-        boldness = Boldness(*_between(*_BOLDNESS, along).tolist())
-        troupe.weights = Weights(*_between(*_WEIGHTS, along))
+        care = along * np.interp(self._stayed_up, _COPING, (0, 1))
+        boldness, careful = (Boldness(*_between(*_BOLDNESS, at).tolist()) for at in (along, care))
+        boldness = boldness._replace(hindsight=careful.hindsight)
+        troupe.weights = Weights(*_between(*_WEIGHTS, care))
         troupe.pushed = float(_between(*_PUSHED, along))
         troupe.doubles.take_steps(_COARSE_STEPS if along < _COARSE_SHARE else PERIOD_STEPS)
         while ppo.num_timesteps == before or (time.monotonic() < until_s and not stopped()):
             ppo.update(boldness, self._jobs)
         reward, stayed_up = troupe.take_record()
+        self._stayed_up += (stayed_up - self._stayed_up) / 4
         vigour, samples = troupe.vigour, samples + ppo.num_timesteps - before
         troupe.vigour = float(np.clip(vigour + (stayed_up - _STAYING_UP) / 3, _LEAST_VIGOUR, 1))
         allowed_s = _AUDITIONING[share > 0.85] * share * self._budget_s

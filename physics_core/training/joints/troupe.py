@@ -28,7 +28,7 @@ _UNEVEN, _HILLS_M = 0.5, 0.06
 """The episodes on hills for each one with a push, and the largest spread of their height."""
 _DRAG_M_S2 = 0.15
 """The spread of a steady pull on each double. A small difference between the engines adds up over
-many strides, and only this teaches a policy to hold its speed against one."""
+many strides, so a policy must learn to hold its speed against one."""
 _TURNING, _SHARPEST_RAD_S = 0.6, 1.0
 """The share in which a heading goal turns, and how fast."""
 
@@ -121,8 +121,8 @@ class Troupe(VecEnv):
         states = self.doubles.place(which, noisy_starts(part, ticks, random), hills_m)
         placings = astray(states, size, random)
         placings.origins_m[:, 2] = self.doubles.ground_m[which]
-        for every, new in zip(self._placings + self._goals, 2 * placings, strict=True):
-            every[which] = new
+        for placed, goals, new in zip(self._placings, self._goals, placings, strict=True):
+            placed[which] = goals[which] = new
         is_turning = random.random(count) < _TURNING * self._steered
         self._turning_rad_s[which] = _SHARPEST_RAD_S * random.uniform(-1, 1, count) * is_turning
         self._ticks[which], self._before[which] = ticks, 0
