@@ -63,7 +63,7 @@ class JointCourse:
         ppo, troupe = self._ppo, self._troupe
         until_s, before = time.monotonic() + self._budget_s / _REPORTS, ppo.num_timesteps
         along = (self._earlier_s + share * self._budget_s) / (self._earlier_s + self._budget_s)
-        care = along * np.interp(self._stayed_up, _COPING, (0, 1))
+        care = along * float(np.interp(self._stayed_up, _COPING, (0, 1)))
         boldness, careful = (Boldness(*_between(*_BOLDNESS, at).tolist()) for at in (along, care))
         boldness = boldness._replace(hindsight=careful.hindsight)
         troupe.weights = Weights(*_between(*_WEIGHTS, care))
