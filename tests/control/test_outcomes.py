@@ -12,7 +12,6 @@ from poise.physics_core.diagnosis.symptoms import diagnose
 from poise.physics_core.directing import Hit, Keys, Mark, Outcome
 from poise.physics_core.errors import InputError
 from poise.physics_core.maths.rotations import length
-from poise.physics_core.outcomes import going_down
 from poise.physics_core.shot import Shot
 from poise.physics_core.simulation import Simulator, simulate
 from shots import captured, shove, standing, track
@@ -91,8 +90,7 @@ def test_a_stagger_ends_on_its_mark_facing_as_asked():
 
 
 @pytest.mark.slow
-def test_a_fall_comes_to_rest_near_its_mark(monkeypatch):
-    monkeypatch.setattr(going_down, "_ATTEMPTS_FOR_A_MARK", 4)  # The benchmark has them all.
+def test_a_fall_comes_to_rest_near_its_mark():
     shot = hit("jab", 5.0, outcome="fall", mark=Mark((0.8, 0.3, 0.0)))
     take = simulate(shot)
     assert take.fell_at_s and length(track(shot, take, "pelvis")[-1, :2] - (0.8, 0.3)) < 0.3
