@@ -53,11 +53,11 @@ class JointPerformer(Muscular):
     def act(self, time_s: float, state: State, senses: Senses) -> Command:
         part, step = self.part, round(time_s * PHYSICS_HZ)
         cue = cue_at(part, time_s, senses.pushes)
-        self.clock, servos = time_s * TICK_HZ, part.prepared(Observer).clip.servos
+        self.clock = time_s * TICK_HZ
         if step >= self._first_step + PERIOD_STEPS:
             self._decide(step, state, senses, cue.balance)
-        off_rad = self._targets_rad[step - self._first_step] - servos.angles_rad(state.rotations)
-        return Command(self._torques_nm(state, off_rad, cue.stiffness))
+        targets_rad = self._targets_rad[step - self._first_step]
+        return Command(self._torques_nm(state, targets_rad, cue.stiffness))
 
     def ending(self, time_s: float, state: State, senses: Senses) -> Ending | None:
         height_m = state.com_m[2] - self._placing.origins_m[0, 2]
@@ -74,10 +74,11 @@ class JointPerformer(Muscular):
     def _frame(self) -> Carriage:
         return Carriage(self._placing.turns[0], self._placing.origins_m[0])
 
-    def _torques_nm(self, state: State, off_rad: Array, tone: Array) -> Array:
-        """Of servos that are so far off their targets, at this share of their gains."""
+    def _torques_nm(self, state: State, targets_rad: Array, tone: Array) -> Array:
+        """Of the servos, at this share of their gains."""
         part, spins, step_s = self.part, state.spins_rad_s, 1 / PHYSICS_HZ
         servos = part.prepared(Observer).clip.servos
+        off_rad = targets_rad - servos.angles_rad(state.rotations)
         joints = rot.rotate(state.rotations[1:], off_rad), -part.model.across_joints @ spins
         # A muscle's step is wholly implicit, which damps it and gives it an armature of its own.
         damping = tone * (servos.damping_nms_rad - step_s * servos.stiffness_nm_rad)

@@ -20,8 +20,8 @@ from .ppo import Boldness, JointLearner
 from .troupe import Troupe
 
 _DOUBLES = 256
-_BOLDNESS = Boldness(0.42, 0.15, 0.01, 0.84), Boldness(0.08, 0.012, 2.0, 0.94)
-_WEIGHTS, _PUSHED = (Weights(1.5, 0.2, 0.1), Weights(0.2, 0.8, 0.8)), (0.6, 0.15)
+_BOLDNESS, _PUSHED = (Boldness(0.42, 0.15, 0.84), Boldness(0.08, 0.012, 0.94)), (0.6, 0.15)
+_WEIGHTS, _HINDSIGHT = (Weights(1.5, 0.2, 0.1), Weights(0.2, 0.8, 0.8)), (0.01, 2.0)
 """A course starts bold and cares for staying up. It ends careful and cares for the pose, with few
 pushes, since their luck drowns the small differences that are left to learn from."""
 _STAYING_UP, _LEAST_VIGOUR = 0.85, 0.1
@@ -64,8 +64,8 @@ class JointCourse:
         until_s, before = time.monotonic() + self._budget_s / _REPORTS, ppo.num_timesteps
         along = (self._earlier_s + share * self._budget_s) / (self._earlier_s + self._budget_s)
         care = along * float(np.interp(self._stayed_up, _COPING, (0, 1)))
-        boldness, careful = (Boldness(*_between(*_BOLDNESS, at).tolist()) for at in (along, care))
-        boldness = boldness._replace(hindsight=careful.hindsight)
+        boldness = Boldness(*_between(*_BOLDNESS, along).tolist())
+        ppo.hindsight = float(_between(*_HINDSIGHT, care))
         troupe.weights = Weights(*_between(*_WEIGHTS, care))
         troupe.pushed = float(_between(*_PUSHED, along))
         troupe.doubles.take_steps(_COARSE_STEPS if along < _COARSE_SHARE else PERIOD_STEPS)

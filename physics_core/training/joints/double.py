@@ -127,11 +127,13 @@ class Double:
     def states_of(self, rows: Array) -> State:
         model, hinged, count = self._model, self._servos.hinged, len(rows)
         positions, velocities = rows[:, 1 : self._velocities], rows[:, self._velocities :]
-        places, own = np.zeros((count, *self._placed.shape)), velocities[:, 3:].copy()
-        places[:, self._placed], own = positions[:, 7:], own.reshape(count, -1, 3)
+        places = np.zeros((count, *self._placed.shape))
+        places[:, self._placed] = positions[:, 7:]
+        own = velocities[:, 3:].reshape(count, -1, 3).copy()
+        rates = own[:, 1:]  # A view, without the pelvis's spin.
         local = rot.from_quaternion(places[..., _XYZW])
         local[:, hinged], axes = _hinge_axes(places[:, hinged, :3])
-        own[:, 1:][:, hinged] = rot.rotate(axes, own[:, 1:][:, hinged])
+        rates[:, hinged] = rot.rotate(axes, rates[:, hinged])
         turns = np.empty((count, model.count, 3, 3))
         turns[:, 0], local = (
             rot.from_quaternion(positions[:, 3:7][:, _XYZW]),

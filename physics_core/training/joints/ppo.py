@@ -30,8 +30,6 @@ class Boldness(NamedTuple):
     """The spread of each action's noise."""
     divergence: float
     """How far an update moves the policy. The actor's rate of learning is kept to suit."""
-    hindsight: float
-    """The weight of a Huber loss between the actions and what `hindsight` advises."""
     trace: float
     """The λ of advantages. A long trace is noisy, but finds what pays only strides later."""
 
@@ -40,6 +38,8 @@ class JointLearner(PPO):
     """The actor and the critic each have a rate of their own, and the noise is not learned."""
 
     rollout_buffer: HindsightBuffer
+    hindsight = 0.0
+    """The weight of a Huber loss between the actions and what the buffer advises."""
 
     def __init__(self, environments: VecEnv, seed: int) -> None:
         warnings.filterwarnings("ignore", "You are trying to run PPO on the GPU")
@@ -58,7 +58,7 @@ class JointLearner(PPO):
             seed=seed % 2**32,
         )
         self.set_logger(Logger(None, []))
-        network, hidden, self._hindsight = self.policy, self.policy.mlp_extractor, 0.0
+        network, hidden = self.policy, self.policy.mlp_extractor
         actor = [*hidden.policy_net.parameters(), *network.action_net.parameters()]
         critic = [*hidden.value_net.parameters(), *network.value_net.parameters()]
         groups = {"params": actor}, {"params": critic, "lr": _CRITIC_RATE}
@@ -76,7 +76,7 @@ class JointLearner(PPO):
 
     def update(self, boldness: Boldness, jobs: int) -> None:
         """One rollout, and what it teaches."""
-        self._hindsight, self.rollout_buffer.gae_lambda = boldness.hindsight, boldness.trace
+        self.rollout_buffer.gae_lambda = boldness.trace
         self.policy.log_std.data[:] = math.log(boldness.exploration)
         self.learn(1, _Turns(jobs), log_interval=None, reset_num_timesteps=False)
         moved = self.logger.name_to_value["train/approx_kl"] + 1e-9
@@ -92,7 +92,7 @@ class JointLearner(PPO):
         if actions.requires_grad:
             excess = actions.detach() - self.rollout_buffer.advised
             slopes = excess.clamp(-_SMALL_AMENDMENT, _SMALL_AMENDMENT) / len(actions)
-            actions.register_hook((self._hindsight * slopes).add)
+            actions.register_hook((self.hindsight * slopes).add)
 
 
 class _Turns(BaseCallback):
