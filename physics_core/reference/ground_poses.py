@@ -20,7 +20,9 @@ from ..shot import TICK_HZ, ticks_in
 from . import zmp_filter
 from .supports import Posed, Supports
 
-_EVERY_TICKS, _ROUNDS, _MARGIN_S, _STEADINESS_S = 4, 4, 0.7, 0.2
+_EVERY_TICKS, _ROUNDS, _STEADINESS_S = 4, 4, 0.2
+_MARGIN_S, _EASING_S = 0.7, 0.35
+"""How far before and after its supports a clip is changed, and over how much of that it eases."""
 _RESTING, _HOLDING, _STANDING, _LIMITING, _BALANCING = 400.0, 85.0, 150.0, 80.0, 750.0
 """Weights, for an adult's metre or a radian, beside 1 for the bend of a joint."""
 _CREATURE_GRIP = 0.11
@@ -38,7 +40,7 @@ class Wishes(NamedTuple):
     weights: Array
 
 
-def lay_on_supports(clip: Posed, supports: Supports) -> tuple[Array, Array]:
+def lay_on_supports(clip: Posed, supports: Supports, *, balanced: bool) -> tuple[Array, Array]:
     """The rotations and the centres of mass."""
     model, rotations, com_m = clip.model, clip.rotations.copy(), clip.com_m.copy()
     near = signals.running_max(supports.resting.any(axis=1), ticks_in(_MARGIN_S))
@@ -46,9 +48,11 @@ def lay_on_supports(clip: Posed, supports: Supports) -> tuple[Array, Array]:
         keys = np.arange(start, end, _EVERY_TICKS)
         if len(keys) < 3:
             continue
-        change = _Fit(clip, supports, keys).solve(pinned=(start > 0, end < len(near)))
+        change = _Fit(clip, supports, keys, balanced).solve()
         ticked = signals.cubic_at(change, np.arange(end - start) / _EVERY_TICKS)
         ticked = signals.smooth(ticked, 0.03 * TICK_HZ)
+        eased = signals.smoothstep(np.arange(end - start) / ticks_in(_EASING_S))[:, None, None]
+        ticked *= (eased if start > 0 else 1) * (eased[::-1] if end < len(near) else 1)
         com_m[start:end] += model.size * ticked[:, 0]
         rotations[start:end] = rot.from_vector(ticked[:, 1:]) @ rotations[start:end]
     return rotations, com_m
@@ -57,7 +61,7 @@ def lay_on_supports(clip: Posed, supports: Supports) -> tuple[Array, Array]:
 class _Fit:
     """Lengths are over the body's size."""
 
-    def __init__(self, clip: Posed, supports: Supports, keys: Array) -> None:
+    def __init__(self, clip: Posed, supports: Supports, keys: Array, balanced: bool) -> None:
         model = self._model = clip.model
         self._rotations, self._com = clip.rotations[keys], clip.com_m[keys] / model.size
         self._radii, self._levers = (
@@ -94,22 +98,23 @@ class _Fit:
         lead_m = signals.smooth(asked_m - clip.com_m[:, :2], 0.12 * TICK_HZ, keep_slope=False)
         speeds = rot.length(signals.rate_of_change(clip.com_m, TICK_HZ)) / model.size**0.5
         slow = grip * np.exp(-((signals.running_max(speeds, ticks_in(0.2)) / _SLOW_M_S) ** 2))
-        self._lead, self._slow = lead_m[keys] / model.size, slow[keys] * down[keys].any(axis=1)
+        self._lead = lead_m[keys] / model.size
+        self._slow = balanced * slow[keys] * down[keys].any(axis=1)
         self._props = (support.points_m - clip.balls_m[..., :2])[keys] / model.size
         # Furniture reaches well beyond the balls that rest on it.
         furnished = supports.off_floor[keys].any(axis=1)[:, None, None]
         self._used = np.where(furnished, _FURNITURE_USED, _SUPPORT_USED)
         self._readiness = support.readiness[keys]
 
-    def solve(self, pinned: tuple[bool, bool]) -> Array:
-        """Shape (keys, 1 + bodies, 3): a shift, then rotation vectors. Pinned ends keep still."""
+    def solve(self) -> Array:
+        """Shape (keys, 1 + bodies, 3): a shift, then rotation vectors."""
         model, keys = self._model, len(self._com)
         across, stiffness = model.across_joints, np.diag([_MOVING, *[_TURNING] * model.count])
         stiffness[1:, 1:] += across.T @ across
         stiffness, change = np.kron(stiffness, rot.IDENTITY), np.zeros((keys, model.count + 1, 3))
         coupling = stiffness * (_STEADINESS_S * TICK_HZ / _EVERY_TICKS) ** 2
         neighbours = np.full(keys, 2.0)
-        neighbours[[0, -1]] = 1 + 100 * np.array(pinned)
+        neighbours[[0, -1]] = 1
         for _ in range(_ROUNDS):
             rotations = rot.from_vector(change[:, 1:]) @ self._rotations
             parts = self._wishes(rotations, self._com + change[:, 0])

@@ -301,7 +301,8 @@ def _with_contacts(
         resting = contact_labels.creature_contacts(model, balls, com_m)
         posed = Posed(model, rotations, com_m, balls, np.zeros((len(com_m), 2), bool))
         tips = Supports.on_floor(contact_labels.lowest_of_each(model, balls, resting))
-        return *lay_on_supports(posed, tips), posed.planted, Supports.on_floor(resting)
+        laid = lay_on_supports(posed, tips, balanced=True)
+        return *laid, posed.planted, Supports.on_floor(resting)
     supports = Supports.on_floor(contact_labels.resting_balls(model, balls, com_m))
     planted = contact_labels.planted_feet(model, balls, com_m, supports.resting)
     for contact in shot.contacts:
@@ -309,7 +310,8 @@ def _with_contacts(
         planted[max(start, 0) : max(end + 1, 0), int(contact.foot == "foot.R")] = contact.planted
     posed = Posed(model, rotations, com_m, balls, planted)
     supports = with_needed(posed, supports, sight, floor_m)
-    return *lay_on_supports(posed, supports), planted, supports
+    # A joint policy finds its own balance, and would copy the sway that this adds to a quick move.
+    return *lay_on_supports(posed, supports, balanced=not shot.has_joint_policy), planted, supports
 
 
 def _under_gravity(laid: _Laid, model: Model) -> tuple[_Laid, Array]:
