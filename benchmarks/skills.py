@@ -69,7 +69,7 @@ def main() -> None:
 
     policy, seconds = load_policy(out), shot.clip.duration_s
     stage = stage_for(rehearsal_stage(shot, seconds), policy)
-    up, returns = zip(*episodes(stage, policy.layers, EPISODES, seconds, seed=1), strict=True)
+    up, returns, *_ = zip(*episodes(stage, policy.layers, EPISODES, seconds, seed=1), strict=True)
     take = simulate(learned := replace(shot, controller="learned", policy=policy))
     forward, right = (largest_push_m_s(learned, axis) for axis in (1, 0))
     bake = "falls" if take.fell_at_s else f"{1e3 * take.pose_error_m:.0f} mm"

@@ -17,6 +17,7 @@ from poise.physics_core.control.joint_policy.leash import Placings
 from poise.physics_core.control.joint_policy.observation import Observer, overshoots
 from poise.physics_core.control.joint_policy.servos import (
     ACTION_RAD,
+    PERIOD_S,
     PERIOD_STEPS,
     PERIOD_TICKS,
     ServedClip,
@@ -29,17 +30,21 @@ from poise.physics_core.maths import signals
 from poise.physics_core.policy import FORMATS, Layer, Policy
 from poise.physics_core.policy_files import load_policy
 from poise.physics_core.policy_spaces import joint_sizes
+from poise.physics_core.reference.ground_poses import lay_on_supports
+from poise.physics_core.reference.supports import Posed
 from poise.physics_core.rollout.loop import first_moment, roll_out
 from poise.physics_core.simulation import simulate
 from poise.physics_core.skeleton import Clip
 from poise.physics_core.staging.stage import Stage
 from poise.physics_core.training.choosing import choose_method
 from poise.physics_core.training.environment import rehearsal_stage
+from poise.physics_core.training.joints.audition import perform
 from poise.physics_core.training.joints.course import JointCourse
 from poise.physics_core.training.joints.double import CONTROLS, Double, Physics
 from poise.physics_core.training.joints.doubles import Doubles
 from poise.physics_core.training.joints.hills import Hills
 from poise.physics_core.training.joints.hindsight import amended
+from poise.physics_core.training.joints.marks import Marks
 from poise.physics_core.training.joints.soap import Soap
 from poise.physics_core.training.joints.starts import noisy_starts
 from poise.physics_core.training.plan import Plan
@@ -124,7 +129,7 @@ def test_each_double_stands_on_its_own_hills(flip):
     still = np.zeros((count, clip.servos.acted.sum()))
     for tick, doubles in product(range(0, 8 * PERIOD_TICKS, PERIOD_TICKS), (level, hilly)):
         doubles.advance(clip.targets_rad(np.full(count, tick), still, still), np.zeros((count, 3)))
-    risen_m = (hilly.ankles_m - level.ankles_m)[..., 2].mean(axis=1)
+    risen_m = (hilly.joints_m - level.joints_m)[:, flip.model.feet, 2].mean(axis=1)
     assert np.ptp(hilly.ground_m) > 0.1
     assert np.abs(risen_m - hilly.ground_m).mean() < 0.015
 
@@ -228,6 +233,43 @@ def test_a_run_that_is_cut_at_a_footfall_starts_at_its_own_speed():
         cut = Clip(clip.rate_hz, clip.rotations[first:], clip.positions_m[first:])
         start = first_moment(Stage.of(replace(shot, clip=cut))).actors[0].state
         assert rot.length(start.com_m_s[:2]) == pytest.approx(speed_m_s, rel=0.1)
+
+
+def test_a_cartwheel_is_laid_on_its_hands_with_no_sway_added():
+    reference = unlearned("cartwheel").reference
+    laid, own = (np.diff(each, 2, axis=0) for each in (reference.com[:, 0], reference.unplanned[1]))
+    assert np.linalg.norm(laid) < 1.1 * np.linalg.norm(own)
+
+
+def test_a_cartwheel_that_is_balanced_for_the_tracker_comes_back_to_its_clip_with_no_jump():
+    stage = unlearned("cartwheel")
+    model, reference, (rotations, com_m) = stage.model, stage.reference, stage.reference.unplanned
+    balls_m = model.ball_centres_m(rotations, model.origins_m(rotations, com_m))
+    posed = Posed(model, rotations, com_m, balls_m, reference.planted)
+    moved_m = lay_on_supports(posed, reference.supports, balanced=True)[1] - com_m
+    assert rot.length(moved_m).max() > 0.1 and not moved_m[[0, -1]].any()
+    assert rot.length(np.diff(moved_m, 2, axis=0)).max() < 0.005
+
+
+def test_a_jolt_is_marked_down_by_its_size_and_the_clips_own_motion_is_not():
+    stage, ticks = unlearned("cartwheel"), np.full(3, 20)
+    clip, jolts_m_s2 = stage.parts[0].prepared(ServedClip), np.outer([0, 100, 200], rot.UP)
+    states, before = clip.state_on(ticks), clip.state_on(ticks - PERIOD_TICKS)
+    now_m, before_m = (stage.model.origins_m(s.rotations, s.com_m) for s in (states, before))
+    moved_m = now_m - before_m + jolts_m_s2[:, None] * PERIOD_S**2 / 2
+    states = states._replace(com_m_s=states.com_m_s + jolts_m_s2 * PERIOD_S)
+    none, once, twice = 1 - Marks.of(stage.parts[0], ticks, states, moved_m, np.zeros((3, 1))).calm
+    assert none == pytest.approx(0, abs=1e-9)
+    assert twice / once == pytest.approx(2, rel=0.05)
+
+
+def test_an_audition_marks_down_a_bake_that_keeps_off_its_path(flip):
+    start, layers = first_moment(flip).actors[0].state, flip.shot.policy.layers
+    aside = start._replace(com_m=start.com_m + np.array([0.8, 0, 0]))
+    near, far = (perform(flip, layers, 0, state, 0.3) for state in (start, aside))
+    assert far.astray_m * flip.model.size == pytest.approx(0.8, abs=0.05)
+    assert far.jitter == pytest.approx(near.jitter, rel=0.01)
+    assert far.score - 0.5 < (near.score - 0.5) / 3
 
 
 def test_a_fall_is_handed_to_the_usual_one_with_no_assist(flip):

@@ -12,7 +12,8 @@ from poise.blender_addon.samples.motions import captured, generated_walk, sit
 from poise.blender_addon.settings import Settings
 from poise.physics_core import storage
 
-CYCLES = {"walk": (1, 2, 3, 4, 6), "run": (1, 2, 3, 4), "backflip": (1,), "punch": (1,)}
+_ONCE = dict.fromkeys(("backflip", "cartwheel", "punch"), (1,))
+CYCLES = {"walk": (1, 2, 3, 4, 6), "run": (1, 2, 3, 4), **_ONCE}
 """The lengths in which the tests use each of PyBullet's clips."""
 PLAIN = Settings(mass_kg=70, assist=0, settle=False)
 

@@ -43,7 +43,7 @@ class Observer:
         coming = doing[clip.within(ahead)].reshape(len(doing), -1)
         self._cues = np.hstack([coming, clip.angles_rad[:, clip.servos.acted]])
         self._momenta = model.angular_momentum(states.rotations, states.spins_rad_s)
-        self.ankles_m = model.origins_m(states.rotations, states.com_m)[:, model.feet]
+        self._ankles_m = model.origins_m(states.rotations, states.com_m)[:, model.feet]
 
     def __call__(self, ticks: Array, states: State, actions: Array) -> Array:
         """A row for each of the states, which are in the clip's frame, after its latest action."""
@@ -58,7 +58,7 @@ class Observer:
             (states.com_m - wanted.com_m) / (0.08 * size),
             straying_m_s(states, wanted, size) / (0.4 * size**0.5),
             (momenta - self._momenta[ticks]) / (0.1 * model.mass_kg * size**1.5),
-            *((ankles_m - self.ankles_m[ticks]) / (0.12 * size)).swapaxes(0, 1),
+            *((ankles_m - self._ankles_m[ticks]) / (0.12 * size)).swapaxes(0, 1),
         )
         off_rad = servos.angles_rad(states.rotations) - clip.angles_rad[ticks]
         parts = (

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -11,22 +13,34 @@ from ...control.joint_policy.controller import JointPerformer
 from ...control.joint_policy.servos import ServedClip
 from ...control.learned.reward import imitation
 from ...control.tracker.terrain_adaptation import Terrain
-from ...dynamics.rigid_body import State
+from ...dynamics.rigid_body import Model, State
 from ...engine.props import keyed_rows
+from ...maths import rotations as rot
 from ...policy import Layer
 from ...rollout.loop import roll_out
-from ...shot import ticks_in
+from ...shot import TICK_HZ, ticks_in
 from ...staging.initial_state import first_state
 from ...staging.stage import Actor, Moment, Stage
 from .starts import noisy_starts
 
 _EPISODES, _EPISODE_S, _LONGEST_BAKE_S = 8, 2.0, 15.0
+_ASTRAY_M, _STILL_M_S2 = 0.7, 0.5
 
 
 class Showing(NamedTuple):
     stayed_up: bool
     normalised_return: float
     """The paper's reward for each tick, with none after a fall."""
+    astray_m: float
+    """The furthest that it was from the clip's path, for an adult."""
+    jitter: float
+    """Its joints' root mean square acceleration, over the clip's."""
+
+    @property
+    def score(self) -> float:
+        """Staying up counts for as much as the return, which hardly tells the other two."""
+        polish = math.exp(-((self.astray_m / _ASTRAY_M) ** 2)) / max(self.jitter, 1)
+        return (self.stayed_up + polish * self.normalised_return) / 2
 
 
 class Verdict(NamedTuple):
@@ -36,15 +50,15 @@ class Verdict(NamedTuple):
 
     @property
     def score(self) -> float:
-        """A bake counts for half, and staying up for as much as the return."""
-        return float(np.mean(self.bake) + np.mean(self.episodes)) / 2
+        return (self.bake.score + fmean(each.score for each in self.episodes)) / 2
 
     def __str__(self) -> str:
-        up, returns = zip(*self.episodes, strict=True)
+        bake, (up, returns, *_) = self.bake, zip(*self.episodes, strict=True)
+        stays = f"stays up, within {bake.astray_m:.1f} m of its path"
         return (
-            f"In PyBullet a bake {'stays up' if self.bake.stayed_up else 'falls'}, "
+            f"In PyBullet a bake {stays if bake.stayed_up else 'falls'}, "
             f"and {sum(up)} of {len(up)} noisy starts stay up, "
-            f"with a return of {np.mean(returns):.2f}"
+            f"with a return of {fmean(returns):.2f}"
         )
 
 
@@ -75,7 +89,21 @@ def perform(
     actor = Actor(state, performer, ignored=part.reference.overlaps[tick])
     start = Moment(tick, (actor,), keyed_rows(stage.setting.solids, 0), ())
     moments = roll_out(stage, start, last_tick, ((),), lambda now: not now.actors[0].fallen)
-    states = [moment.actors[0].state for moment in moments]
-    wanted = part.prepared(ServedClip).state_on(tick + 1 + np.arange(len(states)))
-    rewards = imitation(part.model, State(*map(np.array, zip(*states, strict=True))), wanted).total
-    return Showing(not moments[-1].actors[0].fallen, float(rewards.sum()) / (last_tick - tick))
+    each_tick = state, *(moment.actors[0].state for moment in moments)
+    model, states = part.model, State(*map(np.array, zip(*(s[:4] for s in each_tick), strict=True)))
+    wanted = part.prepared(ServedClip).state_on(tick + np.arange(len(each_tick)))
+    return Showing(
+        not moments[-1].actors[0].fallen,
+        float(imitation(model, states, wanted).total[1:].sum()) / (last_tick - tick),
+        float(rot.length(states.com_m - wanted.com_m).max()) / model.size,
+        _shaking_m_s2(model, states) / _shaking_m_s2(model, wanted),
+    )
+
+
+def _shaking_m_s2(model: Model, states: State) -> float:
+    """With a little more, so that a still clip's can be divided by."""
+    joints_m = model.origins_m(states.rotations, states.com_m)
+    accelerations = np.diff(joints_m, 2, axis=0) * TICK_HZ**2
+    return (
+        float(np.linalg.norm(accelerations)) / math.sqrt(len(joints_m) * model.count) + _STILL_M_S2
+    )

@@ -21,7 +21,7 @@ from .troupe import Troupe
 
 _DOUBLES = 256
 _BOLDNESS, _PUSHED = (Boldness(0.42, 0.15, 0.84), Boldness(0.08, 0.012, 0.94)), (0.6, 0.15)
-_WEIGHTS, _HINDSIGHT = (Weights(1.5, 0.2, 0.1), Weights(0.2, 0.8, 0.8)), (0.01, 2.0)
+_WEIGHTS, _HINDSIGHT = (Weights(1.5, 0.2, 0.1, 0.02), Weights(0.2, 0.8, 0.8, 0.6)), (0.01, 2.0)
 """A course starts bold and cares for staying up. It ends careful and cares for the pose, with few
 pushes, since their luck drowns the small differences that are left to learn from."""
 _STAYING_UP, _LEAST_VIGOUR = 0.85, 0.1

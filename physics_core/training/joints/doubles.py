@@ -36,17 +36,13 @@ class Doubles:
         self._rollout = Rollout(nthread=threads if threads > 1 else 0)
         self._rows, self.steps = np.zeros((count, self._double.row_size)), 0
         self._hills = Hills(count, part.model.size)
-        self._points_m = np.zeros((count, 3, 3))
-        """Each one's centre of mass and ankles."""
-
-    @property
-    def ankles_m(self) -> Array:
-        return self._points_m[:, 1:]
+        self._com_m = np.zeros((count, 1, 3))
+        self.joints_m = np.zeros((count, part.model.count, 3))
 
     @property
     def ground_m(self) -> Array:
         """The height under each one's centre of mass."""
-        return self._hills.under(self._points_m[:, :1])[0][:, 0, 2]
+        return self._hills.under(self._com_m)[0][:, 0, 2]
 
     def take_steps(self, steps: int) -> None:
         """From now on, so many in a period."""
@@ -60,11 +56,11 @@ class Doubles:
     def place(self, which: Array, states: State, hills_m: Array) -> State:
         """On new hills with these spreads of height. Returns the states as lifted onto them."""
         self._hills.redraw(which, hills_m, self._random)
-        points_m = self._points_of(states)
-        lifts_m = self._hills.under(points_m, which)[0].max(axis=1) * UP
+        self._locate(which, states)
+        lifts_m = self._hills.under(self._points_m[which], which)[0].max(axis=1) * UP
         states = states._replace(com_m=states.com_m + lifts_m)
         self._rows[which] = self._double.rows_of(states)
-        self._points_m[which] = points_m + lifts_m[:, None]
+        self._locate(which, states)
         return states
 
     def advance(self, targets_rad: Array, pushes_n: Array) -> State:
@@ -81,12 +77,17 @@ class Doubles:
         )
         self._rows[:] = self._path[:, -1]
         states = self._double.states_of(self._rows)
-        self._points_m = self._points_of(states)
+        self._locate(slice(None), states)
         return states
 
     def close(self) -> None:
         self._rollout.close()
 
-    def _points_of(self, states: State) -> Array:
-        ankles_m = self._model.origins_m(states.rotations, states.com_m)[:, self._model.feet]
-        return np.concatenate([states.com_m[:, None], ankles_m], axis=1)
+    @property
+    def _points_m(self) -> Array:
+        """Those that have a plane of ground under them: the centre of mass, and the ankles."""
+        return np.concatenate([self._com_m, self.joints_m[:, self._model.feet]], axis=1)
+
+    def _locate(self, which: Array | slice, states: State) -> None:
+        self._com_m[which, 0] = states.com_m
+        self.joints_m[which] = self._model.origins_m(states.rotations, states.com_m)

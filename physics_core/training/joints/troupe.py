@@ -44,7 +44,7 @@ class Troupe(VecEnv):
         self.doubles = Doubles(part, count, threads, self._random)
         self.vigour = self.pushed = 0.0
         """The size of the pushes and hills as a share of the largest, and the share pushed."""
-        self.weights = Weights(0, 0, 0)
+        self.weights = Weights(0, 0, 0, 0)
         self._rewards, self._stayed_up = list[float](), list[bool]()
         self._troubles = Troubles(part.reference.last_tick)
         self._placings, self._goals = Placings.plain(count), Placings.plain(count)
@@ -59,8 +59,8 @@ class Troupe(VecEnv):
         self._actions = actions.astype(float)
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        ankles_m, states = self.doubles.ankles_m, self._advanced()
-        moved_m = (self.doubles.ankles_m - ankles_m) @ self._placings.turns
+        joints_m, states = self.doubles.joints_m.copy(), self._advanced()
+        moved_m = (self.doubles.joints_m - joints_m) @ self._placings.turns
         marks = Marks.of(self._part, self._ticks, states, moved_m, self._actions - self._before)
         self._before, is_up = self._actions, marks.is_up
         observations = self._observer(self._ticks, states, self._before)
