@@ -52,9 +52,9 @@ from poise.physics_core.training.trainer import train
 from shots import captured
 
 
-def unlearned(clip):
+def unlearned(clip, **options):
     """With a policy that answers zero, and so only plays the clip on its servos."""
-    shot = captured(clip, 1)
+    shot = captured(clip, 1, **options)
     inputs, actions = joint_sizes(shot.ragdoll)
     silent = Layer(np.zeros((inputs, actions)), np.zeros(actions))
     policy = Policy(FORMATS["joints"], (silent,), shot.ragdoll, poses_m(shot.clip))
@@ -121,6 +121,18 @@ def test_both_engines_push_off_into_a_stride_at_the_same_speed():
     first, own, doubles = open_loop(unlearned("run"), 4)
     assert rot.length(own.com_m_s - first.com_m_s) > 0.5
     assert rot.length(own.com_m_s - doubles.com_m_s) < 0.08
+
+
+def test_both_engines_agree_on_ankles_that_are_twisted_far_from_their_neutral():
+    ragdoll, wide = captured("run", 1).ragdoll, {"lower_rad": (-1.5,) * 3, "upper_rad": (1.5,) * 3}
+    bodies = list(ragdoll.bodies)
+    for foot in map(ragdoll.index, ("foot.L", "foot.R")):
+        twisted = rot.from_vector(np.array(bodies[foot].neutral_rad)) @ rot.from_vector(rot.UP)
+        bodies[foot] = replace(bodies[foot], neutral_rad=tuple(rot.to_vector(twisted)), **wide)
+    stage = unlearned("run", ragdoll=replace(ragdoll, bodies=tuple(bodies)))
+    _, own, doubles = open_loop(stage, 3)
+    off_rad = rot.to_vector(own.rotations @ rot.inverse(doubles.rotations[0]))[stage.model.feet]
+    assert rot.length(off_rad).max() < 0.03
 
 
 def test_each_double_stands_on_its_own_hills(flip):

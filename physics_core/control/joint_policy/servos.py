@@ -1,7 +1,7 @@
 """The PD servos that a joint policy aims, and the clip as their targets.
 
-Each gives `stiffness × (target − angles) − damping × spin` about its child's axes, a law that
-MuJoCo's own actuators have too.
+Each gives `stiffness × (target − angles) − damping × spin` about its axes, a law that MuJoCo's own
+actuators have too.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import numpy as np
 from ...dynamics.rigid_body import Dynamics, Model, State
 from ...maths import rotations as rot
 from ...maths import signals
-from ...maths.rotations import UP, Array
+from ...maths.rotations import IDENTITY, UP, Array
 from ...policy_spaces import acted_axes
 from ...reference.trajectory import Target
 from ...shot import PHYSICS_HZ, TICK_HZ
@@ -32,6 +32,14 @@ _IMPLICIT = 0.6
 _BEARING_M = 0.07
 """A part of the clip that is nearer the floor than this is taken to bear some weight."""
 _SMOOTHED_TICKS = 0.025 * TICK_HZ
+_NEAR_GIMBAL_LOCK_RAD = 1.3
+
+
+def hinge_axes(angles_rad: Array) -> tuple[Array, Array]:
+    """The turn of hinges about X, Y and Z, and as columns their axes in the child."""
+    x, y, z = np.moveaxis(rot.from_vector(angles_rad[..., None] * IDENTITY), -3, 0)
+    outer = y @ z
+    return x @ outer, np.stack([outer[..., 0, :], z[..., 1, :], z[..., 2, :]], axis=-1)
 
 
 class Servos:
@@ -64,6 +72,11 @@ class Servos:
         angles[..., self.hinged, 2] = np.arctan2(-own[..., 0, 1], own[..., 0, 0])
         return angles
 
+    def axes(self, angles_rad: Array) -> Array:
+        """As rows, in the child. A hinged joint's leave the child's own as it twists or splays."""
+        most_rad = np.outer(self.hinged, (0, _NEAR_GIMBAL_LOCK_RAD, np.pi))
+        return hinge_axes(np.clip(angles_rad, -most_rad, most_rad))[1].swapaxes(-1, -2)
+
     def spins_rad_s(self, state: State) -> Array:
         """Of each joint, in its child's axes."""
         across = self._model.across_joints @ state.spins_rad_s
@@ -89,6 +102,7 @@ class ServedClip:
         torques_nm = np.array(list(map(self._needed_nm, targets, reference.balls_m, shares)))
         torques_nm = signals.smooth(torques_nm, _SMOOTHED_TICKS, keep_slope=False)
         torques_nm += self.servos.damping_nms_rad[:, None] * self.spins_rad_s
+        torques_nm = rot.rotate(self.servos.axes(self.angles_rad), torques_nm)
         self._targets_rad = self.angles_rad + torques_nm / self.servos.stiffness_nm_rad[:, None]
 
     def within(self, ticks: Array) -> Array:

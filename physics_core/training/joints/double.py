@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from ...control.joint_policy.servos import PERIOD_S, PERIOD_STEPS, Servos
+from ...control.joint_policy.servos import PERIOD_S, PERIOD_STEPS, Servos, hinge_axes
 from ...dynamics.rigid_body import Model, State
 from ...dynamics.self_collision import Pairs
 from ...maths import rotations as rot
@@ -58,6 +58,7 @@ class Double:
         option = spec.option
         option.timestep, option.gravity = PERIOD_S / steps, (0, 0, -model.gravity_m_s2)
         option.solver, option.iterations, option.tolerance = mujoco.mjtSolver.mjSOL_PGS, 20, 1e-4
+        option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC  # Round, as PyBullet's friction is.
         contact = physics.contact_s * PERIOD_STEPS / steps, 1
         spec.default.pair.solref = spec.default.joint.solref_limit = contact
         spec.default.geom.contype = spec.default.geom.conaffinity = 0  # Only listed pairs meet.
@@ -110,7 +111,7 @@ class Double:
         angles, rates = self._servos.angles_rad(turns), self._servos.spins_rad_s(states)
         places = rot.to_quaternion(rot.from_vector(angles))[..., _WXYZ]
         places[:, hinged, :3] = angles[:, hinged]
-        axes = _hinge_axes(angles[:, hinged])[1]
+        axes = hinge_axes(angles[:, hinged])[1]
         rates[:, hinged] = np.linalg.solve(axes, rates[:, hinged, :, None])[..., 0]
         return np.hstack(
             [
@@ -132,7 +133,7 @@ class Double:
         own = velocities[:, 3:].reshape(count, -1, 3).copy()
         rates = own[:, 1:]  # A view, without the pelvis's spin.
         local = rot.from_quaternion(places[..., _XYZW])
-        local[:, hinged], axes = _hinge_axes(places[:, hinged, :3])
+        local[:, hinged], axes = hinge_axes(places[:, hinged, :3])
         rates[:, hinged] = rot.rotate(axes, rates[:, hinged])
         turns = np.empty((count, model.count, 3, 3))
         turns[:, 0], local = (
@@ -175,10 +176,3 @@ def _add_shape(body: Any, shape: Capsule, name: str) -> None:
         geom.pos = shape.start_m
     else:
         geom.type, geom.fromto = mujoco.mjtGeom.mjGEOM_CAPSULE, (*shape.start_m, *shape.end_m)
-
-
-def _hinge_axes(angles_rad: Array) -> tuple[Array, Array]:
-    """The turn of hinges about X, Y and Z, and as columns their axes in the child."""
-    x, y, z = np.moveaxis(rot.from_vector(angles_rad[..., None] * IDENTITY), -3, 0)
-    outer = y @ z
-    return x @ outer, np.stack([outer[..., 0, :], z[..., 1, :], z[..., 2, :]], axis=-1)
