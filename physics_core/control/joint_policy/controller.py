@@ -26,7 +26,8 @@ from .leash import Placings
 from .observation import Observer
 from .servos import PERIOD_S, PERIOD_STEPS, STEPS_PER_TICK
 
-_HABIT_S = 3.0
+_HABIT_S = 8.0
+"""Longer than a single move, whose lead or lag is over before it could be made up for."""
 
 
 def evaluate(layers: Sequence[Layer], observations: Array) -> Array:
