@@ -45,7 +45,7 @@ def first_state(part: Part, tick: int = 0) -> State:
     room_m = (balls_m[:, 2] + sunk_m - model.ball_radii_m)[model.pads[:, 2:]].min(axis=1)
     droops_rad = np.arcsin(np.clip(room_m / model.toes_m, 0, 1))
     toes = np.outer(np.maximum(-np.arctan2(sines, cosines) - droops_rad, 0), (1, 0))
-    if part.shot.has_joint_policy:  # Its reference is not smoothed, and jerks as a foot lands.
+    if part.shot.has_joint_policy:  # Its reference is not planned, and jerks as a foot lands.
         coming = part.prepared(ServedClip).state_on(tick + np.arange(_STEADYING_TICKS))
         spins_rad_s, com_m_s = coming.spins_rad_s.mean(axis=0), coming.com_m_s.mean(axis=0)
         state = state._replace(spins_rad_s=spins_rad_s, com_m_s=com_m_s)

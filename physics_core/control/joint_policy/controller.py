@@ -79,10 +79,7 @@ class JointPerformer(Muscular):
         """Of the servos, at this share of their gains."""
         part, spins, step_s = self.part, state.spins_rad_s, 1 / PHYSICS_HZ
         servos = part.prepared(Observer).clip.servos
-        angles_rad = servos.angles_rad(state.rotations)
-        off_rad = np.linalg.solve(servos.axes(angles_rad), (targets_rad - angles_rad)[..., None])[
-            ..., 0
-        ]
+        off_rad = servos.pull_rad(state.rotations, targets_rad)
         joints = rot.rotate(state.rotations[1:], off_rad), -part.model.across_joints @ spins
         # A muscle's step is wholly implicit, which damps it and gives it an armature of its own.
         damping = tone * (servos.damping_nms_rad - step_s * servos.stiffness_nm_rad)

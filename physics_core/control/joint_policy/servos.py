@@ -77,6 +77,11 @@ class Servos:
         most_rad = np.outer(self.hinged, (0, _NEAR_GIMBAL_LOCK_RAD, np.pi))
         return hinge_axes(np.clip(angles_rad, -most_rad, most_rad))[1].swapaxes(-1, -2)
 
+    def pull_rad(self, rotations: Array, targets_rad: Array) -> Array:
+        """The torque of each joint's springs over their stiffness, in its child's axes."""
+        angles_rad = self.angles_rad(rotations)
+        return np.linalg.solve(self.axes(angles_rad), (targets_rad - angles_rad)[..., None])[..., 0]
+
     def spins_rad_s(self, state: State) -> Array:
         """Of each joint, in its child's axes."""
         across = self._model.across_joints @ state.spins_rad_s

@@ -38,7 +38,7 @@ class Showing(NamedTuple):
 
     @property
     def score(self) -> float:
-        """Staying up counts for as much as the return, which hardly tells the other two."""
+        """Half is for staying up. The return alone would hardly mind straying or jitter."""
         polish = math.exp(-((self.astray_m / _ASTRAY_M) ** 2)) / max(self.jitter, 1)
         return (self.stayed_up + polish * self.normalised_return) / 2
 
@@ -103,7 +103,5 @@ def perform(
 def _shaking_m_s2(model: Model, states: State) -> float:
     """With a little more, so that a still clip's can be divided by."""
     joints_m = model.origins_m(states.rotations, states.com_m)
-    accelerations = np.diff(joints_m, 2, axis=0) * TICK_HZ**2
-    return (
-        float(np.linalg.norm(accelerations)) / math.sqrt(len(joints_m) * model.count) + _STILL_M_S2
-    )
+    root_sum_m_s2 = float(np.linalg.norm(np.diff(joints_m, 2, axis=0))) * TICK_HZ**2
+    return root_sum_m_s2 / math.sqrt(len(joints_m) * model.count) + _STILL_M_S2

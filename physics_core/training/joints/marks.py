@@ -99,7 +99,5 @@ class _Periods:
 
 def _accelerations_m_s2(model: Model, states: State, moved_m: Array) -> Array:
     """Of each joint: the steady one that would move it so far in a period, to end at its speed."""
-    turning = rot.skew(states.spins_rad_s) @ states.rotations
-    return (
-        2 * rot.length(model.origins_m(turning, states.com_m_s) * PERIOD_S - moved_m) / PERIOD_S**2
-    )
+    speeds_m_s = model.origins_m(rot.skew(states.spins_rad_s) @ states.rotations, states.com_m_s)
+    return 2 * rot.length(speeds_m_s - moved_m / PERIOD_S) / PERIOD_S
