@@ -108,7 +108,8 @@ def with_needed(clip: Posed, supports: Supports, sight: Sight | None, floor_m: A
     """
     still, candidates = contact_labels.still_balls(clip.model, clip.balls_m, clip.com_m), []
     for rest in _on_scenery(clip, still, sight, floor_m) if sight else ():
-        if _is_seat(clip.model, rest):
+        # A walk that passes through stairs has a still knee over a tread, but its hips go on.
+        if _is_seat(clip.model, rest) and still[rest.ticks, 0].any():
             supports = rest.added_to(supports)
         else:
             candidates.append(rest)

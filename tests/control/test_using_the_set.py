@@ -9,6 +9,7 @@ from benchmarks import sets as trials
 from poise.physics_core.directing import Keys
 from poise.physics_core.maths import rotations as rot
 from poise.physics_core.simulation import simulate
+from poise.physics_core.staging.stage import Stage
 from sets import on, pads_m, soles_m, still, velocity_m_s
 from shots import captured, shove, standing, track
 
@@ -81,6 +82,11 @@ def test_a_walker_takes_stairs_a_tread_at_a_time(label):
     assert np.abs(np.concatenate(treads) - np.concatenate(treads).round()).max() < 0.15
     left, right = (set(each.round()) - {0, trials.TREADS} for each in treads)
     assert left | right == set(range(1, trials.TREADS)) and not left & right
+
+
+def test_a_level_walk_that_passes_through_stairs_is_not_taken_to_sit_on_them():
+    case = case_of(trials.stairs, captured("walk", 6), "up 0.16")
+    assert not Stage.of(case.shot).reference.resting.any()
 
 
 def test_tripped_it_steps_over_the_bar_and_walks_on():
