@@ -108,8 +108,7 @@ def with_needed(clip: Posed, supports: Supports, sight: Sight | None, floor_m: A
     """
     still, candidates = contact_labels.still_balls(clip.model, clip.balls_m, clip.com_m), []
     for rest in _on_scenery(clip, still, sight, floor_m) if sight else ():
-        # A walk that passes through stairs has a still knee over a tread, but its hips go on.
-        if _is_seat(clip.model, rest) and still[rest.ticks, 0].any():
+        if _is_seat(clip.model, rest, still):
             supports = rest.added_to(supports)
         else:
             candidates.append(rest)
@@ -151,8 +150,10 @@ def lasting(flags: Array) -> Iterator[tuple[int, slice]]:
         yield from ((ball, slice(*span)) for span in signals.spans(steady))
 
 
-def _is_seat(model: Model, rest: Rest) -> bool:
-    return model.parts[model.ball_bodies[rest.ball]] in _SEATS and rest.normal[2] > _LEVEL
+def _is_seat(model: Model, rest: Rest, still: Array) -> bool:
+    """The hips must stop too, for a walk through stairs has a still knee over a tread."""
+    could_sit = model.parts[model.ball_bodies[rest.ball]] in _SEATS and rest.normal[2] > _LEVEL
+    return could_sit and bool(still[rest.ticks, 0].any())
 
 
 def _near_floor(clip: Posed, still: Array) -> list[Rest]:
